@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(Tenon VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "An inference runtime with Arm NN's API")
+
+option(TENON_BUILD_COMMAND "Build the tenon command" ON)
+option(TENON_BUILD_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
+option(TENON_BUILD_TESTS "Build the tests and the benchmarks" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+include(cmake/TenonPlugin.cmake)
+
+add_subdirectory(src)
+if(TENON_BUILD_SAMPLES)
+    add_subdirectory(samples)
+endif()
+if(TENON_BUILD_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+    add_subdirectory(bench)
+endif()
+include(cmake/Install.cmake)

@@ -1,0 +1,7 @@
+# The bare loop is compiled for this very machine, so that it is as fast as it can be.
+if(NOT CMAKE_CROSSCOMPILING)
+    add_executable(streaming_add StreamingAdd.cpp)
+    target_compile_options(streaming_add PRIVATE -march=native)
+    target_compile_definitions(streaming_add PRIVATE HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
+    target_link_libraries(streaming_add PRIVATE Tenon::tenon fmt::fmt tenon_highway)
+endif()

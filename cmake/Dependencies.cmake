@@ -1,0 +1,25 @@
+# What the build needs. None of it shows in the installed headers.
+
+find_package(Threads REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_program(TENON_FLATC flatc REQUIRED)
+
+# A library that is used through its headers alone, so that a cross build needs no copy of it for the target.
+function(tenon_find_headers name header)
+    find_path(TENON_${name}_INCLUDE_DIR ${header} REQUIRED)
+    add_library(tenon_${name} INTERFACE)
+    target_include_directories(tenon_${name} SYSTEM INTERFACE ${TENON_${name}_INCLUDE_DIR})
+endfunction()
+
+tenon_find_headers(flatbuffers flatbuffers/flatbuffers.h)
+tenon_find_headers(highway hwy/highway.h)
+tenon_find_headers(json nlohmann/json.hpp)
+if(TENON_BUILD_COMMAND)
+    tenon_find_headers(cli11 CLI/CLI.hpp)
+endif()
+if(TENON_BUILD_COMMAND OR TENON_BUILD_SAMPLES)
+    tenon_find_headers(stb stb/stb_image.h)
+endif()
+if(TENON_BUILD_TESTS)
+    tenon_find_headers(doctest doctest/doctest.h)
+endif()

@@ -1,0 +1,26 @@
+# The installed library, its CMake package and its pkg-config file. All of them can be moved together.
+
+include(CMakePackageConfigHelpers)
+
+# Arm NN's own package has include/armnn, so ours go one folder down.
+set(header_folder ${CMAKE_INSTALL_INCLUDEDIR}/tenon-nn)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Tenon)
+
+install(TARGETS tenon EXPORT TenonTargets INCLUDES DESTINATION ${header_folder})
+install(DIRECTORY include/ DESTINATION ${header_folder})
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/tenon-nn)
+
+if(TENON_BUILD_COMMAND)
+    file(RELATIVE_PATH to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+    set_target_properties(tenon_command PROPERTIES INSTALL_RPATH "$ORIGIN/${to_library}")
+    install(TARGETS tenon_command)
+endif()
+
+install(EXPORT TenonTargets NAMESPACE Tenon:: DESTINATION ${package_folder})
+write_basic_package_version_file(TenonConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/TenonConfig.cmake cmake/TenonPlugin.cmake ${PROJECT_BINARY_DIR}/TenonConfigVersion.cmake
+    DESTINATION ${package_folder})
+
+file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR}/tenon-nn)
+configure_file(cmake/tenon.pc.in tenon.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/tenon.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,37 @@
+# How Tenon's own targets are compiled.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# A fused multiply-add rounds once where the formulas of docs/numerics.md round twice, so only kernels may ask for one.
+add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow)
+
+# A part of the library: the sources of this folder that are named, with the headers of the parts that it USES.
+function(tenon_add_part name)
+    cmake_parse_arguments(PARSE_ARGV 1 part "" "" "USES")
+    add_library(tenon_${name} OBJECT ${part_UNPARSED_ARGUMENTS})
+    target_include_directories(tenon_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+    list(TRANSFORM part_USES PREPEND tenon_)
+    target_link_libraries(tenon_${name} PUBLIC ${part_USES} PRIVATE fmt::fmt)
+    target_sources(tenon PRIVATE $<TARGET_OBJECTS:tenon_${name}>)
+endfunction()
+
+# Lets a target include "<schema's name>_generated.h".
+function(tenon_add_schema target schema)
+    cmake_path(GET schema STEM stem)
+    set(folder ${CMAKE_CURRENT_BINARY_DIR}/generated)
+    add_custom_command(
+        OUTPUT ${folder}/${stem}_generated.h
+        COMMAND ${TENON_FLATC} --cpp --scoped-enums --gen-object-api -o ${folder} ${schema}
+        DEPENDS ${schema}
+        WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    target_sources(${target} PRIVATE ${folder}/${stem}_generated.h)
+    target_include_directories(${target} SYSTEM PRIVATE ${folder})
+    target_link_libraries(${target} PRIVATE tenon_flatbuffers)
+endfunction()

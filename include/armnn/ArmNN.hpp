@@ -1,0 +1,27 @@
+#pragma once
+
+// Everything that an Arm NN application needs, but for the parsers.
+
+#include "BackendId.hpp"
+#include "BackendOptions.hpp"
+#include "Descriptors.hpp"
+#include "Exceptions.hpp"
+#include "INetwork.hpp"
+#include "IProfiler.hpp"
+#include "IRuntime.hpp"
+#include "MemorySources.hpp"
+#include "Optional.hpp"
+#include "Tensor.hpp"
+#include "Types.hpp"
+#include "TypesUtils.hpp"
+#include "Utils.hpp"
+#include "Version.hpp"
+
+// Arm NN's headers bring these in, and its applications rely on that.
+#include <cassert>
+#include <cmath>
+#include <cstring>
+#include <functional>
+#include <iostream>
+#include <map>
+#include <sstream>

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "Descriptors.hpp"
+#include "Optional.hpp"
+#include "Tensor.hpp"
+#include "Types.hpp"
+
+#include <vector>
+
+// The network owns its layers and their slots: pointers to them last as long as it does.
+namespace armnn {
+
+class IConnectableLayer;
+class IOutputSlot;
+
+class TENON_API IInputSlot {
+public:
+    /// Null until the slot is connected.
+    virtual const IOutputSlot* GetConnection() const = 0;
+    virtual IOutputSlot* GetConnection() = 0;
+    virtual const IConnectableLayer& GetOwningIConnectableLayer() const = 0;
+    virtual IConnectableLayer& GetOwningIConnectableLayer() = 0;
+    virtual unsigned int GetSlotIndex() const = 0;
+
+protected:
+    ~IInputSlot() = default;
+};
+
+class TENON_API IOutputSlot {
+public:
+    /// Returns the connection's index. Throws InvalidArgumentException if the destination is connected already, or
+    /// belongs to another network.
+    virtual int Connect(IInputSlot& destination) = 0;
+    virtual void Disconnect(IInputSlot& destination) = 0;
+    virtual unsigned int GetNumConnections() const = 0;
+    virtual const IInputSlot* GetConnection(unsigned int index) const = 0;
+    virtual IInputSlot* GetConnection(unsigned int index) = 0;
+
+    virtual void SetTensorInfo(const TensorInfo& info) = 0;
+    virtual const TensorInfo& GetTensorInfo() const = 0;
+    virtual bool IsTensorInfoSet() const = 0;
+
+    virtual unsigned int CalculateIndexOnOwner() const = 0;
+    virtual LayerGuid GetOwningLayerGuid() const = 0;
+    virtual const IConnectableLayer& GetOwningIConnectableLayer() const = 0;
+    virtual IConnectableLayer& GetOwningIConnectableLayer() = 0;
+
+protected:
+    ~IOutputSlot() = default;
+};
+
+class TENON_API IConnectableLayer {
+public:
+    virtual const char* GetName() const = 0;
+    virtual LayerGuid GetGuid() const = 0;
+    virtual LayerType GetType() const = 0;
+    virtual const BaseDescriptor& GetParameters() const = 0;
+
+    virtual unsigned int GetNumInputSlots() const = 0;
+    virtual unsigned int GetNumOutputSlots() const = 0;
+    virtual const IInputSlot& GetInputSlot(unsigned int index) const = 0;
+    virtual IInputSlot& GetInputSlot(unsigned int index) = 0;
+    virtual const IOutputSlot& GetOutputSlot(unsigned int index) const = 0;
+    virtual IOutputSlot& GetOutputSlot(unsigned int index) = 0;
+
+    /// The shapes that this layer would produce from inputs of the given shapes.
+    virtual std::vector<TensorShape> InferOutputShapes(const std::vector<TensorShape>& inputShapes) const = 0;
+
+    /// Offers the layer to this backend before the others. It must be in the preference list; if it isn't or it
+    /// refuses the layer, Optimize warns and the list decides.
+    virtual void BackendSelectionHint(Optional<BackendId> backend) = 0;
+    void SetBackendId(const BackendId& backend) { BackendSelectionHint(backend); }
+
+protected:
+    ~IConnectableLayer() = default;
+};
+
+} // namespace armnn

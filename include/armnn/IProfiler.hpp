@@ -1,0 +1,33 @@
+#pragma once
+
+#include "Types.hpp"
+
+#include <ostream>
+
+namespace armnn {
+
+/// Times each workload of one network. It keeps totals and not single events, so it can stay on for any time.
+class TENON_API IProfiler {
+public:
+    IProfiler(const IProfiler&) = delete;
+    IProfiler& operator=(const IProfiler&) = delete;
+    virtual ~IProfiler() = default;
+
+    virtual void EnableProfiling(bool enable) = 0;
+    virtual bool IsProfilingEnabled() = 0;
+
+    /// Writes a table of the workloads and their times.
+    virtual void AnalyzeEventsAndWriteResults(std::ostream& stream) const = 0;
+
+    /// Writes the same as JSON.
+    virtual void Print(std::ostream& stream) const = 0;
+
+    /// Makes Print write the layers' shapes and parameters too, or only those.
+    virtual void
+    EnableNetworkDetailsToStdOut(ProfilingDetailsMethod method = ProfilingDetailsMethod::DetailsWithEvents) = 0;
+
+protected:
+    IProfiler() = default;
+};
+
+} // namespace armnn

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "Export.hpp"
+
+#include <string>
+
+namespace armnn {
+
+enum class LogSeverity { Trace, Debug, Info, Warning, Error, Fatal };
+
+/// Sends messages of at least the given severity to standard output, to standard error (the debug output), to both or
+/// to neither. Until it is called, warnings and errors go to standard error.
+TENON_API void ConfigureLogging(bool printToStandardOutput, bool printToDebugOutput, LogSeverity severity);
+
+/// The version of Arm NN's API that this library follows.
+TENON_API std::string GetVersion();
+
+} // namespace armnn

@@ -1,0 +1,9 @@
+#pragma once
+
+// The version of Arm NN's API that Tenon follows. Programs test these to choose between its overloads.
+// NOLINTBEGIN(modernize-macro-to-enum): they are tested by the preprocessor
+#define ARMNN_MAJOR_VERSION 35
+#define ARMNN_MINOR_VERSION 0
+#define ARMNN_PATCH_VERSION 0
+// NOLINTEND(modernize-macro-to-enum)
+#define ARMNN_VERSION "35.0.0"

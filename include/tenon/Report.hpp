@@ -1,0 +1,96 @@
+#pragma once
+
+#include "Dims.hpp"
+
+#include <armnn/DescriptorFields.hpp>
+
+#include <chrono>
+#include <functional>
+#include <ostream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// What a loaded network tells about itself and its runs.
+namespace tenon {
+
+/// Names a tensor within one network. The same model has the same ids on every backend list.
+using TensorId = uint32_t;
+
+/// An input or an output of a network.
+struct Port {
+    std::string name;
+    armnn::LayerBindingId bindingId = 0;
+    TensorId tensor = 0;
+    TensorInfo info;
+};
+
+struct Refusal {
+    std::string backend;
+    std::string reason;
+};
+
+struct TensorReport {
+    TensorId id = 0;
+    TensorInfo info;
+    bool isConstant = false;
+};
+
+struct LayerReport {
+    size_t index = 0; ///< the operator's place in its file, or the layer's in its INetwork
+    std::string name;
+    LayerType type{};
+    std::string operation; ///< as in "Greater" or "ReLu"; for most layers, their type
+    armnn::FieldList parameters;
+    std::vector<TensorReport> inputs;
+    std::vector<TensorReport> outputs;
+    std::string backend;
+    std::string workload;          ///< layers that are fused have the same
+    std::vector<Refusal> refusals; ///< of the backends that were asked before this one
+};
+
+/// One thing that a run does: a workload, or a copy between memories.
+struct StepReport {
+    std::string workload;
+    std::string backend;
+    std::vector<size_t> layers; ///< indices into NetworkReport::layers; none for a copy
+};
+
+struct MemoryReport {
+    std::string owner;        ///< "host", or a backend with memory of its own
+    size_t arenaBytes = 0;    ///< needed by each run that is in flight
+    size_t constantBytes = 0; ///< without weights that a workload has packed for itself
+};
+
+/// The network as it runs: without the layers that were folded into constants or that no output needs.
+struct NetworkReport {
+    std::vector<Port> inputs;
+    std::vector<Port> outputs;
+    std::vector<LayerReport> layers;
+    std::vector<StepReport> steps;
+    std::vector<MemoryReport> memory;
+};
+
+/// Writes the network for Graphviz, coloured by backend.
+TENON_API void WriteDot(const NetworkReport& report, std::ostream& stream);
+
+/// A name from a model, with its control characters escaped so that it can't act on a terminal.
+TENON_API std::string Printable(std::string_view text);
+
+/// The time that a step took, or a part of it that its workload has marked.
+struct Event {
+    size_t step = 0;       ///< index into NetworkReport::steps
+    std::string_view part; ///< empty for the whole step
+    std::chrono::steady_clock::time_point start;
+    std::chrono::steady_clock::duration duration{};
+};
+
+/// Watches one run, on the thread that called it. Either function may be left empty.
+struct Observer {
+    std::function<void(const Event&)> onEvent;
+
+    /// Gets each tensor that a step has written, in host memory that is valid during the call.
+    std::function<void(TensorId, const void*)> onTensor;
+};
+
+} // namespace tenon

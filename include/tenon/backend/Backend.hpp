@@ -1,0 +1,69 @@
+#pragma once
+
+#include "Device.hpp"
+#include "Subgraph.hpp"
+#include "WorkloadFactory.hpp"
+
+#include <armnn/BackendOptions.hpp>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace tenon {
+
+/// What a backend is made of. One is made for each network, and lasts as long as its workloads.
+struct Backend {
+    /// Its device or instruction set, for `tenon backends`.
+    std::string description;
+
+    WorkloadFactory factory;
+
+    /// Null for a backend that works in host memory.
+    std::shared_ptr<Device> device;
+
+    /// Optional: makes fewer workloads than layers. If it throws, the subgraph's layers go to the next backend.
+    std::function<Compilation(const SubgraphView&)> compile;
+};
+
+/// The options that the user gave one backend. A value of the wrong type throws InvalidArgumentException, and the core
+/// warns of options that the backend never asked for.
+class TENON_API BackendSettings {
+public:
+    BackendSettings() = default;
+
+    /// Takes the options that are addressed to `id`. Later ones override earlier ones.
+    BackendSettings(const std::string& id, const std::vector<armnn::BackendOptions>& options);
+
+    bool GetBool(const std::string& name, bool fallback);
+    int64_t GetInteger(const std::string& name, int64_t fallback);
+    float GetFloat(const std::string& name, float fallback);
+    std::string GetString(const std::string& name, const std::string& fallback);
+
+    /// The names that no getter has been asked for.
+    const std::set<std::string>& Unread() const { return unread_; }
+
+    /// Whether the user allows Float32 layers to be computed in fp16.
+    bool reduceFp32ToFp16 = false;
+
+private:
+    const armnn::BackendOptions::Var* Take(const std::string& name);
+
+    std::map<std::string, armnn::BackendOptions::Var> values_;
+    std::set<std::string> unread_;
+};
+
+/// Makes a backend, or throws BackendUnavailableException to say why it can't run on this machine.
+using BackendMaker = std::function<Backend(BackendSettings&)>;
+
+/// Makes a backend known to the runtimes and models that are created from now on. Throws InvalidArgumentException if
+/// the id is taken, or is not made of letters, digits, '_', '-' and '.'.
+TENON_API void RegisterBackend(const std::string& id, BackendMaker maker);
+
+/// Networks that use the backend go on working.
+TENON_API void DeregisterBackend(const std::string& id);
+
+} // namespace tenon

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <armnn/Export.hpp>
+
+#include <cstddef>
+#include <memory>
+
+namespace tenon {
+
+/// One allocation on a device. The core divides it into regions and does all copying; workloads only get the regions.
+class TENON_API DeviceMemory {
+public:
+    DeviceMemory(const DeviceMemory&) = delete;
+    DeviceMemory& operator=(const DeviceMemory&) = delete;
+    virtual ~DeviceMemory() = default;
+
+    /// The handle that workloads get for these bytes: any pointer-sized value that stays valid as long as this object.
+    /// The core never reads through it. Regions that are not needed at the same time overlap.
+    virtual void* Region(size_t offset, size_t bytes) = 0;
+
+    /// Copies to the start of a region. `host` may change once it returns.
+    virtual void Upload(void* region, const void* host, size_t bytes) = 0;
+
+    /// Copies from the start of a region, after the workloads that were run before have finished.
+    virtual void Download(void* host, const void* region, size_t bytes) = 0;
+
+protected:
+    DeviceMemory() = default;
+};
+
+/// Memory that the host can't address. Each run in flight has an allocation of its own, and one more holds constants.
+class TENON_API Device {
+public:
+    Device(const Device&) = delete;
+    Device& operator=(const Device&) = delete;
+    virtual ~Device() = default;
+
+    /// May be called from several threads at once. Throws if there is no room.
+    virtual std::unique_ptr<DeviceMemory> Allocate(size_t bytes) = 0;
+
+    /// Every region's offset is a multiple of this.
+    virtual size_t Alignment() const { return 64; }
+
+protected:
+    Device() = default;
+};
+
+} // namespace tenon

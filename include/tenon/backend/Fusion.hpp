@@ -1,0 +1,47 @@
+#pragma once
+
+#include "Subgraph.hpp"
+
+#include <functional>
+#include <limits>
+#include <optional>
+#include <vector>
+
+namespace tenon {
+
+/// Bounds on real values. NaN passes through them.
+struct Clamp {
+    float lowest = -std::numeric_limits<float>::infinity();
+    float highest = std::numeric_limits<float>::infinity();
+};
+
+/// Layers that can run in one pass over memory. The outputs of all of them have one shape.
+struct FusedGroup {
+    /// A convolution or the like, or none. Zero padding before it has joined its own padding, and a ReLu or
+    /// BoundedReLu after it has become `clamp`.
+    std::optional<Layer> anchor;
+    Clamp clamp;
+
+    /// Elementwise layers, each after those that it reads from. Each result is rounded to its own type, as if it were
+    /// stored, so fusing changes no byte.
+    std::vector<Layer> expression;
+
+    std::vector<Operand> inputs;  ///< the anchor's inputs, then those that the expression broadcasts from outside
+    std::vector<Operand> outputs; ///< every result that is read outside the group, the anchor's too
+};
+
+struct FusionRules {
+    /// Which layers can be anchors. Without it, none can.
+    std::function<bool(const Layer&)> isAnchor;
+
+    /// Makes the workload for a group of two or more layers.
+    std::function<Workload(const FusedGroup&)> create;
+
+    /// The most layers that an expression may have.
+    size_t maxExpression = 16;
+};
+
+/// The fusion pass, for a backend's `compile`. It does nothing if the user has turned fusion off.
+TENON_API Compilation Fuse(const SubgraphView& subgraph, const FusionRules& rules);
+
+} // namespace tenon

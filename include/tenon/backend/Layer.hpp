@@ -1,0 +1,60 @@
+#pragma once
+
+#include <armnn/Descriptors.hpp>
+#include <tenon/Dims.hpp>
+#include <tenon/Report.hpp>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace tenon {
+
+/// A tensor as one layer reads or writes it.
+struct Operand {
+    TensorId id = 0;
+    TensorInfo info;
+
+    /// Its elements, if they are known at load time: in host memory, aligned to their type. Keep a copy of this pointer
+    /// to keep them.
+    std::shared_ptr<const void> constant = nullptr;
+};
+
+/// A node of the graph.
+///
+/// A layer that reaches a backend is valid, has complete infos, has outputs that are not all empty, and is NHWC. An
+/// ElementwiseBinary that has a layer type of its own (Addition, Maximum and so on) has that type.
+struct Layer {
+    LayerType type{};
+    std::shared_ptr<const armnn::BaseDescriptor> descriptor = nullptr;
+    std::vector<Operand> inputs = {};
+    std::vector<Operand> outputs = {};
+    std::string name = {};
+    size_t index = 0;                  ///< the operator's place in its file, or the layer's in its INetwork
+    std::string preferredBackend = {}; ///< from BackendSelectionHint
+
+    /// The descriptor. Throws std::bad_cast if it is of another type.
+    template <typename Descriptor>
+    const Descriptor& Parameters() const {
+        return dynamic_cast<const Descriptor&>(*descriptor);
+    }
+
+    const TensorInfo& Input(size_t slot = 0) const { return inputs.at(slot).info; }
+    const TensorInfo& Output(size_t slot = 0) const { return outputs.at(slot).info; }
+};
+
+/// How messages name a layer: "layer 12 'block_2/add' (Addition)".
+TENON_API std::string Label(const Layer& layer);
+
+/// What a layer does: its operation if it has one ("Greater", "ReLu"), a custom operator's name, or else its type.
+TENON_API std::string OperationName(const Layer& layer);
+
+/// The types that a factory row must list to be offered a layer: those of its inputs and outputs, but for weights,
+/// biases, a comparison's result and Select's condition. The first is the layer's main type.
+TENON_API std::vector<DataType> DataTypesOf(const Layer& layer);
+
+/// Checks a layer's descriptor, shapes and types against its operator's definition, and fills in what its outputs'
+/// infos leave unset. Throws LayerValidationException with the reason.
+TENON_API void ValidateLayer(Layer& layer);
+
+} // namespace tenon

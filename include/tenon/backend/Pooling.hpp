@@ -1,0 +1,44 @@
+#pragma once
+
+#include "Layer.hpp"
+#include "Window.hpp"
+
+#include <tenon/Elements.hpp>
+
+#include <vector>
+
+namespace tenon {
+
+/// A Pooling2d layer over NHWC images.
+struct TENON_API Pooling {
+    explicit Pooling(const Layer& layer);
+
+    /// What one output covers along one axis. An output that covers only padding is 0.
+    struct Cover {
+        size_t begin;   ///< in the image
+        size_t count;   ///< elements of the image
+        size_t divisor; ///< `count`, or with the padding if that counts
+    };
+
+    Cover CoverOf(const Window& window, size_t outputIndex) const;
+
+    armnn::PoolingAlgorithm algorithm{};
+    bool countsPadding = false;
+    size_t batch = 0;
+    size_t channels = 0;
+    Window y;
+    Window x;
+};
+
+/// For ElementType::Requantize of a sum of `count` inputs, each less its offset. A maximum has the count 1.
+inline float AverageMultiplier(const ElementType& input, const ElementType& output, size_t count) {
+    return Multiplier(input.scale / (output.scale * static_cast<double>(count)));
+}
+
+/// For each dimension of a Mean layer's input, whether it is averaged over.
+TENON_API std::vector<bool> ReducedAxes(const Layer& mean);
+
+/// A Softmax layer's axis, counted from the front.
+TENON_API size_t SoftmaxAxis(const Layer& softmax);
+
+} // namespace tenon

@@ -1,0 +1,27 @@
+# One shared library, made of parts. A part can include only the public headers and those of the parts that it USES.
+add_library(tenon SHARED)
+add_library(Tenon::tenon ALIAS tenon)
+set_target_properties(tenon PROPERTIES
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    EXPORT_NO_SYSTEM ON) # so that a program finds our armnn/ before one that Arm NN has installed
+target_compile_features(tenon PUBLIC cxx_std_17)
+target_include_directories(tenon PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(tenon PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+
+add_subdirectory(armnn/graph)
+add_subdirectory(armnn/ops)
+add_subdirectory(armnn/passes)
+add_subdirectory(armnn/runtime)
+add_subdirectory(armnn/api)
+add_subdirectory(formats/files)
+add_subdirectory(formats/tflite)
+add_subdirectory(formats/tenon)
+add_subdirectory(backends/reference)
+add_subdirectory(backends/neon)
+add_subdirectory(conform)
+add_subdirectory(library)
+
+if(TENON_BUILD_COMMAND)
+    add_subdirectory(cli)
+endif()

@@ -1,0 +1,277 @@
+#include "Passes.hpp"
+#include "Registry.hpp"
+
+#include <armnn/BackendHelper.hpp>
+
+#include <algorithm>
+
+namespace armnn {
+namespace {
+
+using tenon::Share;
+
+std::vector<TensorInfo> Infos(const std::vector<const TensorInfo*>& pointers) {
+    std::vector<TensorInfo> infos(pointers.size());
+    std::ranges::transform(pointers, infos.begin(),
+                           [](const TensorInfo* info) { return info == nullptr ? TensorInfo() : *info; });
+    return infos;
+}
+
+std::vector<TensorInfo> WithWeights(const TensorInfo& input, const TensorInfo& weights,
+                                    const Optional<TensorInfo>& bias, bool biasEnabled) {
+    if (biasEnabled && bias) {
+        return {input, weights, bias.value()};
+    }
+    return {input, weights};
+}
+
+} // namespace
+
+class LayerSupportHandle::Query {
+public:
+    explicit Query(const std::string& id) {
+        const tenon::Registry registry({});
+        const std::optional<tenon::BackendEntry> entry =
+            registry.Find(id) != nullptr ? *registry.Find(id) : tenon::FindLoadedPlugin(id);
+        isRegistered = entry.has_value();
+        try {
+            if (!entry) {
+                throw BackendUnavailableException(registry.DescribeUnknown(id));
+            }
+            tenon::BackendSettings settings;
+            backend_ = entry->Make(settings).backend;
+        } catch (const Exception& error) {
+            unavailable_ = error.what();
+        }
+    }
+
+    bool Ask(LayerType type, std::shared_ptr<const BaseDescriptor> descriptor, const std::vector<TensorInfo>& inputs,
+             const std::vector<TensorInfo>& outputs, Reason reason) const {
+        tenon::Graph graph;
+        tenon::Layer layer{type, std::move(descriptor)};
+        for (const TensorInfo& info : inputs) {
+            layer.inputs.push_back(graph.NewTensor(info));
+        }
+        for (const TensorInfo& info : outputs) {
+            layer.outputs.push_back(graph.NewTensor(info));
+        }
+        graph.layers.push_back(std::move(layer));
+
+        tenon::Objection objection = unavailable_;
+        if (!objection) {
+            if (const auto failure = tenon::FailureOf([&] { objection = Check(graph); })) {
+                objection = failure;
+            }
+        }
+        if (objection && reason) {
+            reason.value() = *objection;
+        }
+        return !objection;
+    }
+
+    bool isRegistered = false;
+
+private:
+    tenon::Objection Check(tenon::Graph& graph) const {
+        const LayerType type = graph.layers[0].type;
+        tenon::ValidateLayer(graph.layers[0]);
+        if (type == LayerType::Input || type == LayerType::Output || type == LayerType::Constant) {
+            return std::nullopt; // the core runs these
+        }
+
+        // The transposes around an NCHW layer are layers of their own, which any backend of a list may take.
+        tenon::MakeChannelsLast(graph);
+        tenon::Layer& layer = graph.layers.size() == 1 ? graph.layers[0] : graph.layers[graph.layers.size() - 2];
+        for (tenon::Operand& input : layer.inputs) {
+            if (input.info.IsConstant()) {
+                const std::vector<std::byte> zeros(input.info.GetNumBytes());
+                input.constant = tenon::CopyConstant(zeros.data(), zeros.size());
+            }
+        }
+        return backend_.factory.Refuse(layer);
+    }
+
+    tenon::Backend backend_;
+    tenon::Objection unavailable_;
+};
+
+LayerSupportHandle GetILayerSupportByBackendId(const BackendId& backend) { return LayerSupportHandle(backend); }
+
+LayerSupportHandle::LayerSupportHandle(const BackendId& backend)
+    : m_Query(std::make_shared<const Query>(backend.Get())) {}
+
+bool LayerSupportHandle::IsBackendRegistered() const { return m_Query->isRegistered; }
+
+bool LayerSupportHandle::IsActivationSupported(const TensorInfo& input, const TensorInfo& output,
+                                               const ActivationDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::Activation, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsAdditionSupported(const TensorInfo& input0, const TensorInfo& input1,
+                                             const TensorInfo& output, Reason reason) const {
+    return m_Query->Ask(LayerType::Addition, Share(ElementwiseBinaryDescriptor(BinaryOperation::Add)), {input0, input1},
+                        {output}, reason);
+}
+
+bool LayerSupportHandle::IsCastSupported(const TensorInfo& input, const TensorInfo& output, Reason reason) const {
+    return m_Query->Ask(LayerType::Cast, Share(CastDescriptor()), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsComparisonSupported(const TensorInfo& input0, const TensorInfo& input1,
+                                               const TensorInfo& output, const ComparisonDescriptor& descriptor,
+                                               Reason reason) const {
+    return m_Query->Ask(LayerType::Comparison, Share(descriptor), {input0, input1}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsConcatSupported(const std::vector<const TensorInfo*>& inputs, const TensorInfo& output,
+                                           const OriginsDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::Concat, Share(descriptor), Infos(inputs), {output}, reason);
+}
+
+bool LayerSupportHandle::IsConstantSupported(const TensorInfo& output, Reason reason) const {
+    return m_Query->Ask(LayerType::Constant, Share(NullDescriptor()), {}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsConvolution2dSupported(const TensorInfo& input, const TensorInfo& output,
+                                                  const Convolution2dDescriptor& descriptor, const TensorInfo& weights,
+                                                  const Optional<TensorInfo>& biases, Reason reason) const {
+    return m_Query->Ask(LayerType::Convolution2d, Share(descriptor),
+                        WithWeights(input, weights, biases, descriptor.m_BiasEnabled), {output}, reason);
+}
+
+bool LayerSupportHandle::IsDepthwiseConvolutionSupported(const TensorInfo& input, const TensorInfo& output,
+                                                         const DepthwiseConvolution2dDescriptor& descriptor,
+                                                         const TensorInfo& weights, const Optional<TensorInfo>& biases,
+                                                         Reason reason) const {
+    return m_Query->Ask(LayerType::DepthwiseConvolution2d, Share(descriptor),
+                        WithWeights(input, weights, biases, descriptor.m_BiasEnabled), {output}, reason);
+}
+
+bool LayerSupportHandle::IsDequantizeSupported(const TensorInfo& input, const TensorInfo& output, Reason reason) const {
+    return m_Query->Ask(LayerType::Dequantize, Share(NullDescriptor()), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsDivisionSupported(const TensorInfo& input0, const TensorInfo& input1,
+                                             const TensorInfo& output, Reason reason) const {
+    return m_Query->Ask(LayerType::Division, Share(ElementwiseBinaryDescriptor(BinaryOperation::Div)), {input0, input1},
+                        {output}, reason);
+}
+
+bool LayerSupportHandle::IsElementwiseBinarySupported(const TensorInfo& input0, const TensorInfo& input1,
+                                                      const TensorInfo& output,
+                                                      const ElementwiseBinaryDescriptor& descriptor,
+                                                      Reason reason) const {
+    return m_Query->Ask(LayerType::ElementwiseBinary, Share(descriptor), {input0, input1}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsElementwiseUnarySupported(const TensorInfo& input, const TensorInfo& output,
+                                                     const ElementwiseUnaryDescriptor& descriptor,
+                                                     Reason reason) const {
+    return m_Query->Ask(LayerType::ElementwiseUnary, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsFloorSupported(const TensorInfo& input, const TensorInfo& output, Reason reason) const {
+    return m_Query->Ask(LayerType::Floor, Share(NullDescriptor()), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsFullyConnectedSupported(const TensorInfo& input, const TensorInfo& output,
+                                                   const TensorInfo& weights, const TensorInfo& biases,
+                                                   const FullyConnectedDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::FullyConnected, Share(descriptor),
+                        WithWeights(input, weights, biases, descriptor.m_BiasEnabled), {output}, reason);
+}
+
+bool LayerSupportHandle::IsInputSupported(const TensorInfo& input, Reason reason) const {
+    return m_Query->Ask(LayerType::Input, Share(tenon::BindingDescriptor()), {}, {input}, reason);
+}
+
+bool LayerSupportHandle::IsLogicalBinarySupported(const TensorInfo& input0, const TensorInfo& input1,
+                                                  const TensorInfo& output, const LogicalBinaryDescriptor& descriptor,
+                                                  Reason reason) const {
+    return m_Query->Ask(LayerType::LogicalBinary, Share(descriptor), {input0, input1}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsLogicalUnarySupported(const TensorInfo& input, const TensorInfo& output,
+                                                 const ElementwiseUnaryDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::ElementwiseUnary, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsMaximumSupported(const TensorInfo& input0, const TensorInfo& input1,
+                                            const TensorInfo& output, Reason reason) const {
+    return m_Query->Ask(LayerType::Maximum, Share(ElementwiseBinaryDescriptor(BinaryOperation::Maximum)),
+                        {input0, input1}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsMeanSupported(const TensorInfo& input, const TensorInfo& output,
+                                         const MeanDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::Mean, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsMinimumSupported(const TensorInfo& input0, const TensorInfo& input1,
+                                            const TensorInfo& output, Reason reason) const {
+    return m_Query->Ask(LayerType::Minimum, Share(ElementwiseBinaryDescriptor(BinaryOperation::Minimum)),
+                        {input0, input1}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsMultiplicationSupported(const TensorInfo& input0, const TensorInfo& input1,
+                                                   const TensorInfo& output, Reason reason) const {
+    return m_Query->Ask(LayerType::Multiplication, Share(ElementwiseBinaryDescriptor(BinaryOperation::Mul)),
+                        {input0, input1}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsOutputSupported(const TensorInfo& output, Reason reason) const {
+    return m_Query->Ask(LayerType::Output, Share(tenon::BindingDescriptor()), {output}, {}, reason);
+}
+
+bool LayerSupportHandle::IsPadSupported(const TensorInfo& input, const TensorInfo& output,
+                                        const PadDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::Pad, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsPermuteSupported(const TensorInfo& input, const TensorInfo& output,
+                                            const PermuteDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::Permute, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsPooling2dSupported(const TensorInfo& input, const TensorInfo& output,
+                                              const Pooling2dDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::Pooling2d, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsPreluSupported(const TensorInfo& input, const TensorInfo& alpha, const TensorInfo& output,
+                                          Reason reason) const {
+    return m_Query->Ask(LayerType::Prelu, Share(NullDescriptor()), {input, alpha}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsQuantizeSupported(const TensorInfo& input, const TensorInfo& output, Reason reason) const {
+    return m_Query->Ask(LayerType::Quantize, Share(NullDescriptor()), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsReshapeSupported(const TensorInfo& input, const TensorInfo& output,
+                                            const ReshapeDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::Reshape, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsSoftmaxSupported(const TensorInfo& input, const TensorInfo& output,
+                                            const SoftmaxDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::Softmax, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsStandInSupported(const std::vector<const TensorInfo*>& inputs,
+                                            const std::vector<const TensorInfo*>& outputs,
+                                            const StandInDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::StandIn, Share(descriptor), Infos(inputs), Infos(outputs), reason);
+}
+
+bool LayerSupportHandle::IsSubtractionSupported(const TensorInfo& input0, const TensorInfo& input1,
+                                                const TensorInfo& output, Reason reason) const {
+    return m_Query->Ask(LayerType::Subtraction, Share(ElementwiseBinaryDescriptor(BinaryOperation::Sub)),
+                        {input0, input1}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsTransposeSupported(const TensorInfo& input, const TensorInfo& output,
+                                              const TransposeDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::Transpose, Share(descriptor), {input}, {output}, reason);
+}
+
+} // namespace armnn

@@ -1,0 +1,132 @@
+#include "LayerFace.hpp"
+
+#include "Operators.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+
+namespace tenon {
+namespace {
+
+/// Infos with these shapes and with types that the layer accepts. Shapes don't depend on types, but validation checks
+/// both.
+void GivePlausibleTypes(Layer& layer, const std::vector<armnn::TensorShape>& inputShapes) {
+    const bool isLogic =
+        layer.type == LayerType::LogicalBinary ||
+        (layer.type == LayerType::ElementwiseUnary &&
+         layer.Parameters<armnn::ElementwiseUnaryDescriptor>().m_Operation == armnn::UnaryOperation::LogicalNot);
+    for (size_t slot = 0; slot < inputShapes.size(); ++slot) {
+        const bool isBoolean = isLogic || (layer.type == LayerType::Select && slot == 0);
+        layer.inputs[slot].info = TensorInfo(inputShapes[slot], isBoolean ? DataType::Boolean : DataType::Float16);
+    }
+    if (!layer.inputs.empty() && !layer.outputs.empty() && layer.type != LayerType::StandIn) {
+        const bool needsType = layer.type == LayerType::Quantize || layer.type == LayerType::Cast;
+        layer.outputs[0].info = needsType ? TensorInfo(inputShapes[0], DataType::QAsymmS8) : TensorInfo();
+    }
+}
+
+} // namespace
+
+armnn::LayerGuid NewGuid() {
+    static std::atomic<armnn::LayerGuid> last = 0;
+    return ++last;
+}
+
+const armnn::IOutputSlot* InputFace::GetConnection() const { return source_; }
+armnn::IOutputSlot* InputFace::GetConnection() { return source_; }
+const armnn::IConnectableLayer& InputFace::GetOwningIConnectableLayer() const { return owner_; }
+armnn::IConnectableLayer& InputFace::GetOwningIConnectableLayer() { return owner_; }
+
+int OutputFace::Connect(armnn::IInputSlot& destination) {
+    auto& input = dynamic_cast<InputFace&>(destination);
+    if (input.source_ != nullptr || input.owner_.network_ != owner_.network_) {
+        throw armnn::InvalidArgumentException(
+            fmt::format("{}: input slot {} {}", Label(input.owner_.layer_), input.slot_,
+                        input.source_ != nullptr ? "is connected already" : "belongs to another network"));
+    }
+    readers_.push_back(&input);
+    input.source_ = this;
+    input.owner_.layer_.inputs[input.slot_] = {Tensor().id, {}};
+    return static_cast<int>(readers_.size() - 1);
+}
+
+void OutputFace::Disconnect(armnn::IInputSlot& destination) {
+    auto& input = dynamic_cast<InputFace&>(destination);
+    if (std::erase(readers_, &input) > 0) {
+        input.source_ = nullptr;
+        input.owner_.layer_.inputs[input.slot_] = {kNoTensor, {}};
+    }
+}
+
+void OutputFace::SetTensorInfo(const TensorInfo& info) {
+    Operand& tensor = Tensor();
+    if (tensor.constant &&
+        (info.GetNumBytes() != tensor.info.GetNumBytes() || info.GetNumElements() != tensor.info.GetNumElements())) {
+        throw armnn::InvalidArgumentException(fmt::format("{}: its tensor is {}, and the new info has another size",
+                                                          Label(owner_.layer_), ToString(tensor.info)));
+    }
+    tensor.info = info;
+}
+
+armnn::LayerGuid OutputFace::GetOwningLayerGuid() const { return owner_.GetGuid(); }
+const armnn::IConnectableLayer& OutputFace::GetOwningIConnectableLayer() const { return owner_; }
+armnn::IConnectableLayer& OutputFace::GetOwningIConnectableLayer() { return owner_; }
+Operand& OutputFace::Tensor() const { return owner_.layer_.outputs[slot_]; }
+InputFace* OutputFace::Reader(unsigned int index) const {
+    return readers_[owner_.CheckSlot("connection", index, readers_.size())];
+}
+
+LayerFace::LayerFace(Layer& layer, const void* network) : layer_(layer), network_(network), guid_(NewGuid()) {
+    for (unsigned int slot = 0; slot < layer.inputs.size(); ++slot) {
+        inputs_.emplace_back(*this, slot);
+    }
+    for (unsigned int slot = 0; slot < layer.outputs.size(); ++slot) {
+        outputs_.emplace_back(*this, slot);
+    }
+}
+
+size_t LayerFace::CheckSlot(const char* kind, unsigned int index, size_t count) const {
+    if (index >= count) {
+        throw armnn::InvalidArgumentException(
+            fmt::format("{} has no {} {}; it has {}", Label(layer_), kind, index, count));
+    }
+    return index;
+}
+
+const armnn::IInputSlot& LayerFace::GetInputSlot(unsigned int index) const {
+    return inputs_[CheckSlot("input slot", index, inputs_.size())];
+}
+armnn::IInputSlot& LayerFace::GetInputSlot(unsigned int index) {
+    return inputs_[CheckSlot("input slot", index, inputs_.size())];
+}
+const armnn::IOutputSlot& LayerFace::GetOutputSlot(unsigned int index) const {
+    return outputs_[CheckSlot("output slot", index, outputs_.size())];
+}
+armnn::IOutputSlot& LayerFace::GetOutputSlot(unsigned int index) {
+    return outputs_[CheckSlot("output slot", index, outputs_.size())];
+}
+
+std::vector<armnn::TensorShape> LayerFace::InferOutputShapes(const std::vector<armnn::TensorShape>& inputShapes) const {
+    // Arm NN's callers leave out the shape of a bias, which says nothing about the output.
+    const bool omitsBias = HasWeights(layer_.type) && inputShapes.size() == 2;
+    if (inputShapes.size() != layer_.inputs.size() && !omitsBias) {
+        throw armnn::InvalidArgumentException(fmt::format("{} has {} inputs, but {} shapes were given", Label(layer_),
+                                                          layer_.inputs.size(), inputShapes.size()));
+    }
+    Layer layer = layer_;
+    layer.inputs.resize(inputShapes.size());
+    GivePlausibleTypes(layer, inputShapes);
+    std::vector<armnn::TensorShape> shapes;
+    for (const TensorInfo& info : FindOperator(layer.type)->infer(layer)) {
+        shapes.push_back(info.GetShape());
+    }
+    return shapes;
+}
+
+void LayerFace::BackendSelectionHint(armnn::Optional<armnn::BackendId> backend) {
+    layer_.preferredBackend = backend ? backend.value().Get() : "";
+}
+
+} // namespace tenon

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "Executable.hpp"
+#include "Profiler.hpp"
+
+#include <armnn/IRuntime.hpp>
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+namespace tenon {
+
+/// A network's inputs or its outputs, as IRuntime's callers name them: by binding id, or by the id of an import.
+/// Pointer is `const void*` or `void*`. Every misuse throws InvalidArgumentException.
+template <typename Pointer, typename Tensors>
+class Bindings {
+public:
+    Bindings(const Executable& executable, const char* role, const std::vector<Port>& ports);
+
+    const TensorInfo& Info(armnn::LayerBindingId id) const { return ports_[IndexOf(id)].info; }
+
+    std::vector<unsigned int> Import(const Tensors& tensors);
+    void Clear(const std::vector<unsigned int>& ids);
+
+    /// Fills `addresses`, which has one element for each port, and checks that each is given once.
+    void Bind(const Tensors& tensors, const std::vector<unsigned int>& importedIds,
+              std::vector<Pointer>& addresses) const;
+
+private:
+    struct Bound {
+        size_t port;
+        Pointer address;
+    };
+
+    size_t IndexOf(armnn::LayerBindingId id) const;
+    Bound Check(const typename Tensors::value_type& tensor) const;
+    Bound FindImport(unsigned int id) const;
+
+    const Executable& executable_;
+    const char* role_;
+    const std::vector<Port>& ports_;
+    std::unordered_map<armnn::LayerBindingId, size_t> indices_;
+
+    mutable std::mutex importMutex_;
+    std::map<unsigned int, Bound> imports_;
+    unsigned int nextImportId_ = 0;
+};
+
+struct LoadedNetwork {
+    LoadedNetwork(std::shared_ptr<const Plan> plan, std::shared_ptr<Profiler> itsProfiler)
+        : executable(std::move(plan)),
+          profiler(std::move(itsProfiler)),
+          inputs(executable, "input", executable.Report().inputs),
+          outputs(executable, "output", executable.Report().outputs) {}
+
+    Executable executable;
+    std::shared_ptr<Profiler> profiler;
+    Bindings<const void*, armnn::InputTensors> inputs;
+    Bindings<void*, armnn::OutputTensors> outputs;
+};
+
+} // namespace tenon

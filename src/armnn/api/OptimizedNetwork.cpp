@@ -1,0 +1,122 @@
+#include "OptimizedNetwork.hpp"
+
+#include "Compile.hpp"
+#include "DeviceSpec.hpp"
+#include "Network.hpp"
+
+#include <fmt/core.h>
+
+#include <iostream>
+
+namespace armnn {
+namespace {
+
+using tenon::OptimizedNetwork;
+
+void RefuseIf(bool isSet, const char* option) {
+    if (isSet) {
+        throw InvalidArgumentException(fmt::format("the optimizer option {} is not implemented", option));
+    }
+}
+
+tenon::CompileOptions Translate(const INetwork& network, const std::vector<BackendId>& preferences,
+                                const tenon::DeviceSpec& spec, const OptimizerOptionsOpaque& options) {
+    RefuseIf(options.GetDebugEnabled(), "Debug");
+    RefuseIf(options.GetDebugToFileEnabled(), "DebugToFile");
+    RefuseIf(options.GetReduceFp32ToBf16(), "ReduceFp32ToBf16");
+
+    tenon::CompileOptions translated;
+    for (const BackendId& id : preferences) {
+        translated.preferences.push_back(id.Get());
+    }
+    translated.backendOptions = spec.options;
+    for (const BackendOptions& group : options.GetModelOptions()) {
+        translated.backendOptions.push_back(group);
+    }
+    translated.shapeRules = tenon::ShapeRulesOf(network);
+    translated.shapeRules.mayInfer |= options.GetShapeInferenceMethod() == ShapeInferenceMethod::InferAndValidate;
+    translated.shapeRules.allowExpandedDims |= options.GetAllowExpandedDims();
+    translated.reduceFp32ToFp16 = options.GetReduceFp32ToFp16();
+    translated.skipUnknownBackends = true;
+    translated.whereToSeeWhy = "Optimize's messages say why";
+    return translated;
+}
+
+std::string LabelOf(const tenon::LayerReport& layer) {
+    return fmt::format("layer {} '{}' ({})", layer.index, tenon::Printable(layer.name), NameOf(layer.type));
+}
+
+} // namespace
+
+IOptimizedNetworkPtr Optimize(const INetwork& network, const std::vector<BackendId>& preferences,
+                              const IDeviceSpec& deviceSpec, const OptimizerOptionsOpaque& options,
+                              Optional<std::vector<std::string>&> messages) {
+    const auto* spec = dynamic_cast<const tenon::DeviceSpec*>(&deviceSpec);
+    if (spec == nullptr) {
+        throw InvalidArgumentException("the device spec must come from IRuntime::GetDeviceSpec");
+    }
+
+    std::vector<std::string> said;
+    const auto handOver = [&] {
+        if (messages) {
+            messages.value().insert(messages.value().end(), said.begin(), said.end());
+        }
+    };
+    try {
+        auto optimized = std::make_unique<OptimizedNetwork>(tenon::Compile(
+            tenon::GraphOf(network), spec->registry, Translate(network, preferences, *spec, options), said));
+        optimized->profiler->EnableProfiling(options.GetProfilingEnabled());
+        for (const tenon::LayerReport& layer : optimized->plan->report.layers) {
+            for (const tenon::Refusal& refusal : layer.refusals) {
+                said.push_back(fmt::format("{} runs on {}: {} {}", LabelOf(layer), layer.backend, refusal.backend,
+                                           refusal.reason));
+            }
+        }
+        handOver();
+        return {optimized.release(), IOptimizedNetwork::Destroy};
+    } catch (const Exception& error) {
+        said.emplace_back(error.what());
+        handOver();
+        throw;
+    }
+}
+
+void IOptimizedNetwork::Destroy(IOptimizedNetwork* network) { delete static_cast<OptimizedNetwork*>(network); }
+
+Status IOptimizedNetwork::PrintGraph() {
+    for (const tenon::LayerReport& layer : OptimizedNetwork::From(*this).plan->report.layers) {
+        std::cout << fmt::format("{} on {}: {}\n", LabelOf(layer), layer.backend, layer.workload);
+    }
+    return Status::Success;
+}
+
+Status IOptimizedNetwork::SerializeToDot(std::ostream& stream) const {
+    tenon::WriteDot(OptimizedNetwork::From(*this).plan->report, stream);
+    return stream.good() ? Status::Success : Status::Failure;
+}
+
+LayerGuid IOptimizedNetwork::GetGuid() const { return OptimizedNetwork::From(*this).guid; }
+size_t IOptimizedNetwork::GetNumInputs() const { return OptimizedNetwork::From(*this).plan->report.inputs.size(); }
+size_t IOptimizedNetwork::GetNumOutputs() const { return OptimizedNetwork::From(*this).plan->report.outputs.size(); }
+const std::shared_ptr<IProfiler>& IOptimizedNetwork::GetProfiler() const {
+    return OptimizedNetwork::From(*this).profiler;
+}
+
+std::string OptimizerOptionsOpaque::ToString() const {
+    std::string text = fmt::format(
+        "ReduceFp32ToFp16: {}\nReduceFp32ToBf16: {}\nDebug: {}\nDebugToFile: {}\nShapeInferenceMethod: {}\n"
+        "ImportEnabled: {}\nExportEnabled: {}\nProfilingEnabled: {}\nAllowExpandedDims: {}\n",
+        GetReduceFp32ToFp16(), GetReduceFp32ToBf16(), GetDebugEnabled(), GetDebugToFileEnabled(),
+        GetShapeInferenceMethod() == ShapeInferenceMethod::ValidateOnly ? "ValidateOnly" : "InferAndValidate",
+        GetImportEnabled(), GetExportEnabled(), GetProfilingEnabled(), GetAllowExpandedDims());
+    for (const BackendOptions& group : m_Options.m_ModelOptions) {
+        for (size_t index = 0; index < group.GetOptionCount(); ++index) {
+            const auto& option = group.GetOption(index);
+            text +=
+                fmt::format("{}.{}: {}\n", group.GetBackendId().Get(), option.GetName(), option.GetValue().ToString());
+        }
+    }
+    return text;
+}
+
+} // namespace armnn

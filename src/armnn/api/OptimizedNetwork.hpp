@@ -1,0 +1,27 @@
+#pragma once
+
+#include "LayerFace.hpp"
+#include "Plan.hpp"
+#include "Profiler.hpp"
+
+#include <armnn/INetwork.hpp>
+
+#include <memory>
+
+namespace tenon {
+
+class OptimizedNetwork final : public armnn::IOptimizedNetwork {
+public:
+    explicit OptimizedNetwork(std::shared_ptr<const Plan> compiled)
+        : plan(std::move(compiled)), profiler(std::make_shared<Profiler>(plan->report)) {}
+
+    static const OptimizedNetwork& From(const armnn::IOptimizedNetwork& network) {
+        return static_cast<const OptimizedNetwork&>(network);
+    }
+
+    std::shared_ptr<const Plan> plan;
+    std::shared_ptr<armnn::IProfiler> profiler;
+    armnn::LayerGuid guid = NewGuid();
+};
+
+} // namespace tenon

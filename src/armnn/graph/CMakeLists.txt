@@ -1,0 +1,10 @@
+tenon_add_part(graph
+    Array.cpp
+    DescriptorFields.cpp
+    Descriptors.cpp
+    Dims.cpp
+    Elements.cpp
+    Graph.cpp
+    Label.cpp
+    Order.cpp
+    Tensor.cpp)

@@ -1,0 +1,101 @@
+#include <armnn/DescriptorFields.hpp>
+#include <tenon/Dims.hpp>
+#include <tenon/Report.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace armnn::fields {
+namespace {
+
+using List = std::vector<int64_t>;
+
+template <typename T>
+const T& Get(const FieldValue& value, const char* wanted) {
+    if (const T* held = std::get_if<T>(&value)) {
+        return *held;
+    }
+    throw InvalidArgumentException(fmt::format("the value is not {}", wanted));
+}
+
+template <typename T>
+T Narrow(int64_t value) {
+    if (!std::in_range<T>(value)) {
+        throw InvalidArgumentException(fmt::format("the value {} is out of range", value));
+    }
+    return static_cast<T>(value);
+}
+
+template <typename T>
+std::vector<T> GetList(const FieldValue& value) {
+    std::vector<T> list;
+    for (const int64_t element : Get<List>(value, "a list")) {
+        list.push_back(Narrow<T>(element));
+    }
+    return list;
+}
+
+template <typename Range>
+FieldValue ToList(const Range& range) {
+    return List(range.begin(), range.end());
+}
+
+} // namespace
+
+FieldValue Encode(bool field) { return int64_t{field ? 1 : 0}; }
+FieldValue Encode(int field) { return int64_t{field}; }
+FieldValue Encode(unsigned int field) { return int64_t{field}; }
+FieldValue Encode(float field) { return field; }
+FieldValue Encode(const std::string& field) { return field; }
+FieldValue Encode(const std::vector<uint8_t>& field) { return ToList(field); }
+FieldValue Encode(const std::vector<unsigned int>& field) { return ToList(field); }
+FieldValue Encode(const TensorShape& field) { return ToList(tenon::DimsOf(field)); }
+FieldValue Encode(const PermutationVector& field) { return ToList(field); }
+
+FieldValue Encode(const Pairs& field) {
+    List list;
+    for (const auto& [first, second] : field) {
+        list.insert(list.end(), {first, second});
+    }
+    return list;
+}
+
+void Decode(const FieldValue& value, bool& field) { field = Get<int64_t>(value, "an integer") != 0; }
+void Decode(const FieldValue& value, int& field) { field = Narrow<int>(Get<int64_t>(value, "an integer")); }
+void Decode(const FieldValue& value, unsigned int& field) {
+    field = Narrow<unsigned int>(Get<int64_t>(value, "an integer"));
+}
+void Decode(const FieldValue& value, float& field) { field = Get<float>(value, "a real number"); }
+void Decode(const FieldValue& value, std::string& field) { field = Get<std::string>(value, "text"); }
+void Decode(const FieldValue& value, std::vector<uint8_t>& field) { field = GetList<uint8_t>(value); }
+void Decode(const FieldValue& value, std::vector<unsigned int>& field) { field = GetList<unsigned int>(value); }
+void Decode(const FieldValue& value, TensorShape& field) { field = tenon::ShapeOf(GetList<size_t>(value)); }
+
+void Decode(const FieldValue& value, PermutationVector& field) {
+    const auto list = GetList<unsigned int>(value);
+    field = PermutationVector(list.data(), static_cast<unsigned int>(list.size()));
+}
+
+void Decode(const FieldValue& value, Pairs& field) {
+    const auto list = GetList<unsigned int>(value);
+    if (list.size() % 2 != 0) {
+        throw InvalidArgumentException("the value is not a list of pairs");
+    }
+    field.clear();
+    for (size_t index = 0; index < list.size(); index += 2) {
+        field.emplace_back(list[index], list[index + 1]);
+    }
+}
+
+int DecodeName(const FieldValue& value, const char* const* names, size_t count) {
+    const auto& name = Get<std::string>(value, "a name");
+    const auto* found = std::find(names, names + count, name);
+    if (found == names + count) {
+        throw InvalidArgumentException(fmt::format("the name '{}' is unknown", tenon::Printable(name)));
+    }
+    return static_cast<int>(found - names);
+}
+
+} // namespace armnn::fields

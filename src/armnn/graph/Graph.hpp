@@ -1,0 +1,64 @@
+#pragma once
+
+#include <tenon/backend/Layer.hpp>
+
+#include <limits>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace tenon {
+
+/// The id of an input that is not connected.
+constexpr TensorId kNoTensor = std::numeric_limits<TensorId>::max();
+
+/// The descriptor of an Input or an Output layer.
+struct BindingDescriptor : armnn::DescriptorWithFields<BindingDescriptor> {
+    BindingDescriptor() = default;
+    explicit BindingDescriptor(armnn::LayerBindingId bindingId) : id(bindingId) {}
+
+    armnn::LayerBindingId id = 0;
+
+    template <typename Self, typename Visit>
+    static void Fields(Self& self, Visit field) {
+        field("BindingId", self.id);
+    }
+};
+
+/// A network: layers that are joined where an input has the id of an output.
+///
+/// Until Resolve, the layers are in any order and only outputs carry infos and constants. After it, each layer follows
+/// those that it reads from, and each input is a copy of the output that feeds it.
+struct Graph {
+    /// The file that it came from, for messages; empty if none.
+    std::string origin;
+    std::vector<Layer> layers;
+
+    /// Every id is below this, so facts about tensors fit in vectors.
+    TensorId tensorCount = 0;
+
+    Operand NewTensor(TensorInfo info = {}) { return {tensorCount++, std::move(info)}; }
+
+    /// For each tensor, how many inputs read it.
+    std::vector<size_t> CountReads() const;
+};
+
+template <typename Descriptor>
+std::shared_ptr<const armnn::BaseDescriptor> Share(Descriptor descriptor) {
+    return std::make_shared<const Descriptor>(std::move(descriptor));
+}
+
+/// What a resolved Input or Output layer is to a caller.
+Port PortOf(const Layer& layer);
+
+/// A message that starts with the file it is about, if there is one.
+std::string WithOrigin(const std::string& origin, const std::string& message);
+
+/// Whether an info has been given a type. Its shape may still be incomplete.
+bool IsSet(const TensorInfo& info);
+
+/// A constant that owns a copy of the bytes.
+std::shared_ptr<const void> CopyConstant(const void* bytes, size_t size);
+
+} // namespace tenon

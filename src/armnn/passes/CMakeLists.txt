@@ -1,0 +1,10 @@
+tenon_add_part(passes
+    ChannelsLast.cpp
+    CompileSubgraph.cpp
+    DeadLayers.cpp
+    FoldConstants.cpp
+    Fusion.cpp
+    Partition.cpp
+    Resolve.cpp
+    WorkloadFactory.cpp
+    USES ops)

@@ -1,0 +1,12 @@
+tenon_add_part(runtime
+    BackendSettings.cpp
+    Compile.cpp
+    Context.cpp
+    Executable.cpp
+    ExportedSymbols.cpp
+    Log.cpp
+    MemoryLayout.cpp
+    Plan.cpp
+    PluginLoader.cpp
+    Registry.cpp
+    USES passes)

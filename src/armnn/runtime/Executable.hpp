@@ -1,0 +1,42 @@
+#pragma once
+
+#include "Context.hpp"
+#include "Plan.hpp"
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace tenon {
+
+/// A plan with its constants on their devices. It keeps a context for each run that has been in flight at one time.
+class Executable {
+public:
+    /// Throws RuntimeException if a device fails.
+    explicit Executable(std::shared_ptr<const Plan> plan);
+
+    const NetworkReport& Report() const { return plan_->report; }
+
+    struct GiveBack {
+        const Executable* owner;
+        void operator()(Context* context) const noexcept;
+    };
+    using Lease = std::unique_ptr<Context, GiveBack>;
+
+    /// A context that is the caller's alone until the lease ends.
+    Lease Borrow() const;
+
+    /// Throws InvalidArgumentException unless a caller's tensor fits a port. `role` is "input" or "output".
+    void CheckFit(const char* role, const Port& port, const TensorInfo& given, const void* data) const;
+
+private:
+    std::shared_ptr<const Plan> plan_;
+    std::vector<std::unique_ptr<DeviceMemory>> deviceConstants_; // by memory
+    std::vector<void*> constantAddresses_;                       // by buffer
+
+    mutable std::mutex mutex_;
+    mutable std::vector<std::unique_ptr<Context>> contexts_;
+    mutable std::vector<Context*> idle_; // has room for all, so that giving one back can't fail
+};
+
+} // namespace tenon

@@ -1,0 +1,44 @@
+tenon_add_part(neon
+    Assembler.cpp
+    CpuOperators.cpp
+    Engine.cpp
+    Epilogue.cpp
+    Filter.cpp
+    NeonBackend.cpp
+    NeonDepthwise.cpp
+    NeonElementwise.cpp
+    NeonGemm.cpp
+    NeonMovement.cpp
+    NeonPooling.cpp
+    NeonSoftmax.cpp
+    Panels.cpp
+    Program.cpp
+    ProgramBuilder.cpp
+    Scheduler.cpp
+    Stretcher.cpp
+    UsableCores.cpp)
+
+# Compiles files of kernels/ for one instruction set. The linker keeps the first copy of an inline function that
+# several objects have, so the sets are added from the oldest to the newest.
+function(tenon_add_kernels isa)
+    cmake_parse_arguments(PARSE_ARGV 1 kernels "" "" "FLAGS")
+    list(TRANSFORM kernels_UNPARSED_ARGUMENTS REPLACE "(.+)" "kernels/\\1.cpp")
+    tenon_add_part(${isa} ${kernels_UNPARSED_ARGUMENTS} USES highway)
+    target_compile_options(tenon_${isa} PRIVATE ${kernels_FLAGS})
+
+    # Highway ties its targets to AES unless told not to, and a Raspberry Pi 4 has none.
+    target_compile_definitions(tenon_${isa} PRIVATE TENON_ISA=${isa} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
+endfunction()
+
+set(all Conversions Copies FloatProducts IntegerMaps Lookups QuantizedProducts RealMaps Reductions)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+    tenon_add_kernels(Neon ${all})
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+    set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mf16c)
+    set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+    tenon_add_kernels(Sse4 ${all} FLAGS -msse4.2 -mno-avx)
+    tenon_add_kernels(Avx2 ${all} FLAGS ${avx2} -mno-avx512f)
+    tenon_add_kernels(Avx512 ${all} FLAGS ${avx512} -mno-avx512vnni -mno-avx512vbmi)
+    tenon_add_kernels(Avx512Vnni QuantizedProducts FLAGS ${avx512} -mavx512vnni -mno-avx512vbmi)
+    tenon_add_kernels(Avx512Vbmi Lookups FLAGS ${avx512} -mavx512vbmi -mno-avx512vnni)
+endif()

@@ -1,0 +1,107 @@
+#include "Engine.hpp"
+
+#include <armnn/Exceptions.hpp>
+#include <tenon/Report.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <vector>
+
+namespace tenon::neon {
+namespace {
+
+/// Each tier needs all that those before it need, and replaces some or all of their kernels.
+struct Tier {
+    const char* name;
+    bool isPresent;
+    void (*install)(Kernels&);
+    Kernels kernels = {};
+};
+
+template <InstructionSet Set>
+void InstallAll(Kernels& kernels) {
+    InstallFloatProducts<Set>(kernels);
+    InstallQuantizedProducts<Set>(kernels);
+    InstallReductions<Set>(kernels);
+    InstallRealMaps<Set>(kernels);
+    InstallIntegerMaps<Set>(kernels);
+    InstallConversions<Set>(kernels);
+    InstallLookups<Set>(kernels);
+    InstallCopies<Set>(kernels);
+}
+
+std::vector<Tier> ListTiers() {
+#if defined(__x86_64__)
+    // The builtin also checks that the system saves the wider registers. Every processor with AVX2 has F16C.
+    __builtin_cpu_init();
+    const bool hasAvx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                         __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+    const bool hasAvx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    return {{"sse4", __builtin_cpu_supports("sse4.2") != 0, InstallAll<InstructionSet::Sse4>},
+            {"avx2", hasAvx2, InstallAll<InstructionSet::Avx2>},
+            {"avx512", hasAvx512, InstallAll<InstructionSet::Avx512>},
+            {"avx512-vnni", __builtin_cpu_supports("avx512vnni") != 0,
+             InstallQuantizedProducts<InstructionSet::Avx512Vnni>},
+            {"avx512-vbmi", __builtin_cpu_supports("avx512vbmi") != 0, InstallLookups<InstructionSet::Avx512Vbmi>}};
+#elif defined(__aarch64__)
+    return {{"neon", true, InstallAll<InstructionSet::Neon>}};
+#else
+    return {};
+#endif
+}
+
+const std::vector<Tier>& Tiers() {
+    static const std::vector<Tier> tiers = [] {
+        std::vector<Tier> all = ListTiers();
+        Kernels kernels{};
+        bool isPresent = true;
+        for (Tier& tier : all) {
+            isPresent = isPresent && tier.isPresent;
+            tier.isPresent = isPresent;
+            if (isPresent) {
+                tier.install(kernels);
+            }
+            tier.kernels = kernels;
+        }
+        return all;
+    }();
+    return tiers;
+}
+
+} // namespace
+
+Engine Engine::Choose(int64_t threads, std::string cap) {
+    if (threads < 0 || threads > int64_t{Scheduler::kMostThreads}) {
+        throw armnn::InvalidArgumentException(
+            fmt::format("the number of threads is {}, but must be from 1 to {}, or 0 for one a core", threads,
+                        Scheduler::kMostThreads));
+    }
+    const std::vector<Tier>& tiers = Tiers();
+    if (tiers.empty() || !tiers[0].isPresent) {
+        throw armnn::BackendUnavailableException("it needs a 64-bit processor with NEON or SSE4.2");
+    }
+    const char* variable = std::getenv("TENON_MAX_ISA");
+    const char* source = cap.empty() ? "TENON_MAX_ISA" : "MaxInstructionSet";
+    if (cap.empty()) {
+        cap = variable == nullptr || *variable == '\0' ? tiers.back().name : variable;
+    }
+    std::ranges::transform(cap, cap.begin(), [](unsigned char letter) { return std::tolower(letter); });
+
+    auto tier = std::ranges::find(tiers, cap, &Tier::name);
+    if (tier == tiers.end()) {
+        std::vector<const char*> names(tiers.size());
+        std::ranges::transform(tiers, names.begin(), &Tier::name);
+        throw armnn::InvalidArgumentException(
+            fmt::format("{} is '{}', but must be one of {}", source, Printable(cap), fmt::join(names, ", ")));
+    }
+    while (!tier->isPresent) {
+        --tier;
+    }
+    return {tier->name, &tier->kernels, Scheduler::Shared(static_cast<size_t>(threads))};
+}
+
+} // namespace tenon::neon

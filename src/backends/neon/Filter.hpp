@@ -1,0 +1,66 @@
+#pragma once
+
+#include <tenon/backend/Convolution.hpp>
+
+#include <optional>
+#include <vector>
+
+namespace tenon::neon {
+
+/// A product's constant weights and bias, read as the numbers that kernels take.
+class Filter {
+public:
+    explicit Filter(const Layer& layer);
+
+    bool IsQuantized() const { return product_.has_value(); }
+
+    /// A float weight, by Convolution::WeightIndex.
+    float Real(size_t index) const {
+        return type_.type == DataType::Float32 ? static_cast<const float*>(weights_)[index]
+                                               : type_.LoadReal<float>(weights_, index);
+    }
+
+    /// A quantized weight, less its offset.
+    int32_t Steps(size_t index) const {
+        return (type_.type == DataType::QAsymmU8 ? static_cast<const uint8_t*>(weights_)[index]
+                                                 : static_cast<const int8_t*>(weights_)[index]) -
+               type_.offset;
+    }
+
+    /// Writes a channel's 4 bytes of bias. A quantized one is for a kernel whose inputs are `zero` where the real
+    /// number is 0, and may wrap around as that kernel's sum does.
+    void WriteBias(size_t channel, int32_t zero, std::byte* target) const;
+
+    /// Writes a quantized channel's 4 bytes of multiplier.
+    void WriteMultiplier(size_t channel, std::byte* target) const;
+
+    /// Whether no input can take a quantized sum past int32.
+    bool SumsFit() const;
+
+    /// The lowest and the highest Steps.
+    IntegerRange StepRange() const { return stepRange_; }
+
+    /// For Workload::packedInputs.
+    std::vector<size_t> Slots() const { return bias_ == nullptr ? std::vector<size_t>{1} : std::vector<size_t>{1, 2}; }
+
+private:
+    /// The sums of a channel's Steps of each sign.
+    struct Totals {
+        int64_t positive = 0;
+        int64_t negative = 0;
+    };
+
+    int64_t QuantizedBias(size_t channel) const {
+        return bias_ == nullptr || !product_ ? 0 : product_->Bias(bias_, channel);
+    }
+
+    ElementType type_;
+    const void* weights_;
+    ElementType biasType_;
+    const void* bias_;
+    std::optional<QuantizedProduct> product_;
+    std::vector<Totals> totals_;
+    IntegerRange stepRange_{0, 0};
+};
+
+} // namespace tenon::neon

@@ -1,0 +1,223 @@
+#pragma once
+
+#include <tenon/Span.hpp>
+#include <tenon/backend/ElementwiseTable.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+// The border between planning, which is plain C++, and the vector code in kernels/, which is compiled once for each
+// instruction set. Only plain data crosses it. Strides and offsets count bytes unless they say otherwise.
+namespace tenon::neon {
+
+/// What a vector's lanes hold.
+enum class Lane { U8, S8, S16, S32, S64, F16, F32, F64 };
+
+constexpr size_t SizeOf(Lane lane) {
+    constexpr size_t kSizes[] = {1, 1, 2, 4, 8, 2, 4, 8};
+    return kSizes[static_cast<size_t>(lane)];
+}
+
+/// The widest vector, in bytes. Kernels that write scratch may write this far past its end.
+constexpr size_t kWidestVector = 64;
+
+/// How a sum becomes an output.
+struct OutputStage {
+    // Real numbers for a float output, and steps from the offset for a quantized one.
+    float lowest = 0;
+    float highest = 0;
+    int32_t offset = 0;
+};
+
+/// Some pixels times one panel of weights.
+struct GemmTask {
+    const std::byte* const* pixels; ///< where each pixel's inputs start
+    size_t pixelCount;
+    const int32_t* corrections; ///< added to each pixel's sums; may be null
+
+    /// A pixel's inputs are `segmentCount` contiguous runs of `steps` times ProductKernels::group values.
+    const size_t* segmentOffsets;
+    size_t segmentCount;
+    size_t steps;
+
+    /// Each channel's bias; for quantized outputs, each channel's multiplier; then the weights as
+    /// [segment][step][channel][group]. Channels are padded to whole vectors.
+    const std::byte* panel;
+    size_t channels;
+
+    std::byte* output;
+    size_t outputStride;
+    OutputStage stage;
+};
+
+/// One row of a depthwise convolution's output.
+struct DepthwiseTask {
+    const std::byte* image;
+    size_t height;
+    size_t width;
+    size_t channels;
+    size_t tapsY;
+    size_t tapsX;
+    size_t strideX;
+    size_t dilationY;
+    size_t dilationX;
+    size_t top;  ///< the row of the first tap, wrapped around if it is in the padding
+    size_t left; ///< likewise its column, for the first output
+    int32_t paddingValue;
+
+    /// For each vector of channels: the biases; for quantized outputs, the multipliers; then each tap's weights. A
+    /// quantized weight is made by ProductKernels::depthwiseWeightMask.
+    const std::byte* weights;
+
+    std::byte* output;
+    size_t outputWidth;
+    OutputStage stage;
+};
+
+using DepthwiseKernel = void (*)(const DepthwiseTask&);
+
+/// Convolutions of one kind of number.
+struct ProductKernels {
+    size_t lanes;        ///< channels in a vector
+    size_t panelVectors; ///< the most vectors in a panel
+    size_t group;        ///< values that a lane multiplies and adds at once
+    size_t valueBytes;   ///< of an input or a weight as gemm reads it: 4 for float, 2 for int16, 1 for uint8 by int8
+
+    void (*gemm)(const GemmTask&);
+
+    /// Turns 8-bit inputs into gemm's values: uint8 counted from the type's lowest value, or int16 from `offset`.
+    void (*prepare)(const std::byte* source, std::byte* target, size_t count, bool isSigned, int32_t offset);
+
+    /// For uint8 values: sets each pixel's correction to `factor` times the sum of its inputs.
+    void (*sumInputs)(const GemmTask& task, size_t segmentLength, int32_t factor, int32_t* corrections);
+
+    DepthwiseKernel (*findDepthwise)(const DepthwiseTask& shape, bool isSigned);
+    uint32_t depthwiseWeightMask; ///< the bits of its int32 lane that a weight keeps
+};
+
+/// One output pixel of a pooling or a mean: for each channel, a reduction over `rows` by `columns` inputs.
+struct PoolTask {
+    const std::byte* input;
+    size_t rows;
+    size_t rowStride;
+    size_t columns;
+    size_t columnStride;
+    size_t channels;
+    int32_t inputOffset;
+    float multiplier;
+    std::byte* output;
+    OutputStage stage;
+};
+
+enum class Reduction {
+    Sum,
+    Max,
+    MaxOfSameScale, ///< needs no requantizing
+};
+
+using PoolKernel = void (*)(const PoolTask&);
+
+struct Quantization {
+    float scale = 1;
+    int32_t offset = 0;
+};
+
+struct MapParameters {
+    float alpha = 0;
+    float beta = 0;
+    std::array<Quantization, 2> inputs = {};
+    Quantization output = {};
+    bool isSigned = false;          ///< for kernels that take both kinds of byte
+    const uint8_t* table = nullptr; ///< by a byte's unsigned value
+};
+
+/// Elementwise kernels work on whole blocks of this many elements, which are whole vectors of any lane.
+constexpr size_t kBlock = 64;
+
+/// Computes `count` elements, a multiple of kBlock, from contiguous inputs. Buffers need no alignment, and the output
+/// may be an input of the same width. Returns false if an integer was divided by zero.
+using MapKernel = bool (*)(const MapParameters&, const std::byte* const* inputs, std::byte* output, size_t count);
+
+/// How a conversion treats what its target can't hold exactly.
+enum class Rounding {
+    Nearest, ///< and saturates; to and from integers, with the parameters' quantization
+    Wrap,
+    Truncate, ///< and saturates
+};
+
+struct Conversion {
+    Lane from;
+    Lane to;
+    Rounding rounding;
+    MapKernel kernel;
+};
+
+struct TransposeTask {
+    const std::byte* source;
+    size_t sourceStride;
+    std::byte* target;
+    size_t targetStride;
+    size_t rows; ///< of the source
+    size_t columns;
+    size_t elementBytes;
+};
+
+/// All the kernels of one instruction set.
+struct Kernels {
+    ProductKernels floats;
+    ProductKernels quantized;
+
+    /// For F32, S8 and U8.
+    PoolKernel (*findPool)(Lane lane, Reduction reduction);
+    void (*softmax)(const float* input, float* output, size_t count, float beta);
+
+    // A row of the elementwise table on one kind of lane, or null. A predicate writes bytes of 0 and 1.
+    MapKernel (*findRealMap)(ElementwiseOp op, Lane lane);
+    MapKernel (*findIntegerMap)(ElementwiseOp op, Lane lane, bool wraps);
+
+    /// A binary row from quantized bytes to bytes, in one pass through Domain::Float32, or null.
+    MapKernel (*findQuantizedMap)(ElementwiseOp op);
+
+    Span<const Conversion> conversions;
+    MapKernel lookUp;     ///< 256 entries
+    MapKernel lookUpPair; ///< 65,536 entries of 4 bytes each, with input 0 as the high byte of the index
+    MapKernel clampBytes; ///< between the stored values alpha and beta
+
+    /// Writes each of `count` elements `times` times, to scratch. `shuffle` is null, or says for each byte that
+    /// kShuffleSource bytes become which of them it is, padded to whole vectors.
+    void (*repeat)(const std::byte* source, std::byte* target, size_t count, size_t times, size_t elementBytes,
+                   const uint8_t* shuffle);
+
+    /// Writes element `column` of each source row to element `row` of each target row.
+    void (*transpose)(const TransposeTask&);
+
+    /// Copies whole blocks past the cache, where the target is aligned. Null if the machine has no such stores.
+    void (*stream)(const std::byte* source, std::byte* target, size_t bytes);
+    void (*endStreaming)();
+};
+
+/// `repeat` shuffles this many bytes of its source at a time.
+constexpr size_t kShuffleSource = 16;
+
+enum class InstructionSet { Sse4, Avx2, Avx512, Avx512Vnni, Avx512Vbmi, Neon };
+
+// Each file in kernels/ instantiates one of these for the instruction set that it is compiled for.
+template <InstructionSet>
+void InstallFloatProducts(Kernels& kernels);
+template <InstructionSet>
+void InstallQuantizedProducts(Kernels& kernels);
+template <InstructionSet>
+void InstallReductions(Kernels& kernels);
+template <InstructionSet>
+void InstallRealMaps(Kernels& kernels);
+template <InstructionSet>
+void InstallIntegerMaps(Kernels& kernels);
+template <InstructionSet>
+void InstallConversions(Kernels& kernels);
+template <InstructionSet>
+void InstallLookups(Kernels& kernels);
+template <InstructionSet>
+void InstallCopies(Kernels& kernels);
+
+} // namespace tenon::neon

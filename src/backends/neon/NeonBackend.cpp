@@ -1,0 +1,85 @@
+#include "NeonBackend.hpp"
+
+#include "NeonWorkloads.hpp"
+#include "Program.hpp"
+
+#include <tenon/backend/Elementwise.hpp>
+#include <tenon/backend/Movement.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tenon::neon {
+namespace {
+
+constexpr LayerType kProducts[] = {LayerType::Convolution2d, LayerType::DepthwiseConvolution2d,
+                                   LayerType::FullyConnected};
+
+bool IsProduct(const Layer& layer) { return std::ranges::count(kProducts, layer.type) > 0; }
+
+Workload MakeGroup(const Engine& engine, const FusedGroup& group) {
+    if (!group.anchor) {
+        return MakeElementwise(engine, group);
+    }
+    return group.anchor->type == LayerType::DepthwiseConvolution2d ? MakeDepthwise(engine, group)
+                                                                   : MakeGemm(engine, group);
+}
+
+Workload MakeAlone(const Engine& engine, const Layer& layer) { return MakeGroup(engine, Alone(layer)); }
+
+} // namespace
+
+FusedGroup Alone(const Layer& layer) {
+    if (IsProduct(layer)) {
+        return {layer, {}, {}, layer.inputs, layer.outputs};
+    }
+    return {std::nullopt, {}, {layer}, layer.inputs, layer.outputs};
+}
+
+std::string NameOf(const FusedGroup& group) {
+    std::string name = WorkloadName("Neon", group.anchor ? *group.anchor : group.expression[0]);
+    for (size_t index = group.anchor ? 0 : 1; index < group.expression.size(); ++index) {
+        name += '+';
+        name += OperationName(group.expression[index]);
+    }
+    return name;
+}
+
+Backend MakeBackend(BackendSettings& settings) {
+    const Engine engine =
+        Engine::Choose(settings.GetInteger("NumberOfThreads", 0), settings.GetString("MaxInstructionSet", ""));
+
+    // Arm NN's options that allow more than CpuAcc makes use of.
+    for (const char* permission : {"FastMathEnabled", "SveEnabled", "SmeEnabled"}) {
+        settings.GetBool(permission, false);
+    }
+
+    using enum DataType;
+    const std::vector<DataType> floatsAndBytes = {Float32, QAsymmS8, QAsymmU8, QSymmS8};
+    const std::vector<DataType> any;
+    const auto on = [&](auto make) { return [engine, make](const auto& what) { return make(engine, what); }; };
+
+    Backend backend;
+    const size_t threads = engine.scheduler->Threads();
+    backend.description = fmt::format("{}, {} thread{}", engine.instructionSet, threads, threads == 1 ? "" : "s");
+    WorkloadFactory& factory = backend.factory;
+    for (const LayerType type : kElementwiseLayers) {
+        factory.Add(type, any, on(MakeAlone)).Where(CheckElementwise);
+    }
+    for (const LayerType type : kProducts) {
+        factory.Add(type, floatsAndBytes, on(MakeAlone)).Where(CheckProduct);
+    }
+    factory.Add(LayerType::Pooling2d, floatsAndBytes, on(MakePooling)).Where(CheckPooling);
+    factory.Add(LayerType::Mean, floatsAndBytes, on(MakeMean)).Where(CheckMean);
+    factory.Add(LayerType::Softmax, any, on(MakeSoftmax)).Where(CheckSoftmax);
+    for (const LayerType type : kMovementLayers) {
+        factory.Add(type, any, on(MakeMovement));
+    }
+
+    backend.compile = [rules = FusionRules{IsProduct, on(MakeGroup), Program::kMostLayers}](
+                          const SubgraphView& subgraph) { return Fuse(subgraph, rules); };
+    return backend;
+}
+
+} // namespace tenon::neon

@@ -1,0 +1,48 @@
+#include "FirstFailure.hpp"
+#include "NeonWorkloads.hpp"
+#include "ProgramBuilder.hpp"
+
+#include <unistd.h>
+
+namespace tenon::neon {
+namespace {
+
+size_t LastLevelCacheBytes() {
+    constexpr long kIfUnknown = 8L << 20;
+    static const long bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
+    return static_cast<size_t>(bytes > 0 ? bytes : kIfUnknown);
+}
+
+size_t BytesOf(const std::vector<Operand>& operands) {
+    size_t bytes = 0;
+    for (const Operand& operand : operands) {
+        bytes += operand.info.GetNumBytes();
+    }
+    return bytes;
+}
+
+} // namespace
+
+Objection CheckElementwise(const Layer& layer) {
+    return AsElementwise(layer) ? std::nullopt : Objection("takes no scale for each channel here");
+}
+
+Workload MakeElementwise(const Engine& engine, const FusedGroup& group) {
+    // An ordinary store first reads the line that it overwrites, which is wasted if that won't stay in the cache.
+    const bool streams = BytesOf(group.inputs) + BytesOf(group.outputs) > LastLevelCacheBytes();
+    Program program = BuildProgram(*engine.kernels, group.expression, group.inputs, group.outputs, streams);
+
+    // Ranges are of the flat output, so that any shape fills all threads and whole vectors.
+    const size_t count = group.outputs[0].info.GetNumElements();
+    const Split split(count, engine.scheduler->Engage(program.Nanoseconds() * static_cast<double>(count)), kBlock);
+    const auto run = [engine, split, program = std::move(program)](const TensorPack& pack) {
+        FirstFailure failure;
+        engine.scheduler->Run(split.threads, split.tasks, [&](size_t task, size_t /*thread*/) {
+            failure.Note(program.Run(pack.inputs.data(), pack.outputs.data(), split.Begin(task), split.End(task)));
+        });
+        failure.ThrowIfAny();
+    };
+    return {NameOf(group), run};
+}
+
+} // namespace tenon::neon

@@ -1,0 +1,138 @@
+#include "NeonWorkloads.hpp"
+#include "ProgramBuilder.hpp"
+
+#include <tenon/backend/Movement.hpp>
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+
+namespace tenon::neon {
+namespace {
+
+/// A StridedCopy as planes of two dimensions. Either a plane's rows are contiguous on both sides, or it is transposed.
+class PlaneCopy {
+public:
+    PlaneCopy(const Engine& engine, StridedCopy copy, const ElementType& from, const ElementType& to)
+        : engine_(engine), elementBytes_(to.Size()), count_(ElementCount(copy.sizes)), planes_(std::move(copy)) {
+        if (!(from == to)) {
+            conversion_ = BuildConversion(*engine.kernels, from, to);
+        }
+        columns_ = Take(LastAxis([&](size_t axis) { return planes_.sourceStrides[axis] == 1; }));
+        if (columns_.targetStride != 1) {
+            const size_t contiguous = LastAxis([&](size_t axis) { return planes_.targetStrides[axis] == 1; });
+            isTransposed_ = contiguous < planes_.sizes.size();
+            rows_ = isTransposed_ ? Take(contiguous) : std::exchange(columns_, {});
+        } else {
+            rows_ = Take(LastAxis([](size_t /*axis*/) { return true; }));
+        }
+        constexpr double kBytesPerNanosecond = 30;
+        split_ = Split(count_ / columns_.size,
+                       engine.scheduler->Engage(static_cast<double>(count_ * elementBytes_) / kBytesPerNanosecond),
+                       isTransposed_ ? kBlock : 1);
+    }
+
+    size_t ScratchBytes() const { return conversion_ ? count_ * elementBytes_ : 0; }
+
+    void Run(const TensorPack& pack) const {
+        const void* source = pack.inputs[planes_.input];
+        if (conversion_) {
+            conversion_->Run(&source, &pack.scratch, 0, count_);
+            source = pack.scratch;
+        }
+        engine_.scheduler->Run(split_.threads, split_.tasks, [&](size_t task, size_t /*thread*/) {
+            for (size_t row = split_.Begin(task), rows = 0; row < split_.End(task); row += rows) {
+                const size_t top = row % rows_.size;
+                rows = std::min(split_.End(task) - row, rows_.size - top);
+                const StridedCopy::Offsets plane = planes_.Locate(row / rows_.size);
+                CopyRows(static_cast<const std::byte*>(source) +
+                             (plane.source + top * rows_.sourceStride) * elementBytes_,
+                         pack.Output<std::byte>(0) + (plane.target + top * rows_.targetStride) * elementBytes_, rows);
+            }
+        });
+    }
+
+private:
+    struct Axis {
+        size_t size = 1;
+        size_t sourceStride = 1;
+        size_t targetStride = 1;
+    };
+
+    /// The count of axes if there is none.
+    template <typename Matches>
+    size_t LastAxis(Matches matches) const {
+        size_t axis = planes_.sizes.size();
+        while (axis-- > 0) {
+            if (matches(axis)) {
+                return axis;
+            }
+        }
+        return planes_.sizes.size();
+    }
+
+    /// Removes an axis from those that count planes.
+    Axis Take(size_t axis) {
+        if (axis == planes_.sizes.size()) {
+            return {};
+        }
+        const Axis taken{planes_.sizes[axis], planes_.sourceStrides[axis], planes_.targetStrides[axis]};
+        for (Dims* list : {&planes_.sizes, &planes_.sourceStrides, &planes_.targetStrides}) {
+            list->erase(list->begin() + static_cast<ptrdiff_t>(axis));
+        }
+        return taken;
+    }
+
+    void CopyRows(const std::byte* source, std::byte* target, size_t rows) const {
+        if (isTransposed_) {
+            engine_.kernels->transpose({source, rows_.sourceStride * elementBytes_, target,
+                                        columns_.targetStride * elementBytes_, rows, columns_.size, elementBytes_});
+            return;
+        }
+        for (size_t row = 0; row < rows; ++row) {
+            std::memcpy(target + row * rows_.targetStride * elementBytes_,
+                        source + row * rows_.sourceStride * elementBytes_, columns_.size * elementBytes_);
+        }
+    }
+
+    Engine engine_;
+    size_t elementBytes_;
+    size_t count_;
+    StridedCopy planes_;
+    Axis rows_;
+    Axis columns_;
+    bool isTransposed_ = false;
+    Split split_{0, 1};
+    std::optional<Program> conversion_; // of the whole input, into scratch
+};
+
+} // namespace
+
+Workload MakeMovement(const Engine& engine, const Layer& layer) {
+    const Movement movement(layer);
+    Workload workload{.name = WorkloadName("Neon", layer), .isView = movement.isView};
+    if (movement.isView) {
+        return workload;
+    }
+
+    const ElementType output(layer.Output());
+    std::vector<PlaneCopy> copies;
+    for (const StridedCopy& copy : movement.copies) {
+        workload.scratchBytes =
+            std::max(workload.scratchBytes,
+                     copies.emplace_back(engine, copy, ElementType(layer.Input(copy.input)), output).ScratchBytes());
+    }
+    workload.run = [output, fill = movement.fill, bytes = layer.Output().GetNumBytes(),
+                    copies = std::move(copies)](const TensorPack& pack) {
+        if (fill) {
+            output.StoreReal(pack.outputs[0], 0, *fill);
+            RepeatPattern(pack.Output<std::byte>(0), output.Size(), bytes);
+        }
+        for (const PlaneCopy& copy : copies) {
+            copy.Run(pack);
+        }
+    };
+    return workload;
+}
+
+} // namespace tenon::neon

@@ -1,0 +1,123 @@
+#include "Epilogue.hpp"
+#include "NeonWorkloads.hpp"
+
+#include <tenon/backend/Pooling.hpp>
+
+#include <algorithm>
+#include <array>
+
+// Pooling2d and Mean. Each output pixel is one call of a kernel, over a rectangle of input pixels.
+namespace tenon::neon {
+namespace {
+
+/// Quantized values are summed in int32, and each is less than 256 steps from its offset.
+Objection CheckSum(const Layer& layer, size_t terms) {
+    return layer.Input().IsQuantized() && terms > INT32_MAX / 256
+               ? Objection("sums in 32 bits, which so many values could overflow")
+               : std::nullopt;
+}
+
+/// What one output pixel is made from. Offsets and strides count input pixels.
+struct Rectangle {
+    size_t start;
+    size_t rows;
+    size_t columns;
+    size_t divisor;
+};
+
+/// `rectangleOf(pixel)` gives a Rectangle, whose rows are `rowStride` apart and which has about `terms` pixels.
+template <typename RectangleOf>
+Workload MakeReduction(const Engine& engine, const Layer& layer, Reduction reduction, size_t channels, size_t rowStride,
+                       size_t terms, RectangleOf rectangleOf) {
+    const ElementType input(layer.Input());
+    const ElementType output(layer.Output());
+    const size_t pixelBytes = channels * input.Size();
+    const size_t pixels = layer.Output().GetNumElements() / channels;
+    const size_t threads =
+        engine.scheduler->Engage(static_cast<double>(pixels * DivideUp(channels, engine.kernels->floats.lanes)) *
+                                 static_cast<double>(terms) / 2);
+
+    // With fewer pixels than threads, as in a global pooling, the channels are cut up too.
+    const Split parts(channels, pixels < threads ? threads : 1, kBlock);
+    const Split split(pixels * parts.tasks, threads);
+    const auto run = [=, stage = StageOf(output), kernel = engine.kernels->findPool(LaneOf(input.type), reduction),
+                      sum = engine.kernels->findPool(LaneOf(input.type), Reduction::Sum)](const TensorPack& pack) {
+        engine.scheduler->Run(threads, split.tasks, [&](size_t task, size_t /*thread*/) {
+            for (size_t item = split.Begin(task); item < split.End(task); ++item) {
+                const size_t pixel = item / parts.tasks;
+                const size_t part = item % parts.tasks;
+                const Rectangle rectangle = rectangleOf(pixel);
+                const size_t offset = parts.Begin(part) * input.Size();
+
+                // A pixel that covers only padding is 0, which is the sum of nothing.
+                const bool isEmpty = rectangle.rows == 0 || rectangle.columns == 0;
+                const float multiplier =
+                    AverageMultiplier(input, output, reduction == Reduction::Sum && !isEmpty ? rectangle.divisor : 1);
+                (isEmpty ? sum
+                         : kernel)({pack.Input<std::byte>(0) + (isEmpty ? 0 : rectangle.start * pixelBytes + offset),
+                                    isEmpty ? 0 : rectangle.rows, rowStride * pixelBytes, rectangle.columns, pixelBytes,
+                                    parts.End(part) - parts.Begin(part), input.offset, multiplier,
+                                    pack.Output<std::byte>(0) + pixel * pixelBytes + offset, stage});
+            }
+        });
+    };
+    return {WorkloadName("Neon", layer), run};
+}
+
+/// A Mean's input as five dimensions, of which the second and the fourth are averaged, if it can be seen so.
+std::optional<std::array<size_t, 5>> AsFiveDimensions(const Layer& mean) {
+    const Dims dims = DimsOf(mean.Input());
+    const std::vector<bool> isReduced = ReducedAxes(mean);
+    std::array<size_t, 5> sizes = {1, 1, 1, 1, 1};
+    size_t slot = sizes.size() - 1;
+    for (size_t axis = dims.size(); axis-- > 0;) {
+        if (dims[axis] != 1 && isReduced[axis] != (slot % 2 == 1) && slot-- == 0) {
+            return std::nullopt;
+        }
+        sizes[slot] *= dims[axis];
+    }
+    return sizes;
+}
+
+} // namespace
+
+Objection CheckPooling(const Layer& layer) {
+    const Pooling pooling(layer);
+    if (pooling.algorithm == armnn::PoolingAlgorithm::L2) {
+        return "has no L2 pooling";
+    }
+    return CheckSum(layer, std::min(pooling.y.taps, pooling.y.input) * std::min(pooling.x.taps, pooling.x.input));
+}
+
+Workload MakePooling(const Engine& engine, const Layer& layer) {
+    const Pooling pooling(layer);
+    const Reduction maximum =
+        layer.Input().IsTypeSpaceMatch(layer.Output()) ? Reduction::MaxOfSameScale : Reduction::Max;
+    const Reduction reduction = pooling.algorithm == armnn::PoolingAlgorithm::Max ? maximum : Reduction::Sum;
+    return MakeReduction(engine, layer, reduction, pooling.channels, pooling.x.input, pooling.y.taps * pooling.x.taps,
+                         [pooling](size_t pixel) {
+                             const size_t row = pixel / pooling.x.output;
+                             const Pooling::Cover y = pooling.CoverOf(pooling.y, row % pooling.y.output);
+                             const Pooling::Cover x = pooling.CoverOf(pooling.x, pixel % pooling.x.output);
+                             return Rectangle{(row / pooling.y.output * pooling.y.input + y.begin) * pooling.x.input +
+                                                  x.begin,
+                                              y.count, x.count, y.divisor * x.divisor};
+                         });
+}
+
+Objection CheckMean(const Layer& layer) {
+    const auto sizes = AsFiveDimensions(layer);
+    return sizes ? CheckSum(layer, (*sizes)[1] * (*sizes)[3]) : "averages over two runs of neighbouring axes at most";
+}
+
+Workload MakeMean(const Engine& engine, const Layer& layer) {
+    const std::array<size_t, 5> sizes = AsFiveDimensions(layer).value();
+    const size_t rows = sizes[1];
+    const size_t between = sizes[2];
+    const size_t columns = sizes[3];
+    return MakeReduction(engine, layer, Reduction::Sum, sizes[4], between * columns, rows * columns, [=](size_t pixel) {
+        return Rectangle{(pixel / between * rows * between + pixel % between) * columns, rows, columns, rows * columns};
+    });
+}
+
+} // namespace tenon::neon

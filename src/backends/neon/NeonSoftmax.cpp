@@ -1,0 +1,59 @@
+#include "NeonWorkloads.hpp"
+#include "ProgramBuilder.hpp"
+
+#include <tenon/backend/Pooling.hpp>
+
+#include <algorithm>
+
+namespace tenon::neon {
+
+Objection CheckSoftmax(const Layer& layer) {
+    return StridesOf(DimsOf(layer.Input()))[SoftmaxAxis(layer)] == 1
+               ? std::nullopt
+               : Objection("takes a softmax along the last axis only");
+}
+
+Workload MakeSoftmax(const Engine& engine, const Layer& layer) {
+    constexpr double kNanosecondsEach = 0.4;
+    const size_t count = layer.Input().GetNumElements();
+    const size_t length = DimsOf(layer.Input())[SoftmaxAxis(layer)];
+    const float beta = layer.Parameters<armnn::SoftmaxDescriptor>().m_Beta;
+    const Split lines(count / length, engine.scheduler->Engage(kNanosecondsEach * static_cast<double>(count)));
+    const ElementType input(layer.Input());
+    if (input.type == DataType::Float32) {
+        const auto run = [=](const TensorPack& pack) {
+            engine.scheduler->Run(lines.threads, lines.tasks, [&](size_t task, size_t /*thread*/) {
+                for (size_t line = lines.Begin(task); line < lines.End(task); ++line) {
+                    engine.kernels->softmax(pack.Input<float>(0) + line * length, pack.Output<float>(0) + line * length,
+                                            length, beta);
+                }
+            });
+        };
+        return {WorkloadName("Neon", layer), run};
+    }
+
+    // Other types go through floats in scratch, as many lines at a time as stay in the L1 cache.
+    const size_t batch = std::max<size_t>(2048 / length, 1);
+    const size_t threadFloats = RoundUp(batch * length, kBlock);
+    const auto run = [=, toFloats = BuildConversion(*engine.kernels, input, {}),
+                      fromFloats =
+                          BuildConversion(*engine.kernels, {}, ElementType(layer.Output()))](const TensorPack& pack) {
+        engine.scheduler->Run(lines.threads, lines.tasks, [&](size_t task, size_t thread) {
+            float* floats = static_cast<float*>(pack.scratch) + thread * threadFloats;
+            void* scratch = floats;
+            for (size_t first = lines.Begin(task); first < lines.End(task); first += batch) {
+                const size_t elements = std::min(batch, lines.End(task) - first) * length;
+                const void* source = pack.Input<std::byte>(0) + first * length * input.Size();
+                void* target = pack.Output<std::byte>(0) + first * length * input.Size();
+                toFloats.Run(&source, &scratch, 0, elements);
+                for (size_t start = 0; start < elements; start += length) {
+                    engine.kernels->softmax(floats + start, floats + start, length, beta);
+                }
+                fromFloats.Run(&scratch, &target, 0, elements);
+            }
+        });
+    };
+    return {WorkloadName("Neon", layer), run, lines.threads * threadFloats * sizeof(float)};
+}
+
+} // namespace tenon::neon

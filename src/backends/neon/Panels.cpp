@@ -1,0 +1,78 @@
+#include "Panels.hpp"
+
+#include "Scheduler.hpp"
+
+#include <algorithm>
+
+namespace tenon::neon {
+namespace {
+
+/// Writes one channel's weights into its lane of a panel that is `width` channels wide.
+template <typename Value, typename Read>
+void PackChannel(const Panels& panels, const Convolution& shape, size_t group, size_t width, std::byte* lane,
+                 Read read) {
+    auto* target = reinterpret_cast<Value*>(lane);
+    for (size_t tap = 0; tap < shape.y.taps * shape.x.taps; tap += panels.segmentTaps) {
+        // Within a segment, a weight's place in the layer's tensor goes up evenly.
+        const size_t first = tap * shape.tapStride;
+        for (size_t start = 0; start < panels.segmentLength; start += group, target += width * group) {
+            for (size_t member = 0; member < std::min(group, panels.segmentLength - start); ++member) {
+                target[member] = static_cast<Value>(read(first + (start + member) * shape.inputStride));
+            }
+        }
+    }
+}
+
+} // namespace
+
+Panels::Panels(const ProductKernels& kernels, const Convolution& shape, const Filter& filter, int32_t zero)
+    : segmentTaps(shape.groups == 1 && shape.x.dilation == 1 ? shape.x.taps : 1),
+      segmentLength(segmentTaps * shape.GroupInputs()),
+      steps(DivideUp(segmentLength, kernels.group)) {
+    if (kernels.valueBytes == 1) {
+        const auto [lowest, highest] = filter.StepRange();
+        shortfall =
+            static_cast<int32_t>(std::max<int64_t>(highest - INT8_MAX, 0) + std::min<int64_t>(lowest - INT8_MIN, 0));
+    }
+
+    // Vectors are shared out evenly, since a narrow panel is slower for each of its channels.
+    const size_t headerBytes = (filter.IsQuantized() ? 2 : 1) * sizeof(float);
+    const size_t channelBytes =
+        headerBytes + shape.y.taps * shape.x.taps / segmentTaps * steps * kernels.group * kernels.valueBytes;
+    const size_t vectors = DivideUp(shape.GroupOutputs(), kernels.lanes);
+    const size_t count = DivideUp(vectors, kernels.panelVectors);
+    size_t size = 0;
+    for (size_t group = 0; group < shape.groups; ++group) {
+        for (size_t panel = 0; panel < count; ++panel) {
+            const size_t begin = DivideUp(vectors * panel, count) * kernels.lanes;
+            const size_t end = DivideUp(vectors * (panel + 1), count) * kernels.lanes;
+            list.push_back(
+                {group, group * shape.GroupOutputs() + begin, std::min(end, shape.GroupOutputs()) - begin, size});
+            size += (end - begin) * channelBytes;
+        }
+    }
+
+    bytes.resize(size);
+    for (const Panel& panel : list) {
+        const size_t width = RoundUp(panel.channels, kernels.lanes);
+        std::byte* header = &bytes[panel.offset];
+        for (size_t lane = 0; lane < panel.channels; ++lane) {
+            const size_t channel = panel.firstChannel + lane;
+            const size_t start = channel * shape.outputStride;
+            std::byte* weights = header + width * headerBytes + lane * kernels.group * kernels.valueBytes;
+            filter.WriteBias(channel, zero, header + lane * sizeof(float));
+            if (!filter.IsQuantized()) {
+                PackChannel<float>(*this, shape, kernels.group, width, weights,
+                                   [&](size_t index) { return filter.Real(start + index); });
+                continue;
+            }
+            filter.WriteMultiplier(channel, header + (width + lane) * sizeof(float));
+            const auto read = [&](size_t index) { return filter.Steps(start + index) - shortfall; };
+            const auto pack =
+                kernels.valueBytes == 1 ? PackChannel<int8_t, decltype(read)> : PackChannel<int16_t, decltype(read)>;
+            pack(*this, shape, kernels.group, width, weights, read);
+        }
+    }
+}
+
+} // namespace tenon::neon

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "Filter.hpp"
+#include "Kernels.hpp"
+
+#include <tenon/Array.hpp>
+
+#include <vector>
+
+namespace tenon::neon {
+
+/// A convolution's weights in the order in which the gemm kernel reads them: GemmTask::panel describes it.
+struct Panels {
+    struct Panel {
+        size_t group;
+        size_t firstChannel;
+        size_t channels;
+        size_t offset; ///< in `bytes`
+    };
+
+    /// A quantized input is `zero` where the real number is 0.
+    Panels(const ProductKernels& kernels, const Convolution& shape, const Filter& filter, int32_t zero);
+
+    /// Neighbouring taps of a row whose inputs are contiguous, and so are one segment.
+    size_t segmentTaps;
+    size_t segmentLength; ///< in values
+    size_t steps;         ///< in a segment
+
+    /// What each weight is less than it should be, so as to fit in int8. Each pixel's correction makes up for it.
+    int32_t shortfall = 0;
+
+    std::vector<Panel> list;
+    AlignedVector<std::byte> bytes;
+};
+
+} // namespace tenon::neon

@@ -1,0 +1,137 @@
+#include "Scheduler.hpp"
+
+#include "UsableCores.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <system_error>
+
+namespace tenon::neon {
+namespace {
+
+constexpr uint32_t kOpen = 1;
+constexpr uint32_t kEntered = 2;
+
+/// Handing work over, and moving its data between cores, costs a few microseconds.
+constexpr double kLeastNanosecondsEach = 8000;
+
+/// Long enough to bridge the small layers between two large ones. After that a worker sleeps.
+constexpr std::chrono::microseconds kSpinTime{200};
+
+/// Spins until `isDone`, giving way to other threads now and then. Returns false if `limit` passes first.
+template <typename Condition>
+bool Spin(Condition isDone, std::chrono::steady_clock::duration limit = std::chrono::steady_clock::duration::max()) {
+    constexpr int kChecksPerYield = 128;
+    const auto start = std::chrono::steady_clock::now();
+    do {
+        for (int check = 0; check < kChecksPerYield; ++check) {
+            if (isDone()) {
+                return true;
+            }
+#if defined(__x86_64__)
+            __builtin_ia32_pause();
+#elif defined(__aarch64__)
+            asm volatile("isb");
+#endif
+        }
+        std::this_thread::yield();
+    } while (std::chrono::steady_clock::now() - start < limit);
+    return false;
+}
+
+} // namespace
+
+std::shared_ptr<Scheduler> Scheduler::Shared(size_t threads) {
+    static std::mutex mutex;
+    static std::map<size_t, std::weak_ptr<Scheduler>> pools;
+    if (threads == 0) {
+        threads = std::min(UsableCores(), kMostThreads);
+    }
+    const std::scoped_lock lock(mutex);
+    std::shared_ptr<Scheduler> pool = pools[threads].lock();
+    if (!pool) {
+        pool = std::make_shared<Scheduler>(threads);
+        pools[threads] = pool;
+    }
+    return pool;
+}
+
+Scheduler::Scheduler(size_t threads) : shares_(threads) {}
+
+Scheduler::~Scheduler() {
+    isStopping_ = true;
+    ++round_;
+    round_.notify_all();
+    for (std::thread& worker : workers_) {
+        worker.join();
+    }
+}
+
+size_t Scheduler::Engage(double nanoseconds) {
+    const auto wanted =
+        static_cast<size_t>(std::clamp(nanoseconds / kLeastNanosecondsEach, 1.0, static_cast<double>(Threads())));
+    const std::scoped_lock lock(starting_);
+    try {
+        while (workers_.size() + 1 < wanted) {
+            workers_.emplace_back(&Scheduler::Work, this, workers_.size() + 1);
+        }
+    } catch (const std::system_error&) {
+        return workers_.size() + 1; // the system allows no more
+    }
+    return wanted;
+}
+
+bool Scheduler::TryToShare(const Job& job) {
+    if (isBusy_.exchange(true, std::memory_order_acquire)) {
+        return false;
+    }
+    job_ = job;
+    for (size_t thread = 0; thread < job.threads; ++thread) {
+        shares_[thread].next.store(DivideUp(job.count * thread, job.threads), std::memory_order_relaxed);
+        shares_[thread].end = DivideUp(job.count * (thread + 1), job.threads);
+    }
+    gate_ += kOpen;
+    ++round_;
+    round_.notify_all();
+
+    TakeTasks(0);
+    if ((gate_ -= kOpen) != 0) {
+        Spin([&] { return gate_ == 0; });
+    }
+    isBusy_.store(false, std::memory_order_release);
+    return true;
+}
+
+void Scheduler::TakeTasks(size_t thread) {
+    for (size_t offset = 0; offset < job_.threads; ++offset) {
+        Share& share = shares_[(thread + offset) % job_.threads];
+        while (share.next.load(std::memory_order_relaxed) < share.end) {
+            const size_t task = share.next.fetch_add(1, std::memory_order_relaxed);
+            if (task < share.end) {
+                job_.call(job_.body, task, thread);
+            }
+        }
+    }
+}
+
+void Scheduler::Work(size_t thread) {
+    for (uint32_t seen = round_; !isStopping_;) {
+        if (!Spin([&] { return round_ != seen; }, kSpinTime)) {
+            round_.wait(seen);
+        }
+        seen = round_;
+        if ((gate_.fetch_add(kEntered) & kOpen) != 0 && thread < job_.threads) {
+            TakeTasks(thread);
+        }
+        gate_ -= kEntered;
+    }
+}
+
+Split::Split(size_t itemCount, size_t threadCount, size_t multiple) : count(itemCount), threads(threadCount) {
+    constexpr size_t kTasksEach = 4;
+    step = RoundUp(std::max<size_t>(DivideUp(count, threads == 1 ? 1 : threads * kTasksEach), 1), multiple);
+    tasks = DivideUp(count, step);
+}
+
+} // namespace tenon::neon

@@ -1,0 +1,130 @@
+#include "Simd.hpp"
+
+#include <hwy/cache_control.h>
+
+#include <bit>
+
+// Copies that stretch, that transpose, and that pass the cache by.
+namespace tenon::neon::TENON_ISA {
+namespace {
+
+template <typename T>
+void RepeatEach(const std::byte* source, std::byte* target, size_t count, size_t rowBytes) {
+    for (size_t index = 0; index < count; ++index, target += rowBytes) {
+        const auto row = hn::Set(kTag<T>, ReadScalar<T>(source + index * sizeof(T)));
+        size_t done = 0;
+        do {
+            Store(row, target + done);
+            done += kVectorBytes;
+        } while (done < rowBytes);
+    }
+}
+
+void Repeat(const std::byte* source, std::byte* target, size_t count, size_t times, size_t elementBytes,
+            const uint8_t* shuffle) {
+    const size_t rowBytes = times * elementBytes;
+    const size_t perShuffle = kShuffleSource / elementBytes;
+    for (; shuffle != nullptr && count >= perShuffle; count -= perShuffle) {
+        const auto elements = hn::LoadDup128(kTag<uint8_t>, reinterpret_cast<const uint8_t*>(source));
+        for (size_t done = 0; done < kShuffleSource * times; done += kVectorBytes) {
+            Store(hn::TableLookupBytes(elements, hn::LoadU(kTag<uint8_t>, shuffle + done)), target + done);
+        }
+        source += kShuffleSource;
+        target += kShuffleSource * times;
+    }
+    switch (elementBytes) {
+    case 1:
+        RepeatEach<uint8_t>(source, target, count, rowBytes);
+        break;
+    case 2:
+        RepeatEach<uint16_t>(source, target, count, rowBytes);
+        break;
+    case 4:
+        RepeatEach<uint32_t>(source, target, count, rowBytes);
+        break;
+    default:
+        RepeatEach<uint64_t>(source, target, count, rowBytes);
+        break;
+    }
+}
+
+/// Transposes a square of 16-byte rows. Each round interleaves its upper half with its lower half.
+template <typename T, size_t Side>
+HWY_INLINE void TransposeSquare(hn::Vec128<T> (&rows)[Side]) {
+    const hn::Full128<T> d;
+    Unroll<std::bit_width(Side) - 1>([&](auto /*round*/) {
+        hn::Vec128<T> mixed[Side];
+        Unroll<Side / 2>([&](auto row) {
+            mixed[2 * row] = hn::InterleaveLower(d, rows[row], rows[row + Side / 2]);
+            mixed[2 * row + 1] = hn::InterleaveUpper(d, rows[row], rows[row + Side / 2]);
+        });
+        Unroll<Side>([&](auto row) { rows[row] = mixed[row]; });
+    });
+}
+
+template <typename T>
+[[gnu::flatten]] void TransposeAs(const TransposeTask& task) {
+    constexpr size_t kSide = 16 / sizeof(T);
+    const hn::Full128<T> d;
+    for (size_t top = 0; top < task.rows; top += kSide) {
+        const size_t height = AtMost(task.rows - top, kSide);
+        for (size_t left = 0; left < task.columns; left += kSide) {
+            const size_t width = AtMost(task.columns - left, kSide);
+            hn::Vec128<T> square[kSide];
+            for (size_t row = 0; row < kSide; ++row) {
+                square[row] =
+                    row < height ? LoadFirst(d, task.source + (top + row) * task.sourceStride + left * sizeof(T), width)
+                                 : hn::Zero(d);
+            }
+            TransposeSquare(square);
+            for (size_t row = 0; row < width; ++row) {
+                StoreFirst(square[row], task.target + (left + row) * task.targetStride + top * sizeof(T), height);
+            }
+        }
+    }
+}
+
+void Transpose(const TransposeTask& task) {
+    switch (task.elementBytes) {
+    case 1:
+        TransposeAs<uint8_t>(task);
+        break;
+    case 2:
+        TransposeAs<uint16_t>(task);
+        break;
+    case 4:
+        TransposeAs<uint32_t>(task);
+        break;
+    default:
+        TransposeAs<uint64_t>(task);
+        break;
+    }
+}
+
+void Stream(const std::byte* source, std::byte* target, size_t bytes) {
+    if (reinterpret_cast<uintptr_t>(target) % kVectorBytes != 0) {
+        std::memcpy(target, source, bytes);
+        return;
+    }
+    for (size_t done = 0; done < bytes; done += kVectorBytes) {
+        hn::Stream(Load(kTag<uint8_t>, source + done), kTag<uint8_t>, reinterpret_cast<uint8_t*>(target + done));
+    }
+}
+
+} // namespace
+} // namespace tenon::neon::TENON_ISA
+
+namespace tenon::neon {
+
+template <InstructionSet>
+void InstallCopies(Kernels& kernels) {
+    using namespace TENON_ISA;
+    kernels.repeat = Repeat;
+    kernels.transpose = Transpose;
+    kernels.stream = HWY_ARCH_X86 ? Stream : nullptr; // Arm cores notice a stream of stores by themselves
+    kernels.endStreaming = [] { hwy::FlushStream(); };
+}
+
+template void InstallCopies<TENON_ISA::kInstructionSet>(Kernels&);
+
+} // namespace tenon::neon

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "Narrow.hpp"
+
+namespace tenon::neon::TENON_ISA {
+
+/// Four masks of 32-bit lanes as bytes of 0 and 1, block by block.
+template <typename GetMask>
+HWY_INLINE Vec<int8_t> PackMasks(GetMask mask) {
+    Vec<int32_t> parts[4];
+    Unroll<4>([&](auto part) {
+        parts[part] = hn::IfThenElseZero(hn::RebindMask(kTag<int32_t>, mask(part)), hn::Set(kTag<int32_t>, 1));
+    });
+    return PackBlocks(hn::ReorderDemote2To(kTag<int16_t>, parts[0], parts[1]),
+                      hn::ReorderDemote2To(kTag<int16_t>, parts[2], parts[3]));
+}
+
+/// The MapKernel of one row of the elementwise table, in one kind of math.
+template <typename Signature, typename Expression, typename Math>
+[[gnu::flatten]] bool Map(const MapParameters& parameters, const std::byte* const* operands, std::byte* output,
+                          size_t count) {
+    using T = typename Math::Lane;
+    Math math(parameters);
+    const std::byte* const inputs[] = {operands[0], operands[1], operands[2]}; // a copy, which the stores can't alias
+    const auto evaluate = [&](size_t index) {
+        return ApplyRow<Signature::kArity>(
+            Expression(), math, [&](size_t slot) { return Load(kTag<T>, inputs[slot] + index * sizeof(T)); });
+    };
+
+    if constexpr (!Signature::kIsPredicate) {
+#pragma GCC unroll 2
+        for (size_t index = 0; index < count; index += kLanes<T>) {
+            Store(evaluate(index), output + index * sizeof(T));
+        }
+    } else if constexpr (sizeof(T) == 4) {
+        for (size_t index = 0; index < count; index += kVectorBytes) {
+            Store(InOrder(PackMasks([&](size_t part) { return evaluate(index + part * kLanes<T>); })), output + index);
+        }
+    } else {
+        using Unsigned = hwy::MakeUnsigned<T>;
+        for (size_t index = 0; index < count; index += kLanes<T>) {
+            const auto truths =
+                hn::IfThenElseZero(hn::RebindMask(kTag<Unsigned>, evaluate(index)), hn::Set(kTag<Unsigned>, 1));
+            if constexpr (sizeof(T) == 1) {
+                Store(truths, output + index);
+            } else {
+                Store(hn::TruncateTo(kTagLike<uint8_t, T>, truths), output + index);
+            }
+        }
+    }
+    return math.Succeeded();
+}
+
+} // namespace tenon::neon::TENON_ISA

@@ -1,0 +1,71 @@
+#include "Depthwise.hpp"
+#include "Gemm.hpp"
+
+namespace tenon::neon::TENON_ISA {
+namespace {
+
+template <typename Value>
+void Prepare(const std::byte* source, std::byte* target, size_t count, bool isSigned, int32_t offset) {
+    constexpr auto kBytes = kTagLike<uint8_t, Value>;
+    const auto flip = hn::Set(kBytes, isSigned ? 0x80 : 0);
+    const auto convert = [&](auto stored) {
+        if constexpr (sizeof(Value) == 1) {
+            return hn::Xor(stored, flip);
+        } else {
+            return hn::Sub(hn::PromoteTo(kTag<Value>, hn::Xor(stored, flip)),
+                           hn::Set(kTag<Value>, static_cast<Value>(offset + (isSigned ? 0x80 : 0))));
+        }
+    };
+    size_t done = 0;
+    for (; done + kLanes<Value> <= count; done += kLanes<Value>) {
+        Store(convert(Load(kBytes, source + done)), target + done * sizeof(Value));
+    }
+    if (done < count) {
+        Store(convert(LoadFirst(kBytes, source + done, count - done)), target + done * sizeof(Value));
+    }
+}
+
+void SumInputs(const GemmTask& task, size_t segmentLength, int32_t factor, int32_t* corrections) {
+    for (size_t pixel = 0; pixel < task.pixelCount; ++pixel) {
+        auto sums = hn::Zero(kTag<uint64_t>);
+        for (size_t segment = 0; segment < task.segmentCount; ++segment) {
+            const std::byte* inputs = task.pixels[pixel] + task.segmentOffsets[segment];
+            for (size_t done = 0; done < segmentLength; done += kVectorBytes) {
+                sums = hn::Add(sums, hn::SumsOf8(LoadFirst(kTag<uint8_t>, inputs + done,
+                                                           AtMost(segmentLength - done, kVectorBytes))));
+            }
+        }
+        // It may wrap around, as the sums that it corrects may.
+        corrections[pixel] =
+            static_cast<int32_t>(hn::GetLane(hn::SumOfLanes(kTag<uint64_t>, sums)) * static_cast<uint64_t>(factor));
+    }
+}
+
+DepthwiseKernel FindQuantizedDepthwise(const DepthwiseTask& shape, bool isSigned) {
+    return isSigned ? FindDepthwise<IntegerDot, int8_t>(shape) : FindDepthwise<IntegerDot, uint8_t>(shape);
+}
+
+} // namespace
+} // namespace tenon::neon::TENON_ISA
+
+namespace tenon::neon {
+
+template <InstructionSet>
+void InstallQuantizedProducts(Kernels& kernels) {
+    using namespace TENON_ISA;
+    kernels.quantized = {
+        .lanes = kLanes<int32_t>,
+        .panelVectors = kPanelVectors,
+        .group = IntegerDot::kGroup,
+        .valueBytes = IntegerDot::kValueBytes,
+        .gemm = Gemm<IntegerDot>,
+        .prepare = Prepare<std::conditional_t<IntegerDot::kValueBytes == 1, uint8_t, int16_t>>,
+        .sumInputs = SumInputs,
+        .findDepthwise = FindQuantizedDepthwise,
+        .depthwiseWeightMask = IntegerDot::kOneWeightMask,
+    };
+}
+
+template void InstallQuantizedProducts<TENON_ISA::kInstructionSet>(Kernels&);
+
+} // namespace tenon::neon

@@ -1,0 +1,126 @@
+#include "Map.hpp"
+#include "VectorMath.hpp"
+
+#include <tenon/backend/Elementwise.hpp>
+
+// The elementwise table on floats, and on quantized bytes by way of floats.
+namespace tenon::neon::TENON_ISA {
+namespace {
+
+using Op = ElementwiseOp;
+
+/// Turns a vector of quantized bytes into four of floats, block by block, which is the order that PackBlocks undoes.
+class Dequantizer {
+public:
+    Dequantizer(Quantization quantization, bool isSigned)
+        : flip_(hn::Set(kTag<uint8_t>, isSigned ? 0x80 : 0)),
+          origin_(hn::Set(kTag<float>, 0x1p23F + static_cast<float>(quantization.offset + (isSigned ? 0x80 : 0)))),
+          scale_(hn::Set(kTag<float>, quantization.scale)) {}
+
+    HWY_INLINE Vec<uint8_t> Load(const std::byte* address) const {
+        return hn::Xor(TENON_ISA::Load(kTag<uint8_t>, address), flip_);
+    }
+
+    /// A byte in the low bits of the float 2^23 is added to it, so no conversion is needed.
+    HWY_INLINE Vec<float> Part(Vec<uint8_t> bytes, size_t part) const {
+        alignas(16) static constexpr uint8_t kSpread[4][16] = {
+            {0, 128, 128, 128, 1, 128, 128, 128, 2, 128, 128, 128, 3, 128, 128, 128},
+            {4, 128, 128, 128, 5, 128, 128, 128, 6, 128, 128, 128, 7, 128, 128, 128},
+            {8, 128, 128, 128, 9, 128, 128, 128, 10, 128, 128, 128, 11, 128, 128, 128},
+            {12, 128, 128, 128, 13, 128, 128, 128, 14, 128, 128, 128, 15, 128, 128, 128}};
+        const auto spread = hn::LoadDup128(kTag<uint8_t>, kSpread[part]);
+        const auto base = hn::BitCast(kTag<uint8_t>, hn::Set(kTag<float>, 0x1p23F));
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+        const Vec<uint8_t> raised{_mm512_mask_shuffle_epi8(base.raw, 0x1111111111111111, bytes.raw, spread.raw)};
+#else
+        const Vec<uint8_t> raised = hn::Or(hn::TableLookupBytesOr0(bytes, spread), base);
+#endif
+        return hn::Mul(hn::Sub(hn::BitCast(kTag<float>, raised), origin_), scale_);
+    }
+
+private:
+    Vec<uint8_t> flip_;
+    Vec<float> origin_;
+    Vec<float> scale_;
+};
+
+template <typename Signature, typename Expression>
+[[gnu::flatten]] bool MapQuantized(const MapParameters& parameters, const std::byte* const* operands, std::byte* output,
+                                   size_t count) {
+    RealMath<float> math(parameters);
+    const Dequantizer left(parameters.inputs[0], parameters.isSigned);
+    const Dequantizer right(parameters.inputs[1], parameters.isSigned);
+    const std::byte* const inputs[] = {operands[0], operands[1]};
+
+    // Results are saturated as signed bytes. Unsigned ones are shifted down for that, and back by their top bit.
+    const auto inverse = hn::Set(kTag<float>, 1 / parameters.output.scale);
+    const auto ceiling = hn::Set(kTag<float>, INT16_MAX);
+    const auto offset =
+        hn::Set(kTag<int16_t>, static_cast<int16_t>(parameters.output.offset - (parameters.isSigned ? 0 : 0x80)));
+    const auto flip = hn::Set(kTag<int8_t>, parameters.isSigned ? 0 : INT8_MIN);
+
+    for (size_t index = 0; index < count; index += kVectorBytes) {
+        const Vec<uint8_t> a = left.Load(inputs[0] + index);
+        const Vec<uint8_t> b = right.Load(inputs[1] + index);
+        const auto evaluate = [&](size_t part) { return Expression()(math, left.Part(a, part), right.Part(b, part)); };
+        if constexpr (Signature::kIsPredicate) {
+            Store(PackMasks(evaluate), output + index);
+        } else {
+            Vec<int32_t> parts[4];
+            Unroll<4>([&](auto part) {
+                Vec<float> steps = hn::Mul(evaluate(part), inverse);
+                if constexpr (Signature::kOp == Op::Division) {
+                    steps = hn::IfThenZeroElse(hn::IsNaN(steps), steps); // 0 / 0
+                }
+                parts[part] = RoundToInt(hn::Min(steps, ceiling));
+            });
+            Store(hn::Xor(PackBlocks(parts, offset), flip), output + index);
+        }
+    }
+    return true;
+}
+
+MapKernel FindRealMap(Op op, Lane lane) {
+    MapKernel kernel = nullptr;
+    VisitElementwiseRow(op, [&]<typename Signature, typename Expression>(Signature, Expression) {
+        if constexpr (Signature::kOperands != Operands::Booleans && Signature::kOp != Op::FloorDiv) {
+            if (lane == Lane::F32) {
+                kernel = Map<Signature, Expression, RealMath<float>>;
+            }
+        }
+        if constexpr (MayNeedFloat64(Signature::kOp)) {
+            if (lane == Lane::F64) {
+                kernel = Map<Signature, Expression, RealMath<double>>;
+            }
+        }
+    });
+    return kernel;
+}
+
+MapKernel FindQuantizedMap(Op op) {
+    MapKernel kernel = nullptr;
+    VisitElementwiseRow(op, [&]<typename Signature, typename Expression>(Signature, Expression) {
+        // Power is left out because its vector form may round otherwise than CpuRef's.
+        if constexpr (Signature::kArity == 2 && Signature::kOperands != Operands::Booleans &&
+                      Signature::kOp != Op::FloorDiv && Signature::kOp != Op::Power) {
+            kernel = MapQuantized<Signature, Expression>;
+        }
+    });
+    return kernel;
+}
+
+} // namespace
+} // namespace tenon::neon::TENON_ISA
+
+namespace tenon::neon {
+
+template <InstructionSet>
+void InstallRealMaps(Kernels& kernels) {
+    using namespace TENON_ISA;
+    kernels.findRealMap = FindRealMap;
+    kernels.findQuantizedMap = FindQuantizedMap;
+}
+
+template void InstallRealMaps<TENON_ISA::kInstructionSet>(Kernels&);
+
+} // namespace tenon::neon

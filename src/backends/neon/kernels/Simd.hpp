@@ -1,0 +1,137 @@
+#pragma once
+
+#include "../Kernels.hpp"
+
+#include <hwy/highway.h>
+
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+// Highway, and the few operations that it lacks. The build compiles each file of this folder once for each instruction
+// set, with that set's compiler flags and with TENON_ISA as its name, which is also the namespace of all in here.
+namespace tenon::neon::TENON_ISA {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr InstructionSet kInstructionSet = InstructionSet::TENON_ISA;
+
+template <typename T>
+constexpr hn::ScalableTag<T> kTag{};
+
+template <typename T>
+using Vec = hn::Vec<hn::ScalableTag<T>>;
+
+template <typename T>
+using Mask = hn::Mask<hn::ScalableTag<T>>;
+
+template <typename T>
+constexpr size_t kLanes = hn::MaxLanes(kTag<T>);
+
+/// As many lanes of T as a whole vector of Wide has.
+template <typename T, typename Wide>
+constexpr hn::Rebind<T, hn::ScalableTag<Wide>> kTagLike{};
+
+constexpr size_t kVectorBytes = kLanes<uint8_t>;
+constexpr bool kHas32Registers = HWY_ARCH_ARM || kVectorBytes == 64;
+
+/// Calls `body` with each index below Count as a constant, so that arrays of vectors stay in registers.
+template <size_t Count, typename Body>
+HWY_INLINE void Unroll(Body body) {
+    [&]<size_t... Index>(std::index_sequence<Index...>) __attribute__((always_inline)) {
+        (body(std::integral_constant<size_t, Index>()), ...);
+    }(std::make_index_sequence<Count>());
+}
+
+constexpr size_t AtMost(size_t value, size_t limit) { return value < limit ? value : limit; }
+
+/// From any address.
+template <typename T>
+HWY_INLINE T ReadScalar(const std::byte* address) {
+    T value;
+    std::memcpy(&value, address, sizeof(T));
+    return value;
+}
+
+/// From any address. Highway loads part of a vector as scalars of its lane type, so this goes by way of bytes.
+template <typename D>
+HWY_INLINE hn::Vec<D> Load(D d, const std::byte* address) {
+    return hn::BitCast(d, hn::LoadU(hn::Repartition<uint8_t, D>(), reinterpret_cast<const uint8_t*>(address)));
+}
+
+template <typename V>
+HWY_INLINE void Store(V vector, std::byte* address) {
+    const hn::Repartition<uint8_t, hn::DFromV<V>> bytes;
+    hn::StoreU(hn::BitCast(bytes, vector), bytes, reinterpret_cast<uint8_t*>(address));
+}
+
+/// Touches only the first `count` lanes' memory, which is aligned to their type. The other lanes are 0.
+template <typename D>
+HWY_INLINE hn::Vec<D> LoadFirst(D d, const std::byte* address, size_t count) {
+    using T = hn::TFromD<D>;
+    if constexpr (kVectorBytes == 64) {
+        return hn::MaskedLoad(hn::FirstN(d, count), d, reinterpret_cast<const T*>(address));
+    } else {
+        if (HWY_LIKELY(count == hn::MaxLanes(d))) {
+            return Load(d, address);
+        }
+        T lanes[hn::MaxLanes(d)] = {};
+        std::memcpy(lanes, address, count * sizeof(T));
+        return hn::LoadU(d, lanes);
+    }
+}
+
+template <typename V>
+HWY_INLINE void StoreFirst(V vector, std::byte* address, size_t count) {
+    const hn::DFromV<V> d;
+    using T = hn::TFromV<V>;
+    if constexpr (kVectorBytes == 64) {
+        hn::BlendedStore(vector, hn::FirstN(d, count), d, reinterpret_cast<T*>(address));
+    } else if (HWY_LIKELY(count == hn::MaxLanes(d))) {
+        Store(vector, address);
+    } else {
+        T lanes[hn::MaxLanes(d)];
+        hn::StoreU(vector, d, lanes);
+        std::memcpy(address, lanes, count * sizeof(T));
+    }
+}
+
+/// max(x, bound) that keeps a NaN in x. x86 returns the second operand then; Highway's NEON Max would drop it.
+template <typename V>
+HWY_INLINE V NoLowerThan(V x, V bound) {
+#if HWY_ARCH_ARM
+    if constexpr (std::is_same_v<hn::TFromV<V>, float>) {
+        return V(vmaxq_f32(x.raw, bound.raw));
+    }
+    if constexpr (std::is_same_v<hn::TFromV<V>, double>) {
+        return V(vmaxq_f64(x.raw, bound.raw));
+    }
+#endif
+    return hn::Max(bound, x);
+}
+
+template <typename V>
+HWY_INLINE V NoHigherThan(V x, V bound) {
+#if HWY_ARCH_ARM
+    if constexpr (std::is_same_v<hn::TFromV<V>, float>) {
+        return V(vminq_f32(x.raw, bound.raw));
+    }
+    if constexpr (std::is_same_v<hn::TFromV<V>, double>) {
+        return V(vminq_f64(x.raw, bound.raw));
+    }
+#endif
+    return hn::Min(bound, x);
+}
+
+/// NaN in either operand passes through.
+template <typename V>
+HWY_INLINE V MaxOrNan(V a, V b) {
+    return hn::IfThenElse(hn::IsNaN(a), a, NoLowerThan(b, a));
+}
+
+template <typename V>
+HWY_INLINE V MinOrNan(V a, V b) {
+    return hn::IfThenElse(hn::IsNaN(a), a, NoHigherThan(b, a));
+}
+
+} // namespace tenon::neon::TENON_ISA

@@ -1,0 +1,137 @@
+#pragma once
+
+#include "Simd.hpp"
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include <cmath>
+#include <limits>
+
+// The primitives of the elementwise table on vectors. ScalarMath.hpp defines what each must give.
+namespace tenon::neon::TENON_ISA {
+
+/// What reals and integers have in common.
+template <typename T>
+struct VectorLogic {
+    using Lane = T;
+    using V = Vec<T>;
+    using M = Mask<T>;
+
+    static HWY_INLINE M Equal(V a, V b) { return hn::Eq(a, b); }
+    static HWY_INLINE M Less(V a, V b) { return hn::Lt(a, b); }
+    static HWY_INLINE M IsTrue(V x) { return hn::Not(hn::Eq(x, hn::Zero(kTag<T>))); }
+    static HWY_INLINE M Not(M a) { return hn::Not(a); }
+    static HWY_INLINE M And(M a, M b) { return hn::And(a, b); }
+    static HWY_INLINE M Or(M a, M b) { return hn::Or(a, b); }
+    static HWY_INLINE V Select(M condition, V a, V b) { return hn::IfThenElse(condition, a, b); }
+    static HWY_INLINE V NoLowerThan(V x, V bound) { return TENON_ISA::NoLowerThan(x, bound); }
+    static HWY_INLINE V NoHigherThan(V x, V bound) { return TENON_ISA::NoHigherThan(x, bound); }
+};
+
+/// For float and double. Highway's functions are defined on a part of the numbers; these extend them to all.
+template <typename T>
+class RealMath : public VectorLogic<T> {
+    using V = Vec<T>;
+    static constexpr auto kD = kTag<T>;
+
+public:
+    explicit RealMath(const MapParameters& parameters)
+        : alpha_(Constant(parameters.alpha)), beta_(Constant(parameters.beta)) {}
+
+    static bool Succeeded() { return true; }
+    static HWY_INLINE V Constant(float value) { return hn::Set(kD, value); }
+    HWY_INLINE V Alpha() const { return alpha_; }
+    HWY_INLINE V Beta() const { return beta_; }
+
+    static HWY_INLINE Mask<T> AtMost(V a, V b) { return hn::Le(a, b); }
+    static HWY_INLINE V Add(V a, V b) { return hn::Add(a, b); }
+    static HWY_INLINE V Sub(V a, V b) { return hn::Sub(a, b); }
+    static HWY_INLINE V Mul(V a, V b) { return hn::Mul(a, b); }
+    static HWY_INLINE V Div(V a, V b) { return hn::Div(a, b); }
+    static HWY_INLINE V FloorDiv(V a, V b) { return hn::Floor(hn::Div(a, b)); }
+    static HWY_INLINE V Max(V a, V b) { return MaxOrNan(a, b); }
+    static HWY_INLINE V Min(V a, V b) { return MinOrNan(a, b); }
+    static HWY_INLINE V Abs(V x) { return hn::Abs(x); }
+    static HWY_INLINE V Neg(V x) { return hn::Neg(x); }
+    static HWY_INLINE V Sqrt(V x) { return hn::Sqrt(x); }
+    static HWY_INLINE V Ceil(V x) { return hn::Ceil(x); }
+    static HWY_INLINE V Floor(V x) { return hn::Floor(x); }
+    static HWY_INLINE V Round(V x) { return hn::Round(x); }
+
+    // exp(104) overflows a float, and its inverse rounds to 0. Doubles are used only on the way to a float.
+    static HWY_INLINE V Exp(V x) { return KeepNan(x, hn::Exp(kD, Within(x, 104))); }
+    static HWY_INLINE V Expm1(V x) { return KeepNan(x, hn::Expm1(kD, Within(x, 104))); }
+    static HWY_INLINE V Tanh(V x) { return KeepNan(x, hn::Tanh(kD, Within(x, 20))); }
+
+    /// Only for x from 0 to 1.
+    static HWY_INLINE V Log1p(V x) { return KeepNan(x, hn::Log1p(kD, x)); }
+
+    static HWY_INLINE V Log(V x) {
+        const V infinity = hn::Inf(kD);
+        const V atTheEnds = hn::IfThenElse(hn::Eq(x, hn::Zero(kD)), hn::Neg(infinity),
+                                           hn::IfThenElse(hn::Eq(x, infinity), x, hn::NaN(kD)));
+        return hn::IfThenElse(hn::And(hn::Gt(x, hn::Zero(kD)), hn::Lt(x, infinity)), hn::Log(kD, x), atTheEnds);
+    }
+
+    static HWY_INLINE V Sin(V x) { return HWY_LIKELY(IsSmallAngle(x)) ? hn::Sin(kD, x) : EachLane(x, std::sin); }
+    static HWY_INLINE V Cos(V x) { return HWY_LIKELY(IsSmallAngle(x)) ? hn::Cos(kD, x) : EachLane(x, std::cos); }
+
+    /// erfc(z) = exp(-z^2) * t * P(t) for z >= 0, with t = 2 / (2 + z). P is a least-squares fit of the relative error,
+    /// at Chebyshev points, for z up to 10.5, past which erfc rounds to 0.
+    static HWY_INLINE V Erfc(V x) {
+        constexpr float kFromHighestPower[] = {-0.0602044128F, 0.289900959F,   -0.497743964F,
+                                               0.289526969F,   -0.0340704285F, 0.205632851F,
+                                               0.242413655F,   0.282462418F,   0.282081902F};
+        const V z = hn::Abs(x);
+        const V t = hn::Div(Constant(2), hn::Add(Constant(2), z));
+        V polynomial = hn::Zero(kD);
+        for (const float coefficient : kFromHighestPower) {
+            polynomial = hn::MulAdd(polynomial, t, Constant(coefficient));
+        }
+        const V tail = hn::Mul(Exp(hn::Neg(hn::Mul(z, z))), hn::Mul(t, polynomial));
+        return hn::IfThenElse(hn::Lt(x, hn::Zero(kD)), hn::Sub(Constant(2), tail), tail);
+    }
+
+    /// As C's pow. The product in exp(y * log|x|) magnifies errors, so that part is done in double.
+    static HWY_INLINE V Pow(V x, V y) {
+        constexpr auto kHalf = kTagLike<T, double>;
+        const auto power = [&](auto base, auto exponent) {
+            using Wide = RealMath<double>;
+            return hn::DemoteTo(kHalf, Wide::Exp(hn::Mul(hn::PromoteTo(kTag<double>, exponent),
+                                                         Wide::Log(hn::PromoteTo(kTag<double>, base)))));
+        };
+        const V size = hn::Abs(x);
+        V result = hn::Combine(kD, power(hn::UpperHalf(kHalf, size), hn::UpperHalf(kHalf, y)),
+                               power(hn::LowerHalf(size), hn::LowerHalf(y)));
+
+        const V one = Constant(1);
+        const V half = hn::Mul(y, Constant(0.5F));
+        const auto isWhole = hn::Eq(hn::Floor(y), y);
+        const auto isOdd = hn::AndNot(hn::Eq(hn::Floor(half), half), isWhole);
+        result = hn::IfThenElse(hn::Or(hn::Eq(y, hn::Zero(kD)), hn::Eq(size, one)), one, result);
+        result = hn::IfThenElse(isOdd, hn::CopySignToAbs(result, x), result);
+        return hn::IfThenElse(hn::AndNot(isWhole, hn::And(hn::Lt(x, hn::Zero(kD)), hn::IsFinite(x))), hn::NaN(kD),
+                              result);
+    }
+
+private:
+    static HWY_INLINE V KeepNan(V x, V result) { return hn::IfThenElse(hn::IsNaN(x), x, result); }
+    static HWY_INLINE V Within(V x, float bound) { return hn::Min(hn::Max(x, Constant(-bound)), Constant(bound)); }
+
+    /// Whether Highway can reduce these angles accurately. Beyond that it takes hundreds of bits of pi.
+    static HWY_INLINE bool IsSmallAngle(V x) { return hn::AllTrue(kD, hn::Le(hn::Abs(x), Constant(8192))); }
+
+    static HWY_NOINLINE V EachLane(V x, double (*function)(double)) {
+        T lanes[kLanes<T>];
+        hn::StoreU(x, kD, lanes);
+        for (T& lane : lanes) {
+            lane = static_cast<T>(function(lane));
+        }
+        return hn::LoadU(kD, lanes);
+    }
+
+    V alpha_;
+    V beta_;
+};
+
+} // namespace tenon::neon::TENON_ISA

@@ -1,0 +1,44 @@
+#include "RefBackend.hpp"
+
+#include "RefWorkloads.hpp"
+
+#include <tenon/backend/Elementwise.hpp>
+#include <tenon/backend/Movement.hpp>
+
+namespace tenon::reference {
+namespace {
+
+Objection HasPerAxisScales(const Layer& layer) {
+    return AsElementwise(layer) ? Objection("needs a scale for each channel") : std::nullopt;
+}
+
+} // namespace
+
+Backend MakeBackend(BackendSettings& /*settings*/) {
+    using enum DataType;
+    const std::vector<DataType> floats = {Float32, Float16};
+    const std::vector<DataType> quantized = {QAsymmS8, QAsymmU8, QSymmS8, QSymmS16};
+    const std::vector<DataType> any;
+
+    Backend backend;
+    backend.description = "plain C++, for checking results";
+    WorkloadFactory& factory = backend.factory;
+    factory.Add(LayerType::Dequantize, any, MakePerAxisDequantize).Where(HasPerAxisScales);
+    for (const LayerType type : kElementwiseLayers) {
+        factory.Add(type, any, MakeElementwise);
+    }
+    for (const LayerType type :
+         {LayerType::Convolution2d, LayerType::DepthwiseConvolution2d, LayerType::FullyConnected}) {
+        factory.Add(type, floats, MakeFloatConvolution);
+        factory.Add(type, quantized, MakeQuantizedConvolution);
+    }
+    factory.Add(LayerType::Pooling2d, any, MakePooling);
+    factory.Add(LayerType::Mean, any, MakeMean);
+    factory.Add(LayerType::Softmax, any, MakeSoftmax);
+    for (const LayerType type : kMovementLayers) {
+        factory.Add(type, any, MakeMovement);
+    }
+    return backend;
+}
+
+} // namespace tenon::reference

@@ -1,0 +1,94 @@
+#include "RefWorkloads.hpp"
+
+#include <tenon/backend/Convolution.hpp>
+
+#include <span>
+
+// Convolution2d, DepthwiseConvolution2d and FullyConnected. Floats are summed in double, and quantized values exactly.
+namespace tenon::reference {
+namespace {
+
+/// The input and the weights as plain numbers, which live in the workload's scratch.
+template <typename Number>
+struct Operands {
+    std::span<Number> input;
+    std::span<Number> weights;
+};
+
+template <typename Number>
+void Decode(const ElementType& type, const void* elements, std::span<Number> numbers) {
+    for (size_t index = 0; index < numbers.size(); ++index) {
+        if constexpr (std::is_integral_v<Number>) {
+            numbers[index] = type.LoadInteger(elements, index) - type.offset;
+        } else {
+            numbers[index] = type.LoadReal<Number>(elements, index);
+        }
+    }
+}
+
+template <typename Number>
+Number SumOfProducts(const Convolution& shape, const Operands<Number>& operands, size_t pixel, size_t channel) {
+    const size_t outputX = pixel % shape.x.output;
+    const size_t outputY = pixel / shape.x.output % shape.y.output;
+    const size_t image = pixel / shape.x.output / shape.y.output;
+    const size_t groupInputs = shape.GroupInputs();
+    const size_t firstInput = channel / shape.GroupOutputs() * groupInputs;
+
+    Number sum = 0;
+    for (size_t tapY = 0; tapY < shape.y.taps; ++tapY) {
+        for (size_t tapX = 0; tapX < shape.x.taps; ++tapX) {
+            const size_t y = shape.y.Position(outputY, tapY);
+            const size_t x = shape.x.Position(outputX, tapX);
+            const bool isPadding = y >= shape.y.input || x >= shape.x.input;
+            const size_t start = ((image * shape.y.input + y) * shape.x.input + x) * shape.inputChannels + firstInput;
+            for (size_t input = 0; input < groupInputs; ++input) {
+                sum += (isPadding ? 0 : operands.input[start + input]) *
+                       operands.weights[shape.WeightIndex(channel, tapY, tapX, input)];
+            }
+        }
+    }
+    return sum;
+}
+
+/// `store(pack, index, channel, sum)` adds the bias and writes one output.
+template <typename Number, typename Store>
+Workload MakeConvolution(const Layer& layer, Store store) {
+    const size_t inputCount = layer.Input().GetNumElements();
+    const size_t weightCount = layer.Input(1).GetNumElements();
+    const auto run = [=, shape = Convolution(layer), input = ElementType(layer.Input()),
+                      weights = ElementType(layer.Input(1)),
+                      outputCount = layer.Output().GetNumElements()](const TensorPack& pack) {
+        auto* scratch = static_cast<Number*>(pack.scratch);
+        const Operands<Number> operands{{scratch, inputCount}, {scratch + inputCount, weightCount}};
+        Decode(input, pack.inputs[0], operands.input);
+        Decode(weights, pack.inputs[1], operands.weights);
+        for (size_t index = 0; index < outputCount; ++index) {
+            const size_t channel = index % shape.outputChannels;
+            store(pack, index, channel, SumOfProducts(shape, operands, index / shape.outputChannels, channel));
+        }
+    };
+    return {WorkloadName("Ref", layer), run, (inputCount + weightCount) * sizeof(Number)};
+}
+
+} // namespace
+
+Workload MakeFloatConvolution(const Layer& layer) {
+    const bool hasBias = layer.inputs.size() > 2;
+    const ElementType bias(layer.inputs.back().info);
+    const ElementType output(layer.Output());
+    return MakeConvolution<double>(layer, [=](const TensorPack& pack, size_t index, size_t channel, double sum) {
+        output.StoreReal(pack.outputs[0], index, sum + (hasBias ? bias.LoadReal<double>(pack.inputs[2], channel) : 0));
+    });
+}
+
+Workload MakeQuantizedConvolution(const Layer& layer) {
+    const bool hasBias = layer.inputs.size() > 2;
+    const QuantizedProduct product(layer);
+    return MakeConvolution<int64_t>(layer, [=](const TensorPack& pack, size_t index, size_t channel, int64_t sum) {
+        const int64_t total = sum + (hasBias ? product.Bias(pack.inputs[2], channel) : 0);
+        product.output.StoreInteger(pack.outputs[0], index,
+                                    product.output.Requantize(total, product.multipliers[channel]));
+    });
+}
+
+} // namespace tenon::reference

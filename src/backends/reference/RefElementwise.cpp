@@ -1,0 +1,66 @@
+#include "RefWorkloads.hpp"
+
+#include <tenon/backend/Broadcast.hpp>
+#include <tenon/backend/ScalarMath.hpp>
+
+namespace tenon::reference {
+namespace {
+
+struct Setup {
+    Elementwise operation;
+    std::vector<Broadcast> broadcasts;
+    size_t count;
+    std::string label;
+};
+
+/// Every elementwise workload: a row of the table, in the ScalarMath of the layer's data type.
+template <size_t Arity, typename Functor, typename Math>
+struct RefElementwise {
+    void operator()(const TensorPack& pack) const {
+        const Elementwise& operation = setup->operation;
+        Math math(operation);
+        for (size_t index = 0; index < setup->count; ++index) {
+            const auto load = [&](size_t slot) {
+                return math.Load(operation.inputs[slot], pack.inputs[slot], setup->broadcasts[slot](index));
+            };
+            math.Store(operation.output, pack.outputs[0], index, ApplyRow<Arity>(Functor(), math, load));
+        }
+        if (math.dividedByZero) {
+            throw LayerFailure(setup->label, "an integer is divided by zero");
+        }
+    }
+
+    std::shared_ptr<const Setup> setup;
+};
+
+} // namespace
+
+Workload MakeElementwise(const Layer& layer) {
+    auto setup = std::make_shared<Setup>(
+        Setup{AsElementwise(layer).value_or(Elementwise()), {}, layer.Output().GetNumElements(), Label(layer)});
+    for (size_t slot = 0; slot < layer.inputs.size(); ++slot) {
+        setup->broadcasts.emplace_back(layer, slot);
+    }
+
+    Workload workload{WorkloadName("Ref", layer)};
+    VisitScalarRow(setup->operation,
+                   [&]<typename Signature, typename Functor, typename Math>(Signature, Functor, Math) {
+                       workload.run = RefElementwise<Signature::kArity, Functor, Math>{setup};
+                   });
+    return workload;
+}
+
+Workload MakePerAxisDequantize(const Layer& layer) {
+    const size_t stride = StridesOf(DimsOf(layer.Input()))[layer.Input().GetQuantizationDim().value()];
+    const auto run = [stride, scales = layer.Input().GetQuantizationScales(), input = ElementType(layer.Input()),
+                      output = ElementType(layer.Output()),
+                      count = layer.Output().GetNumElements()](const TensorPack& pack) {
+        for (size_t index = 0; index < count; ++index) {
+            const auto steps = static_cast<float>(input.LoadInteger(pack.inputs[0], index) - input.offset);
+            output.StoreReal(pack.outputs[0], index, steps * scales[index / stride % scales.size()]);
+        }
+    };
+    return {WorkloadName("RefPerAxis", layer), run};
+}
+
+} // namespace tenon::reference

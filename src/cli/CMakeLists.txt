@@ -1,0 +1,17 @@
+add_executable(tenon_command
+    Bench.cpp
+    Compare.cpp
+    Conform.cpp
+    Inspect.cpp
+    Labels.cpp
+    Main.cpp
+    Run.cpp
+    inputs/Destination.cpp
+    inputs/Exif.cpp
+    inputs/Image.cpp
+    inputs/Inputs.cpp
+    inputs/Npy.cpp
+    inputs/Stb.cpp
+    inputs/Text.cpp)
+set_target_properties(tenon_command PROPERTIES OUTPUT_NAME tenon)
+target_link_libraries(tenon_command PRIVATE Tenon::tenon fmt::fmt tenon_cli11 tenon_json tenon_stb)

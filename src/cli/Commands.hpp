@@ -1,0 +1,45 @@
+#pragma once
+
+#include "inputs/Inputs.hpp"
+
+#include <tenon/Model.hpp>
+
+#include <string>
+#include <vector>
+
+namespace tenon::cli {
+
+/// Everything that the command line can say. Each command reads the fields that it has options for.
+struct Request {
+    std::string model;
+    ModelOptions options;
+    InputOptions inputs;
+    std::string output; ///< a folder, or convert's file
+    bool json = false;
+
+    std::string labels; ///< run
+
+    // bench
+    size_t runs = 0;
+    bool profile = false;
+    std::string trace;
+
+    std::string dot;                               ///< inspect
+    std::vector<std::string> against = {"CpuRef"}; ///< compare
+
+    // conform
+    std::string backend;
+    uint32_t seed = 1;
+    size_t cases = 0;
+    bool exact = false;
+};
+
+// Each returns the exit status, or throws.
+int Run(const Request& request);
+int Bench(const Request& request);
+int Inspect(const Request& request);
+int Compare(const Request& request);
+int Backends(const Request& request);
+int Conform(const Request& request);
+
+} // namespace tenon::cli

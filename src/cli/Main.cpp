@@ -1,0 +1,167 @@
+#include "Commands.hpp"
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <map>
+
+namespace tenon::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kWrongCall = 2;
+
+int Convert(const Request& request) {
+    ConvertModel(request.model, request.output);
+    return 0;
+}
+
+class CommandLine {
+public:
+    CommandLine() {
+        app_.require_subcommand(1);
+        app_.set_version_flag("--version", std::string("tenon ") + Version());
+
+        CLI::App& run = AddModelCommand("run", "Run a model once, and show or save its outputs", Run);
+        AddInputs(run);
+        run.add_option("-o,--output", request_.output, "Write each output to DIR/output_N.npy")->type_name("DIR");
+        run.add_option("--labels", request_.labels, "Show the top classes, named by the lines of this file")
+            ->type_name("FILE");
+
+        CLI::App& bench = AddModelCommand("bench", "Time whole runs, on random inputs unless given", Bench);
+        AddInputs(bench);
+        AddJson(bench);
+        bench.add_option("--runs", request_.runs, "How many runs to time [as many as take a second]")
+            ->check(CLI::Range(1, 100'000'000));
+        bench.add_flag("--profile", request_.profile, "Also time each workload");
+        bench.add_option("--trace", request_.trace, "Write a timeline of some runs, for Perfetto")->type_name("FILE");
+
+        CLI::App& inspect =
+            AddModelCommand("inspect", "Show a model's inputs, outputs and memory, and where each layer runs", Inspect);
+        AddJson(inspect);
+        inspect.add_option("--dot", request_.dot, "Write the graph for Graphviz, coloured by backend")
+            ->type_name("FILE");
+
+        CLI::App& compare =
+            AddModelCommand("compare", "Run on two backend lists, and show the first layer that disagrees", Compare);
+        AddInputs(compare);
+        AddList(compare, "--against", request_.against, "The backends that are taken to be right [CpuRef]");
+
+        CLI::App& convert = Add("convert", "Save a model in Tenon's format", Convert);
+        AddModel(convert);
+        convert.add_option("-o,--output", request_.output, "The .tenon file to write")->type_name("FILE")->required();
+
+        CLI::App& backends = Add("backends", "List the backends, and why one is unavailable", Backends);
+        AddBackendOptions(backends);
+        AddJson(backends);
+
+        CLI::App& conform = Add("conform", "Test a backend against CpuRef on everything that it claims", Conform);
+        conform.add_option("BACKEND", request_.backend, "Its id")->required();
+        AddBackendOptions(conform);
+        conform.add_option("--seed", request_.seed, "Another seed gives other cases [1]");
+        conform.add_option("--cases", request_.cases, "Cases for each layer type and data type [40]")
+            ->check(CLI::Range(1, 1'000'000));
+        conform.add_flag("--exact", request_.exact, "Demand CpuRef's very bytes for quantized results");
+        conform.add_option("-o,--output", request_.output, "Where to save the cases that fail [conform-failures]")
+            ->type_name("DIR");
+    }
+
+    int Execute(int argc, char** argv) {
+        if (argc > 1 && argv[1][0] != '-' && !commands_.contains(argv[1])) {
+            throw WrongCall(fmt::format("there is no command '{}'; 'tenon --help' lists them", Printable(argv[1])));
+        }
+        try {
+            app_.parse(argc, argv);
+        } catch (const CLI::Success& success) {
+            return app_.exit(success);
+        } catch (const CLI::ParseError& error) {
+            throw WrongCall(fmt::format("{}; --help shows the usage", error.what()));
+        }
+        return commands_.at(app_.get_subcommands()[0]->get_name())(request_);
+    }
+
+private:
+    using Command = int (*)(const Request&);
+
+    CLI::App& Add(const std::string& name, const std::string& description, Command command) {
+        commands_.emplace(name, command);
+        return *app_.add_subcommand(name, description);
+    }
+
+    CLI::App& AddModelCommand(const std::string& name, const std::string& description, Command command) {
+        CLI::App& app = Add(name, description, command);
+        AddModel(app);
+        AddList(app, "-c,--backends", request_.options.backends,
+                "Each layer goes to the first of these that takes it [CpuAcc,CpuRef]");
+        AddBackendOptions(app);
+        app.add_flag_callback("--no-fusion", [this] { request_.options.fusion = false; }, "Run each layer on its own");
+        return app;
+    }
+
+    static void AddList(CLI::App& app, const std::string& name, std::vector<std::string>& list,
+                        const std::string& description) {
+        app.add_option(name, list, description)
+            ->type_name("LIST")
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->transform([](const std::string& id) { return CLI::detail::trim_copy(id); });
+    }
+
+    void AddModel(CLI::App& app) {
+        app.add_option("MODEL", request_.model, "A .tflite or .tenon file")->type_name("")->required();
+    }
+    void AddJson(CLI::App& app) { app.add_flag("--json", request_.json, "Print JSON"); }
+
+    void AddBackendOptions(CLI::App& app) {
+        app.add_option("--threads", request_.options.threads,
+                       "CpuAcc's threads [0: one for each core that may be used]")
+            ->check(CLI::Range(0, 64));
+        app.add_option("--backend-path", request_.options.backendPaths, "A folder with backend plugins")
+            ->type_name("DIR")
+            ->allow_extra_args(false);
+    }
+
+    void AddInputs(CLI::App& app) {
+        InputOptions& inputs = request_.inputs;
+        app.add_option("-i,--input", inputs.files, "An input: .npy, PNG, JPEG, BMP, raw .bin or numbers as text")
+            ->type_name("[NAME=]FILE")
+            ->allow_extra_args(false);
+        app.add_option("--mean", inputs.mean,
+                       "An image's values are (pixel - mean) * scale; one number, or one for each channel")
+            ->delimiter(',')
+            ->allow_extra_args(false);
+        app.add_option("--scale", inputs.scale, "Without either, pixels span 0 to 1, or all values of an 8-bit input")
+            ->delimiter(',')
+            ->allow_extra_args(false);
+        app.add_option("--values", inputs.values, "What numbers for a quantized input are, where that is not clear")
+            ->check(CLI::IsMember({"stored", "real"}));
+    }
+
+    CLI::App app_{"Runs trained neural networks on a preference list of backends.", "tenon"};
+    Request request_;
+    std::map<std::string, Command> commands_;
+};
+
+int Fail(const char* message, int status) {
+    static_cast<void>(std::fflush(stdout));
+    static_cast<void>(std::fprintf(stderr, "tenon: %s\n", message));
+    return status;
+}
+
+} // namespace
+} // namespace tenon::cli
+
+int main(int argc, char** argv) {
+    using namespace tenon::cli;
+    try {
+        const int status = CommandLine().Execute(argc, argv);
+        return std::fflush(stdout) == 0 ? status : Fail("standard output can't be written", kFailure);
+    } catch (const WrongCall& error) {
+        return Fail(error.what(), kWrongCall);
+    } catch (const std::bad_alloc&) {
+        return Fail("there is not enough memory", kFailure);
+    } catch (const std::exception& error) {
+        return Fail(error.what(), kFailure);
+    }
+}

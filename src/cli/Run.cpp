@@ -1,0 +1,125 @@
+#include "Commands.hpp"
+#include "Labels.hpp"
+
+#include <tenon/Elements.hpp>
+#include <tenon/Files.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <filesystem>
+#include <numeric>
+#include <span>
+
+namespace tenon::cli {
+namespace {
+
+size_t ClassCount(const TensorInfo& info) {
+    const Dims dims = DimsOf(info);
+    const auto last = std::find_if(dims.rbegin(), dims.rend(), [](size_t size) { return size != 1; });
+    return last == dims.rend() ? 1 : *last;
+}
+
+void CheckLabels(const Request& request, const Model& model, size_t count) {
+    std::vector<size_t> classes(model.Outputs().size());
+    std::ranges::transform(model.Outputs(), classes.begin(), [](const Port& port) { return ClassCount(port.info); });
+    if (count == 0 || std::ranges::count(classes, count) == 0) {
+        throw std::runtime_error(fmt::format(
+            "{}: there are {} lines, but the model has {} classes; each needs one line, and there must be no others",
+            request.labels, count, fmt::join(classes, " or ")));
+    }
+}
+
+void PrintTopClasses(const Array& scores, const std::vector<std::string>& labels) {
+    constexpr size_t kShown = 5;
+    const std::vector<float> all = scores.ToReals();
+    for (size_t start = 0; start < all.size(); start += labels.size()) {
+        const std::span row(&all[start], labels.size());
+        std::vector<size_t> order(row.size());
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::stable_sort(order, std::greater(),
+                                 [&](size_t index) { return std::isnan(row[index]) ? -INFINITY : row[index]; });
+        order.resize(std::min(order.size(), kShown));
+        if (start > 0) {
+            fmt::print("\n");
+        }
+        for (const size_t index : order) {
+            fmt::print("{:8.4f}  {}\n", row[index], Printable(labels[index]));
+        }
+    }
+}
+
+void PrintSummary(const Port& port, const Array& array) {
+    constexpr size_t kShown = 10;
+    const ElementType type(array.Info());
+    const std::vector<float> values = array.ToReals();
+    std::vector<std::string> shown;
+    for (size_t index = 0; index < std::min(values.size(), kShown); ++index) {
+        shown.push_back(IsIntegerType(type.type) ? fmt::format("{}", type.LoadInteger(array.Data(), index))
+                                                 : fmt::format("{:.6g}", values[index]));
+    }
+    fmt::print("{}: {}{}\n  {}{}\n", Printable(port.name), ToString(port.info),
+               type.IsQuantized() ? ", as real numbers" : "", fmt::join(shown, " "),
+               values.size() > kShown ? " ..." : "");
+    if (values.size() <= kShown) {
+        return;
+    }
+
+    const auto nans = std::ranges::count_if(values, [](float value) { return std::isnan(value); });
+    if (nans > 0) {
+        fmt::print("  {} of {} values are NaN\n", nans, values.size());
+        return;
+    }
+    const auto highest = std::ranges::max_element(values);
+    const double mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+    fmt::print("  lowest {:.6g}, mean {:.6g}, highest {:.6g} at index {}\n", std::ranges::min(values), mean, *highest,
+               highest - values.begin());
+}
+
+void Save(const std::string& folder, const std::vector<Array>& outputs) {
+    std::error_code error;
+    std::filesystem::create_directories(folder, error);
+    if (error) {
+        throw std::runtime_error(fmt::format("{}: the folder can't be made: {}", folder, error.message()));
+    }
+    std::deque<std::string> contents;
+    std::vector<FileContent> files;
+    files.reserve(outputs.size());
+    for (const Array& output : outputs) {
+        files.push_back(
+            {fmt::format("{}/output_{}.npy", folder, files.size()), contents.emplace_back(EncodeNpy(output))});
+    }
+    WriteFiles(files);
+}
+
+} // namespace
+
+int Run(const Request& request) {
+    const Model model(request.model, request.options);
+    const std::vector<std::string> labels =
+        request.labels.empty() ? std::vector<std::string>() : ReadLabels(request.labels);
+    if (!request.labels.empty()) {
+        CheckLabels(request, model, labels.size());
+    }
+
+    const std::vector<Array> outputs = model.Run(ReadInputs(model.Inputs(), request.inputs, Missing::IsAnError));
+    if (!request.output.empty()) {
+        Save(request.output, outputs);
+    }
+    for (size_t index = 0; index < outputs.size(); ++index) {
+        const Port& port = model.Outputs()[index];
+        if (labels.empty() || ClassCount(port.info) != labels.size()) {
+            PrintSummary(port, outputs[index]);
+            continue;
+        }
+        if (outputs.size() > 1) {
+            fmt::print("{}:\n", Printable(port.name));
+        }
+        PrintTopClasses(outputs[index], labels);
+    }
+    return 0;
+}
+
+} // namespace tenon::cli

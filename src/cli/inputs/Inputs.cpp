@@ -1,0 +1,122 @@
+#include "Inputs.hpp"
+
+#include "Image.hpp"
+#include "Npy.hpp"
+#include "Text.hpp"
+
+#include <tenon/Elements.hpp>
+#include <tenon/Files.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <random>
+
+namespace tenon::cli {
+namespace {
+
+std::string Describe(const std::vector<Port>& ports) {
+    std::vector<std::string> texts(ports.size());
+    std::ranges::transform(ports, texts.begin(), [](const Port& port) {
+        return fmt::format("'{}' {}", Printable(port.name), ToString(port.info));
+    });
+    return fmt::format("the model has {} input{}{}{}", ports.size(), ports.size() == 1 ? "" : "s",
+                       ports.empty() ? "" : ": ", fmt::join(texts, ", "));
+}
+
+/// Each port's file. Both a name and a path may have '=' in them.
+std::vector<std::optional<std::string>> Assign(const std::vector<Port>& ports,
+                                               const std::vector<std::string>& arguments) {
+    std::vector<std::optional<std::string>> paths(ports.size());
+    std::vector<std::string> unnamed;
+    for (const std::string& argument : arguments) {
+        std::error_code ignored;
+        if (argument.find('=') == std::string::npos || std::filesystem::exists(argument, ignored)) {
+            unnamed.push_back(argument);
+            continue;
+        }
+        const auto port = std::ranges::find_if(
+            ports, [&](const Port& candidate) { return argument.starts_with(candidate.name + "="); });
+        if (port == ports.end()) {
+            throw WrongCall(
+                fmt::format("'{}' is no file, and names no input; {}", Printable(argument), Describe(ports)));
+        }
+        std::optional<std::string>& path = paths[static_cast<size_t>(port - ports.begin())];
+        if (path) {
+            throw WrongCall(fmt::format("the input '{}' is given twice", Printable(port->name)));
+        }
+        path = argument.substr(port->name.size() + 1);
+    }
+    for (const std::string& argument : unnamed) {
+        const auto vacant = std::find(paths.begin(), paths.end(), std::nullopt);
+        if (vacant == paths.end()) {
+            throw WrongCall(fmt::format("{} files are given with -i, but {}", arguments.size(), Describe(ports)));
+        }
+        *vacant = argument;
+    }
+    return paths;
+}
+
+Array ReadInput(const Destination& destination, const InputOptions& options) {
+    const AlignedVector<char> content = ReadFile(destination.path);
+    const std::string_view bytes(content.data(), content.size());
+    const TensorInfo& info = destination.port.info;
+
+    // Raw bytes could start like anything, so only they go by the file's name.
+    const std::filesystem::path extension = std::filesystem::path(destination.path).extension();
+    if (extension == ".bin" || extension == ".BIN" || extension == ".raw") {
+        if (bytes.size() != info.GetNumBytes()) {
+            destination.Mismatch(fmt::format("{} bytes, and not {}", bytes.size(), info.GetNumBytes()));
+        }
+        return Array::FromBytes(info, bytes.data(), bytes.size());
+    }
+    if (bytes.empty() && info.GetNumElements() > 0) {
+        destination.Fail("the file is empty");
+    }
+    if (IsImage(bytes)) {
+        return ReadImage(bytes, destination, options.mean, options.scale);
+    }
+    if (IsNpy(bytes) || extension == ".npy") {
+        return ReadNpy(bytes, destination);
+    }
+    return ReadNumbers(bytes, destination);
+}
+
+/// Floats are from -1 to 1, and plain integers from 1 to 9, which is safe to divide by.
+Array RandomInput(const TensorInfo& info, std::mt19937& random) {
+    const ElementType type(info);
+    const IntegerRange range = IsIntegerType(type.type) && type.Size() > 1 ? IntegerRange{1, 9} : RangeOf(type.type);
+    std::uniform_real_distribution<float> reals(-1, 1);
+    std::uniform_int_distribution<int64_t> integers(range.lowest, range.highest);
+    Array array(info);
+    for (size_t index = 0; index < array.Count(); ++index) {
+        if (IsFloatType(type.type)) {
+            type.StoreReal(array.Data(), index, reals(random));
+        } else {
+            type.StoreInteger(array.Data(), index, integers(random));
+        }
+    }
+    return array;
+}
+
+} // namespace
+
+std::vector<Array> ReadInputs(const std::vector<Port>& ports, const InputOptions& options, Missing missing) {
+    const std::vector<std::optional<std::string>> paths = Assign(ports, options.files);
+    std::mt19937 random; // NOLINT(cert-msc32-c,cert-msc51-cpp): each call is to get the same inputs
+    std::vector<Array> inputs;
+    for (size_t index = 0; index < ports.size(); ++index) {
+        const Port& port = ports[index];
+        const std::optional<std::string>& path = paths[index];
+        if (!path && missing == Missing::IsAnError) {
+            throw WrongCall(
+                fmt::format("the input '{}' needs a file, given with -i; {}", Printable(port.name), Describe(ports)));
+        }
+        inputs.push_back(path ? ReadInput({*path, port, options.values}, options) : RandomInput(port.info, random));
+    }
+    return inputs;
+}
+
+} // namespace tenon::cli

@@ -1,0 +1,199 @@
+#include "CaseBuilder.hpp"
+#include "Compile.hpp"
+#include "Judge.hpp"
+
+#include <tenon/Elements.hpp>
+#include <tenon/backend/Conform.hpp>
+#include <tenon/backend/Elementwise.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace tenon {
+namespace {
+
+using namespace conform;
+
+/// The data types that a factory lists for each layer type.
+using Claims = std::map<LayerType, std::vector<DataType>>;
+
+/// Many random layers are not valid or not taken, so each is tried for this often.
+constexpr size_t kAttempts = 30;
+
+std::vector<DataType> AllTypes() {
+    std::vector<DataType> types;
+    for (size_t index = 0; index < std::size(armnn::EnumNames<DataType>); ++index) {
+        types.push_back(static_cast<DataType>(index));
+    }
+    std::erase(types, DataType::BFloat16);
+    return types;
+}
+
+Claims ClaimsOf(const WorkloadFactory& factory, std::vector<std::string>& untested) {
+    Claims claims;
+    for (const WorkloadFactory::Row& row : factory.Rows()) {
+        if (!CanPropose(row.layerType)) {
+            untested.emplace_back(row.operatorName.empty() ? NameOf(row.layerType) : Printable(row.operatorName));
+            continue;
+        }
+        std::vector<DataType>& types = claims[row.layerType];
+        for (const DataType type : row.dataTypes.empty() ? AllTypes() : row.dataTypes) {
+            if (std::ranges::count(types, type) == 0) {
+                types.push_back(type);
+            }
+        }
+    }
+    return claims;
+}
+
+class Examiner {
+public:
+    Examiner(const Judge& judge, const ConformOptions& options)
+        : judge_(judge), options_(options), claims_(ClaimsOf(judge.backend.backend.factory, result_.untested)) {}
+
+    ConformResult Run() && {
+        for (const auto& [layerType, dataTypes] : claims_) {
+            for (const DataType dataType : dataTypes) {
+                Examine(fmt::format("{} {}", NameOf(layerType), NameOf(dataType)), layerType, dataType, 1);
+            }
+        }
+        constexpr size_t kMostLayers = 6;
+        for (const auto& [layerType, dataType] : std::exchange(taken_, {})) {
+            Examine(fmt::format("Graphs from {} {}", NameOf(layerType), NameOf(dataType)), layerType, dataType,
+                    kMostLayers);
+        }
+        return std::move(result_);
+    }
+
+private:
+    /// A check that throws takes the layer here, so that the run reports it.
+    bool IsTaken(const Layer& layer) const {
+        bool isRefused = false;
+        FailureOf([&] { isRefused = judge_.backend.backend.factory.Refuse(layer).has_value(); });
+        return !isRefused;
+    }
+
+    /// Adds layers that the backend takes, mostly each on the one before.
+    void Extend(CaseBuilder& builder, size_t layers) const {
+        for (size_t attempt = 0; attempt < layers * kAttempts && builder.Layers().size() < layers; ++attempt) {
+            const LayerType type = builder.dice.Pick(takenTypes_);
+            const Operand input =
+                (builder.dice.OneIn(4) ? builder.dice.Pick(builder.Layers()) : builder.Layers().back()).outputs[0];
+            if (std::optional<Layer> layer = ProposeLayer(builder, type, input); layer && IsTaken(*layer)) {
+                builder.Accept(std::move(*layer));
+            }
+        }
+    }
+
+    /// Nothing if no attempt is a valid layer, and a refusal if the backend takes none of those that are.
+    std::optional<Verdict> TryCase(Dice& dice, LayerType layerType, DataType dataType, size_t layers,
+                                   size_t size) const {
+        // Sums of extreme floats depend on their order.
+        const bool mayBeExtreme =
+            layers == 1 && (std::ranges::count(kElementwiseLayers, layerType) > 0 || !IsFloatType(dataType));
+        std::optional<Verdict> verdict;
+        for (size_t attempt = 0; attempt < kAttempts; ++attempt) {
+            CaseBuilder builder(dice, claims_.at(layerType), size, mayBeExtreme && dice.OneIn(3));
+            std::optional<Layer> layer = ProposeLayer(builder, layerType, FirstInput(builder, layerType, dataType));
+            if (!layer) {
+                continue;
+            }
+            verdict = Verdict{.isRefused = true};
+            if (!IsTaken(*layer)) {
+                continue;
+            }
+            builder.Accept(std::move(*layer));
+            Extend(builder, dice.Between(std::min<size_t>(layers, 2), layers));
+            return judge_.Try(builder.Finish());
+        }
+        return verdict;
+    }
+
+    void Examine(const std::string& name, LayerType layerType, DataType dataType, size_t layers) {
+        ConformGroup group{name};
+        if (options_.onGroup) {
+            options_.onGroup(group, false);
+        }
+        std::seed_seq seed{options_.seed, static_cast<uint32_t>(layerType), static_cast<uint32_t>(dataType),
+                           static_cast<uint32_t>(layers)};
+        Dice dice(seed);
+        constexpr size_t kLargest = 33;
+        const size_t cases = layers == 1 ? options_.cases : (options_.cases + 7) / 8;
+        for (size_t index = 0; index < cases && group.failure.empty(); ++index) {
+            const std::optional<Verdict> verdict =
+                TryCase(dice, layerType, dataType, layers, 1 + kLargest * index / cases);
+            if (verdict) {
+                Record(*verdict, group);
+            }
+            if (!verdict && index > 2 && group.passed + group.refused == 0) {
+                return; // the layer has no such type
+            }
+        }
+        if (layers == 1 && group.passed > 0 && group.failure.empty()) {
+            taken_.emplace_back(layerType, dataType);
+            if (takenTypes_.empty() || takenTypes_.back() != layerType) {
+                takenTypes_.push_back(layerType);
+            }
+        }
+        if (options_.onGroup) {
+            options_.onGroup(group, true);
+        }
+        result_.groups.push_back(std::move(group));
+    }
+
+    void Record(const Verdict& verdict, ConformGroup& group) const {
+        if (verdict.fault.empty()) {
+            ++(verdict.isRefused ? group.refused : group.passed);
+            return;
+        }
+        group.failure = fmt::format("{}: {}", verdict.culprit.Describe(), verdict.fault);
+        if (options_.failureFolder.empty()) {
+            return;
+        }
+        std::string folder = fmt::format("{} {}", judge_.backend.id, group.name);
+        std::ranges::replace(folder, ' ', '-');
+        group.savedIn = options_.failureFolder + "/" + folder;
+        verdict.culprit.Save(group.savedIn, verdict.expected);
+    }
+
+    const Judge& judge_;
+    const ConformOptions& options_;
+    ConformResult result_;
+    Claims claims_;
+
+    // What has passed as single layers, and so goes into graphs.
+    std::vector<std::pair<LayerType, DataType>> taken_;
+    std::vector<LayerType> takenTypes_;
+};
+
+} // namespace
+
+bool ConformResult::Passed() const {
+    return std::ranges::all_of(groups, [](const ConformGroup& group) { return group.failure.empty(); }) &&
+           std::ranges::any_of(groups, [](const ConformGroup& group) { return group.passed > 0; });
+}
+
+ConformResult Conform(const std::string& backend, const ConformOptions& options) {
+    const Registry registry(options.model.backendPaths);
+    const auto make = [&](const std::string& id) {
+        const BackendEntry* entry = registry.Find(id);
+        if (entry == nullptr) {
+            throw armnn::InvalidArgumentException(registry.DescribeUnknown(id));
+        }
+        BackendSettings settings(id, BackendOptionsOf(options.model));
+        try {
+            return entry->Make(settings);
+        } catch (const armnn::BackendUnavailableException& error) {
+            throw armnn::BackendUnavailableException(
+                fmt::format("{} is unavailable: {}", Label(id, entry->plugin), error.what()));
+        }
+    };
+    const bool isBuiltIn = std::ranges::count(BuiltInBackends(), backend, &BackendEntry::id) > 0;
+    const Judge judge{make(backend), make("CpuRef"), options.exact || isBuiltIn};
+    return Examiner(judge, options).Run();
+}
+
+} // namespace tenon

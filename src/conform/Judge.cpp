@@ -1,0 +1,117 @@
+#include "Judge.hpp"
+
+#include "GuardedRun.hpp"
+
+#include <tenon/Difference.hpp>
+#include <tenon/Elements.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tenon::conform {
+namespace {
+
+using Kind = Outcome::Kind;
+
+/// Arithmetic other than CpuRef's may round this share of values the other way. Truncating does so for half.
+constexpr double kRoundedOtherwise = 1.0 / 8;
+
+Case Alone(const Layer& layer, const Tensors& known) {
+    Case alone{{layer}, {}, layer.outputs};
+    for (const Operand& input : layer.inputs) {
+        if (!input.constant) {
+            alone.inputs.emplace(input.id, known.at(input.id));
+        }
+    }
+    return alone;
+}
+
+/// For quantized results within a step of CpuRef's. Which way a value near halfway goes is not held against them: those
+/// are found by running CpuRef with steps a little finer and a little coarser.
+std::optional<std::string> FindMisrounding(const NamedBackend& reference, Case alone, const Array& actual) {
+    const float scale = actual.Info().GetQuantizationScale();
+    std::vector<Array> bounds;
+    for (const float factor : {0.999F, 1.001F}) {
+        alone.layers[0].outputs[0].info.SetQuantizationScale(scale * factor);
+        bounds.push_back(RunGuarded(reference, alone).outputs.at(0));
+    }
+    const ElementType type(actual.Info());
+    size_t wrong = 0;
+    for (size_t index = 0; index < actual.Count(); ++index) {
+        const auto [lowest, highest] =
+            std::minmax({type.LoadInteger(bounds[0].Data(), index), type.LoadInteger(bounds[1].Data(), index)});
+        const int64_t value = type.LoadInteger(actual.Data(), index);
+        wrong += value < lowest || value > highest ? 1 : 0;
+    }
+    if (static_cast<double>(wrong) <= 2 + kRoundedOtherwise * static_cast<double>(actual.Count())) {
+        return std::nullopt;
+    }
+    return fmt::format("{} of {} values are a step off, so it doesn't round to nearest", wrong, actual.Count());
+}
+
+std::optional<std::string> FindLayerFault(const Judge& judge, const Case& alone, const Outcome& got,
+                                          const Outcome& wanted) {
+    if (wanted.kind == Kind::Threw) {
+        return got.kind == Kind::Ran ? std::optional("the run should fail, as CpuRef's does: " + wanted.reason)
+                                     : std::nullopt;
+    }
+    if (got.kind == Kind::Threw) {
+        return "the run fails: " + got.reason;
+    }
+
+    const Layer& layer = alone.layers[0];
+    Tolerance tolerance = ToleranceOf(OperationName(layer), layer.Output().GetDataType());
+    std::optional<std::string> difference = Difference(got.outputs[0], wanted.outputs[0], tolerance);
+    if (!difference || judge.isExact || !layer.Output().IsQuantized()) {
+        return difference;
+    }
+    tolerance.steps = 1;
+    difference = Difference(got.outputs[0], wanted.outputs[0], tolerance);
+    return difference ? difference : FindMisrounding(judge.reference, alone, got.outputs[0]);
+}
+
+Verdict TryTogether(const Judge& judge, const Case& testCase, const Tensors& known) {
+    const Outcome got = RunGuarded(judge.backend, testCase);
+    if (got.kind == Kind::Refused) {
+        return {.isRefused = true};
+    }
+    Verdict verdict{.fault = got.reason, .culprit = testCase};
+    for (size_t port = 0; port < testCase.outputs.size(); ++port) {
+        const Array& expected = verdict.expected.emplace_back(known.at(testCase.outputs[port].id));
+        Tolerance tolerance = ToleranceOf("Mean", expected.Info().GetDataType());
+        if (!judge.isExact) {
+            tolerance.steps = 1;
+            tolerance.outliers = kRoundedOtherwise;
+        }
+        if (const auto difference =
+                verdict.fault.empty() ? Difference(got.outputs[port], expected, tolerance) : std::nullopt) {
+            verdict.fault = fmt::format("output {} is not what these layers give one by one: {}", port, *difference);
+        }
+    }
+    return verdict;
+}
+
+} // namespace
+
+Verdict Judge::Try(const Case& testCase) const {
+    Tensors known = testCase.inputs;
+    for (const Layer& layer : testCase.layers) {
+        const Case alone = Alone(layer, known);
+        const Outcome got = RunGuarded(backend, alone);
+        const Outcome wanted = got.kind == Kind::Refused ? got : RunGuarded(reference, alone);
+        if (wanted.kind == Kind::Refused) {
+            return {.isRefused = true};
+        }
+        if (const auto fault = got.kind == Kind::Misbehaved ? got.reason : FindLayerFault(*this, alone, got, wanted)) {
+            return {false, *fault, alone, wanted.outputs};
+        }
+        if (got.kind == Kind::Threw) {
+            return {};
+        }
+        known[layer.outputs[0].id] = got.outputs[0];
+    }
+    return testCase.layers.size() > 1 ? TryTogether(*this, testCase, known) : Verdict();
+}
+
+} // namespace tenon::conform

@@ -1,0 +1,4 @@
+tenon_add_part(files
+    EncodeNpy.cpp
+    Files.cpp
+    USES flatbuffers)

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "Graph.hpp"
+
+#include <tenon/Array.hpp>
+
+#include <fmt/core.h>
+
+#include <memory>
+#include <string>
+#include <utility>
+
+namespace tenon {
+
+/// A model file in memory. Constants point into it, and keep it alive.
+class ModelBytes {
+public:
+    /// `origin` is the file's path, or empty.
+    ModelBytes(std::string origin, AlignedVector<char> bytes)
+        : origin_(std::move(origin)), bytes_(std::make_shared<const AlignedVector<char>>(std::move(bytes))) {}
+
+    const std::string& Origin() const { return origin_; }
+    const uint8_t* Data() const { return reinterpret_cast<const uint8_t*>(bytes_->data()); }
+    size_t Size() const { return bytes_->size(); }
+
+    bool Has(size_t offset, std::string_view text) const {
+        return Contains(offset, text.size()) && std::string_view(&(*bytes_)[offset], text.size()) == text;
+    }
+    bool Contains(size_t offset, size_t size) const { return offset <= Size() && size <= Size() - offset; }
+
+    /// A tensor's elements, which the caller has found to be within the file. They are copied only if misaligned.
+    std::shared_ptr<const void> Constant(size_t offset, const TensorInfo& info) const {
+        if (offset % armnn::GetDataTypeSize(info.GetDataType()) != 0) {
+            return CopyConstant(Data() + offset, info.GetNumBytes());
+        }
+        return {bytes_, Data() + offset};
+    }
+
+    template <typename... Arguments>
+    [[noreturn]] void Fail(fmt::format_string<Arguments...> fault, Arguments&&... arguments) const {
+        throw armnn::ParseException(WithOrigin(origin_, fmt::format(fault, std::forward<Arguments>(arguments)...)));
+    }
+
+private:
+    std::string origin_;
+    std::shared_ptr<const AlignedVector<char>> bytes_;
+};
+
+/// The bytes that a tensor takes, saturating.
+inline size_t ByteCount(const TensorInfo& info) {
+    return ElementCount({ElementCount(DimsOf(info)), armnn::GetDataTypeSize(info.GetDataType())});
+}
+
+} // namespace tenon

@@ -1,0 +1,5 @@
+tenon_add_part(format
+    ReadTenon.cpp
+    WriteTenon.cpp
+    USES files ops)
+tenon_add_schema(tenon_format TenonSchema.fbs)

@@ -1,0 +1,176 @@
+#include "TfLiteFile.hpp"
+
+#include "OperatorNames.hpp"
+#include "ReadTfLite.hpp"
+
+#include <algorithm>
+#include <utility>
+
+bool tenon::IsTfLite(const ModelBytes& bytes) {
+    return bytes.Has(sizeof(flatbuffers::uoffset_t), tflite::ModelIdentifier());
+}
+
+namespace tenon::tflite {
+
+TfLiteFile::TfLiteFile(const ModelBytes& bytes) : bytes_(bytes) {
+    if (bytes.Size() == 0) {
+        bytes.Fail("the model is empty");
+    }
+    if (!IsTfLite(bytes)) {
+        bytes.Fail("not a TFLite model: it lacks the identifier {}", ModelIdentifier());
+    }
+    if (!VerifyFlatBuffer(bytes, bytes.Size(), VerifyModelBuffer)) {
+        bytes.Fail("the TFLite model is truncated or damaged: its {} bytes are not a whole FlatBuffer", bytes.Size());
+    }
+
+    constexpr unsigned int kVersion = 3;
+    model_ = GetModel(bytes.Data());
+    if (model_->version() != kVersion) {
+        bytes.Fail("the model has TFLite schema version {}; Tenon reads version {}", model_->version(), kVersion);
+    }
+    subgraph_ = &At(model_->subgraphs(), 0, "subgraph");
+}
+
+int TfLiteFile::CodeOf(const Operator& op) const {
+    const OperatorCode& code = At(model_->operator_codes(), op.opcode_index(), "operator code");
+    return std::max<int>(code.short_code(), code.code());
+}
+
+bool TfLiteFile::IsCustom(const Operator& op) const { return CodeOf(op) == kCustomCode; }
+
+std::string TfLiteFile::NameOf(const Operator& op) const {
+    if (!IsCustom(op)) {
+        return OperatorName(CodeOf(op));
+    }
+    return flatbuffers::GetString(model_->operator_codes()->Get(op.opcode_index())->custom_name());
+}
+
+void TfLiteFile::RequireWithinFile(size_t offset, size_t size) const {
+    if (!bytes_.Contains(offset, size)) {
+        bytes_.Fail("the TFLite model is truncated: it needs {} bytes at {}, and has {} in all", size, offset,
+                    bytes_.Size());
+    }
+}
+
+std::vector<uint8_t> TfLiteFile::CustomOptionsOf(const Operator& op) const {
+    if (op.custom_options_offset() <= 1) {
+        return Elements(op.custom_options());
+    }
+    RequireWithinFile(op.custom_options_offset(), op.custom_options_size());
+    const uint8_t* start = bytes_.Data() + op.custom_options_offset();
+    return {start, start + op.custom_options_size()};
+}
+
+std::string TfLiteFile::TensorName(int tensor) const { return flatbuffers::GetString(TensorAt(tensor).name()); }
+
+std::string TfLiteFile::TensorLabel(int tensor) const {
+    return fmt::format("tensor {} '{}'", tensor, Printable(TensorName(tensor)));
+}
+
+DataType TfLiteFile::StoredType(int tensor) const {
+    const TensorType type = TensorAt(tensor).type();
+    switch (type) {
+    case TensorType::Float32:
+        return DataType::Float32;
+    case TensorType::Float16:
+        return DataType::Float16;
+    case TensorType::Int64:
+        return DataType::Signed64;
+    case TensorType::Int32:
+        return DataType::Signed32;
+    case TensorType::Int16:
+        return DataType::Int16;
+    case TensorType::Int8:
+        return DataType::Int8;
+    case TensorType::UInt8:
+        return DataType::UInt8;
+    case TensorType::Bool:
+        return DataType::Boolean;
+    default:
+        bytes_.Fail("{} has the type {} (number {}), which Tenon doesn't have", TensorLabel(tensor),
+                    EnumNameTensorType(type), static_cast<int>(type));
+    }
+}
+
+TensorInfo TfLiteFile::TypeOf(int tensor) const {
+    const DataType stored = StoredType(tensor);
+    TensorInfo info(armnn::TensorShape(armnn::Dimensionality::NotSpecified), stored);
+
+    // Wider integers are never quantized types: as in TFLite, a bias counts in units of its layer's sum.
+    const Quantization* quantization = TensorAt(tensor).quantization();
+    if (quantization == nullptr ||
+        (stored != DataType::Int16 && stored != DataType::Int8 && stored != DataType::UInt8)) {
+        return info;
+    }
+    if (quantization->details_kind() != 0) {
+        bytes_.Fail("{} has blockwise or custom quantization, which Tenon doesn't read", TensorLabel(tensor));
+    }
+    const std::vector<float> scales = Elements(quantization->scale());
+    if (scales.empty() || scales == std::vector{0.0F}) {
+        return info;
+    }
+
+    const std::vector<int64_t> offsets = Elements(quantization->zero_point());
+    const int64_t offset = offsets.empty() ? 0 : offsets[0];
+    if (std::ranges::count(offsets, offset) != std::ssize(offsets) || !std::in_range<int32_t>(offset)) {
+        bytes_.Fail("{} has zero points that differ between channels, or don't fit its type", TensorLabel(tensor));
+    }
+    const DataType signedByte = scales.size() > 1 && offset == 0 ? DataType::QSymmS8 : DataType::QAsymmS8;
+    const DataType byte = stored == DataType::UInt8 ? DataType::QAsymmU8 : signedByte;
+    info.SetDataType(stored == DataType::Int16 ? DataType::QSymmS16 : byte);
+    info.SetQuantizationScales(scales);
+    info.SetQuantizationOffset(static_cast<int32_t>(offset));
+    if (scales.size() > 1) {
+        info.SetQuantizationDim(static_cast<unsigned int>(quantization->quantized_dimension()));
+    }
+    return info;
+}
+
+TensorInfo TfLiteFile::InfoOf(int tensor) const {
+    const std::vector<int> sizes = Elements(TensorAt(tensor).shape());
+    if (sizes.size() > armnn::MaxNumOfTensorDimensions) {
+        bytes_.Fail("{} has {} dimensions; the limit is {}", TensorLabel(tensor), sizes.size(),
+                    armnn::MaxNumOfTensorDimensions);
+    }
+    if (std::ranges::any_of(sizes, [](int size) { return size < 0; })) {
+        bytes_.Fail("{} has a dimension without a size", TensorLabel(tensor));
+    }
+    TensorInfo info = TypeOf(tensor);
+    info.SetShape(ShapeOf(Dims(sizes.begin(), sizes.end())));
+    return info;
+}
+
+std::shared_ptr<const void> TfLiteFile::ConstantOf(int tensor) const {
+    const Tensor& declared = TensorAt(tensor);
+    if (declared.sparsity() != nullptr) {
+        bytes_.Fail("{} is sparse, which Tenon doesn't read", TensorLabel(tensor));
+    }
+    if (declared.external_buffer() != 0) {
+        bytes_.Fail("{} is stored in another file, which Tenon doesn't read", TensorLabel(tensor));
+    }
+
+    size_t offset = 0;
+    size_t size = 0;
+    if (declared.buffer() != 0 || (model_->buffers() != nullptr && model_->buffers()->size() > 0)) {
+        const Buffer& buffer = At(model_->buffers(), declared.buffer(), "buffer");
+        if (buffer.offset() > 1) {
+            offset = buffer.offset();
+            size = buffer.size();
+            RequireWithinFile(offset, size);
+        } else if (buffer.data() != nullptr) {
+            offset = static_cast<size_t>(buffer.data()->Data() - bytes_.Data());
+            size = buffer.data()->size();
+        }
+    }
+    const TensorInfo info = InfoOf(tensor);
+    const size_t needed = ByteCount(info);
+    if (size == 0 && needed > 0) {
+        return nullptr;
+    }
+    if (size < needed || needed > kMaxTensorBytes) {
+        bytes_.Fail("{} is {}, but its buffer has {} bytes", TensorLabel(tensor), ToString(info), size);
+    }
+    return bytes_.Constant(offset, info);
+}
+
+} // namespace tenon::tflite

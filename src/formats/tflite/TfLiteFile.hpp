@@ -1,0 +1,58 @@
+#pragma once
+
+#include "FlatBuffers.hpp"
+#include "TfLiteSchema_generated.h"
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace tenon::tflite {
+
+/// A verified model, with every index checked as it is followed. Faults throw ParseException.
+class TfLiteFile {
+public:
+    explicit TfLiteFile(const ModelBytes& bytes);
+
+    const ModelBytes& Bytes() const { return bytes_; }
+    const Subgraph& Main() const { return *subgraph_; }
+
+    size_t OperatorCount() const { return subgraph_->operators() == nullptr ? 0 : subgraph_->operators()->size(); }
+    const Operator& OperatorAt(size_t index) const { return At(subgraph_->operators(), index, "operator"); }
+    bool IsCustom(const Operator& op) const;
+    std::string NameOf(const Operator& op) const;
+    std::vector<uint8_t> CustomOptionsOf(const Operator& op) const;
+
+    std::string TensorName(int tensor) const;
+    std::string TensorLabel(int tensor) const;
+
+    /// The type and quantization, without a shape.
+    TensorInfo TypeOf(int tensor) const;
+
+    /// The same with the declared shape.
+    TensorInfo InfoOf(int tensor) const;
+
+    /// Null if the file has no elements for it.
+    std::shared_ptr<const void> ConstantOf(int tensor) const;
+
+private:
+    template <typename Table>
+    const Table& At(const flatbuffers::Vector<flatbuffers::Offset<Table>>* tables, size_t index,
+                    const char* what) const {
+        if (tables == nullptr || index >= tables->size()) {
+            bytes_.Fail("the model is damaged: it has no {} {}", what, static_cast<ptrdiff_t>(index));
+        }
+        return *tables->Get(static_cast<flatbuffers::uoffset_t>(index));
+    }
+
+    const Tensor& TensorAt(int tensor) const { return At(subgraph_->tensors(), static_cast<size_t>(tensor), "tensor"); }
+    int CodeOf(const Operator& op) const;
+    DataType StoredType(int tensor) const;
+    void RequireWithinFile(size_t offset, size_t size) const;
+
+    const ModelBytes& bytes_;
+    const Model* model_ = nullptr;
+    const Subgraph* subgraph_ = nullptr;
+};
+
+} // namespace tenon::tflite
