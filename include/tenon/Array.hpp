@@ -9,6 +9,9 @@
 
 namespace tenon {
 
+/// Asks the system to back a large allocation with huge pages, which spares most misses of the TLB.
+TENON_API void AdviseHugePages(void* memory, size_t bytes);
+
 /// Starts every allocation on a cache line, which is also as wide as the widest vector.
 template <typename T>
 struct CacheAligned {
@@ -20,7 +23,9 @@ struct CacheAligned {
     CacheAligned(const CacheAligned<Other>& /*other*/) {}
 
     T* allocate(size_t count) {
-        return static_cast<T*>(::operator new(count * sizeof(T), std::align_val_t{kAlignment}));
+        void* memory = ::operator new(count * sizeof(T), std::align_val_t{kAlignment});
+ AdviseHugePages(memory, count * sizeof(T));
+ return static_cast<T*>(memory);
     }
     void deallocate(T* memory, size_t /*count*/) { ::operator delete(memory, std::align_val_t{kAlignment}); }
     bool operator==(const CacheAligned& /*other*/) const { return true; }

@@ -132,8 +132,8 @@ private:
                 return; // the layer has no such type
             }
         }
-        if (layers == 1 && group.passed > 0 && group.failure.empty()) {
-            taken_.emplace_back(layerType, dataType);
+        if (layers == 1 && group.failure.empty()) {
+ if (group.passed > 0) taken_.emplace_back(layerType, dataType);
             if (takenTypes_.empty() || takenTypes_.back() != layerType) {
                 takenTypes_.push_back(layerType);
             }
@@ -164,7 +164,7 @@ private:
     ConformResult result_;
     Claims claims_;
 
-    // What has passed as single layers, and so goes into graphs.
+    // Graphs start with a layer that has passed alone, and go on with types that haven't failed.
     std::vector<std::pair<LayerType, DataType>> taken_;
     std::vector<LayerType> takenTypes_;
 };

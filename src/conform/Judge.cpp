@@ -99,9 +99,11 @@ Verdict Judge::Try(const Case& testCase) const {
     for (const Layer& layer : testCase.layers) {
         const Case alone = Alone(layer, known);
         const Outcome got = RunGuarded(backend, alone);
-        const Outcome wanted = got.kind == Kind::Refused ? got : RunGuarded(reference, alone);
-        if (wanted.kind == Kind::Refused) {
-            return {.isRefused = true};
+        const Outcome wanted = RunGuarded(reference, alone);
+        if (got.kind == Kind::Refused || wanted.kind == Kind::Refused) {
+            if (testCase.layers.size() == 1 || wanted.kind != Kind::Ran) return {.isRefused = true};
+            known[layer.outputs[0].id] = wanted.outputs[0]; // the backend may yet take it in company
+            continue;
         }
         if (const auto fault = got.kind == Kind::Misbehaved ? got.reason : FindLayerFault(*this, alone, got, wanted)) {
             return {false, *fault, alone, wanted.outputs};

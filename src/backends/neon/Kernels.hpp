@@ -130,6 +130,7 @@ struct MapParameters {
     Quantization output = {};
     bool isSigned = false;          ///< for kernels that take both kinds of byte
     const uint8_t* table = nullptr; ///< by a byte's unsigned value
+    bool streams = false; ///< the output may be written past the cache
 };
 
 /// Elementwise kernels work on whole blocks of this many elements, which are whole vectors of any lane.
@@ -192,8 +193,7 @@ struct Kernels {
     /// Writes element `column` of each source row to element `row` of each target row.
     void (*transpose)(const TransposeTask&);
 
-    /// Copies whole blocks past the cache, where the target is aligned. Null if the machine has no such stores.
-    void (*stream)(const std::byte* source, std::byte* target, size_t bytes);
+    /// Makes stores that have passed the cache by visible to other threads.
     void (*endStreaming)();
 };
 

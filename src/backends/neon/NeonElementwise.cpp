@@ -2,16 +2,13 @@
 #include "NeonWorkloads.hpp"
 #include "ProgramBuilder.hpp"
 
-#include <unistd.h>
+
 
 namespace tenon::neon {
 namespace {
 
-size_t LastLevelCacheBytes() {
-    constexpr long kIfUnknown = 8L << 20;
-    static const long bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
-    return static_cast<size_t>(bytes > 0 ? bytes : kIfUnknown);
-}
+/// The most cache that a core is likely to have to itself. What the system reports is often a whole socket's.
+constexpr size_t kCacheBytes = 32 << 20;
 
 size_t BytesOf(const std::vector<Operand>& operands) {
     size_t bytes = 0;
@@ -29,7 +26,7 @@ Objection CheckElementwise(const Layer& layer) {
 
 Workload MakeElementwise(const Engine& engine, const FusedGroup& group) {
     // An ordinary store first reads the line that it overwrites, which is wasted if that won't stay in the cache.
-    const bool streams = BytesOf(group.inputs) + BytesOf(group.outputs) > LastLevelCacheBytes();
+    const bool streams = BytesOf(group.inputs) + BytesOf(group.outputs) > kCacheBytes;
     Program program = BuildProgram(*engine.kernels, group.expression, group.inputs, group.outputs, streams);
 
     // Ranges are of the flat output, so that any shape fills all threads and whole vectors.

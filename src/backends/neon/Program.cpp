@@ -12,11 +12,11 @@ namespace {
 constexpr size_t kStackBytes = 64 * 1024;
 constexpr size_t kMostValues = 4 * Program::kMostLayers + Program::kMostInputs;
 
-/// What a tile of each value may take together: half of a small L1 cache.
-constexpr size_t kTileBudget = 16 * 1024;
+/// What a tile of each value may take together: most of a small L1 cache.
+constexpr size_t kTileBudget = 24 * 1024;
 
 /// Short tiles keep loads from all inputs in flight together. Much shorter ones would be all overhead.
-constexpr size_t kLongestTileBytes = 2048;
+constexpr size_t kLongestTileBytes = 4096;
 
 constexpr size_t kCacheLine = 64;
 
@@ -41,6 +41,7 @@ public:
         const size_t tail = (end - begin) % kBlock;
         RunBlocks(begin, end - tail);
         RunPartOfBlock(end - tail, tail);
+        if (program_.streams_) program_.kernels_->endStreaming();
         return failure_;
     }
 
@@ -130,18 +131,13 @@ private:
             for (const Input& input : listing_.inputs) {
                 addresses_[input.value] = TileOf(input, begin, count);
             }
-            for (size_t port = 0; !program_.streams_ && port < listing_.outputs.size(); ++port) {
+            for (size_t port = 0; port < listing_.outputs.size(); ++port) {
                 addresses_[listing_.outputs[port]] = Target(port, begin);
             }
             Compute(count);
-            for (size_t port = 0; program_.streams_ && port < listing_.outputs.size(); ++port) {
-                const ValueId value = listing_.outputs[port];
-                program_.kernels_->stream(Buffer(value), Target(port, begin), count * Width(value));
-            }
+            
         }
-        if (program_.streams_) {
-            program_.kernels_->endStreaming();
-        }
+        
     }
 
     const Program& program_;
@@ -154,9 +150,20 @@ private:
 };
 
 Program::Program(const Kernels& kernels, Listing listing, bool streams)
-    : kernels_(&kernels), listing_(std::move(listing)), streams_(streams && kernels.stream != nullptr) {
+    : kernels_(&kernels), listing_(std::move(listing)), streams_(streams) {
+    MarkStreams();
     ShareTemporaries();
     LayOutBuffers();
+}
+
+/// An output that a later instruction reads must stay in the cache.
+void Program::MarkStreams() {
+    std::vector<bool> isRead(listing_.values.size());
+    for (size_t index = listing_.instructions.size(); index-- > 0;) {
+        Instruction& instruction = listing_.instructions[index];
+        instruction.parameters.streams = streams_ && !isRead[instruction.output];
+        for (const ValueId input : instruction.inputs) isRead[input] = true;
+    }
 }
 
 /// Renumbers the values, so that a temporary takes the place of an earlier one of its width that is no longer read.
@@ -208,7 +215,7 @@ void Program::LayOutBuffers() {
         tiles[input.value] = input.stretcher.IsWhole() ? 0 : (input.stretcher.Period() > 1 ? 2 : 1);
     }
     for (const ValueId output : listing_.outputs) {
-        tiles[output] = streams_ ? 1 : 0;
+        tiles[output] = 0;
     }
 
     size_t tileBytes = 0;

@@ -61,6 +61,7 @@ public:
 private:
     class Execution;
 
+    void MarkStreams();
     void ShareTemporaries();
     void LayOutBuffers();
 

@@ -4,7 +4,7 @@
 
 #include <bit>
 
-// Copies that stretch, that transpose, and that pass the cache by.
+// Copies that stretch, and copies that transpose.
 namespace tenon::neon::TENON_ISA {
 namespace {
 
@@ -101,16 +101,6 @@ void Transpose(const TransposeTask& task) {
     }
 }
 
-void Stream(const std::byte* source, std::byte* target, size_t bytes) {
-    if (reinterpret_cast<uintptr_t>(target) % kVectorBytes != 0) {
-        std::memcpy(target, source, bytes);
-        return;
-    }
-    for (size_t done = 0; done < bytes; done += kVectorBytes) {
-        hn::Stream(Load(kTag<uint8_t>, source + done), kTag<uint8_t>, reinterpret_cast<uint8_t*>(target + done));
-    }
-}
-
 } // namespace
 } // namespace tenon::neon::TENON_ISA
 
@@ -121,7 +111,7 @@ void InstallCopies(Kernels& kernels) {
     using namespace TENON_ISA;
     kernels.repeat = Repeat;
     kernels.transpose = Transpose;
-    kernels.stream = HWY_ARCH_X86 ? Stream : nullptr; // Arm cores notice a stream of stores by themselves
+    
     kernels.endStreaming = [] { hwy::FlushStream(); };
 }
 

@@ -70,9 +70,10 @@ private:
 
 bool LookUp(const MapParameters& parameters, const std::byte* const* inputs, std::byte* output, size_t count) {
     const Table table(parameters.table);
+    const Sink sink(parameters, output);
     const std::byte* input = inputs[0];
     for (size_t index = 0; index < count; index += kVectorBytes) {
-        Store(table[Load(kTag<uint8_t>, input + index)], output + index);
+        sink.Put(table[Load(kTag<uint8_t>, input + index)], index);
     }
     return true;
 }
@@ -91,10 +92,11 @@ bool LookUpPair(const MapParameters& parameters, const std::byte* const* inputs,
 
 template <typename T>
 bool ClampAs(const MapParameters& parameters, const std::byte* input, std::byte* output, size_t count) {
+    const Sink sink(parameters, output);
     const auto lowest = hn::Set(kTag<T>, static_cast<T>(parameters.alpha));
     const auto highest = hn::Set(kTag<T>, static_cast<T>(parameters.beta));
     for (size_t index = 0; index < count; index += kVectorBytes) {
-        Store(hn::Min(hn::Max(Load(kTag<T>, input + index), lowest), highest), output + index);
+        sink.Put(hn::Min(hn::Max(Load(kTag<T>, input + index), lowest), highest), index);
     }
     return true;
 }

@@ -21,6 +21,7 @@ template <typename Signature, typename Expression, typename Math>
                           size_t count) {
     using T = typename Math::Lane;
     Math math(parameters);
+    const Sink sink(parameters, output);
     const std::byte* const inputs[] = {operands[0], operands[1], operands[2]}; // a copy, which the stores can't alias
     const auto evaluate = [&](size_t index) {
         return ApplyRow<Signature::kArity>(
@@ -28,13 +29,13 @@ template <typename Signature, typename Expression, typename Math>
     };
 
     if constexpr (!Signature::kIsPredicate) {
-#pragma GCC unroll 2
+#pragma GCC unroll 4
         for (size_t index = 0; index < count; index += kLanes<T>) {
-            Store(evaluate(index), output + index * sizeof(T));
+            sink.Put(evaluate(index), index * sizeof(T));
         }
     } else if constexpr (sizeof(T) == 4) {
         for (size_t index = 0; index < count; index += kVectorBytes) {
-            Store(InOrder(PackMasks([&](size_t part) { return evaluate(index + part * kLanes<T>); })), output + index);
+            sink.Put(InOrder(PackMasks([&](size_t part) { return evaluate(index + part * kLanes<T>); })), index);
         }
     } else {
         using Unsigned = hwy::MakeUnsigned<T>;
@@ -42,7 +43,7 @@ template <typename Signature, typename Expression, typename Math>
             const auto truths =
                 hn::IfThenElseZero(hn::RebindMask(kTag<Unsigned>, evaluate(index)), hn::Set(kTag<Unsigned>, 1));
             if constexpr (sizeof(T) == 1) {
-                Store(truths, output + index);
+                sink.Put(truths, index);
             } else {
                 Store(hn::TruncateTo(kTagLike<uint8_t, T>, truths), output + index);
             }

@@ -48,6 +48,7 @@ template <typename Signature, typename Expression>
 [[gnu::flatten]] bool MapQuantized(const MapParameters& parameters, const std::byte* const* operands, std::byte* output,
                                    size_t count) {
     RealMath<float> math(parameters);
+    const Sink sink(parameters, output);
     const Dequantizer left(parameters.inputs[0], parameters.isSigned);
     const Dequantizer right(parameters.inputs[1], parameters.isSigned);
     const std::byte* const inputs[] = {operands[0], operands[1]};
@@ -64,7 +65,7 @@ template <typename Signature, typename Expression>
         const Vec<uint8_t> b = right.Load(inputs[1] + index);
         const auto evaluate = [&](size_t part) { return Expression()(math, left.Part(a, part), right.Part(b, part)); };
         if constexpr (Signature::kIsPredicate) {
-            Store(PackMasks(evaluate), output + index);
+            sink.Put(PackMasks(evaluate), index);
         } else {
             Vec<int32_t> parts[4];
             Unroll<4>([&](auto part) {
@@ -74,7 +75,7 @@ template <typename Signature, typename Expression>
                 }
                 parts[part] = RoundToInt(hn::Min(steps, ceiling));
             });
-            Store(hn::Xor(PackBlocks(parts, offset), flip), output + index);
+            sink.Put(hn::Xor(PackBlocks(parts, offset), flip), index);
         }
     }
     return true;

@@ -65,6 +65,26 @@ HWY_INLINE void Store(V vector, std::byte* address) {
     hn::StoreU(hn::BitCast(bytes, vector), bytes, reinterpret_cast<uint8_t*>(address));
 }
 
+/// Where an elementwise kernel stores whole vectors. Arm cores notice a stream of stores by themselves.
+class Sink {
+public:
+    Sink(const MapParameters& parameters, std::byte* output)
+        : output_(output), streams_(HWY_ARCH_X86 && parameters.streams && reinterpret_cast<uintptr_t>(output) % kVectorBytes == 0) {}
+
+    template <typename V>
+    HWY_INLINE void Put(V vector, size_t offset) const {
+        if (streams_) {
+            hn::Stream(hn::BitCast(kTag<uint8_t>, vector), kTag<uint8_t>, reinterpret_cast<uint8_t*>(output_ + offset));
+        } else {
+            Store(vector, output_ + offset);
+        }
+    }
+
+private:
+    std::byte* output_;
+    bool streams_;
+};
+
 /// Touches only the first `count` lanes' memory, which is aligned to their type. The other lanes are 0.
 template <typename D>
 HWY_INLINE hn::Vec<D> LoadFirst(D d, const std::byte* address, size_t count) {

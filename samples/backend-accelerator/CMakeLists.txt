@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.25)
+project(AcceleratorBackend LANGUAGES CXX)
+
+if(NOT TARGET Tenon::tenon)
+    find_package(Tenon REQUIRED)
+endif()
+
+tenon_add_backend(accelerator Accelerator.cpp Compiler.cpp Simulator.cpp)
