@@ -15,7 +15,7 @@ include(cmake/Targets.cmake)
 include(cmake/TenonPlugin.cmake)
 
 add_subdirectory(src)
-if(TENON_BUILD_SAMPLES)
+if(TENON_BUILD_SAMPLES OR TENON_BUILD_TESTS)
     add_subdirectory(samples)
 endif()
 if(TENON_BUILD_TESTS)

@@ -19,7 +19,9 @@ constexpr size_t kRounds = 31;
 
 void BareAdd(const float* left, const float* right, float* sum) {
     const hn::ScalableTag<float> d;
-    for (size_t index = 0; index < kCount; index += hn::Lanes(d)) hn::Stream(hn::Add(hn::Load(d, left + index), hn::Load(d, right + index)), d, sum + index);
+    for (size_t index = 0; index < kCount; index += hn::Lanes(d)) {
+        hn::Stream(hn::Add(hn::Load(d, left + index), hn::Load(d, right + index)), d, sum + index);
+    }
     hwy::FlushStream();
 }
 
@@ -27,7 +29,8 @@ template <typename Work>
 double GigabytesPerSecond(Work work) {
     const auto start = std::chrono::steady_clock::now();
     work();
-    return 3.0 * kCount * sizeof(float) / std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
+    return 3.0 * kCount * sizeof(float) /
+           std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
 }
 
 double Median(std::vector<double> values) {
@@ -51,5 +54,6 @@ int main() {
         bare.push_back(GigabytesPerSecond([&] { BareAdd(left.data(), right.data(), sum.data()); }));
         ours.push_back(GigabytesPerSecond([&] { add.Run(left.data(), right.data(), sum.data()); }));
     }
-    fmt::print("Float32 add of 128 MiB tensors: {:.1f} GB/s, which is {:.0f}% of a bare streaming loop's {:.1f}\n", Median(ours), 100 * Median(ours) / Median(bare), Median(bare));
+    fmt::print("Float32 add of 128 MiB tensors: {:.1f} GB/s, which is {:.0f}% of a bare streaming loop's {:.1f}\n",
+               Median(ours), 100 * Median(ours) / Median(bare), Median(bare));
 }

@@ -1,0 +1,47 @@
+# The tests see the library as its users do: through the public headers.
+add_library(tenon_test_support STATIC support/Net.cpp support/RandomGraph.cpp support/TfLiteWriter.cpp)
+target_include_directories(tenon_test_support PUBLIC support)
+target_link_libraries(tenon_test_support PUBLIC Tenon::tenon tenon_flatbuffers)
+target_include_directories(tenon_test_support SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/src/formats/tflite/generated)
+
+add_executable(tenon_tests
+    api/GraphTest.cpp
+    api/RuntimeTest.cpp
+    backends/ConformTest.cpp
+    backends/PartitionTest.cpp
+    backends/PluginTest.cpp
+    cpu/ByteOperatorsTest.cpp
+    cpu/ElementwiseTest.cpp
+    cpu/FusionTest.cpp
+    cpu/LayersTest.cpp
+    cpu/OperatorApiTest.cpp
+    cpu/ThreadsTest.cpp
+    formats/TenonFileTest.cpp
+    formats/TfLiteTest.cpp
+    support/Checks.cpp
+    support/Main.cpp)
+set_source_files_properties(support/Main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(tenon_tests PRIVATE tenon_test_support tenon_doctest Threads::Threads)
+target_compile_definitions(tenon_tests PRIVATE
+    DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+    TENON_BUILD_DIR="${PROJECT_BINARY_DIR}"
+    TENON_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+    TENON_DIGITS_MODEL="${PROJECT_SOURCE_DIR}/samples/classifier/digits/digits.tflite")
+target_compile_options(tenon_tests PRIVATE -O1) # they take longer to compile than to run
+add_dependencies(tenon_tests minimal accelerator)
+add_subdirectory(backends/plugins)
+
+foreach(suite api backends bytes conform elementwise formats fusion layers operators threads)
+    add_test(NAME ${suite} COMMAND tenon_tests --test-suite=${suite})
+endforeach()
+
+if(NOT CMAKE_CROSSCOMPILING)
+    add_subdirectory(command)
+
+    # The system's Python comes first, since ./dev installs its packages.
+    find_program(TENON_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
+    foreach(suite command package)
+        add_test(NAME ${suite} COMMAND ${TENON_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${suite})
+        set_tests_properties(${suite} PROPERTIES ENVIRONMENT TENON_BUILD_DIR=${PROJECT_BINARY_DIR})
+    endforeach()
+endif()

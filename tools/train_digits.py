@@ -72,15 +72,17 @@ def train(images: Floats, labels: Labels) -> list[Convolution]:
 
 
 def quantize(layers: list[Convolution], images: Floats) -> bytes:
-    """Each activation gets the range that it has on `images`, and each output channel's weights their own scale."""
+    """Each activation gets the range that it has on `images`, and each channel of a convolution its own scale."""
     writer = ModelWriter()
     source = tensor = writer.tensor("image", (1, 8, 8, 1), np.int8, PIXELS)
     scale = 1 / 255
     for number, (layer, values) in enumerate(zip(layers, activations(layers, images)[1:], strict=True), 1):
         is_dense = layer is layers[-1]
-        scales = np.abs(layer.weights).max((1, 2, 3)) / 127
+        scales = np.abs(layer.weights).max(None if is_dense else (1, 2, 3)).reshape(-1) / 127
         steps = np.round(layer.weights / scales[:, None, None, None]).astype(np.int8)
-        weights = writer.constant(f"weights{number}", steps.reshape(10, -1) if is_dense else steps, Quantization(scales))
+        weights = writer.constant(
+            f"weights{number}", steps.reshape(10, -1) if is_dense else steps, Quantization(scales)
+        )
         units = scale * scales
         bias = writer.constant(f"bias{number}", np.round(layer.bias / units).astype(np.int32), Quantization(units))
 
@@ -88,7 +90,9 @@ def quantize(layers: list[Convolution], images: Floats) -> bytes:
         stored = Quantization(scale, round(-128 - values.min() / scale))
         if is_dense:
             output = writer.tensor("logits", (1, 10), np.int8, stored)
-            tensor = writer.operator("FULLY_CONNECTED", [tensor, weights, bias], output, schema.FullyConnectedOptionsT())
+            tensor = writer.operator(
+                "FULLY_CONNECTED", [tensor, weights, bias], output, schema.FullyConnectedOptionsT()
+            )
         else:
             output = writer.tensor(f"features{number}", (1, *values.shape[1:]), np.int8, stored)
             relu = schema.ActivationFunctionType.RELU

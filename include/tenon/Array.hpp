@@ -24,8 +24,8 @@ struct CacheAligned {
 
     T* allocate(size_t count) {
         void* memory = ::operator new(count * sizeof(T), std::align_val_t{kAlignment});
- AdviseHugePages(memory, count * sizeof(T));
- return static_cast<T*>(memory);
+        AdviseHugePages(memory, count * sizeof(T));
+        return static_cast<T*>(memory);
     }
     void deallocate(T* memory, size_t /*count*/) { ::operator delete(memory, std::align_val_t{kAlignment}); }
     bool operator==(const CacheAligned& /*other*/) const { return true; }

@@ -13,7 +13,9 @@ namespace {
 using namespace armnn;
 
 IOutputSlot& Finish(IConnectableLayer* layer, const TensorInfo& info, const std::vector<IOutputSlot*>& inputs = {}) {
-    for (unsigned int slot = 0; slot < inputs.size(); ++slot) inputs[slot]->Connect(layer->GetInputSlot(slot));
+    for (unsigned int slot = 0; slot < inputs.size(); ++slot) {
+        inputs[slot]->Connect(layer->GetInputSlot(slot));
+    }
     layer->GetOutputSlot(0).SetTensorInfo(info);
     return layer->GetOutputSlot(0);
 }
@@ -25,8 +27,10 @@ INetworkPtr Build() {
     IOutputSlot& a = Finish(network->AddInputLayer(0, "a"), matrix);
     IOutputSlot& b = Finish(network->AddInputLayer(1, "b"), TensorInfo({3}, DataType::Float32));
     IOutputSlot& sum = Finish(network->AddElementwiseBinaryLayer(BinaryOperation::Add, "sum"), matrix, {&a, &b});
-    IOutputSlot& difference = Finish(network->AddElementwiseBinaryLayer(BinaryOperation::Sub, "difference"), matrix, {&a, &b});
-    IOutputSlot& greater = Finish(network->AddComparisonLayer(ComparisonOperation::Greater, "greater"), TensorInfo({2, 3}, DataType::Boolean), {&sum, &difference});
+    IOutputSlot& difference =
+        Finish(network->AddElementwiseBinaryLayer(BinaryOperation::Sub, "difference"), matrix, {&a, &b});
+    IOutputSlot& greater = Finish(network->AddComparisonLayer(ComparisonOperation::Greater, "greater"),
+                                  TensorInfo({2, 3}, DataType::Boolean), {&sum, &difference});
     sum.Connect(network->AddOutputLayer(0)->GetInputSlot(0));
     difference.Connect(network->AddOutputLayer(1)->GetInputSlot(0));
     greater.Connect(network->AddOutputLayer(2)->GetInputSlot(0));
@@ -36,7 +40,9 @@ INetworkPtr Build() {
 template <typename T>
 void Print(const char* name, const std::vector<T>& values) {
     std::cout << name << ':';
-    for (const T value : values) std::cout << ' ' << +value;
+    for (const T value : values) {
+        std::cout << ' ' << +value;
+    }
     std::cout << '\n';
 }
 
@@ -45,7 +51,9 @@ bool Run(const std::vector<BackendId>& preferences) {
     IOptimizedNetworkPtr optimized = Optimize(*Build(), preferences, runtime->GetDeviceSpec());
     optimized->PrintGraph();
     NetworkId id = 0;
-    if (runtime->LoadNetwork(id, std::move(optimized)) != Status::Success) return false;
+    if (runtime->LoadNetwork(id, std::move(optimized)) != Status::Success) {
+        return false;
+    }
 
     const std::vector<float> a = {1, 2, 3, 4, 5, 6};
     const std::vector<float> b = {10, 0, -10};
@@ -57,9 +65,13 @@ bool Run(const std::vector<BackendId>& preferences) {
         info.SetConstant();
         return std::pair(binding, ConstTensor(info, data));
     };
-    const auto output = [&](LayerBindingId binding, void* data) { return std::pair(binding, Tensor(runtime->GetOutputTensorInfo(id, binding), data)); };
+    const auto output = [&](LayerBindingId binding, void* data) {
+        return std::pair(binding, Tensor(runtime->GetOutputTensorInfo(id, binding), data));
+    };
     const OutputTensors outputs = {output(0, sum.data()), output(1, difference.data()), output(2, greater.data())};
-    if (runtime->EnqueueWorkload(id, {input(0, a.data()), input(1, b.data())}, outputs) != Status::Success) return false;
+    if (runtime->EnqueueWorkload(id, {input(0, a.data()), input(1, b.data())}, outputs) != Status::Success) {
+        return false;
+    }
     Print("sum", sum);
     Print("difference", difference);
     Print("greater", greater);

@@ -33,12 +33,18 @@ Workload MakeBinary(const Layer& layer) {
 Workload MakeComparison(const Layer& layer) {
     using Operation = armnn::ComparisonOperation;
     switch (layer.Parameters<armnn::ComparisonDescriptor>().m_Operation) {
-    case Operation::Equal: return MakeBinary<std::equal_to<float>>(layer);
-    case Operation::NotEqual: return MakeBinary<std::not_equal_to<float>>(layer);
-    case Operation::Greater: return MakeBinary<std::greater<float>>(layer);
-    case Operation::GreaterOrEqual: return MakeBinary<std::greater_equal<float>>(layer);
-    case Operation::Less: return MakeBinary<std::less<float>>(layer);
-    default: return MakeBinary<std::less_equal<float>>(layer);
+    case Operation::Equal:
+        return MakeBinary<std::equal_to<float>>(layer);
+    case Operation::NotEqual:
+        return MakeBinary<std::not_equal_to<float>>(layer);
+    case Operation::Greater:
+        return MakeBinary<std::greater<float>>(layer);
+    case Operation::GreaterOrEqual:
+        return MakeBinary<std::greater_equal<float>>(layer);
+    case Operation::Less:
+        return MakeBinary<std::less<float>>(layer);
+    default:
+        return MakeBinary<std::less_equal<float>>(layer);
     }
 }
 

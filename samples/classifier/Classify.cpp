@@ -32,12 +32,17 @@ tenon::Model LoadDigitsModel() {
 /// Pixels span all the values of an 8-bit input, and 0 to 1 for a float one.
 tenon::Array ReadImage(const std::string& path, const tenon::TensorInfo& info) {
     const tenon::Dims dims = tenon::DimsOf(info);
-    if (dims.size() != 4 || dims[0] != 1 || dims[3] > 4) throw std::runtime_error("the model's input is not an image of the shape [1,H,W,C]");
+    if (dims.size() != 4 || dims[0] != 1 || dims[3] > 4) {
+        throw std::runtime_error("the model's input is not an image of the shape [1,H,W,C]");
+    }
     const auto size = [&](size_t axis) { return static_cast<int>(dims[axis]); };
     int width = 0;
     int height = 0;
-    const std::unique_ptr<stbi_uc, void (*)(void*)> image(stbi_load(path.c_str(), &width, &height, nullptr, size(3)), stbi_image_free);
-    if (!image) throw std::runtime_error(path + ": " + stbi_failure_reason());
+    const std::unique_ptr<stbi_uc, void (*)(void*)> image(stbi_load(path.c_str(), &width, &height, nullptr, size(3)),
+                                                          stbi_image_free);
+    if (!image) {
+        throw std::runtime_error(path + ": " + stbi_failure_reason());
+    }
     std::vector<uint8_t> pixels(info.GetNumElements());
     stbir_resize_uint8(image.get(), width, height, 0, pixels.data(), size(2), size(1), 0, size(3));
 
@@ -57,7 +62,9 @@ std::string ReadLabel(const std::string& path, size_t index) {
     std::ifstream file(path);
     std::string label;
     for (size_t line = 0; line <= index; ++line) {
-        if (!std::getline(file, label)) throw std::runtime_error(path + " has no line " + std::to_string(index + 1));
+        if (!std::getline(file, label)) {
+            throw std::runtime_error(path + " has no line " + std::to_string(index + 1));
+        }
     }
     return label.substr(0, label.find('\r'));
 }
@@ -77,7 +84,8 @@ void Classify(const std::vector<std::string>& arguments) {
     const std::vector<float> scores = outputs[0].ToReals();
     const auto best = static_cast<size_t>(std::max_element(scores.begin(), scores.end()) - scores.begin());
     const std::string label = arguments.size() > 2 ? ReadLabel(arguments[2], best) : std::to_string(best);
-    std::printf("\n%s is: %s (score %.2f, in %.1f microseconds)\n", arguments[0].c_str(), label.c_str(), scores.at(best), time.count());
+    std::printf("\n%s is: %s (score %.2f, in %.1f microseconds)\n", arguments[0].c_str(), label.c_str(),
+                scores.at(best), time.count());
 }
 
 } // namespace

@@ -15,3 +15,4 @@ add_executable(tenon_command
     inputs/Text.cpp)
 set_target_properties(tenon_command PROPERTIES OUTPUT_NAME tenon)
 target_link_libraries(tenon_command PRIVATE Tenon::tenon fmt::fmt tenon_cli11 tenon_json tenon_stb)
+set_source_files_properties(Main.cpp inputs/Stb.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

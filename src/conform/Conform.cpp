@@ -133,7 +133,9 @@ private:
             }
         }
         if (layers == 1 && group.failure.empty()) {
- if (group.passed > 0) taken_.emplace_back(layerType, dataType);
+            if (group.passed > 0) {
+                taken_.emplace_back(layerType, dataType);
+            }
             if (takenTypes_.empty() || takenTypes_.back() != layerType) {
                 takenTypes_.push_back(layerType);
             }

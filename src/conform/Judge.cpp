@@ -101,7 +101,9 @@ Verdict Judge::Try(const Case& testCase) const {
         const Outcome got = RunGuarded(backend, alone);
         const Outcome wanted = RunGuarded(reference, alone);
         if (got.kind == Kind::Refused || wanted.kind == Kind::Refused) {
-            if (testCase.layers.size() == 1 || wanted.kind != Kind::Ran) return {.isRefused = true};
+            if (testCase.layers.size() == 1 || wanted.kind != Kind::Ran) {
+                return {.isRefused = true};
+            }
             known[layer.outputs[0].id] = wanted.outputs[0]; // the backend may yet take it in company
             continue;
         }

@@ -12,7 +12,9 @@ namespace tenon {
 void AdviseHugePages(void* memory, size_t bytes) {
     // Only whole huge pages within it, so that no more memory is used.
     constexpr size_t kHugePage = 2 << 20;
-    if (std::align(kHugePage, kHugePage, memory, bytes) != nullptr) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+    if (std::align(kHugePage, kHugePage, memory, bytes) != nullptr) {
+        madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+    }
 }
 
 Array::Array(const TensorInfo& info) : info_(info) {

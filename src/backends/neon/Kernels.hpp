@@ -130,7 +130,7 @@ struct MapParameters {
     Quantization output = {};
     bool isSigned = false;          ///< for kernels that take both kinds of byte
     const uint8_t* table = nullptr; ///< by a byte's unsigned value
-    bool streams = false; ///< the output may be written past the cache
+    bool streams = false;           ///< the output may be written past the cache
 };
 
 /// Elementwise kernels work on whole blocks of this many elements, which are whole vectors of any lane.

@@ -2,8 +2,6 @@
 #include "NeonWorkloads.hpp"
 #include "ProgramBuilder.hpp"
 
-
-
 namespace tenon::neon {
 namespace {
 

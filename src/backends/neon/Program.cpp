@@ -41,7 +41,9 @@ public:
         const size_t tail = (end - begin) % kBlock;
         RunBlocks(begin, end - tail);
         RunPartOfBlock(end - tail, tail);
-        if (program_.streams_) program_.kernels_->endStreaming();
+        if (program_.streams_) {
+            program_.kernels_->endStreaming();
+        }
         return failure_;
     }
 
@@ -135,9 +137,7 @@ private:
                 addresses_[listing_.outputs[port]] = Target(port, begin);
             }
             Compute(count);
-            
         }
-        
     }
 
     const Program& program_;
@@ -162,7 +162,9 @@ void Program::MarkStreams() {
     for (size_t index = listing_.instructions.size(); index-- > 0;) {
         Instruction& instruction = listing_.instructions[index];
         instruction.parameters.streams = streams_ && !isRead[instruction.output];
-        for (const ValueId input : instruction.inputs) isRead[input] = true;
+        for (const ValueId input : instruction.inputs) {
+            isRead[input] = true;
+        }
     }
 }
 

@@ -41,7 +41,8 @@ const std::byte* Stretcher::View(const std::byte* source, size_t begin, size_t c
 
 void Stretcher::Copy(const std::byte* source, size_t begin, size_t count, std::byte* scratch) const {
     if (broadcast_.sizes.size() == 2 && broadcast_.strides[1] == 0 && begin % row_ == 0 && count % row_ == 0) {
-        kernels_->repeat(source + begin / row_ * elementBytes_, scratch, count / row_, row_, elementBytes_, shuffle_.empty() ? nullptr : shuffle_.data());
+        kernels_->repeat(source + begin / row_ * elementBytes_, scratch, count / row_, row_, elementBytes_,
+                         shuffle_.empty() ? nullptr : shuffle_.data());
         return;
     }
     while (count > 0) {

@@ -17,7 +17,7 @@
 namespace tenon::cli {
 namespace {
 
-std::string Describe(const std::vector<Port>& ports) {
+std::string ListInputs(const std::vector<Port>& ports) {
     std::vector<std::string> texts(ports.size());
     std::ranges::transform(ports, texts.begin(), [](const Port& port) {
         return fmt::format("'{}' {}", Printable(port.name), ToString(port.info));
@@ -41,7 +41,7 @@ std::vector<std::optional<std::string>> Assign(const std::vector<Port>& ports,
             ports, [&](const Port& candidate) { return argument.starts_with(candidate.name + "="); });
         if (port == ports.end()) {
             throw WrongCall(
-                fmt::format("'{}' is no file, and names no input; {}", Printable(argument), Describe(ports)));
+                fmt::format("'{}' is no file, and names no input; {}", Printable(argument), ListInputs(ports)));
         }
         std::optional<std::string>& path = paths[static_cast<size_t>(port - ports.begin())];
         if (path) {
@@ -52,7 +52,7 @@ std::vector<std::optional<std::string>> Assign(const std::vector<Port>& ports,
     for (const std::string& argument : unnamed) {
         const auto vacant = std::find(paths.begin(), paths.end(), std::nullopt);
         if (vacant == paths.end()) {
-            throw WrongCall(fmt::format("{} files are given with -i, but {}", arguments.size(), Describe(ports)));
+            throw WrongCall(fmt::format("{} files are given with -i, but {}", arguments.size(), ListInputs(ports)));
         }
         *vacant = argument;
     }
@@ -112,7 +112,7 @@ std::vector<Array> ReadInputs(const std::vector<Port>& ports, const InputOptions
         const std::optional<std::string>& path = paths[index];
         if (!path && missing == Missing::IsAnError) {
             throw WrongCall(
-                fmt::format("the input '{}' needs a file, given with -i; {}", Printable(port.name), Describe(ports)));
+                fmt::format("the input '{}' needs a file, given with -i; {}", Printable(port.name), ListInputs(ports)));
         }
         inputs.push_back(path ? ReadInput({*path, port, options.values}, options) : RandomInput(port.info, random));
     }

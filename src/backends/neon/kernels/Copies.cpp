@@ -111,7 +111,7 @@ void InstallCopies(Kernels& kernels) {
     using namespace TENON_ISA;
     kernels.repeat = Repeat;
     kernels.transpose = Transpose;
-    
+
     kernels.endStreaming = [] { hwy::FlushStream(); };
 }
 

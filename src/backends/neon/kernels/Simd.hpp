@@ -69,7 +69,8 @@ HWY_INLINE void Store(V vector, std::byte* address) {
 class Sink {
 public:
     Sink(const MapParameters& parameters, std::byte* output)
-        : output_(output), streams_(HWY_ARCH_X86 && parameters.streams && reinterpret_cast<uintptr_t>(output) % kVectorBytes == 0) {}
+        : output_(output),
+          streams_(HWY_ARCH_X86 && parameters.streams && reinterpret_cast<uintptr_t>(output) % kVectorBytes == 0) {}
 
     template <typename V>
     HWY_INLINE void Put(V vector, size_t offset) const {

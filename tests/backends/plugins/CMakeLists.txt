@@ -1,0 +1,6 @@
+foreach(fault ArmNn Duplicate MissingSymbol NewEntryPoints NewerSdk OlderSdk OtherAbi Throwing Unrelated)
+    tenon_add_backend(${fault} BadPlugin.cpp)
+    target_compile_definitions(${fault} PRIVATE ${fault})
+    target_compile_options(${fault} PRIVATE -O0)
+    add_dependencies(tenon_tests ${fault})
+endforeach()

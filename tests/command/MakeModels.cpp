@@ -1,0 +1,47 @@
+// Writes the small models that the command's tests run, to the folder that is its argument.
+
+#include "TfLiteWriter.hpp"
+
+#include <tenon/Files.hpp>
+
+namespace {
+
+using namespace test;
+
+void Save(const std::string& path, const std::vector<uint8_t>& bytes) {
+    tenon::WriteFiles({{path, {reinterpret_cast<const char*>(bytes.data()), bytes.size()}}});
+}
+
+/// Its output is its input, which shows how a file was read.
+std::vector<uint8_t> Echo(const TensorInfo& info) {
+    TfLiteWriter writer;
+    const int tensor = writer.Tensor("x", info);
+    return writer.Finish({tensor}, {tensor});
+}
+
+/// a - b, and then an operator that only CpuRef has.
+std::vector<uint8_t> Difference() {
+    constexpr int kSub = 41;
+    constexpr int kL2Pool = 12;
+    const TensorInfo info({1, 1, 2, 1}, DataType::Float32);
+    TfLiteWriter writer;
+    const std::vector<int> inputs = {writer.Tensor("a", info), writer.Tensor("b=c", info)};
+    const std::vector<int> outputs = {writer.Tensor("minus \"\x1b[2J\xff", info), writer.Tensor("size", info)};
+    writer.Operator(kSub, inputs, {outputs[0]});
+    tflite::Pool2DOptionsT options;
+    options.stride_h = options.stride_w = options.filter_h = options.filter_w = 1;
+    writer.Operator(kL2Pool, {outputs[0]}, {outputs[1]}).options.Set(options);
+    return writer.Finish(inputs, outputs);
+}
+
+} // namespace
+
+int main(int /*argc*/, char** argv) {
+    const std::string folder = argv[1];
+    Save(folder + "/floats.tflite", Echo({{1, 2, 3}, DataType::Float32}));
+    Save(folder + "/integers.tflite", Echo({{1, 2, 3}, DataType::Signed32}));
+    Save(folder + "/quantized.tflite", Echo({{1, 2, 3}, DataType::QAsymmS8, 0.5F, 10}));
+    Save(folder + "/image.tflite", Echo({{1, 4, 6, 3}, DataType::Float32}));
+    Save(folder + "/planes.tflite", Echo({{1, 3, 4, 6}, DataType::QAsymmS8, 0.1F, 0}));
+    Save(folder + "/difference.tflite", Difference());
+}

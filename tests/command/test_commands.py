@@ -1,0 +1,104 @@
+import json
+
+import numpy as np
+import pytest
+from conftest import BUILD, DIGITS, call
+
+DIFFERENCE = BUILD / "tests/models/difference.tflite"
+CLASSIFIER = DIGITS / "digits.tflite"
+
+
+@pytest.fixture(autouse=True)
+def _inputs(tmp_path):
+    (tmp_path / "a.txt").write_text("1 2")
+    (tmp_path / "b.txt").write_text("10 30")
+
+
+def test_run_takes_inputs_in_order_or_by_name_and_tells_of_fallback_once(tenon, tmp_path):
+    for inputs in (["-i", "a.txt", "-i", "b.txt"], ["-i", "b=c=b.txt", "-i", "a.txt"]):
+        done = tenon("run", *inputs, DIFFERENCE, "-o", "new/folder")
+        assert np.load(tmp_path / "new/folder/output_0.npy").tolist() == [[[[-9], [-28]]]]
+        assert np.load(tmp_path / "new/folder/output_1.npy").tolist() == [[[[9], [28]]]]
+        assert "-9 -28" in done.stdout
+        assert "\x1b" not in done.stdout
+        [warning] = done.stderr.splitlines()
+        assert "1 of 2 layers falls back to CpuRef" in warning
+        assert "tenon inspect" in warning
+
+
+def test_no_output_is_left_if_one_cannot_be_written(tenon, tmp_path):
+    (tmp_path / "out/output_1.npy").mkdir(parents=True)
+    assert "output_1.npy" in tenon("run", DIFFERENCE, "-i", "a.txt", "-i", "b.txt", "-o", "out", status=1).stderr
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["output_1.npy"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        ([], 2, "subcommand"),
+        (["walk"], 2, "no command 'walk'"),
+        (["run"], 2, "MODEL"),
+        (["bench", CLASSIFIER, "--runs", "0"], 2, "--runs"),
+        (["run", DIFFERENCE, "-i", "a.txt"], 2, "'b=c' needs a file"),
+        (["run", DIFFERENCE, "-i", "z=a.txt"], 2, "names no input"),
+        (["run", CLASSIFIER, "-i", "a.txt", "-i", "b.txt"], 2, "2 files are given"),
+        (["run", CLASSIFIER, "-i", "absent.npy"], 1, "absent.npy: can't be read"),
+        (["inspect", "absent.tflite"], 1, "absent.tflite: can't be read"),
+        (["inspect", "a.txt"], 1, "a.txt: not a model"),
+        (["inspect", "."], 1, "directory"),
+        (["inspect", CLASSIFIER, "-c", "CpuAcc,Npu"], 1, "'Npu' is unknown; the known ones are CpuRef, CpuAcc"),
+        (["inspect", DIFFERENCE, "-c", "CpuAcc"], 1, "CpuAcc has no L2 pooling"),
+        (["conform", "Npu"], 1, "'Npu' is unknown"),
+    ],
+)
+def test_a_fault_has_its_status_and_its_cause(tenon, arguments, status, cause):
+    assert cause in tenon(*arguments, status=status).stderr
+
+
+def test_inspect(tenon, tmp_path):
+    first, second = json.loads(tenon("inspect", DIFFERENCE, "--json", "--dot", "graph.dot").stdout)["layers"]
+    assert (first["type"], first["backend"], first["refusals"]) == ("Subtraction", "CpuAcc", [])
+    assert first["name"].startswith('minus "\x1b[2J')
+    assert (second["name"], second["workload"]) == ("size", "RefPooling2dFloat32")
+    assert second["refusals"] == [{"backend": "CpuAcc", "reason": "has no L2 pooling"}]
+    assert "CpuAcc has no L2 pooling" in tenon("inspect", DIFFERENCE).stdout
+    nodes = [
+        line for line in (tmp_path / "graph.dot").read_text(errors="replace").splitlines() if 'fillcolor="' in line
+    ]
+    assert len({node.split('"')[1] for node in nodes}) == 2
+
+
+def test_bench(tenon, tmp_path):
+    result = json.loads(tenon("bench", CLASSIFIER, "--runs", 20, "--json", "--profile", "--trace", "trace").stdout)
+    assert result["runs"] == 20
+    assert 0 < result["median_ms"] <= result["p90_ms"]
+    assert min(result["load_ms"], result["first_run_ms"], result["peak_rss_mb"]) > 0
+    workloads = [step["workload"] for step in result["profile"]]
+    assert workloads[0] == "NeonConvolution2dQAsymmS8"
+    assert [event["name"] for event in json.loads((tmp_path / "trace").read_text())["traceEvents"]] == workloads * 10
+
+
+def test_backends(tenon, monkeypatch):
+    listed = json.loads(tenon("backends", "--json", "--backend-path", BUILD / "samples/backend-minimal").stdout)
+    assert [backend["id"] for backend in listed["backends"]] == ["CpuRef", "CpuAcc", "GpuAcc", "Minimal"]
+    monkeypatch.setenv("TENON_MAX_ISA", "mmx")
+    assert "unavailable: backend CpuAcc: TENON_MAX_ISA is 'mmx'" in tenon("backends").stdout
+
+
+def test_compare_and_conform_find_a_wrong_plugin(tenon, tmp_path):
+    assert "agree on all" in tenon("compare", CLASSIFIER).stdout
+    plugin = ["--backend-path", BUILD / "tests/command/swapped.so"]
+    shown = tenon("compare", DIFFERENCE, "-c", "Swapped,CpuRef", *plugin, status=1).stdout
+    assert "layer 0" in shown
+    assert "(Subtraction) on Swapped" in shown
+
+    assert "FAIL  Subtraction Float32" in tenon("conform", "Swapped", *plugin, status=1).stdout
+    saved = tmp_path / "conform-failures/Swapped-Subtraction-Float32"
+    inputs = [part for file in sorted(saved.glob("input_*")) for part in ("-i", file)]
+    tenon("run", saved / "model.tenon", *inputs, "-o", "out")
+    np.testing.assert_array_equal(np.load(tmp_path / "out/output_0.npy"), np.load(saved / "expected_0.npy"))
+
+
+@pytest.mark.parametrize("digit", "0247")
+def test_the_classifier_sample(digit):
+    assert f"is: {digit} " in call(BUILD / "bin/classify", DIGITS / f"{digit}.png").stdout

@@ -1,0 +1,26 @@
+# The Debian packages that Tenon needs, and a function that installs those that are missing.
+
+BUILD_PACKAGES=(cmake flatbuffers-compiler g++ libcli11-dev libflatbuffers-dev libfmt-dev libhwy-dev libstb-dev
+    ninja-build nlohmann-json3-dev)
+TEST_PACKAGES=(doctest-dev libarmnn-cpuref-backend22 libarmnn-dev libarmnntfliteparser-dev pkg-config python3-numpy
+    python3-pil python3-pytest)
+
+as_root() {
+    if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+require() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This system has no apt-get. If the build fails, install its equivalents of: $*" >&2
+        return
+    fi
+    local package missing=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status} ' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+    done
+    [[ ${#missing[@]} -gt 0 ]] || return 0
+
+    echo "Installing ${missing[*]}"
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
