@@ -100,7 +100,7 @@ public:
     IOptimizedNetwork& operator=(const IOptimizedNetwork&) = delete;
 
     /// Lists the layers, their backends and their workloads on standard output.
-    Status PrintGraph();
+    Status PrintGraph() const;
 
     /// Writes the graph for Graphviz, coloured by backend.
     Status SerializeToDot(std::ostream& stream) const;

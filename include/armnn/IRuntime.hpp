@@ -63,7 +63,7 @@ public:
     IRuntime(const IRuntime&) = delete;
     IRuntime& operator=(const IRuntime&) = delete;
 
-    /// Allocates the network's memory. On failure the reason is logged, and put in `errorMessage`.
+    /// On failure the reason is logged, and put in `errorMessage`.
     Status LoadNetwork(NetworkId& id, IOptimizedNetworkPtr network);
     Status LoadNetwork(NetworkId& id, IOptimizedNetworkPtr network, std::string& errorMessage);
     Status LoadNetwork(NetworkId& id, IOptimizedNetworkPtr network, std::string& errorMessage,

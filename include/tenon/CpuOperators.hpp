@@ -1,14 +1,9 @@
 #pragma once
 
-#include "Dims.hpp"
+#include "BinaryRequest.hpp"
 #include "TensorPack.hpp"
 
-#include <armnn/Descriptors.hpp>
-
 #include <memory>
-#include <optional>
-#include <string>
-#include <utility>
 
 /// Elementwise operators without a graph. They run the same code as CpuAcc.
 ///
@@ -26,21 +21,7 @@
 /// A Comparison also takes two Booleans, and its output is always Boolean.
 namespace tenon::cpu {
 
-/// Whether an operator can be configured so and, if not, why.
-class [[nodiscard]] Status {
-public:
-    Status() = default;
-    explicit Status(std::string reason) : reason_(std::move(reason)) {}
-
-    explicit operator bool() const { return reason_.empty(); }
-    const std::string& Reason() const { return reason_; }
-
-private:
-    std::string reason_;
-};
-
-/// A function that is applied to the result, in the same pass.
-using Activation = std::optional<armnn::ActivationDescriptor>;
+using Status = OperatorStatus;
 
 /// What all operators have in common. Copies share a configuration.
 class TENON_API BinaryOperator {
@@ -55,16 +36,7 @@ protected:
     /// 0 threads means as many as the process has cores to use.
     explicit BinaryOperator(unsigned int threads) : threads_(threads) {}
 
-    struct Request {
-        const TensorInfo& left;
-        const TensorInfo& right;
-        const TensorInfo& output;
-        std::shared_ptr<const armnn::BaseDescriptor> descriptor;
-        Activation activation;
-    };
-
-    static Status Check(const Request& request);
-    TensorInfo Prepare(const Request& request);
+    TensorInfo Prepare(const BinaryRequest& request);
 
 private:
     struct Configuration;
@@ -82,18 +54,13 @@ public:
     /// refused.
     static Status Validate(const TensorInfo& left, const TensorInfo& right, const TensorInfo& output,
                            ConvertPolicy policy = ConvertPolicy::Saturate, const Activation& activation = {}) {
-        return Check({left, right, output, Describe(policy), activation});
+        return BinaryRequest(left, right, output, {Operation, policy}, activation).Check();
     }
 
     /// Fills in what `output` lacks. Throws InvalidArgumentException with Validate's reason, and then changes nothing.
     void Configure(const TensorInfo& left, const TensorInfo& right, TensorInfo& output,
                    ConvertPolicy policy = ConvertPolicy::Saturate, const Activation& activation = {}) {
-        output = Prepare({left, right, output, Describe(policy), activation});
-    }
-
-private:
-    static auto Describe(ConvertPolicy policy) {
-        return std::make_shared<armnn::ElementwiseBinaryDescriptor>(Operation, policy);
+        output = Prepare({left, right, output, {Operation, policy}, activation});
     }
 };
 
@@ -109,12 +76,12 @@ public:
 
     static Status Validate(const TensorInfo& left, const TensorInfo& right, const TensorInfo& output,
                            armnn::ComparisonOperation operation) {
-        return Check({left, right, output, std::make_shared<armnn::ComparisonDescriptor>(operation), {}});
+        return BinaryRequest(left, right, output, operation).Check();
     }
 
     void Configure(const TensorInfo& left, const TensorInfo& right, TensorInfo& output,
                    armnn::ComparisonOperation operation) {
-        output = Prepare({left, right, output, std::make_shared<armnn::ComparisonDescriptor>(operation), {}});
+        output = Prepare({left, right, output, operation});
     }
 };
 

@@ -16,6 +16,9 @@ using armnn::TensorInfo;
 /// The most bytes that one tensor may take. Arm NN's API counts them in 32 bits.
 constexpr size_t kMaxTensorBytes = 0xFFFFFFFF;
 
+constexpr size_t DivideUp(size_t value, size_t divisor) { return (value + divisor - 1) / divisor; }
+constexpr size_t RoundUp(size_t value, size_t multiple) { return DivideUp(value, multiple) * multiple; }
+
 /// A shape to compute with. A scalar has no dimensions.
 using Dims = std::vector<size_t>;
 

@@ -28,6 +28,15 @@ struct ModelOptions {
     std::vector<armnn::BackendOptions> backendOptions;
 };
 
+/// Where an input or an output is.
+struct PortBuffer {
+    /// In host memory or, if `backend` is given, that backend's kind of handle: a cl_mem for GpuAcc.
+    void* address = nullptr;
+    std::string_view backend = {};
+};
+
+class Executable;
+
 /// A model that is ready to run. Copies share it, and any number of threads may run it at once.
 ///
 ///     tenon::Model model("digits.tflite");
@@ -56,9 +65,12 @@ public:
     /// Reuses `outputs` if they fit, and then allocates nothing.
     void Run(const std::vector<Array>& inputs, std::vector<Array>& outputs, const Observer* observer = nullptr) const;
 
+    /// Runs on the caller's own buffers, which must be as large as their ports. Those on a device must be ready when it
+    /// is called, and are when it returns.
+    void Run(Span<const PortBuffer> inputs, Span<const PortBuffer> outputs) const;
+
 private:
-    struct Loaded;
-    std::shared_ptr<const Loaded> loaded_;
+    std::shared_ptr<const Executable> loaded_;
 };
 
 /// Saves any readable model in Tenon's format. The target is replaced whole or not at all.

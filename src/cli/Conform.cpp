@@ -17,7 +17,7 @@ void ShowProgress(const ConformGroup& group, bool isDone) {
     }
     if (isDone && !group.failure.empty()) {
         fmt::print("FAIL  {}\n      {}\n      saved in {}\n", group.name, Printable(group.failure), group.savedIn);
-    } else if (isDone && !group.name.starts_with("Graphs")) {
+    } else if (isDone) {
         fmt::print("{}  {}: {} passed{}\n", group.passed > 0 ? "ok  " : "none", group.name, group.passed,
                    group.refused > 0 ? fmt::format(", {} refused", group.refused) : "");
     }
@@ -30,7 +30,10 @@ int Conform(const Request& request) {
     ConformOptions options;
     options.model = request.options;
     options.seed = request.seed;
-    options.cases = request.cases > 0 ? request.cases : options.cases;
+    if (request.cases > 0) {
+        options.cases = request.cases;
+        options.patience = std::chrono::years(1);
+    }
     options.exact = request.exact;
     options.failureFolder = request.output.empty() ? "conform-failures" : request.output;
     options.onGroup = ShowProgress;

@@ -60,7 +60,9 @@ public:
         conform.add_option("BACKEND", request_.backend, "Its id")->required();
         AddBackendOptions(conform);
         conform.add_option("--seed", request_.seed, "Another seed gives other cases [1]");
-        conform.add_option("--cases", request_.cases, "Cases for each layer type and data type [40]")
+        conform
+            .add_option("--cases", request_.cases,
+                        "Cases for each layer type and data type [40, or fewer if they are slow]")
             ->check(CLI::Range(1, 1'000'000));
         conform.add_flag("--exact", request_.exact, "Demand CpuRef's very bytes for quantized results");
         conform.add_option("-o,--output", request_.output, "Where to save the cases that fail [conform-failures]")

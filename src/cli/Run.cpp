@@ -39,8 +39,8 @@ void PrintTopClasses(const Array& scores, const std::vector<std::string>& labels
         const std::span row(&all[start], labels.size());
         std::vector<size_t> order(row.size());
         std::iota(order.begin(), order.end(), 0);
-        std::ranges::stable_sort(order, std::greater(),
-                                 [&](size_t index) { return std::isnan(row[index]) ? -INFINITY : row[index]; });
+        std::ranges::sort(
+            order, {}, [&](size_t index) { return std::pair(std::isnan(row[index]) ? INFINITY : -row[index], index); });
         order.resize(std::min(order.size(), kShown));
         if (start > 0) {
             fmt::print("\n");

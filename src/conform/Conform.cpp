@@ -23,10 +23,18 @@ using Claims = std::map<LayerType, std::vector<DataType>>;
 /// Many random layers are not valid or not taken, so each is tried for this often.
 constexpr size_t kAttempts = 30;
 
+/// The sizes of a group's cases, over and over. Any few in a row are both small and large.
+constexpr size_t kSizes[] = {1, 17, 4, 33, 2, 9};
+constexpr size_t kFewestCases = 2;
+
+/// A group of graphs has up to so many layers in each, and so many times the cases and the patience.
+constexpr size_t kMostLayers = 6;
+constexpr size_t kGraphWeight = 4;
+
 std::vector<DataType> AllTypes() {
-    std::vector<DataType> types;
-    for (size_t index = 0; index < std::size(armnn::EnumNames<DataType>); ++index) {
-        types.push_back(static_cast<DataType>(index));
+    std::vector<DataType> types(std::size(armnn::EnumNames<DataType>));
+    for (size_t index = 0; index < types.size(); ++index) {
+        types[index] = static_cast<DataType>(index);
     }
     std::erase(types, DataType::BFloat16);
     return types;
@@ -57,13 +65,11 @@ public:
     ConformResult Run() && {
         for (const auto& [layerType, dataTypes] : claims_) {
             for (const DataType dataType : dataTypes) {
-                Examine(fmt::format("{} {}", NameOf(layerType), NameOf(dataType)), layerType, dataType, 1);
+                Examine(fmt::format("{} {}", NameOf(layerType), NameOf(dataType)), {layerType}, dataType, 1);
             }
         }
-        constexpr size_t kMostLayers = 6;
-        for (const auto& [layerType, dataType] : std::exchange(taken_, {})) {
-            Examine(fmt::format("Graphs from {} {}", NameOf(layerType), NameOf(dataType)), layerType, dataType,
-                    kMostLayers);
+        for (const auto& [dataType, starts] : std::exchange(taken_, {})) {
+            Examine(fmt::format("Graphs of {}", NameOf(dataType)), starts, dataType, kMostLayers);
         }
         return std::move(result_);
     }
@@ -112,32 +118,36 @@ private:
         return verdict;
     }
 
-    void Examine(const std::string& name, LayerType layerType, DataType dataType, size_t layers) {
+    /// Each case starts with a layer of one of the types `starts`.
+    void Examine(const std::string& name, const std::vector<LayerType>& starts, DataType dataType, size_t layers) {
         ConformGroup group{name};
         if (options_.onGroup) {
             options_.onGroup(group, false);
         }
-        std::seed_seq seed{options_.seed, static_cast<uint32_t>(layerType), static_cast<uint32_t>(dataType),
+        std::seed_seq seed{options_.seed, static_cast<uint32_t>(starts[0]), static_cast<uint32_t>(dataType),
                            static_cast<uint32_t>(layers)};
         Dice dice(seed);
-        constexpr size_t kLargest = 33;
-        const size_t cases = layers == 1 ? options_.cases : (options_.cases + 7) / 8;
-        for (size_t index = 0; index < cases && group.failure.empty(); ++index) {
+        const size_t weight = layers == 1 ? 1 : kGraphWeight;
+        const auto deadline = std::chrono::steady_clock::now() + options_.patience * weight;
+        for (size_t index = 0; index < options_.cases * weight && group.failure.empty(); ++index) {
             const std::optional<Verdict> verdict =
-                TryCase(dice, layerType, dataType, layers, 1 + kLargest * index / cases);
+                TryCase(dice, dice.Pick(starts), dataType, layers, kSizes[index % std::size(kSizes)]);
             if (verdict) {
                 Record(*verdict, group);
             }
             if (!verdict && index > 2 && group.passed + group.refused == 0) {
                 return; // the layer has no such type
             }
+            if (group.passed >= kFewestCases && std::chrono::steady_clock::now() > deadline) {
+                break;
+            }
         }
         if (layers == 1 && group.failure.empty()) {
             if (group.passed > 0) {
-                taken_.emplace_back(layerType, dataType);
+                taken_[dataType].push_back(starts[0]);
             }
-            if (takenTypes_.empty() || takenTypes_.back() != layerType) {
-                takenTypes_.push_back(layerType);
+            if (takenTypes_.empty() || takenTypes_.back() != starts[0]) {
+                takenTypes_.push_back(starts[0]);
             }
         }
         if (options_.onGroup) {
@@ -167,7 +177,7 @@ private:
     Claims claims_;
 
     // Graphs start with a layer that has passed alone, and go on with types that haven't failed.
-    std::vector<std::pair<LayerType, DataType>> taken_;
+    std::map<DataType, std::vector<LayerType>> taken_;
     std::vector<LayerType> takenTypes_;
 };
 

@@ -22,8 +22,8 @@ Array Dice::Fill(const TensorInfo& info, bool hasExtremes) {
             const auto ordinary = static_cast<float>(Real(-6, 6));
             const float extreme = Pick({0.0F, 1.0F, 0.5F, 2.5F, 1e-20F, 100.0F, 70000.0F, 3e9F, 1e19F, Limits::max(),
                                         Limits::infinity(), Limits::quiet_NaN()});
-            type.StoreReal(array.Data(), index,
-                           isExtreme ? std::copysign(extreme, ordinary) : (isWhole ? std::round(ordinary) : ordinary));
+            const float usual = isWhole ? std::round(ordinary) : ordinary;
+            type.StoreReal(array.Data(), index, isExtreme ? std::copysign(extreme, ordinary) : usual);
         } else if (isExtreme) {
             type.StoreInteger(array.Data(), index,
                               Pick<int64_t>({range.lowest, range.lowest + 1, range.highest, type.offset, 1, -1}));

@@ -1,6 +1,6 @@
 #include "GuardedRun.hpp"
 
-#include "Context.hpp"
+#include "DeviceCalls.hpp"
 #include "Passes.hpp"
 
 #include <fmt/core.h>
@@ -39,24 +39,28 @@ public:
         offset_ = (guardBytes / alignment + 1) * alignment + (device == nullptr ? hostAlignment : 0);
         image_.assign(offset_ + bytes_ + guardBytes, kJunk);
         memory_ = device == nullptr ? std::make_unique<HostMemory>(image_.size())
-                                    : AllocateOnDevice(plan, buffer.memory, image_.size());
+                                    : AllocateOnDevice(plan, buffer.memory, image_.size(), &Device::Allocate);
         whole_ = memory_->Region(0, image_.size());
         region_ = memory_->Region(offset_, bytes_);
         memory_->Upload(whole_, image_.data(), image_.size());
+        memory_->Wait();
     }
 
     void* Region() const { return region_; }
+    void Wait() { memory_->Wait(); }
     const std::byte* Content() const { return &image_[offset_]; }
 
     void Set(const void* content) {
         std::memcpy(&image_[offset_], content, bytes_);
         memory_->Upload(region_, content, bytes_);
+        memory_->Wait();
     }
 
     /// Says what has changed that must not have, and takes note of the rest.
     std::optional<std::string> Inspect(bool isWritable) {
         Bytes now(image_.size());
         memory_->Download(now.data(), whole_, now.size());
+        memory_->Wait();
         if (isWritable) {
             std::memcpy(&image_[offset_], &now[offset_], bytes_);
         }
@@ -124,6 +128,9 @@ public:
             std::ranges::transform(action.outputs, outputs.begin(), [&](BufferId id) { return buffers_[id].Region(); });
             const auto failure = FailureOf([&] {
                 action.workload->run({inputs, outputs, action.scratch ? buffers_[*action.scratch].Region() : nullptr});
+                for (const BufferId id : action.outputs) {
+                    buffers_[id].Wait();
+                }
             });
             if (const auto fault = FindStrayWrite(action)) {
                 return {Outcome::Kind::Misbehaved, *fault};

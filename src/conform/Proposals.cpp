@@ -237,7 +237,8 @@ Proposal Pad(CaseBuilder& b, LayerType type, const Operand& input) {
     const bool isBorder = rank == 4 && b.dice.OneIn(2);
     for (size_t axis = 0; axis < rank; ++axis) {
         const size_t most = isBorder && axis % 3 == 0 ? 0 : 2;
-        descriptor.m_PadList.push_back({Between(b.dice, 0, most), Between(b.dice, 0, most)});
+        const uint32_t before = Between(b.dice, 0, most);
+        descriptor.m_PadList.emplace_back(before, Between(b.dice, 0, most));
     }
     return b.Propose(type, Share(descriptor), {input}, b.dice.OneIn(4) ? b.Result(input.info) : input.info);
 }

@@ -10,7 +10,7 @@
 namespace tenon {
 namespace {
 
-std::shared_ptr<const Plan> CompileModel(Graph graph, const ModelOptions& options, bool allowExpandedDims) {
+std::shared_ptr<const Executable> CompileModel(Graph graph, const ModelOptions& options, bool allowExpandedDims) {
     CompileOptions compile;
     compile.preferences = options.backends;
     compile.backendOptions = BackendOptionsOf(options);
@@ -23,16 +23,11 @@ std::shared_ptr<const Plan> CompileModel(Graph graph, const ModelOptions& option
 
 } // namespace
 
-struct Model::Loaded : Executable {
-    using Executable::Executable;
-};
-
 Model::Model(const std::string& path, const ModelOptions& options)
-    : loaded_(std::make_shared<Loaded>(CompileModel(ReadModelFile(path), options, false))) {}
+    : loaded_(CompileModel(ReadModelFile(path), options, false)) {}
 
 Model::Model(const armnn::INetwork& network, const ModelOptions& options)
-    : loaded_(
-          std::make_shared<Loaded>(CompileModel(GraphOf(network), options, ShapeRulesOf(network).allowExpandedDims))) {}
+    : loaded_(CompileModel(GraphOf(network), options, ShapeRulesOf(network).allowExpandedDims)) {}
 
 const NetworkReport& Model::Report() const { return loaded_->Report(); }
 
@@ -64,6 +59,26 @@ void Model::Run(const std::vector<Array>& inputs, std::vector<Array>& outputs, c
         context->outputs[port] = outputs[port].Data();
     }
     context->Run(observer);
+}
+
+void Model::Run(Span<const PortBuffer> inputs, Span<const PortBuffer> outputs) const {
+    if (inputs.size() != Inputs().size() || outputs.size() != Outputs().size()) {
+        throw armnn::InvalidArgumentException(
+            fmt::format("the model has {} inputs and {} outputs, but {} and {} were given", Inputs().size(),
+                        Outputs().size(), inputs.size(), outputs.size()));
+    }
+    const Executable::Lease context = loaded_->Borrow();
+    for (size_t port = 0; port < inputs.size(); ++port) {
+        loaded_->CheckFit("input", Inputs()[port], Inputs()[port].info, inputs[port].address);
+        context->inputs[port] = inputs[port].address;
+        context->inputMemories[port] = loaded_->MemoryOf(inputs[port].backend);
+    }
+    for (size_t port = 0; port < outputs.size(); ++port) {
+        loaded_->CheckFit("output", Outputs()[port], Outputs()[port].info, outputs[port].address);
+        context->outputs[port] = outputs[port].address;
+        context->outputMemories[port] = loaded_->MemoryOf(outputs[port].backend);
+    }
+    context->Run(nullptr);
 }
 
 std::vector<BackendStatus> ListBackends(const ModelOptions& options) {

@@ -25,9 +25,8 @@ enum class Flaw {
 };
 
 int64_t Round(Flaw flaw, double steps) {
-    const double whole = flaw == Flaw::Truncates
-                             ? std::trunc(steps)
-                             : (flaw == Flaw::RoundsHalvesAway ? std::round(steps) : std::nearbyint(steps));
+    const double nearest = flaw == Flaw::RoundsHalvesAway ? std::round(steps) : std::nearbyint(steps);
+    const double whole = flaw == Flaw::Truncates ? std::trunc(steps) : nearest;
     return tenon::Truncate(whole, {INT32_MIN, INT32_MAX});
 }
 
@@ -75,6 +74,7 @@ TEST_SUITE_BEGIN("conform");
 TEST_CASE("CpuAcc conforms on each instruction set") {
     tenon::ConformOptions options;
     options.cases = 24;
+    options.patience = std::chrono::hours(1);
     for (const std::string& isa : InstructionSets()) {
         INFO(isa);
         options.model = OnCpuAcc(isa, 2);

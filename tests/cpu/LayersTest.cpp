@@ -64,7 +64,7 @@ TEST_CASE("CpuAcc refuses a sum that could pass 32 bits, and CpuRef gets it righ
     descriptor.m_TransposeWeightMatrix = true;
     Net net;
     net.Output(Net::Then(net->AddFullyConnectedLayer(descriptor), {net.Input(ones), net.Constant(ones)},
-                         {{1}, QAsymmU8, 255 * 255 * 1000, 0}));
+                         {{1}, QAsymmU8, 255.0F * 255 * 1000, 0}));
     const CapturedLog log;
     CHECK(StoredValues(net.Run()[0]) == std::vector<int64_t>{70});
     CheckHas(log.Text(), {"1 of 1 layers falls back to CpuRef"});

@@ -26,7 +26,8 @@ public:
     /// Connects a layer's inputs. Its output is inferred, but for the type if one is given.
     static Slot Then(IConnectableLayer* layer, const std::vector<Slot>& sources, TensorInfo type = {});
 
-    Slot Binary(ElementwiseBinaryDescriptor operation, Slot left, Slot right, const TensorInfo& type = {}) const {
+    Slot Binary(const ElementwiseBinaryDescriptor& operation, Slot left, Slot right,
+                const TensorInfo& type = {}) const {
         return Then(network_->AddElementwiseBinaryLayer(operation), {left, right}, type);
     }
 

@@ -14,7 +14,7 @@ struct ConformGroup {
     size_t passed = 0;
     size_t refused = 0; ///< cases that the backend's own checks turned down
 
-    /// Empty unless a case failed, which ends the group. Cases grow, so the one that failed is among the smallest.
+    /// Empty unless a case failed, which ends the group.
     std::string failure = {};
     std::string savedIn = {}; ///< a folder with model.tenon, input_N.npy and expected_N.npy
 };
@@ -25,6 +25,10 @@ struct ConformOptions {
 
     uint32_t seed = 1;
     size_t cases = 40; ///< in each group
+
+    /// A group ends early once it has taken this long, so that a backend that builds a program for each case is done in
+    /// minutes.
+    std::chrono::duration<double> patience = std::chrono::milliseconds(700);
 
     /// Demands CpuRef's very bytes wherever docs/numerics.md promises them, as it always does of built-in backends.
     /// Without it, a quantized result may be a step off where it is close to halfway, and now and then elsewhere.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <armnn/Export.hpp>
+#include <armnn/Exceptions.hpp>
 
 #include <cstddef>
 #include <memory>
@@ -21,8 +21,24 @@ public:
     /// Copies to the start of a region. `host` may change once it returns.
     virtual void Upload(void* region, const void* host, size_t bytes) = 0;
 
-    /// Copies from the start of a region, after the workloads that were run before have finished.
+    /// Copies from the start of a region, after the workloads that were run before. The bytes need only be there once
+    /// Wait has returned.
     virtual void Download(void* host, const void* region, size_t bytes) = 0;
+
+    /// Returns when all that was started on this memory is done. Throws if any of it failed.
+    virtual void Wait() {}
+
+    /// A region that is the host's own bytes, or null if the device can't address them. Upload and Download are still
+    /// called, with `host` itself.
+    virtual void* Share(void* /*host*/, size_t /*bytes*/) { return nullptr; }
+
+    /// A region for a buffer that the caller has on the device, given by the device's own kind of handle.
+    virtual void* Adopt(void* /*handle*/, size_t /*bytes*/) {
+        throw armnn::UnimplementedException("it takes no buffers of the caller's");
+    }
+
+    /// Ends a run, also a failed one. From then on nothing may touch the regions from Share and Adopt.
+    virtual void EndRun() noexcept {}
 
 protected:
     DeviceMemory() = default;
@@ -37,6 +53,9 @@ public:
 
     /// May be called from several threads at once. Throws if there is no room.
     virtual std::unique_ptr<DeviceMemory> Allocate(size_t bytes) = 0;
+
+    /// For constants, which are uploaded once.
+    virtual std::unique_ptr<DeviceMemory> AllocateForConstants(size_t bytes) { return Allocate(bytes); }
 
     /// Every region's offset is a multiple of this.
     virtual size_t Alignment() const { return 64; }

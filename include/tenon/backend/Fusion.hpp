@@ -30,6 +30,12 @@ struct FusedGroup {
     std::vector<Operand> outputs; ///< every result that is read outside the group, the anchor's too
 };
 
+/// A layer as a group of its own: its expression if it is elementwise, and else its anchor.
+TENON_API FusedGroup Alone(const Layer& layer);
+
+/// As in "NeonConvolution2dFloat32+Addition". A clamp is not named.
+TENON_API std::string WorkloadName(const std::string& prefix, const FusedGroup& group);
+
 struct FusionRules {
     /// Which layers can be anchors. Without it, none can.
     std::function<bool(const Layer&)> isAnchor;

@@ -6,6 +6,7 @@
 #include "Broadcast.hpp"
 #include "Convolution.hpp"
 #include "Elementwise.hpp"
+#include "Filter.hpp"
 #include "Fusion.hpp"
 #include "Movement.hpp"
 #include "PluginAbi.hpp"

@@ -21,7 +21,8 @@ struct Step {
     Workload workload;
 
     /// What its TensorPack holds: operands of the subgraph's layers or, for inputs, constants of the backend's own.
-    /// The outputs must include each tensor that a layer outside the step reads.
+    /// The outputs must include each tensor that a layer outside the step reads. One that stays within the subgraph may
+    /// have another type than its layer gives it.
     std::vector<Operand> inputs;
     std::vector<Operand> outputs;
 

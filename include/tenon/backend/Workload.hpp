@@ -40,6 +40,10 @@ public:
     LayerFailure(const std::string& label, const std::string& reason) : RuntimeException(label + ": " + reason) {}
 };
 
+/// For a workload that only starts work on a device: gives the profiler the device's time in place of the host's. Call
+/// it only if `pack.events` is set.
+TENON_API void ReportDeviceTime(const TensorPack& pack, std::chrono::nanoseconds time);
+
 /// Times a part of a workload for the profiler, from construction to destruction, on the thread that called `run`. It
 /// costs one test when the run is not profiled.
 class TENON_API ScopedEvent {

@@ -30,7 +30,7 @@ struct FieldText {
 };
 
 std::string LabelOf(const LayerReport& layer) {
-    std::string label = fmt::format("{}\\n{}\\n{}: {}\\n", NameOf(layer.type), Escape(layer.name), layer.backend,
+    std::string label = fmt::format(R"({}\n{}\n{}: {}\n)", NameOf(layer.type), Escape(layer.name), layer.backend,
                                     Escape(layer.workload));
     for (const auto& [name, value] : layer.parameters) {
         label += fmt::format("{} = {}\\l", name, Escape(std::visit(FieldText(), value)));

@@ -50,13 +50,13 @@ private:
 };
 
 struct LoadedNetwork {
-    LoadedNetwork(std::shared_ptr<const Plan> plan, std::shared_ptr<Profiler> itsProfiler)
-        : executable(std::move(plan)),
+    LoadedNetwork(std::shared_ptr<const Executable> itsExecutable, std::shared_ptr<Profiler> itsProfiler)
+        : executable(std::move(itsExecutable)),
           profiler(std::move(itsProfiler)),
-          inputs(executable, "input", executable.Report().inputs),
-          outputs(executable, "output", executable.Report().outputs) {}
+          inputs(*executable, "input", executable->Report().inputs),
+          outputs(*executable, "output", executable->Report().outputs) {}
 
-    Executable executable;
+    std::shared_ptr<const Executable> executable;
     std::shared_ptr<Profiler> profiler;
     Bindings<const void*, armnn::InputTensors> inputs;
     Bindings<void*, armnn::OutputTensors> outputs;

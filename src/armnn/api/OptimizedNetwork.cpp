@@ -66,7 +66,7 @@ IOptimizedNetworkPtr Optimize(const INetwork& network, const std::vector<Backend
         auto optimized = std::make_unique<OptimizedNetwork>(tenon::Compile(
             tenon::GraphOf(network), spec->registry, Translate(network, preferences, *spec, options), said));
         optimized->profiler->EnableProfiling(options.GetProfilingEnabled());
-        for (const tenon::LayerReport& layer : optimized->plan->report.layers) {
+        for (const tenon::LayerReport& layer : optimized->executable->Report().layers) {
             for (const tenon::Refusal& refusal : layer.refusals) {
                 said.push_back(fmt::format("{} runs on {}: {} {}", LabelOf(layer), layer.backend, refusal.backend,
                                            refusal.reason));
@@ -83,21 +83,25 @@ IOptimizedNetworkPtr Optimize(const INetwork& network, const std::vector<Backend
 
 void IOptimizedNetwork::Destroy(IOptimizedNetwork* network) { delete static_cast<OptimizedNetwork*>(network); }
 
-Status IOptimizedNetwork::PrintGraph() {
-    for (const tenon::LayerReport& layer : OptimizedNetwork::From(*this).plan->report.layers) {
+Status IOptimizedNetwork::PrintGraph() const {
+    for (const tenon::LayerReport& layer : OptimizedNetwork::From(*this).executable->Report().layers) {
         std::cout << fmt::format("{} on {}: {}\n", LabelOf(layer), layer.backend, layer.workload);
     }
     return Status::Success;
 }
 
 Status IOptimizedNetwork::SerializeToDot(std::ostream& stream) const {
-    tenon::WriteDot(OptimizedNetwork::From(*this).plan->report, stream);
+    tenon::WriteDot(OptimizedNetwork::From(*this).executable->Report(), stream);
     return stream.good() ? Status::Success : Status::Failure;
 }
 
 LayerGuid IOptimizedNetwork::GetGuid() const { return OptimizedNetwork::From(*this).guid; }
-size_t IOptimizedNetwork::GetNumInputs() const { return OptimizedNetwork::From(*this).plan->report.inputs.size(); }
-size_t IOptimizedNetwork::GetNumOutputs() const { return OptimizedNetwork::From(*this).plan->report.outputs.size(); }
+size_t IOptimizedNetwork::GetNumInputs() const {
+    return OptimizedNetwork::From(*this).executable->Report().inputs.size();
+}
+size_t IOptimizedNetwork::GetNumOutputs() const {
+    return OptimizedNetwork::From(*this).executable->Report().outputs.size();
+}
 const std::shared_ptr<IProfiler>& IOptimizedNetwork::GetProfiler() const {
     return OptimizedNetwork::From(*this).profiler;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "Executable.hpp"
 #include "LayerFace.hpp"
-#include "Plan.hpp"
 #include "Profiler.hpp"
 
 #include <armnn/INetwork.hpp>
@@ -12,14 +12,14 @@ namespace tenon {
 
 class OptimizedNetwork final : public armnn::IOptimizedNetwork {
 public:
-    explicit OptimizedNetwork(std::shared_ptr<const Plan> compiled)
-        : plan(std::move(compiled)), profiler(std::make_shared<Profiler>(plan->report)) {}
+    explicit OptimizedNetwork(std::shared_ptr<const Executable> compiled)
+        : executable(std::move(compiled)), profiler(std::make_shared<Profiler>(executable->Report())) {}
 
     static const OptimizedNetwork& From(const armnn::IOptimizedNetwork& network) {
         return static_cast<const OptimizedNetwork&>(network);
     }
 
-    std::shared_ptr<const Plan> plan;
+    std::shared_ptr<const Executable> executable;
     std::shared_ptr<armnn::IProfiler> profiler;
     armnn::LayerGuid guid = NewGuid();
 };

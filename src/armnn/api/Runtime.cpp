@@ -21,8 +21,8 @@ void RequireHostMemory(MemorySource source) {
 class Runtime final : public IRuntime {
 public:
     struct Entry {
-        Entry(std::shared_ptr<const tenon::Plan> plan, std::shared_ptr<tenon::Profiler> profiler)
-            : network(std::move(plan), std::move(profiler)) {}
+        Entry(std::shared_ptr<const tenon::Executable> executable, std::shared_ptr<tenon::Profiler> profiler)
+            : network(std::move(executable), std::move(profiler)) {}
 
         tenon::LoadedNetwork network;
         std::shared_mutex inUse; ///< shared by each call in flight, and taken whole to unload
@@ -116,7 +116,7 @@ Status IRuntime::LoadNetwork(NetworkId& id, IOptimizedNetworkPtr network, std::s
         if (properties.m_OutputNetworkDetailsMethod != ProfilingDetailsMethod::Undefined) {
             profiler->EnableNetworkDetailsToStdOut(properties.m_OutputNetworkDetailsMethod);
         }
-        id = Runtime::From(*this).Add(std::make_shared<Runtime::Entry>(optimized.plan, profiler));
+        id = Runtime::From(*this).Add(std::make_shared<Runtime::Entry>(optimized.executable, profiler));
         return Status::Success;
     } catch (const Exception& error) {
         errorMessage = error.what();
@@ -153,7 +153,7 @@ Status IRuntime::EnqueueWorkload(NetworkId id, const InputTensors& inputs, const
         if (!network.entry) {
             throw RuntimeException(fmt::format("no network with the id {} is loaded", id));
         }
-        const tenon::Executable::Lease context = network->executable.Borrow();
+        const tenon::Executable::Lease context = network->executable->Borrow();
         network->inputs.Bind(inputs, importedInputs, context->inputs);
         network->outputs.Bind(outputs, importedOutputs, context->outputs);
         context->Run(network->profiler->Listener());

@@ -3,6 +3,7 @@ tenon_add_part(ops
     Convolution.cpp
     Elementwise.cpp
     EvaluateElementwise.cpp
+    Filter.cpp
     Inference.cpp
     Movement.cpp
     Operators.cpp

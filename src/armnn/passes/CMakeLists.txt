@@ -1,4 +1,5 @@
 tenon_add_part(passes
+    BinaryRequest.cpp
     ChannelsLast.cpp
     CompileSubgraph.cpp
     DeadLayers.cpp

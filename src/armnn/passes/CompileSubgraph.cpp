@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <stdexcept>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace tenon {
 namespace {
@@ -43,12 +44,12 @@ std::vector<bool> Coverage(const std::vector<Step>& steps, size_t layerCount) {
     return isCovered;
 }
 
-/// Checks that all that is read has been written, at the size that the graph gives it.
+/// Checks that all that is read has been written, at that size.
 void CheckDataFlow(const std::vector<Step>& steps, const SubgraphView& subgraph) {
-    std::unordered_map<TensorId, size_t> unwritten;
+    std::unordered_set<TensorId> unwritten;
     for (const Layer& layer : subgraph.layers) {
         for (const Operand& output : layer.outputs) {
-            unwritten.emplace(output.id, output.info.GetNumBytes());
+            unwritten.insert(output.id);
         }
     }
     std::unordered_map<TensorId, size_t> written;
@@ -65,9 +66,9 @@ void CheckDataFlow(const std::vector<Step>& steps, const SubgraphView& subgraph)
             Check(input.constant || has(written, input), "a step reads a tensor that no step writes");
         }
         for (const Operand& output : step.outputs) {
-            Check(has(unwritten, output),
+            Check(unwritten.erase(output.id) > 0,
                   "a step writes a tensor that is not the subgraph's, or that another step writes");
-            written.insert(unwritten.extract(output.id));
+            written.emplace(output.id, output.info.GetNumBytes());
         }
     }
     for (const Operand& output : subgraph.outputs) {

@@ -236,6 +236,22 @@ void ListOperands(FusedGroup& fused, const Uses& uses) {
 
 } // namespace
 
+FusedGroup Alone(const Layer& layer) {
+    if (AsElementwise(layer)) {
+        return {std::nullopt, {}, {layer}, layer.inputs, layer.outputs};
+    }
+    return {layer, {}, {}, layer.inputs, layer.outputs};
+}
+
+std::string WorkloadName(const std::string& prefix, const FusedGroup& group) {
+    std::string name = WorkloadName(prefix, group.anchor ? *group.anchor : group.expression[0]);
+    for (size_t index = group.anchor ? 0 : 1; index < group.expression.size(); ++index) {
+        name += '+';
+        name += OperationName(group.expression[index]);
+    }
+    return name;
+}
+
 Compilation Fuse(const SubgraphView& subgraph, const FusionRules& rules) {
     Compilation compilation;
     if (!subgraph.fusionEnabled) {

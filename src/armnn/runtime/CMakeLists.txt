@@ -1,5 +1,6 @@
 tenon_add_part(runtime
     BackendSettings.cpp
+    CallerBuffers.cpp
     Compile.cpp
     Context.cpp
     Executable.cpp

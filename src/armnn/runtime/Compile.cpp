@@ -1,5 +1,6 @@
 #include "Compile.hpp"
 
+#include "DeviceCalls.hpp"
 #include "Log.hpp"
 #include "Passes.hpp"
 
@@ -74,6 +75,29 @@ void CleanUp(Graph& graph, const Registry& registry, const ShapeRules& rules) {
     RemoveDeadLayers(graph);
 }
 
+/// If a device fails, as by having no room, the other backends share out its layers.
+std::shared_ptr<const Executable> Load(const Graph& graph, std::vector<NamedBackend> backends, bool fusionEnabled,
+                                       std::vector<std::string>& warnings) {
+    while (true) {
+        Partitioning partitioning = Partition(graph, backends, fusionEnabled, warnings);
+        try {
+            return std::make_shared<const Executable>(
+                std::make_shared<const Plan>(MakePlan(graph, backends, std::move(partitioning))));
+        } catch (const DeviceFailure& failure) {
+            warnings.emplace_back(failure.what());
+            Backend& failed = std::ranges::find(backends, failure.backend, &NamedBackend::id)->backend;
+            WorkloadFactory refusing;
+            for (const WorkloadFactory::Row& row : failed.factory.Rows()) {
+                refusing.Add(row.layerType, {})
+                    .Where([reason = "failed while loading: " + failure.reason](const Layer& /*layer*/) {
+                        return reason;
+                    });
+            }
+            failed.factory = std::move(refusing);
+        }
+    }
+}
+
 void WarnOfFallback(const NetworkReport& report, const CompileOptions& options, std::vector<std::string>& warnings) {
     const auto count = std::ranges::count_if(
         report.layers, [](const LayerReport& layer) { return layer.backend == kReference && !layer.refusals.empty(); });
@@ -92,8 +116,8 @@ std::vector<armnn::BackendOptions> BackendOptionsOf(const ModelOptions& options)
     return all;
 }
 
-std::shared_ptr<const Plan> Compile(Graph graph, const Registry& registry, const CompileOptions& options,
-                                    std::vector<std::string>& warnings) {
+std::shared_ptr<const Executable> Compile(Graph graph, const Registry& registry, const CompileOptions& options,
+                                          std::vector<std::string>& warnings) {
     const auto logWarnings = [&] {
         for (const std::string& warning : warnings) {
             Log(armnn::LogSeverity::Warning, warning);
@@ -102,11 +126,10 @@ std::shared_ptr<const Plan> Compile(Graph graph, const Registry& registry, const
     try {
         std::vector<NamedBackend> backends = MakeBackends(registry, options, warnings);
         CleanUp(graph, registry, options.shapeRules);
-        Partitioning partitioning = Partition(graph, backends, IsFusionEnabled(options, warnings), warnings);
-        auto plan = std::make_shared<const Plan>(MakePlan(graph, std::move(backends), std::move(partitioning)));
-        WarnOfFallback(plan->report, options, warnings);
+        auto executable = Load(graph, std::move(backends), IsFusionEnabled(options, warnings), warnings);
+        WarnOfFallback(executable->Report(), options, warnings);
         logWarnings();
-        return plan;
+        return executable;
     } catch (const armnn::Exception&) {
         logWarnings(); // they may explain the error
         throw;

@@ -1,8 +1,9 @@
 #pragma once
 
+#include "Executable.hpp"
 #include "Graph.hpp"
 #include "Operators.hpp"
-#include "Plan.hpp"
+
 #include "Registry.hpp"
 
 #include <memory>
@@ -27,8 +28,8 @@ struct CompileOptions {
 /// A Model's options in the form that Arm NN's API gives them.
 std::vector<armnn::BackendOptions> BackendOptionsOf(const ModelOptions& options);
 
-/// The whole way from a graph to a plan. Warnings are logged, and added to `warnings`.
-std::shared_ptr<const Plan> Compile(Graph graph, const Registry& registry, const CompileOptions& options,
-                                    std::vector<std::string>& warnings);
+/// The whole way from a graph to a network that can run. Warnings are logged, and added to `warnings`.
+std::shared_ptr<const Executable> Compile(Graph graph, const Registry& registry, const CompileOptions& options,
+                                          std::vector<std::string>& warnings);
 
 } // namespace tenon

@@ -1,6 +1,6 @@
 #include "Context.hpp"
 
-#include <fmt/core.h>
+#include "DeviceCalls.hpp"
 
 #include <algorithm>
 #include <exception>
@@ -12,7 +12,8 @@ class EventLog {
 public:
     const Observer& observer;
     size_t step;
-    std::exception_ptr observerFailure; // kept, since a destructor can't throw it
+    std::exception_ptr observerFailure = nullptr; // kept, since a destructor can't throw it
+    std::optional<std::chrono::nanoseconds> deviceTime = std::nullopt;
 };
 
 void ScopedEvent::Record() const noexcept {
@@ -23,38 +24,27 @@ void ScopedEvent::Record() const noexcept {
     }
 }
 
-std::unique_ptr<DeviceMemory> AllocateOnDevice(const Plan& plan, MemoryId memory, size_t bytes) {
-    std::unique_ptr<DeviceMemory> allocation;
-    CallDevice(plan, memory, [&] {
-        allocation = plan.memories[memory].device->Allocate(bytes);
-        if (!allocation) {
-            throw armnn::RuntimeException(fmt::format("it has no room for {} bytes", bytes));
-        }
-    });
-    return allocation;
-}
+void ReportDeviceTime(const TensorPack& pack, std::chrono::nanoseconds time) { pack.events->deviceTime = time; }
 
 Context::Context(const Plan& plan, std::vector<void*> constants)
-    : inputs(plan.report.inputs.size()),
-      outputs(plan.report.outputs.size()),
+    : CallerBuffers(plan),
       plan_(plan),
-      hostArena_(CacheAligned<std::byte>().allocate(plan.memories[kHost].arenaBytes)),
-      deviceArenas_(plan.memories.size()),
-      addresses_(std::move(constants)) {
+      hostArena_(CacheAligned<std::byte>().allocate(plan.memories[kHost].arenaBytes)) {
+    storage_.addresses = std::move(constants);
+    storage_.isSkipped.resize(plan.actions.size());
+    storage_.deviceArenas.resize(plan.memories.size());
     for (MemoryId memory = kHost + 1; memory < plan.memories.size(); ++memory) {
-        deviceArenas_[memory] = AllocateOnDevice(plan, memory, std::max<size_t>(plan.memories[memory].arenaBytes, 1));
+        storage_.deviceArenas[memory] =
+            AllocateOnDevice(plan, memory, std::max<size_t>(plan.memories[memory].arenaBytes, 1), &Device::Allocate);
     }
     for (BufferId id = 0; id < plan.buffers.size(); ++id) {
         const Buffer& buffer = plan.buffers[id];
         if (buffer.home == Buffer::Home::Arena && buffer.memory == kHost) {
-            addresses_[id] = hostArena_.get() + buffer.offset;
+            storage_.addresses[id] = hostArena_.get() + buffer.offset;
         } else if (buffer.home == Buffer::Home::Arena) {
-            CallDevice(plan, buffer.memory,
-                       [&] { addresses_[id] = deviceArenas_[buffer.memory]->Region(buffer.offset, buffer.bytes); });
-        } else if (buffer.home != Buffer::Home::Constant) {
-            const Port& port =
-                (buffer.home == Buffer::Home::Input ? plan.report.inputs : plan.report.outputs)[buffer.offset];
-            bindings_.push_back({id, armnn::GetDataTypeSize(port.info.GetDataType())});
+            CallDevice(plan, buffer.memory, [&] {
+                storage_.addresses[id] = storage_.deviceArenas[buffer.memory]->Region(buffer.offset, buffer.bytes);
+            });
         }
     }
     for (const Action& action : plan.actions) {
@@ -63,69 +53,51 @@ Context::Context(const Plan& plan, std::vector<void*> constants)
     }
 }
 
-/// Workloads use the caller's buffers where they are. Only one that is misaligned, or an output that overlaps another
-/// buffer, is staged: replaced by a copy of our own.
-void Context::BindCallerBuffers() {
-    for (Binding& binding : bindings_) {
-        const Buffer& buffer = plan_.buffers[binding.buffer];
-        addresses_[binding.buffer] =
-            buffer.home == Buffer::Home::Input ? const_cast<void*>(inputs[buffer.offset]) : outputs[buffer.offset];
-        binding.begin = reinterpret_cast<uintptr_t>(addresses_[binding.buffer]);
-    }
-    std::ranges::sort(bindings_, {}, &Binding::begin);
-
-    uintptr_t reached = 0;
-    for (size_t index = 0; index < bindings_.size(); ++index) {
-        Binding& binding = bindings_[index];
-        const Buffer& buffer = plan_.buffers[binding.buffer];
-        const uintptr_t end = binding.begin + buffer.bytes;
-        const bool overlaps =
-            binding.begin < reached || (index + 1 < bindings_.size() && bindings_[index + 1].begin < end);
-        reached = std::max(reached, end);
-        binding.isStaged =
-            (binding.begin & (binding.alignment - 1)) != 0 || (overlaps && buffer.home == Buffer::Home::Output);
-        if (binding.isStaged) {
-            binding.staging.resize(buffer.bytes);
-            if (buffer.home == Buffer::Home::Input) {
-                std::copy_n(static_cast<const std::byte*>(inputs[buffer.offset]), buffer.bytes, binding.staging.data());
-            }
-            addresses_[binding.buffer] = binding.staging.data();
+void Context::Run(const Observer* observer) {
+    const auto end = [](Context* self) {
+        for (MemoryId memory = kHost + 1; memory < self->plan_.memories.size(); ++memory) {
+            self->storage_.deviceArenas[memory]->EndRun();
         }
-    }
+        self->Unbind(self->storage_);
+    };
+    const std::unique_ptr<Context, decltype(end)> endsAnyway(this, end);
+    Bind(storage_);
+    RunActions(observer);
+    Deliver(storage_);
 }
 
-void Context::Run(const Observer* observer) {
-    BindCallerBuffers();
+void Context::RunActions(const Observer* observer) {
     for (size_t index = 0; index < plan_.actions.size(); ++index) {
+        if (storage_.isSkipped[index]) {
+            continue;
+        }
         if (observer == nullptr) {
             Execute(index, nullptr);
         } else {
             ExecuteObserved(index, *observer);
         }
     }
-    for (const Binding& binding : bindings_) {
-        const Buffer& buffer = plan_.buffers[binding.buffer];
-        if (binding.isStaged && buffer.home == Buffer::Home::Output) {
-            std::ranges::copy(binding.staging, static_cast<std::byte*>(outputs[buffer.offset]));
-        }
+    for (MemoryId memory = kHost + 1; memory < plan_.memories.size(); ++memory) {
+        CallDevice(plan_, memory, [&] { storage_.deviceArenas[memory]->Wait(); });
     }
 }
 
 void Context::Execute(size_t index, EventLog* events) {
     const Action& action = plan_.actions[index];
+    const std::vector<void*>& addresses = storage_.addresses;
     bool namesItsLayer = false;
     const auto failure = FailureOf([&] {
-        if (!action.workload) {
-            Copy(action.inputs[0].value_or(0), action.outputs[0]);
-            return;
-        }
-        std::ranges::transform(action.inputs, packInputs_.begin(),
-                               [&](std::optional<BufferId> id) { return id ? addresses_[*id] : nullptr; });
-        std::ranges::transform(action.outputs, packOutputs_.begin(), [&](BufferId id) { return addresses_[id]; });
         try {
+            if (!action.workload) {
+                Copy(index);
+                return;
+            }
+            std::ranges::transform(action.inputs, packInputs_.begin(),
+                                   [&](std::optional<BufferId> id) { return id ? addresses[*id] : nullptr; });
+            std::ranges::transform(action.outputs, packOutputs_.begin(), [&](BufferId id) { return addresses[id]; });
             action.workload->run({{packInputs_.data(), action.inputs.size()},
                                   {packOutputs_.data(), action.outputs.size()},
-                                  action.scratch ? addresses_[*action.scratch] : nullptr,
+                                  action.scratch ? addresses[*action.scratch] : nullptr,
                                   events});
         } catch (const LayerFailure&) {
             namesItsLayer = true;
@@ -138,43 +110,60 @@ void Context::Execute(size_t index, EventLog* events) {
     }
 }
 
-void Context::Copy(BufferId source, BufferId target) {
+bool Context::IsDownloadFrom(size_t index, MemoryId memory) const {
+    return index < plan_.actions.size() && !plan_.actions[index].workload && !storage_.isSkipped[index] &&
+           plan_.buffers[plan_.actions[index].inputs[0].value()].memory == memory;
+}
+
+void Context::Copy(size_t index) {
+    const BufferId source = plan_.actions[index].inputs[0].value();
+    const BufferId target = plan_.actions[index].outputs[0];
     const MemoryId from = plan_.buffers[source].memory;
     const MemoryId to = plan_.buffers[target].memory;
     const size_t bytes = plan_.buffers[source].bytes;
-    if (bytes == 0) {
-        return;
-    }
-    if (to != kHost) {
-        deviceArenas_[to]->Upload(addresses_[target], addresses_[source], bytes);
-    } else if (from != kHost) {
-        deviceArenas_[from]->Download(addresses_[target], addresses_[source], bytes);
+    const std::vector<void*>& addresses = storage_.addresses;
+    if (bytes > 0 && to != kHost) {
+        storage_.deviceArenas[to]->Upload(addresses[target], addresses[source], bytes);
+    } else if (bytes > 0 && from != kHost) {
+        storage_.deviceArenas[from]->Download(addresses[target], addresses[source], bytes);
     } else {
-        std::copy_n(static_cast<const std::byte*>(addresses_[source]), bytes,
-                    static_cast<std::byte*>(addresses_[target]));
+        std::copy_n(static_cast<const std::byte*>(addresses[source]), bytes,
+                    static_cast<std::byte*>(addresses[target]));
+    }
+
+    // Downloads in a row share one wait.
+    if (from != kHost && !IsDownloadFrom(index + 1, from)) {
+        storage_.deviceArenas[from]->Wait();
     }
 }
 
 void Context::ExecuteObserved(size_t index, const Observer& observer) {
-    EventLog events{observer, index, nullptr};
+    EventLog events{observer, index};
     const auto start = std::chrono::steady_clock::now();
     Execute(index, observer.onEvent ? &events : nullptr);
     if (events.observerFailure) {
         std::rethrow_exception(events.observerFailure);
     }
     if (observer.onEvent) {
-        observer.onEvent({index, {}, start, std::chrono::steady_clock::now() - start});
+        const auto end = std::chrono::steady_clock::now();
+        const auto time = std::min(events.deviceTime.value_or(end - start), end - start);
+        observer.onEvent({index, {}, end - time, time});
     }
 
     const Action& action = plan_.actions[index];
     for (size_t slot = 0; observer.onTensor && slot < action.tensors.size(); ++slot) {
+        if (action.tensors[slot] == kNoTensor) {
+            continue;
+        }
         const Buffer& buffer = plan_.buffers[action.outputs[slot]];
-        const void* data = addresses_[action.outputs[slot]];
+        const void* data = storage_.addresses[action.outputs[slot]];
         AlignedVector<std::byte> downloaded;
         if (buffer.memory != kHost) {
             downloaded.resize(buffer.bytes);
-            CallDevice(plan_, buffer.memory,
-                       [&] { deviceArenas_[buffer.memory]->Download(downloaded.data(), data, buffer.bytes); });
+            CallDevice(plan_, buffer.memory, [&] {
+                storage_.deviceArenas[buffer.memory]->Download(downloaded.data(), data, buffer.bytes);
+                storage_.deviceArenas[buffer.memory]->Wait();
+            });
             data = downloaded.data();
         }
         observer.onTensor(action.tensors[slot], data);

@@ -1,8 +1,12 @@
 #include "Executable.hpp"
 
+#include "DeviceCalls.hpp"
+
 #include <tenon/Elements.hpp>
 
 #include <fmt/core.h>
+
+#include <algorithm>
 
 namespace tenon {
 
@@ -19,11 +23,13 @@ Executable::Executable(std::shared_ptr<const Plan> plan)
         }
         std::unique_ptr<DeviceMemory>& memory = deviceConstants_[buffer.memory];
         if (!memory) {
-            memory = AllocateOnDevice(*plan_, buffer.memory, plan_->memories[buffer.memory].constantBytes);
+            memory = AllocateOnDevice(*plan_, buffer.memory, plan_->memories[buffer.memory].constantBytes,
+                                      &Device::AllocateForConstants);
         }
         CallDevice(*plan_, buffer.memory, [&] {
             constantAddresses_[id] = memory->Region(buffer.offset, buffer.bytes);
             memory->Upload(constantAddresses_[id], buffer.constant.get(), buffer.bytes);
+            memory->Wait();
         });
     }
     Borrow(); // so that a lack of memory shows now, and the first run allocates nothing
@@ -38,12 +44,24 @@ Executable::Lease Executable::Borrow() const {
     }
     Lease lease(idle_.back(), GiveBack{this});
     idle_.pop_back();
+    std::ranges::fill(lease->inputMemories, kHost);
+    std::ranges::fill(lease->outputMemories, kHost);
     return lease;
 }
 
 void Executable::GiveBack::operator()(Context* context) const noexcept {
     const std::scoped_lock lock(owner->mutex_);
     owner->idle_.push_back(context);
+}
+
+MemoryId Executable::MemoryOf(std::string_view backend) const {
+    const auto memory = std::ranges::find(plan_->memories, backend.empty() ? "host" : backend, &Memory::owner);
+    if (memory == plan_->memories.end()) {
+        throw armnn::InvalidArgumentException(
+            WithOrigin(plan_->origin,
+                       fmt::format("a buffer is on the device of {}, but no layer runs there", Printable(backend))));
+    }
+    return static_cast<MemoryId>(memory - plan_->memories.begin());
 }
 
 void Executable::CheckFit(const char* role, const Port& port, const TensorInfo& given, const void* data) const {

@@ -12,7 +12,7 @@ namespace tenon {
 /// A plan with its constants on their devices. It keeps a context for each run that has been in flight at one time.
 class Executable {
 public:
-    /// Throws RuntimeException if a device fails.
+    /// Throws DeviceFailure.
     explicit Executable(std::shared_ptr<const Plan> plan);
 
     const NetworkReport& Report() const { return plan_->report; }
@@ -28,6 +28,9 @@ public:
 
     /// Throws InvalidArgumentException unless a caller's tensor fits a port. `role` is "input" or "output".
     void CheckFit(const char* role, const Port& port, const TensorInfo& given, const void* data) const;
+
+    /// The host's for an empty id. Throws InvalidArgumentException if no layer is on such a backend's device.
+    MemoryId MemoryOf(std::string_view backend) const;
 
 private:
     std::shared_ptr<const Plan> plan_;

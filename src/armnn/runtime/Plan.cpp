@@ -19,7 +19,7 @@ std::vector<const Layer*> PortLayers(const Graph& graph, LayerType type) {
             layers.push_back(&layer);
         }
     }
-    std::ranges::stable_sort(layers, {}, &Layer::index);
+    std::ranges::sort(layers, {}, [](const Layer* layer) { return std::pair(layer->index, layer); });
     return layers;
 }
 
@@ -146,6 +146,15 @@ private:
         return report;
     }
 
+    bool IsAsDeclared(const Step& step, const Operand& written) const {
+        return std::ranges::any_of(step.layers, [&](size_t layer) {
+            return std::ranges::any_of(graph_.layers[layer].outputs, [&](const Operand& output) {
+                return output.id == written.id && output.info.GetDataType() == written.info.GetDataType() &&
+                       output.info.GetNumBytes() == written.info.GetNumBytes();
+            });
+        });
+    }
+
     void AddStep(Step step, const std::vector<Placement>& placements) {
         const NamedBackend& backend = plan_.backends[placements[step.layers[0]].backend];
         const MemoryId memory = MemoryOf(backend);
@@ -163,7 +172,7 @@ private:
         }
         for (const Operand& output : step.outputs) {
             action.outputs.push_back(NewBuffer({memory, output.info.GetNumBytes()}));
-            action.tensors.push_back(output.id);
+            action.tensors.push_back(IsAsDeclared(step, output) ? output.id : kNoTensor);
             copies_[output.id][memory] = action.outputs.back();
         }
         if (step.workload.scratchBytes > 0) {

@@ -46,7 +46,7 @@ struct Action {
     std::vector<std::optional<BufferId>> inputs; ///< none for one that the workload has packed
     std::vector<BufferId> outputs;
     std::optional<BufferId> scratch;
-    std::vector<TensorId> tensors; ///< what the outputs hold
+    std::vector<TensorId> tensors; ///< what the outputs hold; kNoTensor for a form of the backend's own
     std::string culprit;           ///< the layer and the backend to name if it fails
 };
 

@@ -3,7 +3,6 @@ tenon_add_part(neon
     CpuOperators.cpp
     Engine.cpp
     Epilogue.cpp
-    Filter.cpp
     NeonBackend.cpp
     NeonDepthwise.cpp
     NeonElementwise.cpp
@@ -26,13 +25,14 @@ function(tenon_add_kernels isa)
     tenon_add_part(${isa} ${kernels_UNPARSED_ARGUMENTS} USES highway)
     target_compile_options(tenon_${isa} PRIVATE ${kernels_FLAGS})
 
-    # Highway ties its targets to AES unless told not to, and a Raspberry Pi 4 has none.
+    # Highway ties its x86 targets to AES unless told not to.
     target_compile_definitions(tenon_${isa} PRIVATE TENON_ISA=${isa} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
 endfunction()
 
 set(all Conversions Copies FloatProducts IntegerMaps Lookups QuantizedProducts RealMaps Reductions)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-    tenon_add_kernels(Neon ${all})
+    # Highway 1.0.3 marks all its NEON code as needing AES. We use none of it, and compilers emit none unasked.
+    tenon_add_kernels(Neon ${all} FLAGS -march=armv8-a+crypto)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
     set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mf16c)
     set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)

@@ -7,28 +7,6 @@
 namespace tenon::cpu {
 namespace {
 
-/// The operator as the fusion pass would hand it to CpuAcc. Throws LayerValidationException.
-FusedGroup GroupOf(const TensorInfo& left, const TensorInfo& right, const TensorInfo& output,
-                   const std::shared_ptr<const armnn::BaseDescriptor>& descriptor, const Activation& activation) {
-    const bool compares = dynamic_cast<const armnn::ComparisonDescriptor*>(descriptor.get()) != nullptr;
-    Layer layer{compares ? LayerType::Comparison : LayerType::ElementwiseBinary,
-                descriptor,
-                {{0, left}, {1, right}},
-                {{2, output}}};
-    ValidateLayer(layer);
-    FusedGroup group = neon::Alone(layer);
-    if (activation) {
-        Layer after{LayerType::Activation,
-                    std::make_shared<armnn::ActivationDescriptor>(*activation),
-                    layer.outputs,
-                    {{3, layer.Output()}}};
-        ValidateLayer(after);
-        group.outputs = after.outputs;
-        group.expression.push_back(std::move(after));
-    }
-    return group;
-}
-
 void CheckBuffers(const void* input, const TensorInfo& inputInfo, const void* output, const TensorInfo& outputInfo) {
     if (input == nullptr || output == nullptr) {
         throw armnn::InvalidArgumentException("an operator's buffer is null");
@@ -53,21 +31,8 @@ struct BinaryOperator::Configuration {
     std::optional<Workload> workload; ///< none if the output is empty
 };
 
-Status BinaryOperator::Check(const Request& request) {
-    try {
-        GroupOf(request.left, request.right, request.output, request.descriptor, request.activation);
-        return {};
-    } catch (const armnn::LayerValidationException& error) {
-        return Status(error.what());
-    }
-}
-
-TensorInfo BinaryOperator::Prepare(const Request& request) {
-    if (const Status status = Check(request); !status) {
-        throw armnn::InvalidArgumentException(status.Reason());
-    }
-    const FusedGroup group =
-        GroupOf(request.left, request.right, request.output, request.descriptor, request.activation);
+TensorInfo BinaryOperator::Prepare(const BinaryRequest& request) {
+    const FusedGroup group = request.Group();
     Configuration configuration{group.inputs, group.outputs[0].info, std::nullopt};
     if (configuration.output.GetNumElements() > 0) {
         configuration.workload = neon::MakeElementwise(neon::Engine::Choose(threads_), group);

@@ -41,12 +41,13 @@ std::vector<Tier> ListTiers() {
                          __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
     const bool hasAvx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                            __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-    return {{"sse4", __builtin_cpu_supports("sse4.2") != 0, InstallAll<InstructionSet::Sse4>},
+    return {{"sse4", static_cast<bool>(__builtin_cpu_supports("sse4.2")), InstallAll<InstructionSet::Sse4>},
             {"avx2", hasAvx2, InstallAll<InstructionSet::Avx2>},
             {"avx512", hasAvx512, InstallAll<InstructionSet::Avx512>},
-            {"avx512-vnni", __builtin_cpu_supports("avx512vnni") != 0,
+            {"avx512-vnni", static_cast<bool>(__builtin_cpu_supports("avx512vnni")),
              InstallQuantizedProducts<InstructionSet::Avx512Vnni>},
-            {"avx512-vbmi", __builtin_cpu_supports("avx512vbmi") != 0, InstallLookups<InstructionSet::Avx512Vbmi>}};
+            {"avx512-vbmi", static_cast<bool>(__builtin_cpu_supports("avx512vbmi")),
+             InstallLookups<InstructionSet::Avx512Vbmi>}};
 #elif defined(__aarch64__)
     return {{"neon", true, InstallAll<InstructionSet::Neon>}};
 #else

@@ -4,6 +4,7 @@
 #include "Program.hpp"
 
 #include <tenon/backend/Elementwise.hpp>
+#include <tenon/backend/Filter.hpp>
 #include <tenon/backend/Movement.hpp>
 
 #include <fmt/core.h>
@@ -30,22 +31,6 @@ Workload MakeAlone(const Engine& engine, const Layer& layer) { return MakeGroup(
 
 } // namespace
 
-FusedGroup Alone(const Layer& layer) {
-    if (IsProduct(layer)) {
-        return {layer, {}, {}, layer.inputs, layer.outputs};
-    }
-    return {std::nullopt, {}, {layer}, layer.inputs, layer.outputs};
-}
-
-std::string NameOf(const FusedGroup& group) {
-    std::string name = WorkloadName("Neon", group.anchor ? *group.anchor : group.expression[0]);
-    for (size_t index = group.anchor ? 0 : 1; index < group.expression.size(); ++index) {
-        name += '+';
-        name += OperationName(group.expression[index]);
-    }
-    return name;
-}
-
 Backend MakeBackend(BackendSettings& settings) {
     const Engine engine =
         Engine::Choose(settings.GetInteger("NumberOfThreads", 0), settings.GetString("MaxInstructionSet", ""));
@@ -68,7 +53,7 @@ Backend MakeBackend(BackendSettings& settings) {
         factory.Add(type, any, on(MakeAlone)).Where(CheckElementwise);
     }
     for (const LayerType type : kProducts) {
-        factory.Add(type, floatsAndBytes, on(MakeAlone)).Where(CheckProduct);
+        factory.Add(type, floatsAndBytes, on(MakeAlone)).Where(CheckFilter);
     }
     factory.Add(LayerType::Pooling2d, floatsAndBytes, on(MakePooling)).Where(CheckPooling);
     factory.Add(LayerType::Mean, floatsAndBytes, on(MakeMean)).Where(CheckMean);

@@ -1,9 +1,10 @@
 #include "Epilogue.hpp"
-#include "Filter.hpp"
+
 #include "FirstFailure.hpp"
 #include "NeonWorkloads.hpp"
 
 #include <tenon/Array.hpp>
+#include <tenon/backend/Filter.hpp>
 
 #include <bit>
 #include <cstring>
@@ -128,7 +129,7 @@ Workload MakeDepthwise(const Engine& engine, const FusedGroup& group) {
     DepthwiseWorkload depthwise(engine, group, layer, filter,
                                 filter.IsQuantized() ? engine.kernels->quantized : engine.kernels->floats);
     const size_t scratchBytes = depthwise.ScratchBytes();
-    return {NameOf(group), std::move(depthwise), scratchBytes, filter.Slots()};
+    return {WorkloadName("Neon", group), std::move(depthwise), scratchBytes, filter.Slots()};
 }
 
 } // namespace tenon::neon

@@ -37,7 +37,7 @@ Workload MakeElementwise(const Engine& engine, const FusedGroup& group) {
         });
         failure.ThrowIfAny();
     };
-    return {NameOf(group), run};
+    return {WorkloadName("Neon", group), run};
 }
 
 } // namespace tenon::neon

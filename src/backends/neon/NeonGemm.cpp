@@ -253,7 +253,7 @@ Workload MakeGemm(const Engine& engine, const FusedGroup& group) {
     const Filter filter(layer);
     GemmWorkload gemm(engine, group, layer, filter);
     const size_t scratchBytes = gemm.ScratchBytes();
-    return {NameOf(group), std::move(gemm), scratchBytes, filter.Slots()};
+    return {WorkloadName("Neon", group), std::move(gemm), scratchBytes, filter.Slots()};
 }
 
 } // namespace tenon::neon

@@ -71,8 +71,11 @@ std::optional<std::array<size_t, 5>> AsFiveDimensions(const Layer& mean) {
     std::array<size_t, 5> sizes = {1, 1, 1, 1, 1};
     size_t slot = sizes.size() - 1;
     for (size_t axis = dims.size(); axis-- > 0;) {
-        if (dims[axis] != 1 && isReduced[axis] != (slot % 2 == 1) && slot-- == 0) {
-            return std::nullopt;
+        if (dims[axis] != 1 && isReduced[axis] != (slot % 2 == 1)) {
+            if (slot == 0) {
+                return std::nullopt;
+            }
+            --slot;
         }
         sizes[slot] *= dims[axis];
     }

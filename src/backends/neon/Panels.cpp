@@ -1,7 +1,5 @@
 #include "Panels.hpp"
 
-#include "Scheduler.hpp"
-
 #include <algorithm>
 
 namespace tenon::neon {
@@ -30,9 +28,7 @@ Panels::Panels(const ProductKernels& kernels, const Convolution& shape, const Fi
       segmentLength(segmentTaps * shape.GroupInputs()),
       steps(DivideUp(segmentLength, kernels.group)) {
     if (kernels.valueBytes == 1) {
-        const auto [lowest, highest] = filter.StepRange();
-        shortfall =
-            static_cast<int32_t>(std::max<int64_t>(highest - INT8_MAX, 0) + std::min<int64_t>(lowest - INT8_MIN, 0));
+        shortfall = filter.Shortfall();
     }
 
     // Vectors are shared out evenly, since a narrow panel is slower for each of its channels.

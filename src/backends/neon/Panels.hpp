@@ -1,9 +1,9 @@
 #pragma once
 
-#include "Filter.hpp"
 #include "Kernels.hpp"
 
 #include <tenon/Array.hpp>
+#include <tenon/backend/Filter.hpp>
 
 #include <vector>
 

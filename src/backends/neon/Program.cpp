@@ -214,7 +214,8 @@ void Program::ShareTemporaries() {
 void Program::LayOutBuffers() {
     std::vector<size_t> tiles(listing_.values.size(), 1); // how many each value's buffer holds
     for (const Input& input : listing_.inputs) {
-        tiles[input.value] = input.stretcher.IsWhole() ? 0 : (input.stretcher.Period() > 1 ? 2 : 1);
+        const size_t stretched = input.stretcher.Period() > 1 ? 2 : 1;
+        tiles[input.value] = input.stretcher.IsWhole() ? 0 : stretched;
     }
     for (const ValueId output : listing_.outputs) {
         tiles[output] = 0;

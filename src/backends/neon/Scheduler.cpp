@@ -96,7 +96,7 @@ bool Scheduler::TryToShare(const Job& job) {
     round_.notify_all();
 
     TakeTasks(0);
-    if ((gate_ -= kOpen) != 0) {
+    if (gate_.fetch_sub(kOpen) != kOpen) {
         Spin([&] { return gate_ == 0; });
     }
     isBusy_.store(false, std::memory_order_release);

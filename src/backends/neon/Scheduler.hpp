@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tenon/Dims.hpp>
+
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -86,8 +88,5 @@ struct Split {
     size_t step;
     size_t tasks;
 };
-
-constexpr size_t DivideUp(size_t value, size_t divisor) { return (value + divisor - 1) / divisor; }
-constexpr size_t RoundUp(size_t value, size_t multiple) { return DivideUp(value, multiple) * multiple; }
 
 } // namespace tenon::neon

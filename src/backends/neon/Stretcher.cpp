@@ -1,7 +1,5 @@
 #include "Stretcher.hpp"
 
-#include "Scheduler.hpp"
-
 #include <algorithm>
 #include <cstring>
 

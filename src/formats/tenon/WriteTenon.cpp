@@ -71,6 +71,7 @@ private:
         std::vector<uint32_t> inputs(layer.inputs.size());
         std::ranges::transform(layer.inputs, inputs.begin(), [&](const Operand& input) { return numbers_[input.id]; });
         std::vector<flatbuffers::Offset<saved::Tensor>> outputs;
+        outputs.reserve(layer.outputs.size());
         for (const Operand& output : layer.outputs) {
             outputs.push_back(Write(output));
         }

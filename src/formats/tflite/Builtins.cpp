@@ -286,7 +286,7 @@ void Squeeze(Importer& in) {
         if (isNamed && input[axis] != 1) {
             in.Fail("axis {} of {} can't be squeezed", axis, ToString(input));
         }
-        if (!isNamed && !(axes.empty() && input[axis] == 1)) {
+        if (!isNamed && (!axes.empty() || input[axis] != 1)) {
             dims.push_back(input[axis]);
         }
     }

@@ -8,7 +8,7 @@
 #if defined(ArmNn)
 
 // It must not even be loaded.
-[[gnu::constructor]] static void Explode() { std::abort(); }
+extern "C" [[gnu::constructor]] void Explode() { std::abort(); }
 
 extern "C" TENON_API const char* GetBackendId() { return "Legacy"; }
 extern "C" TENON_API void* BackendFactory() { return nullptr; }
@@ -23,9 +23,11 @@ extern "C" TENON_API void TenonPluginInfoV2() {}
 
 #elif defined(Throwing)
 
-static tenon::Backend MakeBackend(tenon::BackendSettings& /*settings*/) { throw std::runtime_error("no driver"); }
+constexpr auto kMakeBackend = [](tenon::BackendSettings& /*settings*/) -> tenon::Backend {
+    throw std::runtime_error("no driver");
+};
 
-TENON_BACKEND_PLUGIN("Throwing", MakeBackend)
+TENON_BACKEND_PLUGIN("Throwing", kMakeBackend)
 
 #else
 

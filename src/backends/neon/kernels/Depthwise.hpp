@@ -9,6 +9,7 @@ namespace tenon::neon::TENON_ISA {
 
 /// Taps and Stride are those of the filter's rows. Any other filter is taken one tap at a time, as <1, 1>.
 template <typename Dot, typename Input, size_t Taps, size_t Stride, size_t Outputs>
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): the sums must stay in one function's registers
 [[gnu::flatten]] void DepthwiseRow(const DepthwiseTask& given) {
     using Sum = typename Dot::Sum;
     constexpr bool kIsQuantized = std::is_integral_v<Sum>;

@@ -16,11 +16,10 @@ template <typename T, typename Signature, typename Expression>
 MapKernel KernelFor(bool wraps) {
     constexpr bool kIsSum = Signature::kOp == Op::Addition || Signature::kOp == Op::Subtraction;
     constexpr bool kIsLogic = Signature::kOperands == Operands::Booleans;
-    if constexpr (Signature::kOperands == Operands::Reals || (kIsLogic && !std::is_same_v<T, uint8_t>)) {
-        return nullptr;
-    } else if constexpr (!kCanOverflow<Signature>) {
+    constexpr bool kIsOfThisLane = Signature::kOperands != Operands::Reals && (!kIsLogic || std::is_same_v<T, uint8_t>);
+    if constexpr (kIsOfThisLane && !kCanOverflow<Signature>) {
         return Map<Signature, Expression, IntegerMath<T, true>>;
-    } else if constexpr (kIsSum || sizeof(T) >= 4) {
+    } else if constexpr (kIsOfThisLane && (kIsSum || sizeof(T) >= 4)) {
         return wraps ? Map<Signature, Expression, IntegerMath<T, true>>
                      : Map<Signature, Expression, IntegerMath<T, false>>;
     } else {

@@ -17,9 +17,8 @@ struct Reducer {
 
     static HWY_INLINE Vec<Total> Start() {
         using Limits = std::numeric_limits<Total>;
-        return hn::Set(kTag<Total>, Kind == Reduction::Sum
-                                        ? 0
-                                        : static_cast<Total>(kIsFloat ? -Limits::infinity() : Limits::lowest()));
+        constexpr auto kLowest = static_cast<Total>(kIsFloat ? -Limits::infinity() : Limits::lowest());
+        return hn::Set(kTag<Total>, Kind == Reduction::Sum ? 0 : kLowest);
     }
 
     static HWY_INLINE Vec<Total> Read(const std::byte* address, size_t count) {

@@ -1,11 +1,9 @@
-#include "Filter.hpp"
-
-#include "NeonWorkloads.hpp"
+#include <tenon/backend/Filter.hpp>
 
 #include <algorithm>
 #include <cstring>
 
-namespace tenon::neon {
+namespace tenon {
 
 Filter::Filter(const Layer& layer)
     : type_(layer.Input(1)),
@@ -67,7 +65,7 @@ bool Filter::SumsFit() const {
     return true;
 }
 
-Objection CheckProduct(const Layer& layer) {
+Objection CheckFilter(const Layer& layer) {
     if (!std::all_of(layer.inputs.begin() + 1, layer.inputs.end(),
                      [](const Operand& input) { return input.constant != nullptr; })) {
         return "needs constant weights and a constant bias";
@@ -83,4 +81,4 @@ Objection CheckProduct(const Layer& layer) {
                                    : Objection("sums in 32 bits, which these weights and this bias could overflow");
 }
 
-} // namespace tenon::neon
+} // namespace tenon

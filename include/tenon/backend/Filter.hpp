@@ -1,14 +1,16 @@
 #pragma once
 
-#include <tenon/backend/Convolution.hpp>
+#include "Convolution.hpp"
+#include "WorkloadFactory.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
-namespace tenon::neon {
+namespace tenon {
 
 /// A product's constant weights and bias, read as the numbers that kernels take.
-class Filter {
+class TENON_API Filter {
 public:
     explicit Filter(const Layer& layer);
 
@@ -37,8 +39,11 @@ public:
     /// Whether no input can take a quantized sum past int32.
     bool SumsFit() const;
 
-    /// The lowest and the highest Steps.
-    IntegerRange StepRange() const { return stepRange_; }
+    /// What must be taken from all Steps for all to fit in int8.
+    int32_t Shortfall() const {
+        return static_cast<int32_t>(std::max<int64_t>(stepRange_.highest - INT8_MAX, 0) +
+                                    std::min<int64_t>(stepRange_.lowest - INT8_MIN, 0));
+    }
 
     /// For Workload::packedInputs.
     std::vector<size_t> Slots() const { return bias_ == nullptr ? std::vector<size_t>{1} : std::vector<size_t>{1, 2}; }
@@ -63,4 +68,7 @@ private:
     IntegerRange stepRange_{0, 0};
 };
 
-} // namespace tenon::neon
+/// A check for the rows of a backend that packs weights, and sums 8-bit products in int32.
+TENON_API Objection CheckFilter(const Layer& layer);
+
+} // namespace tenon
