@@ -2,6 +2,11 @@
 if(NOT CMAKE_CROSSCOMPILING)
     add_executable(streaming_add StreamingAdd.cpp)
     target_compile_options(streaming_add PRIVATE -march=native)
-    target_compile_definitions(streaming_add PRIVATE HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
+    target_compile_definitions(streaming_add PRIVATE HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES HWY_IS_DEBUG_BUILD=0)
     target_link_libraries(streaming_add PRIVATE Tenon::tenon fmt::fmt tenon_highway)
+endif()
+
+if(TENON_WITH_OPENCL)
+    add_executable(gpu_bench GpuBench.cpp Networks.cpp)
+    target_link_libraries(gpu_bench PRIVATE Tenon::tenon OpenCL::OpenCL tenon_json)
 endif()

@@ -3,6 +3,9 @@
 find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_program(TENON_FLATC flatc REQUIRED)
+if(TENON_WITH_OPENCL)
+    find_package(OpenCL REQUIRED)
+endif()
 
 # A library that is used through its headers alone, so that a cross build needs no copy of it for the target.
 function(tenon_find_headers name header)

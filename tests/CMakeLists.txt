@@ -31,8 +31,16 @@ target_compile_options(tenon_tests PRIVATE -O1) # they take longer to compile th
 add_dependencies(tenon_tests minimal accelerator)
 add_subdirectory(backends/plugins)
 
-foreach(suite api backends bytes conform elementwise formats fusion layers operators threads)
+set(suites api backends bytes conform elementwise formats fusion layers operators threads)
+if(TENON_WITH_OPENCL)
+    target_sources(tenon_tests PRIVATE
+        gpu/DriverTest.cpp gpu/FakeDriver.cpp gpu/FilesTest.cpp gpu/GpuAccTest.cpp gpu/SketchTest.cpp)
+    target_link_libraries(tenon_tests PRIVATE OpenCL::OpenCL ${CMAKE_DL_LIBS})
+    list(APPEND suites gpu gpu_driver gpu_files gpu_kernels gpu_sketch)
+endif()
+foreach(suite ${suites})
     add_test(NAME ${suite} COMMAND tenon_tests --test-suite=${suite})
+    set_tests_properties(${suite} PROPERTIES ENVIRONMENT TENON_CACHE_DIR= FAIL_REGULAR_EXPRESSION "test cases: +0 ")
 endforeach()
 
 if(NOT CMAKE_CROSSCOMPILING)

@@ -1,9 +1,9 @@
 # The Debian packages that Tenon needs, and a function that installs those that are missing.
 
 BUILD_PACKAGES=(cmake flatbuffers-compiler g++ libcli11-dev libflatbuffers-dev libfmt-dev libhwy-dev libstb-dev
-    ninja-build nlohmann-json3-dev)
-TEST_PACKAGES=(doctest-dev libarmnn-cpuref-backend22 libarmnn-dev libarmnntfliteparser-dev pkg-config python3-numpy
-    python3-pil python3-pytest)
+    ninja-build nlohmann-json3-dev ocl-icd-opencl-dev opencl-clhpp-headers)
+TEST_PACKAGES=(doctest-dev libarmnn-cpuref-backend22 libarmnn-dev libarmnntfliteparser-dev pkg-config pocl-opencl-icd
+    python3-numpy python3-pil python3-pytest)
 
 as_root() {
     if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi

@@ -22,6 +22,9 @@ struct ModelOptions {
 
     bool fusion = true;
 
+    /// Lets a backend store or compute Float32 tensors as Float16. Of the built-in ones, only GpuAcc does.
+    bool reduceFp32ToFp16 = false;
+
     /// Folders with backend plugins. They are searched before TENON_BACKEND_PATH.
     std::vector<std::string> backendPaths;
 

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
+#include <charconv>
 #include <cstdio>
 #include <map>
 
@@ -98,6 +99,7 @@ private:
                 "Each layer goes to the first of these that takes it [CpuAcc,CpuRef]");
         AddBackendOptions(app);
         app.add_flag_callback("--no-fusion", [this] { request_.options.fusion = false; }, "Run each layer on its own");
+        app.add_flag("--fp16", request_.options.reduceFp32ToFp16, "Let GpuAcc store Float32 tensors as Float16");
         return app;
     }
 
@@ -116,12 +118,37 @@ private:
     void AddJson(CLI::App& app) { app.add_flag("--json", request_.json, "Print JSON"); }
 
     void AddBackendOptions(CLI::App& app) {
+        app.add_option("--option", "A backend's option, as in GpuAcc.TuningLevel=1")
+            ->type_name("BACKEND.NAME=VALUE")
+            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+            ->each([this](const std::string& text) { AddOption(text); });
         app.add_option("--threads", request_.options.threads,
                        "CpuAcc's threads [0: one for each core that may be used]")
             ->check(CLI::Range(0, 64));
         app.add_option("--backend-path", request_.options.backendPaths, "A folder with backend plugins")
             ->type_name("DIR")
             ->allow_extra_args(false);
+    }
+
+    /// BACKEND.NAME=VALUE. The value is a Boolean or an integer if it reads as one.
+    void AddOption(const std::string& text) {
+        const size_t equals = text.find('=');
+        const size_t dot = text.rfind('.', equals);
+        if (equals == std::string::npos || dot == std::string::npos) {
+            throw WrongCall(fmt::format("--option takes BACKEND.NAME=VALUE, and not '{}'", Printable(text)));
+        }
+        const std::string name = text.substr(dot + 1, equals - dot - 1);
+        const std::string value = text.substr(equals + 1);
+        int number = 0;
+        const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), number);
+        armnn::BackendOptions& options = request_.options.backendOptions.emplace_back(text.substr(0, dot));
+        if (value == "true" || value == "false") {
+            options.AddOption({name, value == "true"});
+        } else if (error == std::errc() && *end == '\0') {
+            options.AddOption({name, number});
+        } else {
+            options.AddOption({name, value});
+        }
     }
 
     void AddInputs(CLI::App& app) {

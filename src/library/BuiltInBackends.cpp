@@ -2,14 +2,22 @@
 #include "RefBackend.hpp"
 #include "Registry.hpp"
 
+#if defined(TENON_WITH_OPENCL)
+#include "ClBackend.hpp"
+#endif
+
 namespace tenon {
 
 std::vector<BackendEntry> BuiltInBackends() {
+#if defined(TENON_WITH_OPENCL)
+    const auto makeGpu = opencl::MakeBackend;
+#else
     // Arm NN's programs list GpuAcc first, so it is known, and the list falls through it with the reason.
-    const auto noGpu = [](BackendSettings& /*settings*/) -> Backend {
-        throw armnn::BackendUnavailableException("this version of Tenon has no OpenCL backend");
+    const auto makeGpu = [](BackendSettings& /*settings*/) -> Backend {
+        throw armnn::BackendUnavailableException("Tenon was built without OpenCL");
     };
-    return {{"CpuRef", reference::MakeBackend}, {"CpuAcc", neon::MakeBackend}, {"GpuAcc", noGpu}};
+#endif
+    return {{"CpuRef", reference::MakeBackend}, {"CpuAcc", neon::MakeBackend}, {"GpuAcc", makeGpu}};
 }
 
 } // namespace tenon

@@ -5,3 +5,7 @@ tenon_add_part(library
     TfLiteParser.cpp
     USES api tflite format reference neon)
 target_compile_definitions(tenon_library PRIVATE TENON_VERSION="${PROJECT_VERSION}")
+if(TENON_WITH_OPENCL)
+    target_link_libraries(tenon_library PRIVATE tenon_cl)
+    target_compile_definitions(tenon_library PRIVATE TENON_WITH_OPENCL)
+endif()

@@ -13,6 +13,7 @@ namespace {
 std::shared_ptr<const Executable> CompileModel(Graph graph, const ModelOptions& options, bool allowExpandedDims) {
     CompileOptions compile;
     compile.preferences = options.backends;
+    compile.reduceFp32ToFp16 = options.reduceFp32ToFp16;
     compile.backendOptions = BackendOptionsOf(options);
     compile.shapeRules.allowExpandedDims = allowExpandedDims;
     compile.whereToSeeWhy =

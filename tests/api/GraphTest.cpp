@@ -18,7 +18,7 @@ TEST_CASE("An unconnected slot is named") {
     Net net;
     net.Output(Net::Then(net->AddAdditionLayer("half"), {net.Input(Floats({1}, {1}))}));
     CheckHas(MessageOf<GraphValidationException>([&] { net.Load(); }),
-             {"layer 1 'half' (Addition)", "input slot 1 is not connected"});
+             {"'half' (Addition)", "input slot 1 is not connected"});
 }
 
 TEST_CASE("Shapes that don't broadcast are named") {

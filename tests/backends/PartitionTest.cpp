@@ -147,9 +147,8 @@ TEST_CASE("Each refusal is recorded, and all are given if no backend is left") {
     CHECK(model.Report().layers.at(0).refusals.at(0).reason == "is resting");
     CHECK(model.Report().layers.at(1).backend == "CpuAcc");
     CheckHas(MessageOf<InvalidArgumentException>([] { Diamond().Load(OnList({"Narrow", "Empty"})); }),
-             {"no backend takes layer 2 'sum' (Addition)",
-              "Narrow has no Addition for Float32; it has one for QAsymmS8", "Empty has no Addition",
-              "Narrow is resting"});
+             {"no backend takes", "'sum' (Addition)", "Narrow has no Addition for Float32; it has one for QAsymmS8",
+              "Empty has no Addition", "Narrow is resting"});
 }
 
 TEST_CASE("A hint pins a layer, but never to a backend outside the list") {

@@ -48,6 +48,8 @@ def test_no_output_is_left_if_one_cannot_be_written(tenon, tmp_path):
         (["inspect", "."], 1, "directory"),
         (["inspect", CLASSIFIER, "-c", "CpuAcc,Npu"], 1, "'Npu' is unknown; the known ones are CpuRef, CpuAcc"),
         (["inspect", DIFFERENCE, "-c", "CpuAcc"], 1, "CpuAcc has no L2 pooling"),
+        (["inspect", CLASSIFIER, "--option", "threads"], 2, "BACKEND.NAME=VALUE"),
+        (["inspect", CLASSIFIER, "--option", "CpuAcc.NumberOfThreads=99"], 1, "threads is 99"),
         (["conform", "Npu"], 1, "'Npu' is unknown"),
     ],
 )
@@ -83,6 +85,13 @@ def test_backends(tenon, monkeypatch):
     assert [backend["id"] for backend in listed["backends"]] == ["CpuRef", "CpuAcc", "GpuAcc", "Minimal"]
     monkeypatch.setenv("TENON_MAX_ISA", "mmx")
     assert "unavailable: backend CpuAcc: TENON_MAX_ISA is 'mmx'" in tenon("backends").stdout
+
+
+def test_the_list_falls_through_a_gpu_that_is_not_there(tenon, monkeypatch, tmp_path):
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
+    done = tenon("inspect", CLASSIFIER, "-c", "GpuAcc,CpuAcc", "--json")
+    assert "GpuAcc is unavailable" in done.stderr
+    assert {layer["backend"] for layer in json.loads(done.stdout)["layers"]} == {"CpuAcc"}
 
 
 def test_compare_and_conform_find_a_wrong_plugin(tenon, tmp_path):

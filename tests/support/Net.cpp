@@ -88,7 +88,9 @@ const std::vector<std::string>& InstructionSets() {
     static const std::vector<std::string> present = [] {
         std::vector<std::string> names = {"sse4", "avx2", "avx512", "avx512-vnni", "avx512-vbmi", "neon"};
         std::erase_if(names, [](const std::string& name) {
-            return !tenon::ListBackends(OnCpuAcc(name)).at(1).description.starts_with(name + ",");
+            tenon::ModelOptions options = OnCpuAcc(name);
+            options.backendOptions.push_back({"GpuAcc", {{"TuningLevel", -1}}}); // refused before OpenCL starts
+            return !tenon::ListBackends(options).at(1).description.starts_with(name + ",");
         });
         return names.empty() ? throw std::runtime_error("CpuAcc has no instruction set here") : names;
     }();

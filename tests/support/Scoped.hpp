@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <optional>
 #include <string>
 
 // Changes to the process that a test takes back when it ends.
@@ -37,11 +38,17 @@ private:
 
 class Variable : Scoped {
 public:
-    Variable(const char* name, const std::string& value) : name_(name) { setenv(name, value.c_str(), 1); }
-    ~Variable() { unsetenv(name_); }
+    Variable(const char* name, const std::string& value) : name_(name) {
+        if (const char* before = getenv(name)) {
+            before_ = before;
+        }
+        setenv(name, value.c_str(), 1);
+    }
+    ~Variable() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
 
 private:
     const char* name_;
+    std::optional<std::string> before_;
 };
 
 class Registered : Scoped {

@@ -29,14 +29,15 @@ public:
                type_.offset;
     }
 
-    /// Writes a channel's 4 bytes of bias. A quantized one is for a kernel whose inputs are `zero` where the real
-    /// number is 0, and may wrap around as that kernel's sum does.
-    void WriteBias(size_t channel, int32_t zero, std::byte* target) const;
+    float RealBias(size_t channel) const { return bias_ == nullptr ? 0 : biasType_.LoadReal<float>(bias_, channel); }
 
-    /// Writes a quantized channel's 4 bytes of multiplier.
-    void WriteMultiplier(size_t channel, std::byte* target) const;
+    /// For a kernel whose inputs are `zero` where the real number is 0. It may wrap around as that kernel's sum does.
+    int64_t QuantizedBias(size_t channel, int32_t zero) const;
 
-    /// Whether no input can take a quantized sum past int32.
+    /// What a channel's sum is multiplied by; 1 for floats.
+    float Multiplier(size_t channel) const { return product_ ? product_->multipliers[channel] : 1; }
+
+    /// Whether no 8-bit input can take a sum past int32.
     bool SumsFit() const;
 
     /// What must be taken from all Steps for all to fit in int8.
@@ -54,10 +55,6 @@ private:
         int64_t positive = 0;
         int64_t negative = 0;
     };
-
-    int64_t QuantizedBias(size_t channel) const {
-        return bias_ == nullptr || !product_ ? 0 : product_->Bias(bias_, channel);
-    }
 
     ElementType type_;
     const void* weights_;

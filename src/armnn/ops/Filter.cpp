@@ -1,7 +1,6 @@
 #include <tenon/backend/Filter.hpp>
 
 #include <algorithm>
-#include <cstring>
 
 namespace tenon {
 
@@ -33,30 +32,20 @@ Filter::Filter(const Layer& layer)
     }
 }
 
-void Filter::WriteBias(size_t channel, int32_t zero, std::byte* target) const {
-    if (IsQuantized()) {
-        const auto bias = static_cast<int32_t>(QuantizedBias(channel) -
-                                               zero * (totals_[channel].positive + totals_[channel].negative));
-        std::memcpy(target, &bias, sizeof(bias));
-    } else {
-        const float bias = bias_ == nullptr ? 0 : biasType_.LoadReal<float>(bias_, channel);
-        std::memcpy(target, &bias, sizeof(bias));
-    }
-}
-
-void Filter::WriteMultiplier(size_t channel, std::byte* target) const {
-    std::memcpy(target, &product_.value().multipliers[channel], sizeof(float));
+int64_t Filter::QuantizedBias(size_t channel, int32_t zero) const {
+    const int64_t bias = bias_ == nullptr ? 0 : product_.value().Bias(bias_, channel);
+    return bias - zero * (totals_[channel].positive + totals_[channel].negative);
 }
 
 bool Filter::SumsFit() const {
-    if (!product_) {
+    if (!product_ || product_->input.Size() > 1) {
         return true;
     }
     const int64_t lowest = RangeOf(product_->input.type).lowest - product_->input.offset;
     const int64_t highest = RangeOf(product_->input.type).highest - product_->input.offset;
     for (size_t channel = 0; channel < totals_.size(); ++channel) {
         const auto [positive, negative] = totals_[channel];
-        const int64_t bias = QuantizedBias(channel);
+        const int64_t bias = QuantizedBias(channel, 0);
         if (bias + highest * positive + lowest * negative > INT32_MAX ||
             bias + lowest * positive + highest * negative < INT32_MIN) {
             return false;

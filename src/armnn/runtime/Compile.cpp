@@ -46,6 +46,11 @@ std::vector<NamedBackend> MakeBackends(const Registry& registry, const CompileOp
             skipped.push_back(fmt::format("{} is unavailable: {}", Label(id, entry->plugin), error.what()));
         }
     }
+    for (const armnn::BackendOptions& group : options.backendOptions) {
+        if (group.GetBackendId() != "Global" && registry.Find(group.GetBackendId()) == nullptr) {
+            warnings.push_back("options are ignored: " + registry.DescribeUnknown(group.GetBackendId()));
+        }
+    }
     if (backends.empty()) {
         throw armnn::InvalidArgumentException(skipped.empty() ? "the list of backends is empty"
                                                               : fmt::format("{}", fmt::join(skipped, "\n")));

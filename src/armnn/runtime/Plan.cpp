@@ -89,8 +89,13 @@ private:
         const MemoryId from = plan_.buffers[source].memory;
         const BufferId target = NewBuffer({to, plan_.buffers[source].bytes});
         const Memory& far = plan_.memories[std::max(from, to)];
+        // A device works on its own, so a failure of an earlier layer may show only now.
+        const std::string culprit =
+            to == kHost && from != kHost
+                ? fmt::format("{} failed in or before {}", far.label, Label(graph_.layers[lastLayers_.at(from)]))
+                : far.label + " failed in a copy";
         const char* direction = to == kHost ? "Download" : "Upload";
-        AddAction({std::nullopt, {source}, {target}, std::nullopt, {}, far.label + " failed in a copy"},
+        AddAction({std::nullopt, {source}, {target}, std::nullopt, {}, culprit},
                   {from == to ? "Copy" : direction, far.owner, {}});
         return target;
     }
@@ -158,6 +163,7 @@ private:
     void AddStep(Step step, const std::vector<Placement>& placements) {
         const NamedBackend& backend = plan_.backends[placements[step.layers[0]].backend];
         const MemoryId memory = MemoryOf(backend);
+        lastLayers_[memory] = step.layers.back();
         StepReport report = ReportLayers(step, placements, backend.id);
         if (step.workload.isView) {
             const BufferId buffer = Locate(step.inputs[0], memory);
@@ -186,6 +192,7 @@ private:
     const Graph& graph_;
     Plan plan_;
     std::vector<std::map<MemoryId, BufferId>> copies_; // by tensor
+    std::map<MemoryId, size_t> lastLayers_;
     std::map<std::tuple<const void*, size_t, MemoryId>, BufferId> constants_;
 };
 

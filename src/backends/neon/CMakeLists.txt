@@ -25,8 +25,9 @@ function(tenon_add_kernels isa)
     tenon_add_part(${isa} ${kernels_UNPARSED_ARGUMENTS} USES highway)
     target_compile_options(tenon_${isa} PRIVATE ${kernels_FLAGS})
 
-    # Highway ties its x86 targets to AES unless told not to.
-    target_compile_definitions(tenon_${isa} PRIVATE TENON_ISA=${isa} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
+    # Highway ties its x86 targets to AES unless told not to, and its assertions would need its library.
+    target_compile_definitions(tenon_${isa} PRIVATE
+        TENON_ISA=${isa} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES HWY_IS_DEBUG_BUILD=0)
 endfunction()
 
 set(all Conversions Copies FloatProducts IntegerMaps Lookups QuantizedProducts RealMaps Reductions)

@@ -2,6 +2,7 @@
 
 #include "FirstFailure.hpp"
 #include "NeonWorkloads.hpp"
+#include "Panels.hpp"
 
 #include <tenon/Array.hpp>
 #include <tenon/backend/Filter.hpp>
@@ -23,10 +24,7 @@ AlignedVector<std::byte> Pack(const ProductKernels& kernels, const Convolution& 
     for (size_t channel = 0; channel < shape.outputChannels; ++channel) {
         std::byte* lane = &bytes[channel / kernels.lanes * (headerVectors + taps) * vectorBytes +
                                  channel % kernels.lanes * sizeof(float)];
-        filter.WriteBias(channel, zero, lane);
-        if (filter.IsQuantized()) {
-            filter.WriteMultiplier(channel, lane + vectorBytes);
-        }
+        WriteHeader(filter, channel, zero, lane, vectorBytes);
         for (size_t tap = 0; tap < taps; ++tap) {
             const size_t index = shape.WeightIndex(channel, 0, tap, 0);
             const uint32_t bits = filter.IsQuantized()

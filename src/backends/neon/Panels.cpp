@@ -1,6 +1,7 @@
 #include "Panels.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace tenon::neon {
 namespace {
@@ -22,6 +23,16 @@ void PackChannel(const Panels& panels, const Convolution& shape, size_t group, s
 }
 
 } // namespace
+
+void WriteHeader(const Filter& filter, size_t channel, int32_t zero, std::byte* lane, size_t apart) {
+    const auto write = [](std::byte* target, auto value) { std::memcpy(target, &value, sizeof(value)); };
+    if (filter.IsQuantized()) {
+        write(lane, static_cast<int32_t>(filter.QuantizedBias(channel, zero)));
+        write(lane + apart, filter.Multiplier(channel));
+    } else {
+        write(lane, filter.RealBias(channel));
+    }
+}
 
 Panels::Panels(const ProductKernels& kernels, const Convolution& shape, const Filter& filter, int32_t zero)
     : segmentTaps(shape.groups == 1 && shape.x.dilation == 1 ? shape.x.taps : 1),
@@ -56,13 +67,13 @@ Panels::Panels(const ProductKernels& kernels, const Convolution& shape, const Fi
             const size_t channel = panel.firstChannel + lane;
             const size_t start = channel * shape.outputStride;
             std::byte* weights = header + width * headerBytes + lane * kernels.group * kernels.valueBytes;
-            filter.WriteBias(channel, zero, header + lane * sizeof(float));
+            WriteHeader(filter, channel, zero, header + lane * sizeof(float), width * sizeof(float));
             if (!filter.IsQuantized()) {
                 PackChannel<float>(*this, shape, kernels.group, width, weights,
                                    [&](size_t index) { return filter.Real(start + index); });
                 continue;
             }
-            filter.WriteMultiplier(channel, header + (width + lane) * sizeof(float));
+
             const auto read = [&](size_t index) { return filter.Steps(start + index) - shortfall; };
             const auto pack =
                 kernels.valueBytes == 1 ? PackChannel<int8_t, decltype(read)> : PackChannel<int16_t, decltype(read)>;

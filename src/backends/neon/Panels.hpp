@@ -9,6 +9,9 @@
 
 namespace tenon::neon {
 
+/// Writes a channel's 4 bytes of bias and, for a quantized filter, those of its multiplier `apart` bytes further on.
+void WriteHeader(const Filter& filter, size_t channel, int32_t zero, std::byte* lane, size_t apart);
+
 /// A convolution's weights in the order in which the gemm kernel reads them: GemmTask::panel describes it.
 struct Panels {
     struct Panel {

@@ -1,0 +1,133 @@
+#include "ClBackend.hpp"
+
+#include "ClJobs.hpp"
+#include "ClMemory.hpp"
+#include "ContextState.hpp"
+#include "Launcher.hpp"
+#include "Tuner.hpp"
+
+#include <tenon/backend/Movement.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace tenon::opencl {
+namespace {
+
+bool IsView(const Layer& layer) {
+    return std::ranges::count(kMovementLayers, layer.type) > 0 && Movement(layer).isView;
+}
+
+/// The subgraph with Float16 for each Float32 tensor that only it uses.
+SubgraphView WithHalves(SubgraphView subgraph) {
+    std::set<TensorId> inner;
+    for (const Layer& layer : subgraph.layers) {
+        for (const Operand& output : layer.outputs) {
+            if (output.info.GetDataType() == DataType::Float32) {
+                inner.insert(output.id);
+            }
+        }
+    }
+    for (const Operand& output : subgraph.outputs) {
+        inner.erase(output.id);
+    }
+    for (Layer& layer : subgraph.layers) {
+        for (std::vector<Operand>* operands : {&layer.inputs, &layer.outputs}) {
+            for (Operand& operand : *operands) {
+                if (inner.contains(operand.id)) {
+                    operand.info.SetDataType(DataType::Float16);
+                }
+            }
+        }
+    }
+    return subgraph;
+}
+
+class SubgraphCompiler {
+public:
+    SubgraphCompiler(Target target, ProgramCache cache, Tuner tuner)
+        : target_(std::move(target)), cache_(std::move(cache)), tuner_(std::move(tuner)) {}
+
+    Compilation operator()(const SubgraphView& subgraph) {
+        return WithErrorNames([&] { return Compile(target_.storesHalves ? WithHalves(subgraph) : subgraph); });
+    }
+
+private:
+    Compilation Compile(const SubgraphView& subgraph) {
+        std::vector<Job> jobs;
+        const auto write = [&](const FusedGroup& group) {
+            return Workload{jobs.emplace_back(WriteJob(target_, group)).name};
+        };
+        Compilation compilation = Fuse(subgraph, {IsAnchor, write, LongestExpression(*target_.gpu)});
+
+        std::set<size_t> fused;
+        for (const Step& step : compilation.steps) {
+            fused.insert(step.layers.begin(), step.layers.end());
+        }
+        std::vector<Step> views;
+        for (size_t index = 0; index < subgraph.layers.size(); ++index) {
+            const Layer& layer = subgraph.layers[index];
+            if (fused.contains(index)) {
+                continue;
+            }
+            if (IsView(layer)) {
+                views.push_back(
+                    {{.name = WorkloadName("Cl", layer), .isView = true}, layer.inputs, layer.outputs, {index}});
+            } else {
+                compilation.steps.push_back({write(Alone(layer)), {}, {}, {index}});
+            }
+        }
+
+        // There is a job for each step so far, in the same order.
+        tuner_.Tune(*target_.gpu, jobs);
+        const auto launchers = Build(*target_.gpu, cache_, jobs);
+        for (size_t index = 0; index < jobs.size(); ++index) {
+            Step& step = compilation.steps[index];
+            step.inputs = std::move(jobs[index].inputs);
+            step.outputs = std::move(jobs[index].outputs);
+            step.workload.run = [gpu = target_.gpu, launcher = launchers[index]](const TensorPack& pack) {
+                WithErrorNames([&] { Run(*gpu, *launcher, pack); });
+            };
+        }
+        std::ranges::move(views, std::back_inserter(compilation.steps));
+        return compilation;
+    }
+
+    static void Run(const Gpu& gpu, const Launcher& launcher, const TensorPack& pack) {
+        Stream& stream = StreamOf(pack.outputs[0]);
+        if (pack.events == nullptr) {
+            launcher.Enqueue(stream, {pack.inputs, pack.outputs, PlaceOf});
+        } else {
+            ReportDeviceTime(pack, launcher.Time(gpu, stream, {pack.inputs, pack.outputs, PlaceOf}));
+        }
+    }
+
+    Target target_;
+    ProgramCache cache_;
+    Tuner tuner_;
+};
+
+} // namespace
+
+Backend MakeBackend(BackendSettings& settings) {
+    const std::string device = settings.GetString("Device", "");
+    const int64_t context = settings.GetInteger("Context", 0);
+    const bool isFastMath = settings.GetBool("FastMathEnabled", false);
+    const bool savesCache = settings.GetBool("SaveCachedNetwork", false);
+    ProgramCache cache(settings.GetString("CachedNetworkFilePath", ""), savesCache);
+    Tuner tuner(settings.GetInteger("TuningLevel", 0), settings.GetString("TuningFile", ""));
+    settings.GetBool("KernelProfilingEnabled", false); // the profiler always gets the device's times
+    const std::shared_ptr<const Gpu> gpu = context == 0 ? Gpu::Choose(device) : ContextState::Find(context)->gpu;
+
+    Backend backend;
+    backend.description = fmt::format("{} ({})", gpu->name, gpu->driver);
+    backend.factory = MakeFactory(gpu);
+    backend.device = MakeDevice(gpu);
+    backend.compile =
+        SubgraphCompiler({gpu, isFastMath, settings.reduceFp32ToFp16}, std::move(cache), std::move(tuner));
+    return backend;
+}
+
+} // namespace tenon::opencl

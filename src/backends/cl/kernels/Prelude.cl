@@ -1,0 +1,96 @@
+// What every program starts with.
+
+// Integer and quantized results must be CpuRef's very bytes, so a multiply-add is fused only where a kernel says fma.
+#pragma OPENCL FP_CONTRACT OFF
+#if defined(cl_khr_fp64)
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+#define JOIN_NOW(a, b) a##b
+#define JOIN(a, b) JOIN_NOW(a, b)
+#define UNROLLED _Pragma("unroll")
+
+// Each kernel defines NAME, PARAMETERS and ARGUMENTS, and has a function that finishes WIDTH of its results at a time:
+// it applies the fused expression to them, and stores the outputs.
+#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void NAME(PARAMETERS)
+#define FINISH(index, values) JOIN(NAME, _finish)(ARGUMENTS, index, values)
+
+// A tensor is passed as a buffer and an offset in bytes.
+#define AT(type, name) ((global type*)(name + name##At))
+
+// Only the first failure of a run is kept.
+#define FAIL(number) atomic_cmpxchg(status, 0u, (uint)statusAt + (number))
+
+// Leaves in `value` the JOIN_VALUES of all LANES work-items that share a result, which are `stride` apart in `shared`.
+#define REDUCE_ACROSS_LANES(value, shared, lane, stride, JOIN_VALUES)                                                  \
+    shared[get_local_id(0)] = value;                                                                                   \
+    for (uint apart = LANES / 2; apart > 0; apart /= 2) {                                                              \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                                                  \
+        if (lane < apart) {                                                                                            \
+            value = JOIN_VALUES(value, shared[get_local_id(0) + apart * (stride)]);                                    \
+            shared[get_local_id(0)] = value;                                                                           \
+        }                                                                                                              \
+    }                                                                                                                  \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                                                      \
+    value = shared[get_local_id(0) - lane * (stride)];                                                                 \
+    barrier(CLK_LOCAL_MEM_FENCE)
+
+#define SUM_OF(a, b) ((a) + (b))
+#define MAX_OR_NAN(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))
+#define MIN_OR_NAN(a, b) ((a) < (b) || (a) != (a) ? (a) : (b))
+
+float RoundToHalf(float x) {
+    ushort bits;
+    vstore_half_rte(x, 0, (private half*)&bits);
+    return vload_half(0, (private const half*)&bits);
+}
+
+// Halves go to even, and NaN to 0.
+#define ROUND_STEPS(steps, lowest, highest) ((int)rint(isnan(steps) ? 0 : fmin(fmax(steps, lowest), highest)))
+
+// Four signed bytes times four, added to a sum.
+int Dot4(int a, int b, int sum) {
+#if defined(HAS_DP4A)
+    asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
+#else
+    const int4 products = convert_int4(as_char4(a)) * convert_int4(as_char4(b));
+    return sum + products.x + products.y + products.z + products.w;
+#endif
+}
+
+// Integers are computed in 64 bits, and wrap or saturate.
+long AddLongs(long a, long b, bool wraps) { return wraps ? (long)((ulong)a + (ulong)b) : add_sat(a, b); }
+long SubLongs(long a, long b, bool wraps) { return wraps ? (long)((ulong)a - (ulong)b) : sub_sat(a, b); }
+
+long MulLongs(long a, long b, bool wraps) {
+    const long low = (long)((ulong)a * (ulong)b);
+    if (wraps || mul_hi(a, b) == low >> 63) {
+        return low;
+    }
+    return (a < 0) == (b < 0) ? LONG_MAX : LONG_MIN;
+}
+
+long DivLongs(long a, long b, bool wraps) {
+    const long quotient = a / (b == 0 || b == -1 ? 1 : b);
+    return b == -1 ? SubLongs(0, a, wraps) : quotient;
+}
+
+long FloorDivLongs(long a, long b, bool wraps) {
+    const long quotient = DivLongs(a, b, wraps);
+    return quotient - (MulLongs(quotient, b, true) != a && (a < 0) != (b < 0));
+}
+
+// A negative exponent raises 1 / base, which is 0, 1 or -1, so only its parity matters.
+long PowLongs(long base, long exponent, bool wraps) {
+    if (exponent < 0) {
+        base = base == 1 || base == -1 ? base : 0;
+        exponent = 2 - (exponent & 1);
+    }
+    long result = 1;
+    for (; exponent != 0; exponent >>= 1) {
+        result = (exponent & 1) != 0 ? MulLongs(result, base, wraps) : result;
+        base = MulLongs(base, base, wraps);
+    }
+    return result;
+}

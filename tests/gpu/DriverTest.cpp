@@ -1,0 +1,87 @@
+#include "FakeDriver.hpp"
+#include "RandomGraph.hpp"
+
+namespace test {
+namespace {
+
+using Calls = std::map<std::string, int>;
+
+tenon::ModelOptions In(const gpu::Context& context) {
+    tenon::ModelOptions options = On("GpuAcc");
+    options.backendOptions = {context.Options()};
+    return options;
+}
+
+Calls CallsOfARun(FakeDriver& driver, const Net& net) {
+    const Model model = net.Load(In(FakeDriver::NewContext()));
+    model.Run(net.inputs);
+    driver.calls.clear();
+    CheckSame(model.Run(net.inputs), net.Run(On("CpuRef")));
+    return driver.calls;
+}
+
+TEST_SUITE_BEGIN("gpu_driver");
+
+TEST_CASE("On a discrete device, a run has an upload an input, a download an output, and one wait") {
+    FakeDriver driver;
+    driver.limits[CL_DEVICE_HOST_UNIFIED_MEMORY] = CL_FALSE;
+    CHECK((CallsOfARun(driver, TwoResults()) == Calls{{"clEnqueueWriteBuffer", 2},
+                                                      {"clEnqueueNDRangeKernel", 2},
+                                                      {"clEnqueueReadBuffer", 2},
+                                                      {"clFinish", 1}}));
+}
+
+TEST_CASE("On a device that shares the host's memory, nothing is copied") {
+    FakeDriver driver;
+    driver.limits[CL_DEVICE_HOST_UNIFIED_MEMORY] = CL_TRUE;
+    CHECK((CallsOfARun(driver, TwoResults()) ==
+           Calls{{"clCreateBuffer", 4}, {"clEnqueueNDRangeKernel", 2}, {"clFinish", 1}}));
+}
+
+TEST_CASE("A small device's limits are kept") {
+    FakeDriver driver;
+    driver.limits = {{CL_DEVICE_MAX_WORK_GROUP_SIZE, 16},
+                     {CL_DEVICE_MAX_MEM_ALLOC_SIZE, 2000},
+                     {CL_DEVICE_MAX_PARAMETER_SIZE, 256},
+                     {CL_DEVICE_HOST_UNIFIED_MEMORY, CL_FALSE}};
+    const gpu::Context context = FakeDriver::NewContext();
+    const Net net = RandomGraph({3, DataType::QAsymmS8, {1, 15, 16, 5}});
+    CHECK(net.Load(In(context)).Report().memory.at(1).arenaBytes > 2000);
+    CheckSame(net.Run(In(context)), net.Run(On("CpuRef")));
+    CheckHas(MessageOf([&] { SmallConvolution(DataType::Float32).Load(In(context)); }),
+             {"takes tensors of up to 2000 bytes"});
+}
+
+TEST_CASE("A failure at load time is named, and the next backend takes over") {
+    const std::pair<const char*, cl_int> faults[] = {{"clBuildProgram", CL_BUILD_PROGRAM_FAILURE},
+                                                     {"clCreateBuffer", CL_MEM_OBJECT_ALLOCATION_FAILURE}};
+    const Net net = TwoResults();
+    const CapturedLog log;
+    for (const auto& [function, error] : faults) {
+        FakeDriver driver;
+        driver.errors[function] = error;
+        const Model model = net.Load(OnGpu({}, {"GpuAcc", "CpuAcc"}));
+        CHECK(model.Report().layers.at(0).backend == "CpuAcc");
+        CheckHas(model.Report().layers.at(0).refusals.at(0).reason, {function});
+        CheckSame(model.Run(net.inputs), net.Run(On("CpuRef")));
+    }
+    CheckHas(log.Text(), {"(Subtraction): backend GpuAcc failed while compiling", "CL_BUILD_PROGRAM_FAILURE",
+                          "CL_MEM_OBJECT_ALLOCATION_FAILURE"});
+}
+
+TEST_CASE("A failed launch or a lost device fails the run, and the next run works") {
+    const Net net = TwoResults();
+    const Model model = net.Load(OnGpu());
+    FakeDriver driver;
+    driver.errors = {{"clEnqueueNDRangeKernel", CL_OUT_OF_RESOURCES}};
+    CheckHas(MessageOf<RuntimeException>([&] { model.Run(net.inputs); }),
+             {"(Subtraction)", "clEnqueueNDRangeKernel failed with CL_OUT_OF_RESOURCES"});
+    driver.errors = {{"clFinish", CL_INVALID_COMMAND_QUEUE}};
+    CheckHas(MessageOf<RuntimeException>([&] { model.Run(net.inputs); }),
+             {"(Multiplication)", "GpuAcc", "CL_INVALID_COMMAND_QUEUE"});
+    driver.errors.clear();
+    CheckSame(model.Run(net.inputs), net.Run(On("CpuRef")));
+}
+
+} // namespace
+} // namespace test
