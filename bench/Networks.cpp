@@ -14,7 +14,7 @@ struct Features {
     unsigned int channels;
 };
 
-class Builder {
+class Builder { // NOLINT(cert-msc32-c,cert-msc51-cpp): each run is to have the same weights
 public:
     Features Input(unsigned int batch) {
         IOutputSlot& slot = network_->AddInputLayer(0, "image")->GetOutputSlot(0);
@@ -88,7 +88,7 @@ private:
     }
 
     INetworkPtr network_ = INetwork::Create();
-    std::mt19937 random_; // NOLINT(cert-msc32-c,cert-msc51-cpp): each run is to have the same weights
+    std::mt19937 random_;
 };
 
 struct Stage {

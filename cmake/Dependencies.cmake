@@ -15,6 +15,7 @@ function(tenon_find_headers name header)
 endfunction()
 
 tenon_find_headers(flatbuffers flatbuffers/flatbuffers.h)
+target_compile_definitions(tenon_flatbuffers INTERFACE FLATBUFFERS_LOCALE_INDEPENDENT=0) # which would need its library
 tenon_find_headers(highway hwy/highway.h)
 tenon_find_headers(json nlohmann/json.hpp)
 if(TENON_BUILD_COMMAND)

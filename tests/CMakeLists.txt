@@ -1,10 +1,14 @@
 # The tests see the library as its users do: through the public headers.
-add_library(tenon_test_support STATIC support/Net.cpp support/RandomGraph.cpp support/TfLiteWriter.cpp)
+add_library(tenon_test_support STATIC
+    support/Examples.cpp support/Net.cpp support/RandomGraph.cpp support/TfLiteWriter.cpp)
+target_compile_options(tenon_test_support PRIVATE -O1)
 target_include_directories(tenon_test_support PUBLIC support)
 target_link_libraries(tenon_test_support PUBLIC Tenon::tenon tenon_flatbuffers)
 target_include_directories(tenon_test_support SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/src/formats/tflite/generated)
 
 add_executable(tenon_tests
+    api/ArmnnApiTest.cpp
+    api/EveryLayerTest.cpp
     api/GraphTest.cpp
     api/RuntimeTest.cpp
     backends/ConformTest.cpp
@@ -16,6 +20,8 @@ add_executable(tenon_tests
     cpu/LayersTest.cpp
     cpu/OperatorApiTest.cpp
     cpu/ThreadsTest.cpp
+    formats/ArmnnFileTest.cpp
+    formats/RealModelsTest.cpp
     formats/TenonFileTest.cpp
     formats/TfLiteTest.cpp
     support/Checks.cpp
@@ -31,12 +37,12 @@ target_compile_options(tenon_tests PRIVATE -O1) # they take longer to compile th
 add_dependencies(tenon_tests minimal accelerator)
 add_subdirectory(backends/plugins)
 
-set(suites api backends bytes conform elementwise formats fusion layers operators threads)
+set(suites api backends bytes conform elementwise every_layer formats fusion layers operators threads)
 if(TENON_WITH_OPENCL)
     target_sources(tenon_tests PRIVATE
         gpu/DriverTest.cpp gpu/FakeDriver.cpp gpu/FilesTest.cpp gpu/GpuAccTest.cpp gpu/SketchTest.cpp)
     target_link_libraries(tenon_tests PRIVATE OpenCL::OpenCL ${CMAKE_DL_LIBS})
-    list(APPEND suites gpu gpu_driver gpu_files gpu_kernels gpu_sketch)
+    list(APPEND suites gpu gpu_driver gpu_files gpu_kernels gpu_layers gpu_sketch)
 endif()
 foreach(suite ${suites})
     add_test(NAME ${suite} COMMAND tenon_tests --test-suite=${suite})

@@ -9,6 +9,7 @@
 #include "INetwork.hpp"
 #include "IProfiler.hpp"
 #include "IRuntime.hpp"
+#include "LstmParams.hpp"
 #include "MemorySources.hpp"
 #include "Optional.hpp"
 #include "Tensor.hpp"

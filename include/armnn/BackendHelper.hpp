@@ -5,6 +5,7 @@
 #include "Optional.hpp"
 #include "Tensor.hpp"
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -82,6 +83,73 @@ public:
                                 Reason reason = {}) const;
     bool IsTransposeSupported(const TensorInfo& input, const TensorInfo& output, const TransposeDescriptor& descriptor,
                               Reason reason = {}) const;
+    bool IsArgMinMaxSupported(const TensorInfo& input, const TensorInfo& output, const ArgMinMaxDescriptor& descriptor,
+                              Reason reason = {}) const;
+    bool IsBatchMatMulSupported(const TensorInfo& input0, const TensorInfo& input1, const TensorInfo& output,
+                                const BatchMatMulDescriptor& descriptor, Reason reason = {}) const;
+    bool IsBatchNormalizationSupported(const TensorInfo& input, const TensorInfo& output, const TensorInfo& mean,
+                                       const TensorInfo& variance, const TensorInfo& beta, const TensorInfo& gamma,
+                                       const BatchNormalizationDescriptor& descriptor, Reason reason = {}) const;
+    bool IsBatchToSpaceNdSupported(const TensorInfo& input, const TensorInfo& output,
+                                   const BatchToSpaceNdDescriptor& descriptor, Reason reason = {}) const;
+    bool IsBroadcastToSupported(const TensorInfo& input, const TensorInfo& output,
+                                const BroadcastToDescriptor& descriptor, Reason reason = {}) const;
+    bool IsChannelShuffleSupported(const TensorInfo& input, const TensorInfo& output,
+                                   const ChannelShuffleDescriptor& descriptor, Reason reason = {}) const;
+    bool IsConvolution3dSupported(const TensorInfo& input, const TensorInfo& output,
+                                  const Convolution3dDescriptor& descriptor, const TensorInfo& weights,
+                                  const Optional<TensorInfo>& biases, Reason reason = {}) const;
+    bool IsDepthToSpaceSupported(const TensorInfo& input, const TensorInfo& output,
+                                 const DepthToSpaceDescriptor& descriptor, Reason reason = {}) const;
+    bool IsDetectionPostProcessSupported(const TensorInfo& encodings, const TensorInfo& scores,
+                                         const TensorInfo& anchors, const TensorInfo& boxes, const TensorInfo& classes,
+                                         const TensorInfo& bestScores, const TensorInfo& count,
+                                         const DetectionPostProcessDescriptor& descriptor, Reason reason = {}) const;
+    bool IsFillSupported(const TensorInfo& input, const TensorInfo& output, const FillDescriptor& descriptor,
+                         Reason reason = {}) const;
+    bool IsGatherSupported(const TensorInfo& input0, const TensorInfo& input1, const TensorInfo& output,
+                           const GatherDescriptor& descriptor, Reason reason = {}) const;
+    bool IsGatherNdSupported(const TensorInfo& input0, const TensorInfo& input1, const TensorInfo& output,
+                             Reason reason = {}) const;
+    bool IsInstanceNormalizationSupported(const TensorInfo& input, const TensorInfo& output,
+                                          const InstanceNormalizationDescriptor& descriptor, Reason reason = {}) const;
+    bool IsL2NormalizationSupported(const TensorInfo& input, const TensorInfo& output,
+                                    const L2NormalizationDescriptor& descriptor, Reason reason = {}) const;
+    bool IsLogSoftmaxSupported(const TensorInfo& input, const TensorInfo& output,
+                               const LogSoftmaxDescriptor& descriptor, Reason reason = {}) const;
+    bool IsNormalizationSupported(const TensorInfo& input, const TensorInfo& output,
+                                  const NormalizationDescriptor& descriptor, Reason reason = {}) const;
+    bool IsPooling3dSupported(const TensorInfo& input, const TensorInfo& output, const Pooling3dDescriptor& descriptor,
+                              Reason reason = {}) const;
+    bool IsRankSupported(const TensorInfo& input, const TensorInfo& output, Reason reason = {}) const;
+    bool IsReduceSupported(const TensorInfo& input, const TensorInfo& output, const ReduceDescriptor& descriptor,
+                           Reason reason = {}) const;
+    bool IsResizeSupported(const TensorInfo& input, const TensorInfo& output, const ResizeDescriptor& descriptor,
+                           Reason reason = {}) const;
+    bool IsReverseV2Supported(const TensorInfo& input0, const TensorInfo& input1, const TensorInfo& output,
+                              Reason reason = {}) const;
+    bool IsScatterNdSupported(const TensorInfo& input, const TensorInfo& indices, const TensorInfo& updates,
+                              const TensorInfo& output, const ScatterNdDescriptor& descriptor,
+                              Reason reason = {}) const;
+    bool IsShapeSupported(const TensorInfo& input, const TensorInfo& output, Reason reason = {}) const;
+    bool IsSliceSupported(const TensorInfo& input, const TensorInfo& output, const SliceDescriptor& descriptor,
+                          Reason reason = {}) const;
+    bool IsSpaceToBatchNdSupported(const TensorInfo& input, const TensorInfo& output,
+                                   const SpaceToBatchNdDescriptor& descriptor, Reason reason = {}) const;
+    bool IsSpaceToDepthSupported(const TensorInfo& input, const TensorInfo& output,
+                                 const SpaceToDepthDescriptor& descriptor, Reason reason = {}) const;
+    bool IsSplitterSupported(const TensorInfo& input, const std::vector<std::reference_wrapper<TensorInfo>>& outputs,
+                             const ViewsDescriptor& descriptor, Reason reason = {}) const;
+    bool IsStackSupported(const std::vector<const TensorInfo*>& inputs, const TensorInfo& output,
+                          const StackDescriptor& descriptor, Reason reason = {}) const;
+    bool IsStridedSliceSupported(const TensorInfo& input, const TensorInfo& output,
+                                 const StridedSliceDescriptor& descriptor, Reason reason = {}) const;
+    bool IsTileSupported(const TensorInfo& input, const TensorInfo& output, const TileDescriptor& descriptor,
+                         Reason reason = {}) const;
+    bool IsTransposeConvolution2dSupported(const TensorInfo& input, const TensorInfo& output,
+                                           const TransposeConvolution2dDescriptor& descriptor,
+                                           const TensorInfo& weights, const Optional<TensorInfo>& biases,
+                                           Reason reason = {}) const;
 
 private:
     class Query;

@@ -28,7 +28,8 @@ struct TENON_API BaseDescriptor {
     virtual bool IsNull() const { return false; }
     virtual FieldList GetFields() const { return {}; }
 
-    /// Returns false if there is no such field. Throws InvalidArgumentException if it can't hold the value.
+    /// Returns false if there is no such field. Throws InvalidArgumentException if it can't hold the value. An
+    /// enumerator may also be given as its number.
     virtual bool SetField(const std::string& /*name*/, const FieldValue& /*value*/) { return false; }
 };
 
@@ -48,6 +49,7 @@ TENON_API FieldValue Encode(float field);
 TENON_API FieldValue Encode(const std::string& field);
 TENON_API FieldValue Encode(const std::vector<uint8_t>& field);
 TENON_API FieldValue Encode(const std::vector<unsigned int>& field);
+TENON_API FieldValue Encode(const std::vector<int>& field);
 TENON_API FieldValue Encode(const Pairs& field);
 TENON_API FieldValue Encode(const TensorShape& field);
 TENON_API FieldValue Encode(const PermutationVector& field);
@@ -59,6 +61,7 @@ TENON_API void Decode(const FieldValue& value, float& field);
 TENON_API void Decode(const FieldValue& value, std::string& field);
 TENON_API void Decode(const FieldValue& value, std::vector<uint8_t>& field);
 TENON_API void Decode(const FieldValue& value, std::vector<unsigned int>& field);
+TENON_API void Decode(const FieldValue& value, std::vector<int>& field);
 TENON_API void Decode(const FieldValue& value, Pairs& field);
 TENON_API void Decode(const FieldValue& value, TensorShape& field);
 TENON_API void Decode(const FieldValue& value, PermutationVector& field);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "CompositeDescriptors.hpp"
 #include "DescriptorFields.hpp"
+#include "MovementDescriptors.hpp"
 #include "Tensor.hpp"
 #include "Types.hpp"
 
@@ -207,59 +209,33 @@ struct TENON_API MeanDescriptor : DescriptorWithFields<MeanDescriptor> {
     }
 };
 
-struct TENON_API PadDescriptor : DescriptorWithFields<PadDescriptor> {
-    PadDescriptor() = default;
-    PadDescriptor(std::vector<std::pair<unsigned int, unsigned int>> padList, float padValue = 0,
-                  PaddingMode mode = PaddingMode::Constant)
-        : m_PadList(std::move(padList)), m_PadValue(padValue), m_PaddingMode(mode) {}
+using LogSoftmaxDescriptor = SoftmaxDescriptor;
 
-    std::vector<std::pair<unsigned int, unsigned int>> m_PadList; ///< before and after, for each dimension
-    float m_PadValue = 0;                                         ///< a real number, also for quantized tensors
-    PaddingMode m_PaddingMode = PaddingMode::Constant;
+/// Integers wrap.
+struct TENON_API ReduceDescriptor : DescriptorWithFields<ReduceDescriptor> {
+    bool m_KeepDims = false;
+    std::vector<uint32_t> m_vAxis; ///< none means all
+    ReduceOperation m_ReduceOperation = ReduceOperation::Sum;
 
     template <typename Self, typename Visit>
     static void Fields(Self& self, Visit field) {
-        field("PadList", self.m_PadList);
-        field("PadValue", self.m_PadValue);
-        field("PaddingMode", self.m_PaddingMode);
+        field("KeepDims", self.m_KeepDims);
+        field("Axis", self.m_vAxis);
+        field("ReduceOperation", self.m_ReduceOperation);
     }
 };
 
-struct TENON_API ReshapeDescriptor : DescriptorWithFields<ReshapeDescriptor> {
-    ReshapeDescriptor() = default;
-    ReshapeDescriptor(const TensorShape& shape) : m_TargetShape(shape) {}
-
-    TensorShape m_TargetShape;
-
-    template <typename Self, typename Visit>
-    static void Fields(Self& self, Visit field) {
-        field("TargetShape", self.m_TargetShape);
-    }
-};
-
-/// The input's dimension i becomes the output's dimension m_DimMappings[i].
-struct TENON_API PermuteDescriptor : DescriptorWithFields<PermuteDescriptor> {
-    PermuteDescriptor() = default;
-    PermuteDescriptor(PermutationVector mappings) : m_DimMappings(std::move(mappings)) {}
-
-    PermutationVector m_DimMappings;
+/// The first of equals wins, and NaN wins over numbers.
+struct TENON_API ArgMinMaxDescriptor : DescriptorWithFields<ArgMinMaxDescriptor> {
+    ArgMinMaxFunction m_Function = ArgMinMaxFunction::Min;
+    int m_Axis = -1;
+    DataType m_Output_Type = DataType::Signed32; ///< unless the output's info is set
 
     template <typename Self, typename Visit>
     static void Fields(Self& self, Visit field) {
-        field("DimMappings", self.m_DimMappings);
-    }
-};
-
-/// The output's dimension i is the input's dimension m_DimMappings[i].
-struct TENON_API TransposeDescriptor : DescriptorWithFields<TransposeDescriptor> {
-    TransposeDescriptor() = default;
-    TransposeDescriptor(PermutationVector mappings) : m_DimMappings(std::move(mappings)) {}
-
-    PermutationVector m_DimMappings;
-
-    template <typename Self, typename Visit>
-    static void Fields(Self& self, Visit field) {
-        field("DimMappings", self.m_DimMappings);
+        field("Function", self.m_Function);
+        field("Axis", self.m_Axis);
+        field("Output_Type", self.m_Output_Type);
     }
 };
 
@@ -281,51 +257,5 @@ struct TENON_API StandInDescriptor : DescriptorWithFields<StandInDescriptor> {
         field("Options", self.m_Options);
     }
 };
-
-/// Where each input of a Concat layer starts in the output. The inputs must fill it without overlapping.
-struct TENON_API OriginsDescriptor : DescriptorWithFields<OriginsDescriptor> {
-    OriginsDescriptor() = default;
-    OriginsDescriptor(uint32_t numViews, uint32_t numDimensions = 4);
-
-    Status SetViewOriginCoord(uint32_t view, uint32_t coord, uint32_t value);
-    const uint32_t* GetViewOrigin(uint32_t view) const;
-    uint32_t GetNumViews() const { return m_NumViews; }
-    uint32_t GetNumDimensions() const { return m_NumDimensions; }
-    void SetConcatAxis(unsigned int axis) { m_ConcatAxis = axis; }
-    unsigned int GetConcatAxis() const { return m_ConcatAxis; }
-
-    template <typename Self, typename Visit>
-    static void Fields(Self& self, Visit field) {
-        field("ConcatAxis", self.m_ConcatAxis);
-        field("NumViews", self.m_NumViews);
-        field("NumDimensions", self.m_NumDimensions);
-        field("Origins", self.m_Origins);
-    }
-
-private:
-    unsigned int m_ConcatAxis = 1;
-    uint32_t m_NumViews = 0;
-    uint32_t m_NumDimensions = 0;
-    std::vector<uint32_t> m_Origins; // [view][dimension]
-};
-
-using ConcatDescriptor = OriginsDescriptor;
-
-/// The descriptor that joins tensors of the given shapes, in order, along one axis.
-template <typename ShapeIterator>
-OriginsDescriptor CreateDescriptorForConcatenation(ShapeIterator first, ShapeIterator last, unsigned int axis) {
-    const std::vector<TensorShape> shapes(first, last);
-    if (shapes.empty() || axis >= shapes[0].GetNumDimensions()) {
-        throw InvalidArgumentException("a concatenation needs an input that has the axis " + std::to_string(axis));
-    }
-    OriginsDescriptor descriptor(static_cast<uint32_t>(shapes.size()), shapes[0].GetNumDimensions());
-    descriptor.SetConcatAxis(axis);
-    uint32_t origin = 0;
-    for (uint32_t view = 0; view < shapes.size(); ++view) {
-        descriptor.SetViewOriginCoord(view, axis, origin);
-        origin += shapes[view][axis];
-    }
-    return descriptor;
-}
 
 } // namespace armnn

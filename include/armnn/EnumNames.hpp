@@ -31,6 +31,13 @@ template <> inline constexpr const char* EnumNames<OutputShapeRounding>[] = {"Fl
 template <> inline constexpr const char* EnumNames<PaddingMode>[] = {"Constant", "Reflect", "Symmetric"};
 template <> inline constexpr const char* EnumNames<PaddingMethod>[] = {"IgnoreValue", "Exclude"};
 template <> inline constexpr const char* EnumNames<ConvertPolicy>[] = {"Saturate", "Wrap"};
+template <> inline constexpr const char* EnumNames<ArgMinMaxFunction>[] = {"Min", "Max"};
+template <> inline constexpr const char* EnumNames<ReduceOperation>[] = {"Sum", "Max", "Mean", "Min", "Prod"};
+template <> inline constexpr const char* EnumNames<ResizeMethod>[] = {"Bilinear", "NearestNeighbor"};
+template <> inline constexpr const char* EnumNames<ScatterNdFunction>[] = {"Update", "Add", "Sub", "Max", "Min", "Mul"};
+template <> inline constexpr const char* EnumNames<NormalizationAlgorithmChannel>[] = {"Across", "Within"};
+template <> inline constexpr const char* EnumNames<NormalizationAlgorithmMethod>[] = {
+    "LocalBrightness", "LocalContrast"};
 template <> inline constexpr const char* EnumNames<LayerType>[] = {
     "Activation", "Addition", "ArgMinMax", "BatchNormalization", "BatchToSpaceNd", "Comparison", "Concat", "Constant",
     "ConvertFp16ToFp32", "ConvertFp32ToFp16", "Convolution2d", "Debug", "DepthToSpace", "DepthwiseConvolution2d",

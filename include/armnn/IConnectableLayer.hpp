@@ -1,9 +1,11 @@
 #pragma once
 
 #include "Descriptors.hpp"
+#include "IStrategy.hpp"
 #include "Optional.hpp"
 #include "Tensor.hpp"
 #include "Types.hpp"
+#include "backends/ITensorHandle.hpp"
 
 #include <vector>
 
@@ -65,6 +67,12 @@ public:
 
     /// The shapes that this layer would produce from inputs of the given shapes.
     virtual std::vector<TensorShape> InferOutputShapes(const std::vector<TensorShape>& inputShapes) const = 0;
+
+    virtual void ExecuteStrategy(IStrategy& strategy) const = 0;
+
+    /// A Constant layer's tensor, or those that were given to the layer's Add function. They can't be replaced.
+    using ImmutableConstantTensors = std::vector<std::reference_wrapper<const std::shared_ptr<ConstTensorHandle>>>;
+    virtual ImmutableConstantTensors GetConstantTensorsByRef() const = 0;
 
     /// Offers the layer to this backend before the others. It must be in the preference list; if it isn't or it
     /// refuses the layer, Optimize warns and the list decides.

@@ -7,6 +7,9 @@
 #include "Tensor.hpp"
 #include "Types.hpp"
 #include "TypesUtils.hpp"
+#include "backends/ICustomAllocator.hpp"
+
+#include <map>
 
 #include <memory>
 #include <string>
@@ -15,6 +18,8 @@
 namespace armnn {
 
 class IRuntime;
+class IGpuAccTunedParameters;
+class IMemoryOptimizerStrategy;
 using IRuntimePtr = std::unique_ptr<IRuntime, void (*)(IRuntime*)>;
 
 struct INetworkProperties {
@@ -47,6 +52,11 @@ public:
 
         bool m_EnableGpuProfiling = false; ///< reaches GpuAcc as its option KernelProfilingEnabled
         bool m_ProtectedMode = false;      ///< refused
+
+        /// A network gets its host memory from the allocator of the first of its backends that has one.
+        std::map<BackendId, std::shared_ptr<ICustomAllocator>> m_CustomAllocatorMap;
+        std::map<BackendId, std::shared_ptr<IMemoryOptimizerStrategy>> m_MemoryOptimizerStrategyMap; ///< refused
+        std::shared_ptr<IGpuAccTunedParameters> m_GpuAccTunedParameters; ///< refused; GpuAcc has the option TuningFile
 
         /// Arm NN's timeline profiling, which is refused. IProfiler is separate from it.
         struct ExternalProfilingOptions {
@@ -91,6 +101,9 @@ public:
                                                 MemorySource source = MemorySource::Undefined);
     void ClearImportedInputs(NetworkId id, const std::vector<ImportedInputId>& imported);
     void ClearImportedOutputs(NetworkId id, const std::vector<ImportedOutputId>& imported);
+
+    /// For a network that was optimized with Debug. It is called at the end of a run, for each output slot in turn.
+    void RegisterDebugCallback(NetworkId id, const DebugCallbackFunction& callback);
 
     const IDeviceSpec& GetDeviceSpec() const;
 

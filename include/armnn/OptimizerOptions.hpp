@@ -32,7 +32,7 @@ struct OptimizerOptions {
           m_AllowExpandedDims(allowExpandedDims) {}
 
     bool m_ReduceFp32ToFp16 = false; ///< lets a backend compute in fp16; CpuRef and CpuAcc keep fp32
-    bool m_Debug = false;            ///< refused
+    bool m_Debug = false;            ///< each layer's outputs go to the debug callback, or else to standard output
     bool m_DebugToFile = false;      ///< refused
     bool m_ReduceFp32ToBf16 = false; ///< refused
     ShapeInferenceMethod m_shapeInferenceMethod = ShapeInferenceMethod::ValidateOnly;

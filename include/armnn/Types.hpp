@@ -4,6 +4,7 @@
 #include "Exceptions.hpp"
 
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <vector>
@@ -76,6 +77,13 @@ enum class PoolingAlgorithm { Max, Average, L2 };
 enum class OutputShapeRounding { Floor, Ceiling };
 enum class PaddingMode { Constant, Reflect, Symmetric };
 
+enum class ArgMinMaxFunction { Min, Max };
+enum class ReduceOperation { Sum, Max, Mean, Min, Prod };
+enum class ResizeMethod { Bilinear, NearestNeighbor };
+enum class ScatterNdFunction { Update, Add, Sub, Max, Min, Mul };
+enum class NormalizationAlgorithmChannel { Across, Within };
+enum class NormalizationAlgorithmMethod { LocalBrightness, LocalContrast };
+
 /// What an integer result becomes when its type can't hold it.
 enum class ConvertPolicy { Saturate, Wrap };
 
@@ -114,6 +122,9 @@ using NetworkId = int;
 using ImportedInputId = unsigned int;
 using ImportedOutputId = unsigned int;
 using LayerGuid = uint64_t;
+
+class ITensorHandle;
+using DebugCallbackFunction = std::function<void(LayerGuid guid, unsigned int slotIndex, ITensorHandle* tensor)>;
 
 /// The backends that a runtime knows. Get one from IRuntime::GetDeviceSpec.
 class TENON_API IDeviceSpec {

@@ -5,6 +5,7 @@
 #include "Types.hpp"
 
 #include <ostream>
+#include <string_view>
 #include <type_traits>
 
 namespace armnn {
@@ -22,6 +23,27 @@ constexpr const char* GetPoolingAlgorithmAsCString(PoolingAlgorithm value) { ret
 constexpr const char* GetOutputShapeRoundingAsCString(OutputShapeRounding value) { return NameOf(value); }
 constexpr const char* GetPaddingMethodAsCString(PaddingMethod value) { return NameOf(value); }
 constexpr const char* GetPaddingModeAsCString(PaddingMode value) { return NameOf(value); }
+
+constexpr const char* GetArgMinMaxFunctionAsCString(ArgMinMaxFunction value) { return NameOf(value); }
+constexpr const char* GetReduceOperationAsCString(ReduceOperation value) { return NameOf(value); }
+constexpr const char* GetResizeMethodAsCString(ResizeMethod value) { return NameOf(value); }
+constexpr const char* GetScatterNdFunctionAsCString(ScatterNdFunction value) { return NameOf(value); }
+constexpr const char* GetNormalizationAlgorithmChannelAsCString(NormalizationAlgorithmChannel value) {
+    return NameOf(value);
+}
+constexpr const char* GetNormalizationAlgorithmMethodAsCString(NormalizationAlgorithmMethod value) {
+    return NameOf(value);
+}
+
+/// Compute::Undefined for a name that is none of the built-in backends'.
+constexpr Compute ParseComputeDevice(const char* name) {
+    for (const Compute device : {Compute::CpuRef, Compute::CpuAcc, Compute::GpuAcc}) {
+        if (std::string_view(name) == GetComputeDeviceAsCString(device)) {
+            return device;
+        }
+    }
+    return Compute::Undefined;
+}
 
 /// The bytes that one element takes.
 constexpr unsigned int GetDataTypeSize(DataType type) {
@@ -59,6 +81,13 @@ TENON_API QuantizedType Quantize(float value, float scale, int32_t offset);
 template <typename QuantizedType>
 float Dequantize(QuantizedType value, float scale, int32_t offset) {
     return static_cast<float>(static_cast<int64_t>(value) - offset) * scale;
+}
+
+inline void VerifyTensorInfoDataType(const TensorInfo& info, DataType type) {
+    if (info.GetDataType() != type) {
+        throw InvalidArgumentException(std::string("the tensor is ") + NameOf(info.GetDataType()) + ", but must be " +
+                                       NameOf(type));
+    }
 }
 
 inline std::ostream& operator<<(std::ostream& stream, Status status) { return stream << NameOf(status); }

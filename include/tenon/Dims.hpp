@@ -3,6 +3,7 @@
 #include <armnn/Tensor.hpp>
 #include <armnn/TypesUtils.hpp>
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,9 @@ TENON_API armnn::TensorShape ShapeOf(const Dims& dims);
 
 /// The number of elements. It saturates, so that a check against a limit can't be fooled by overflow.
 TENON_API size_t ElementCount(const Dims& dims);
+
+/// A shape as three dimensions: all before an axis, that axis, and all after it.
+TENON_API std::array<size_t, 3> AroundAxis(const Dims& dims, size_t axis);
 
 /// Row-major strides, in elements.
 TENON_API Dims StridesOf(const Dims& dims);

@@ -4,13 +4,18 @@
 #include "Report.hpp"
 
 #include <armnn/BackendOptions.hpp>
-#include <armnn/INetwork.hpp>
+#include <armnn/IRuntime.hpp>
+
+#include <map>
 
 #include <memory>
 #include <string>
 #include <vector>
 
 namespace tenon {
+
+/// By the input's name.
+using InputShapes = std::map<std::string, Dims>;
 
 struct ModelOptions {
     /// Each layer goes to the first of these that takes it. An unknown one is an error; an unavailable one is skipped
@@ -21,6 +26,8 @@ struct ModelOptions {
     unsigned int threads = 0;
 
     bool fusion = true;
+    /// For inputs with free dimensions. Those of a TFLite model otherwise have the size that the file gives them.
+    InputShapes shapes;
 
     /// Lets a backend store or compute Float32 tensors as Float16. Of the built-in ones, only GpuAcc does.
     bool reduceFp32ToFp16 = false;
@@ -38,8 +45,6 @@ struct PortBuffer {
     std::string_view backend = {};
 };
 
-class Executable;
-
 /// A model that is ready to run. Copies share it, and any number of threads may run it at once.
 ///
 ///     tenon::Model model("digits.tflite");
@@ -49,20 +54,26 @@ class Executable;
 /// Failures are thrown as armnn::Exception.
 class TENON_API Model {
 public:
-    /// Reads a .tflite or a .tenon file.
+    /// Maps a .tflite, .armnn or .tenon file, which must not be overwritten in place while the model lives. If a free
+    /// dimension is left without a size, planning waits for the first call that needs it.
     explicit Model(const std::string& path, const ModelOptions& options = {});
 
     /// Output infos that the network leaves unset are inferred.
     explicit Model(const armnn::INetwork& network, const ModelOptions& options = {});
 
-    const std::vector<Port>& Inputs() const { return Report().inputs; }
+    /// The same model, planned for other sizes of its free dimensions. The last few plans are kept.
+    Model WithShapes(const InputShapes& shapes) const;
+
+    const std::vector<Port>& Inputs() const;
     const std::vector<Port>& Outputs() const { return Report().outputs; }
 
     /// Where each layer runs, and why not on an earlier backend.
     const NetworkReport& Report() const;
 
     /// Inputs and outputs are in the model's order. An input must have the stored type and the shape of its port,
-    /// dimensions of size 1 apart.
+    /// dimensions of size 1 apart. For other sizes of free dimensions, the model is planned again. Any state starts
+    /// from 0;
+    /// a Session keeps it.
     std::vector<Array> Run(const std::vector<Array>& inputs) const;
 
     /// Reuses `outputs` if they fit, and then allocates nothing.
@@ -73,11 +84,43 @@ public:
     void Run(Span<const PortBuffer> inputs, Span<const PortBuffer> outputs) const;
 
 private:
-    std::shared_ptr<const Executable> loaded_;
+    friend class Session;
+    class Planned;
+    explicit Model(std::shared_ptr<const Planned> planned) : planned_(std::move(planned)) {}
+
+    std::shared_ptr<const Planned> planned_;
 };
 
-/// Saves any readable model in Tenon's format. The target is replaced whole or not at all.
-TENON_API void ConvertModel(const std::string& source, const std::string& target);
+class State;
+
+/// Runs a model so that its state, such as an LSTM's, lasts from each run to the next. Copies share the state, and
+/// their runs take turns.
+class TENON_API Session {
+public:
+    explicit Session(Model model);
+
+    /// As Model's, but for the model's present shapes only. A run that fails leaves the state as it was.
+    std::vector<Array> Run(const std::vector<Array>& inputs);
+    void Run(const std::vector<Array>& inputs, std::vector<Array>& outputs);
+    void Run(Span<const PortBuffer> inputs, Span<const PortBuffer> outputs);
+
+    /// The next run starts from 0.
+    void Reset();
+
+private:
+    Model model_;
+    std::shared_ptr<State> state_;
+};
+
+/// EnqueueWorkload keeps one state for each network. This makes its next run start from 0.
+TENON_API void ResetState(armnn::IRuntime& runtime, armnn::NetworkId network);
+
+/// The inputs of the model in a file, without planning it.
+TENON_API std::vector<Port> ReadInputPorts(const std::string& path);
+
+/// Saves any readable model in Tenon's format. Free dimensions become fixed. The target is replaced whole or not at
+/// all.
+TENON_API void ConvertModel(const std::string& source, const std::string& target, const InputShapes& shapes = {});
 
 struct BackendStatus {
     std::string id;
@@ -88,6 +131,9 @@ struct BackendStatus {
 
 /// Every backend that is built in, registered or found in the options' paths.
 TENON_API std::vector<BackendStatus> ListBackends(const ModelOptions& options = {});
+
+/// The operators that are read from each format, by the format's name.
+TENON_API std::map<std::string, std::vector<std::string>> ReadableOperators();
 
 /// Tenon's own version, as in "0.1.0".
 TENON_API const char* Version();

@@ -14,7 +14,8 @@
 // What a loaded network tells about itself and its runs.
 namespace tenon {
 
-/// Names a tensor within one network. The same model has the same ids on every backend list.
+/// Names a tensor within one network. The same model has the same ids on every backend list, up to
+/// NetworkReport::firstPartId.
 using TensorId = uint32_t;
 
 /// An input or an output of a network.
@@ -23,7 +24,17 @@ struct Port {
     armnn::LayerBindingId bindingId = 0;
     TensorId tensor = 0;
     TensorInfo info;
+    std::string alias = {}; ///< its name in the model's signature, if that has one
+    Dims freeAxes = {};     ///< of an input: the dimensions whose sizes the caller may set
+
+    bool IsNamed(std::string_view wanted) const { return wanted == name || (wanted == alias && !alias.empty()); }
+
+    /// Whether a shape differs from its own in free dimensions at most.
+    TENON_API bool Allows(const Dims& dims) const;
 };
+
+/// As in "Float32[?,28,28,3]", with a mark for each free dimension.
+TENON_API std::string ToString(const Port& port);
 
 struct Refusal {
     std::string backend;
@@ -66,9 +77,11 @@ struct MemoryReport {
 struct NetworkReport {
     std::vector<Port> inputs;
     std::vector<Port> outputs;
+    std::vector<Port> state; ///< the tensors that last between the runs of a Session
     std::vector<LayerReport> layers;
     std::vector<StepReport> steps;
     std::vector<MemoryReport> memory;
+    TensorId firstPartId = 0; ///< tensors from here on are within layers that were lowered
 };
 
 /// Writes the network for Graphviz, coloured by backend.

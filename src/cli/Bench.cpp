@@ -136,7 +136,7 @@ void WriteTrace(Subject& subject, size_t runs, const std::string& path) {
 
 int Bench(const Request& request) {
     const auto start = Clock::now();
-    const Model model(request.model, request.options);
+    const Model model = LoadModel(request, request.options);
     const double load = Milliseconds(Clock::now() - start);
     Subject subject{model, ReadInputs(model.Inputs(), request.inputs, Missing::IsRandom)};
     const double firstRun = subject.Time();

@@ -34,6 +34,12 @@ struct Request {
     bool exact = false;
 };
 
+/// The sizes that --shape, or else the input files, give to free dimensions.
+InputShapes ShapesOf(const Request& request);
+
+/// The request's model, planned for those.
+Model LoadModel(const Request& request, ModelOptions options);
+
 // Each returns the exit status, or throws.
 int Run(const Request& request);
 int Bench(const Request& request);

@@ -25,7 +25,9 @@ Tensors Record(const Model& model, const std::vector<Array>& inputs) {
     }
     Tensors tensors;
     const Observer observer{nullptr, [&](TensorId id, const void* data) {
-                                tensors[id] = Array::FromBytes(infos.at(id), data, infos.at(id).GetNumBytes());
+                                if (id < model.Report().firstPartId) {
+                                    tensors[id] = Array::FromBytes(infos.at(id), data, infos.at(id).GetNumBytes());
+                                }
                             }};
     std::vector<Array> outputs;
     model.Run(inputs, outputs, &observer);
@@ -88,13 +90,13 @@ Finding FindFirstDisagreement(const Model& model, const std::vector<Array>& inpu
 } // namespace
 
 int Compare(const Request& request) {
-    const Model model(request.model, request.options);
+    const Model model = LoadModel(request, request.options);
     ModelOptions unfused = request.options;
     unfused.fusion = false;
     ModelOptions trusted = unfused;
     trusted.backends = request.against;
     const std::vector<Array> inputs = ReadInputs(model.Inputs(), request.inputs, Missing::IsRandom);
-    const Tensors expected = Record(Model(request.model, trusted), inputs);
+    const Tensors expected = Record(LoadModel(request, trusted), inputs);
 
     const std::string lists =
         fmt::format("{} and {}", fmt::join(request.options.backends, ","), fmt::join(request.against, ","));
@@ -107,7 +109,7 @@ int Compare(const Request& request) {
 
     // A fused workload hides which of its layers went wrong.
     const Finding closer = finding.isFused && request.options.fusion
-                               ? FindFirstDisagreement(Model(request.model, unfused), inputs, expected)
+                               ? FindFirstDisagreement(LoadModel(request, unfused), inputs, expected)
                                : finding;
     fmt::print("the first to disagree is {}{}\n", closer.disagreement.value_or(*finding.disagreement),
                closer.disagreement ? "" : "; without fusion all agree");

@@ -23,7 +23,8 @@ Json Describe(const TensorInfo& info) {
 Json Describe(const std::vector<Port>& ports) {
     Json list = Json::array();
     for (const Port& port : ports) {
-        list.emplace_back(Json{{"name", port.name}}).update(Describe(port.info));
+        list.emplace_back(Json{{"name", port.name}, {"alias", port.alias}, {"free_axes", port.freeAxes}})
+            .update(Describe(port.info));
     }
     return list;
 }
@@ -36,8 +37,10 @@ Json Describe(const std::vector<TensorReport>& tensors) {
     return list;
 }
 
-Json Describe(const NetworkReport& report) {
-    Json json = {{"inputs", Describe(report.inputs)},
+Json Describe(const Model& model) {
+    const NetworkReport& report = model.Report();
+    Json json = {{"inputs", Describe(model.Inputs())},
+                 {"state", Describe(report.state)},
                  {"outputs", Describe(report.outputs)},
                  {"memory", Json::array()},
                  {"layers", Json::array()}};
@@ -70,7 +73,9 @@ void PrintPorts(const char* role, const std::vector<Port>& ports) {
             info.IsQuantized()
                 ? fmt::format(", scale {}, offset {}", info.GetQuantizationScale(), info.GetQuantizationOffset())
                 : "";
-        fmt::print("{:7}{}: {}{}\n", role, Printable(port.name), ToString(info), quantization);
+        fmt::print("{:7}{}{}: {}{}{}\n", role, Printable(port.name),
+                   port.alias.empty() ? "" : fmt::format(" ({})", Printable(port.alias)), ToString(info), quantization,
+                   port.freeAxes.empty() ? "" : ", and may be " + ToString(port));
     }
 }
 
@@ -90,9 +95,11 @@ void PrintTable(const std::vector<std::vector<std::string>>& rows) {
     }
 }
 
-void Print(const NetworkReport& report) {
-    PrintPorts("input", report.inputs);
+void Print(const Model& model) {
+    const NetworkReport& report = model.Report();
+    PrintPorts("input", model.Inputs());
     PrintPorts("output", report.outputs);
+    PrintPorts("state", report.state);
     for (const MemoryReport& memory : report.memory) {
         fmt::print("memory {}: {} bytes for each run, and {} of constants that no workload has packed\n", memory.owner,
                    memory.arenaBytes, memory.constantBytes);
@@ -113,16 +120,16 @@ void Print(const NetworkReport& report) {
 } // namespace
 
 int Inspect(const Request& request) {
-    const Model model(request.model, request.options);
+    const Model model = LoadModel(request, request.options);
     if (!request.dot.empty()) {
         std::ostringstream dot;
         WriteDot(model.Report(), dot);
         WriteFiles({{request.dot, dot.view()}});
     }
     if (request.json) {
-        fmt::print("{}", ToText(Describe(model.Report())));
+        fmt::print("{}", ToText(Describe(model)));
     } else {
-        Print(model.Report());
+        Print(model);
     }
     return 0;
 }

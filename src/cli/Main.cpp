@@ -14,7 +14,7 @@ constexpr int kFailure = 1;
 constexpr int kWrongCall = 2;
 
 int Convert(const Request& request) {
-    ConvertModel(request.model, request.output);
+    ConvertModel(request.model, request.output, ShapesOf(request));
     return 0;
 }
 
@@ -51,6 +51,9 @@ public:
 
         CLI::App& convert = Add("convert", "Save a model in Tenon's format", Convert);
         AddModel(convert);
+        convert.add_option("-i,--input", request_.inputs.files, "An input whose sizes free dimensions are to get")
+            ->type_name("[NAME=]FILE")
+            ->allow_extra_args(false);
         convert.add_option("-o,--output", request_.output, "The .tenon file to write")->type_name("FILE")->required();
 
         CLI::App& backends = Add("backends", "List the backends, and why one is unavailable", Backends);
@@ -113,7 +116,29 @@ private:
     }
 
     void AddModel(CLI::App& app) {
-        app.add_option("MODEL", request_.model, "A .tflite or .tenon file")->type_name("")->required();
+        app.add_option("MODEL", request_.model, "A .tflite, .armnn or .tenon file")->type_name("")->required();
+        app.add_option("--shape", "The sizes of an input with free dimensions, as in image=1,224,224,3")
+            ->type_name("NAME=SIZES")
+            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+            ->each([this](const std::string& text) { AddShape(text); });
+    }
+
+    void AddShape(const std::string& text) {
+        const size_t equals = text.rfind('=');
+        const auto refuse = [&] {
+            throw WrongCall(fmt::format("--shape takes NAME=SIZE,SIZE,..., and not '{}'", Printable(text)));
+        };
+        if (equals == std::string::npos) {
+            refuse();
+        }
+        Dims& dims = request_.options.shapes[text.substr(0, equals)] = {};
+        for (const std::string& part : CLI::detail::split(text.substr(equals + 1), ',')) {
+            const std::string size = CLI::detail::trim_copy(part, " []()");
+            const auto [end, error] = std::from_chars(size.data(), size.data() + size.size(), dims.emplace_back());
+            if (error != std::errc() || *end != '\0') {
+                refuse();
+            }
+        }
     }
     void AddJson(CLI::App& app) { app.add_flag("--json", request_.json, "Print JSON"); }
 

@@ -96,8 +96,33 @@ void Save(const std::string& folder, const std::vector<Array>& outputs) {
 
 } // namespace
 
+InputShapes ShapesOf(const Request& request) {
+    std::error_code ignored;
+    if (request.inputs.files.empty() || !std::filesystem::is_regular_file(request.model, ignored)) {
+        return request.options.shapes; // a pipe can be read only once
+    }
+    const std::vector<Port> inputs = ReadInputPorts(request.model);
+    InputShapes shapes = ShapesOfFiles(inputs, request.inputs);
+    for (const auto& [name, dims] : request.options.shapes) {
+        for (const Port& port : inputs) {
+            if (port.IsNamed(name)) {
+                shapes.erase(port.name);
+            }
+        }
+        shapes.emplace(name, dims);
+    }
+    return shapes;
+}
+
+Model LoadModel(const Request& request, ModelOptions options) {
+    options.shapes = ShapesOf(request);
+    const Model model(request.model, options);
+    model.Report(); // which plans it, if that has waited
+    return model;
+}
+
 int Run(const Request& request) {
-    const Model model(request.model, request.options);
+    const Model model = LoadModel(request, request.options);
     const std::vector<std::string> labels =
         request.labels.empty() ? std::vector<std::string>() : ReadLabels(request.labels);
     if (!request.labels.empty()) {

@@ -49,8 +49,8 @@ TensorInfo CaseBuilder::Result(const TensorInfo& input, double gain) {
     return info;
 }
 
-Operand CaseBuilder::NewInput(const TensorInfo& info) {
-    const Array& array = inputs_[nextId_] = dice.Fill(info, hasExtremes_);
+Operand CaseBuilder::NewInput(Array values) {
+    const Array& array = inputs_[nextId_] = std::move(values);
     return {nextId_++, array.Info()};
 }
 

@@ -26,7 +26,8 @@ public:
     /// A type like `input`'s for values about `gain` times as large. Now and then it is far too fine or too coarse.
     TensorInfo Result(const TensorInfo& input, double gain = 1);
 
-    Operand NewInput(const TensorInfo& info);
+    Operand NewInput(const TensorInfo& info) { return NewInput(dice.Fill(info, hasExtremes_)); }
+    Operand NewInput(Array values);
     Operand NewConstant(const Array& array);
 
     /// An input, a constant, or a tensor that is there already and has this type and shape.

@@ -150,6 +150,9 @@ private:
                 takenTypes_.push_back(starts[0]);
             }
         }
+        if (group.passed + group.refused == 0 && group.failure.empty()) {
+            return;
+        }
         if (options_.onGroup) {
             options_.onGroup(group, true);
         }

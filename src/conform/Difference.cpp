@@ -10,7 +10,9 @@
 namespace tenon {
 namespace {
 
-constexpr std::string_view kSums[] = {"Convolution2d", "DepthwiseConvolution2d", "FullyConnected", "Pooling2d", "Mean"};
+constexpr std::string_view kSums[] = {
+    "Convolution2d", "DepthwiseConvolution2d", "FullyConnected", "BatchMatMul", "Pooling2d", "Mean", "ReduceMean",
+    "ReduceSum"};
 constexpr std::string_view kTranscendental[] = {"Exp",  "Log",      "Sin", "Cos",  "Power",    "Sigmoid",
                                                 "TanH", "SoftReLu", "Elu", "Gelu", "GeluTanh", "Softmax"};
 

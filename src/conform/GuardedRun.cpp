@@ -2,6 +2,7 @@
 
 #include "DeviceCalls.hpp"
 #include "Passes.hpp"
+#include "Registry.hpp"
 
 #include <fmt/core.h>
 
@@ -178,7 +179,7 @@ private:
 
 Outcome RunGuarded(const NamedBackend& backend, const Case& testCase) {
     Graph graph = testCase.ToGraph();
-    RemoveDeadLayers(graph);
+    CleanUp(graph, {backend}, ReferenceFactory());
 
     // The partitioner warns of a backend that throws, and not of one that declines.
     std::vector<std::string> warnings;

@@ -105,9 +105,10 @@ Proposal Product(CaseBuilder& b, LayerType type, Descriptor descriptor, const Op
                  unsigned int axis) {
     const bool isQuantized = input.info.IsQuantized();
     const DataType stored = input.info.GetDataType();
-    TensorInfo weights = b.Info(dims, stored == DataType::QSymmS16 ? DataType::QSymmS8 : stored);
+    const bool isHybrid = type == LayerType::FullyConnected && IsFloatType(stored) && b.dice.OneIn(3);
+    TensorInfo weights = b.Info(dims, stored == DataType::QSymmS16 || isHybrid ? DataType::QSymmS8 : stored);
     const float scale = weights.GetQuantizationScale();
-    if (isQuantized && b.dice.OneIn(2)) {
+    if (weights.IsQuantized() && b.dice.OneIn(2)) {
         std::vector<float> scales(dims[axis]);
         std::ranges::generate(scales, [&] { return scale * static_cast<float>(b.dice.Real(0.5, 1.5)); });
         weights = TensorInfo(ShapeOf(dims), DataType::QSymmS8, scales, axis);
@@ -188,14 +189,35 @@ Proposal Pool(CaseBuilder& b, LayerType type, const Operand& input) {
     return b.Propose(type, Share(descriptor), {input}, b.Result(input.info));
 }
 
-Proposal Mean(CaseBuilder& b, LayerType type, const Operand& input) {
-    MeanDescriptor descriptor({}, b.dice.OneIn(2));
+Proposal Reduce(CaseBuilder& b, LayerType type, const Operand& input) {
+    ReduceDescriptor descriptor;
+    descriptor.m_KeepDims = b.dice.OneIn(2);
+    descriptor.m_ReduceOperation = AnyOf<ReduceOperation>(b.dice);
     for (unsigned int axis = 0; axis < DimsOf(input.info).size(); ++axis) {
         if (b.dice.OneIn(2)) {
-            descriptor.m_Axis.push_back(axis);
+            descriptor.m_vAxis.push_back(axis);
         }
     }
-    return b.Propose(type, Share(descriptor), {input}, b.Result(input.info));
+    return b.Propose(type,
+                     type == LayerType::Mean ? Share(MeanDescriptor(descriptor.m_vAxis, descriptor.m_KeepDims))
+                                             : Share(descriptor),
+                     {input}, b.Result(input.info));
+}
+
+Proposal ArgMinMax(CaseBuilder& b, LayerType type, const Operand& input) {
+    ArgMinMaxDescriptor descriptor;
+    descriptor.m_Function = AnyOf<ArgMinMaxFunction>(b.dice);
+    descriptor.m_Axis = b.dice.OneIn(3) ? static_cast<int>(b.dice.Below(input.info.GetNumDimensions())) : -1;
+    return b.Propose(type, Share(descriptor), {input}, {{1}, b.dice.Pick({DataType::Signed32, DataType::Signed64})});
+}
+
+Proposal MatMul(CaseBuilder& b, LayerType type, const Operand& input) {
+    const Dims dims = DimsOf(input.info);
+    if (dims.size() != 3) {
+        return std::nullopt;
+    }
+    const Operand right = b.NewOrOld(b.Info({dims[0], dims[2], b.Size(129)}, input.info.GetDataType()));
+    return b.Propose(type, Share(BatchMatMulDescriptor()), {input, right}, b.Result(input.info, 8));
 }
 
 Proposal Softmax(CaseBuilder& b, LayerType type, const Operand& input) {
@@ -232,7 +254,8 @@ Proposal Concat(CaseBuilder& b, LayerType type, const Operand& input) {
 }
 
 Proposal Pad(CaseBuilder& b, LayerType type, const Operand& input) {
-    PadDescriptor descriptor({}, b.dice.Pick({0.0F, 0.0F, 1.5F, -2.0F}));
+    PadDescriptor descriptor({}, b.dice.Pick({0.0F, 0.0F, 1.5F, -2.0F}) +
+                                     static_cast<float>(ElementType(input.info).offset));
     const size_t rank = DimsOf(input.info).size();
     const bool isBorder = rank == 4 && b.dice.OneIn(2);
     for (size_t axis = 0; axis < rank; ++axis) {
@@ -258,6 +281,78 @@ Proposal Rearrange(CaseBuilder& b, LayerType type, const Operand& input) {
         type == LayerType::Permute ? Share(PermuteDescriptor(order)) : Share(TransposeDescriptor(order));
     return b.Propose(type, type == LayerType::Reshape ? Share(ReshapeDescriptor(ShapeOf(dims))) : reordering, {input},
                      b.dice.OneIn(4) ? b.Result(input.info) : input.info);
+}
+
+Proposal StridedSlice(CaseBuilder& b, LayerType type, const Operand& input) {
+    StridedSliceDescriptor descriptor;
+    for (const size_t size : DimsOf(input.info)) {
+        descriptor.m_Stride.push_back(b.dice.Pick({1, 1, 1, 2, 3, -1, -2}));
+        descriptor.m_Begin.push_back(static_cast<int>(b.dice.Below(size)));
+        descriptor.m_End.push_back(static_cast<int>(b.dice.Below(2 * size)) - static_cast<int>(size));
+    }
+    descriptor.m_BeginMask = static_cast<int32_t>(b.dice.Below(64));
+    descriptor.m_EndMask = static_cast<int32_t>(b.dice.Below(64) | b.dice.Below(64));
+    return b.Propose(type, Share(descriptor), {input}, b.dice.OneIn(4) ? b.Result(input.info) : input.info);
+}
+
+Proposal Tile(CaseBuilder& b, LayerType type, const Operand& input) {
+    std::vector<unsigned int> multiples(DimsOf(input.info).size());
+    std::ranges::generate(multiples, [&] { return b.dice.Pick({1U, 1U, 2U, 5U}); });
+    return b.Propose(type, Share(TileDescriptor(multiples)), {input},
+                     b.dice.OneIn(4) ? b.Result(input.info) : input.info);
+}
+
+/// Their elements are for each of the `limits` in turn. Now and then one is out of range.
+Operand Indices(CaseBuilder& b, const Dims& dims, const Dims& limits, bool mayBeNegative) {
+    Array indices({ShapeOf(dims), b.dice.Pick({DataType::Signed32, DataType::Signed64})});
+    const size_t wrong = b.dice.OneIn(10) ? b.dice.Below(indices.Count()) : indices.Count();
+    for (size_t place = 0; place < indices.Count(); ++place) {
+        const size_t limit = limits[place % limits.size()];
+        const size_t index =
+            place == wrong ? limit : b.dice.Below(limit) - (mayBeNegative && b.dice.OneIn(4) ? limit : 0);
+        ElementType(indices.Info()).StoreInteger(indices.Data(), place, static_cast<int64_t>(index));
+    }
+    return b.dice.OneIn(3) ? b.NewConstant(indices) : b.NewInput(std::move(indices));
+}
+
+Proposal Gather(CaseBuilder& b, LayerType type, const Operand& input) {
+    const Dims dims = DimsOf(input.info);
+    if (dims.empty()) {
+        return std::nullopt;
+    }
+    const size_t axis = b.dice.Below(dims.size());
+    GatherDescriptor descriptor(static_cast<int32_t>(axis));
+    descriptor.m_BatchDims = Between(b.dice, 0, axis);
+    Dims entries(dims.begin(), dims.begin() + descriptor.m_BatchDims);
+    for (size_t rank = b.dice.Below(3); rank > 0; --rank) {
+        entries.push_back(b.Size(9));
+    }
+    if (entries.size() > MaxNumOfTensorDimensions) {
+        return std::nullopt;
+    }
+    return b.Propose(type, Share(descriptor), {input, Indices(b, entries, {dims[axis]}, true)}, input.info);
+}
+
+/// GatherNd or ScatterNd.
+Proposal IndexByLists(CaseBuilder& b, LayerType type, const Operand& input) {
+    Dims dims = DimsOf(input.info);
+    if (dims.empty()) {
+        return std::nullopt;
+    }
+    const size_t depth = b.dice.Between(1, dims.size());
+    const size_t entries = b.Size(9);
+    const Operand indices =
+        Indices(b, {entries, depth}, {dims.begin(), dims.begin() + static_cast<ptrdiff_t>(depth)}, false);
+    if (type == LayerType::GatherNd) {
+        return b.Propose(type, Share(NullDescriptor()), {input, indices}, input.info);
+    }
+
+    dims.erase(dims.begin(), dims.begin() + static_cast<ptrdiff_t>(depth) - 1);
+    dims[0] = entries;
+    TensorInfo updates = input.info;
+    updates.SetShape(ShapeOf(dims));
+    return b.Propose(type, Share(ScatterNdDescriptor(AnyOf<ScatterNdFunction>(b.dice), true)),
+                     {input, indices, b.NewInput(updates)}, input.info);
 }
 
 struct Recipe {
@@ -289,13 +384,21 @@ constexpr Recipe kRecipes[] = {
     {LayerType::DepthwiseConvolution2d, Convolve<DepthwiseConvolution2dDescriptor>, true},
     {LayerType::FullyConnected, Dense},
     {LayerType::Pooling2d, Pool, true},
-    {LayerType::Mean, Mean},
+    {LayerType::BatchMatMul, MatMul},
+    {LayerType::Mean, Reduce},
+    {LayerType::Reduce, Reduce},
+    {LayerType::ArgMinMax, ArgMinMax},
     {LayerType::Softmax, Softmax},
     {LayerType::Concat, Concat},
     {LayerType::Pad, Pad},
     {LayerType::Permute, Rearrange},
     {LayerType::Reshape, Rearrange},
     {LayerType::Transpose, Rearrange},
+    {LayerType::StridedSlice, StridedSlice},
+    {LayerType::Tile, Tile},
+    {LayerType::Gather, Gather},
+    {LayerType::GatherNd, IndexByLists},
+    {LayerType::ScatterNd, IndexByLists},
 };
 
 const Recipe* RecipeOf(LayerType type) { return std::ranges::find(kRecipes, type, &Recipe::type); }
@@ -307,8 +410,9 @@ bool CanPropose(LayerType type) { return RecipeOf(type) != std::end(kRecipes); }
 Operand FirstInput(CaseBuilder& builder, LayerType type, DataType dataType) {
     Dice& dice = builder.dice;
     const bool isImage = RecipeOf(type)->takesImage || dice.OneIn(4);
-    const Dims dims = isImage ? Dims{dice.Pick<size_t>({1, 1, 2}), builder.Size(10), builder.Size(17), builder.Size(65)}
-                              : builder.Shape(dice.Below(MaxNumOfTensorDimensions + 1));
+    const Dims dims =
+        isImage ? Dims{dice.Pick<size_t>({1, 1, 2}), builder.Size(10), builder.Size(17), builder.Size(65)}
+                : builder.Shape(type == LayerType::BatchMatMul ? 3 : dice.Below(MaxNumOfTensorDimensions + 1));
     return builder.NewInput(builder.Info(dims, dataType));
 }
 

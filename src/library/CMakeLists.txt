@@ -2,8 +2,9 @@ tenon_add_part(library
     BuiltInBackends.cpp
     Model.cpp
     ModelFile.cpp
+    Serialization.cpp
     TfLiteParser.cpp
-    USES api tflite format reference neon)
+    USES api armnn tflite format reference neon)
 target_compile_definitions(tenon_library PRIVATE TENON_VERSION="${PROJECT_VERSION}")
 if(TENON_WITH_OPENCL)
     target_link_libraries(tenon_library PRIVATE tenon_cl)

@@ -1,21 +1,67 @@
 #include "ModelFile.hpp"
 
+#include "Log.hpp"
 #include "Passes.hpp"
+#include "ReadArmnn.hpp"
 #include "ReadTfLite.hpp"
+#include "Registry.hpp"
 #include "TenonFormat.hpp"
 
 #include <tenon/Files.hpp>
-#include <tenon/Model.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
 
 namespace tenon {
+namespace {
 
-Graph ReadModelFile(const std::string& path) {
-    const ModelBytes bytes(path, ReadFile(path));
-    if (IsTfLite(bytes)) {
-        return ReadTfLite(bytes);
+std::string DescribeUnknown(const std::vector<Port>& ports, const std::string& name, const char* role) {
+    std::vector<std::string> names(ports.size());
+    std::ranges::transform(ports, names.begin(), &Port::name);
+    return Printable(fmt::format("no {} is named '{}'; the names are '{}'", role, name, fmt::join(names, "', '")));
+}
+
+/// A tensor's own name comes before another's alias.
+template <typename Ports>
+auto Named(Ports& ports, const std::string& name) {
+    const auto port = std::ranges::find(ports, name, &Port::name);
+    return port != ports.end()
+               ? port
+               : std::ranges::find_if(ports, [&](const Port& candidate) { return candidate.IsNamed(name); });
+}
+
+bool IsLeftFree(const Port& port, const InputShapes& shapes) {
+    return !port.freeAxes.empty() &&
+           std::ranges::none_of(shapes, [&](const auto& shape) { return port.IsNamed(shape.first); });
+}
+
+} // namespace
+
+bool FoldWithReference(Layer& layer) { return TryToFoldInParts(layer, ReferenceFactory()); }
+
+std::optional<Graph> ReadSavedNetwork(const ModelBytes& bytes) {
+    if (!IsTenonFile(bytes) && !MayBeArmnnFile(bytes)) {
+        return std::nullopt;
     }
-    if (IsTenonFile(bytes)) {
-        return ReadTenon(bytes);
+    Graph graph = IsTenonFile(bytes) ? ReadTenon(bytes) : ReadArmnn(bytes);
+    try {
+        ResolveForGood(graph, {.allowExpandedDims = true});
+    } catch (const armnn::Exception& error) {
+        throw armnn::ParseException(error.what());
+    }
+    return graph;
+}
+
+ModelSource OpenModelFile(const std::string& path) {
+    const ModelBytes bytes = ModelBytes::Open(path);
+    if (IsTfLite(bytes)) {
+        return OpenTfLite(bytes, FoldWithReference);
+    }
+    if (std::optional<Graph> graph = ReadSavedNetwork(bytes)) {
+        ModelSource source = SourceOf(*graph);
+        source.inputs = PublicPorts(*graph, LayerType::Input);
+        return source;
     }
     if (bytes.Size() == 0) {
         bytes.Fail("the file is empty");
@@ -23,13 +69,61 @@ Graph ReadModelFile(const std::string& path) {
     if (bytes.Has(0, "version https://git-lfs")) {
         bytes.Fail("this is a Git LFS pointer, and not the model: fetch it with 'git lfs pull'");
     }
-    bytes.Fail("not a model that Tenon reads: it is neither a TFLite (.tflite) nor a Tenon (.tenon) file");
+    bytes.Fail("not a model that Tenon reads: it is no TFLite (.tflite), Arm NN (.armnn) or Tenon (.tenon) file");
 }
 
-void ConvertModel(const std::string& source, const std::string& target) {
-    Graph graph = ReadModelFile(source);
+std::vector<Port> WithShapes(const ModelSource& source, std::vector<Port> inputs, const InputShapes& shapes) {
+    for (const auto& [name, dims] : shapes) {
+        const auto port = Named(inputs, name);
+        if (port == inputs.end()) {
+            throw armnn::InvalidArgumentException(WithOrigin(source.origin, DescribeUnknown(inputs, name, "input")));
+        }
+        if (!port->Allows(dims)) {
+            throw armnn::InvalidArgumentException(
+                WithOrigin(source.origin, fmt::format("the input '{}' is {}, and can't take the shape {}",
+                                                      Printable(name), ToString(*port), ToString(dims))));
+        }
+        port->info.SetShape(ShapeOf(dims));
+    }
+    return inputs;
+}
+
+void RequireShapes(const ModelSource& source, const InputShapes& shapes) {
+    for (const Port& port : source.inputs) {
+        if (!source.hasUsableSizes && IsLeftFree(port, shapes)) {
+            throw armnn::InvalidArgumentException(
+                WithOrigin(source.origin, fmt::format("the input '{0}' is {1}: give the free sizes with --shape "
+                                                      "{0}=SIZE,SIZE,... or in ModelOptions::shapes",
+                                                      Printable(port.name), ToString(port))));
+        }
+    }
+}
+
+const Port& FindPort(const std::vector<Port>& ports, const std::string& name, const char* role) {
+    const auto port = Named(ports, name);
+    if (port == ports.end()) {
+        throw armnn::ParseException(DescribeUnknown(ports, name, role));
+    }
+    return *port;
+}
+
+std::map<std::string, std::vector<std::string>> ReadableOperators() { return {{"TFLite", TfLiteOperators()}}; }
+
+std::vector<Port> ReadInputPorts(const std::string& path) { return OpenModelFile(path).inputs; }
+
+void ConvertModel(const std::string& source, const std::string& target, const InputShapes& shapes) {
+    const ModelSource model = OpenModelFile(source);
+    RequireShapes(model, shapes);
+    Graph graph = model.read(WithShapes(model, model.inputs, shapes));
     Resolve(graph, {});
     WriteFiles({{target, WriteTenon(graph)}});
+    for (const Port& port : model.inputs) {
+        if (IsLeftFree(port, shapes)) {
+            Log(armnn::LogSeverity::Warning,
+                fmt::format("the input '{}' is {}, and is saved as {}; --shape picks other sizes", Printable(port.name),
+                            ToString(port), ToString(port.info)));
+        }
+    }
 }
 
 } // namespace tenon

@@ -1,12 +1,29 @@
 #pragma once
 
-#include "Graph.hpp"
+#include "ModelBytes.hpp"
+#include "ModelSource.hpp"
 
-#include <string>
+#include <tenon/Model.hpp>
 
 namespace tenon {
 
-/// Reads a model in any format, which is told from its content. Throws FileNotFoundException or ParseException.
-Graph ReadModelFile(const std::string& path);
+/// A Folder that uses CpuRef.
+bool FoldWithReference(Layer& layer);
+
+/// The resolved graph of an Arm NN or a Tenon file, or nothing if the bytes are neither. Throws ParseException.
+std::optional<Graph> ReadSavedNetwork(const ModelBytes& bytes);
+
+/// Opens a model in any format, which is told from its content. Throws FileNotFoundException or ParseException.
+ModelSource OpenModelFile(const std::string& path);
+
+/// A source's inputs with the shapes that are asked for. Throws InvalidArgumentException if a name or a shape doesn't
+/// fit.
+std::vector<Port> WithShapes(const ModelSource& source, std::vector<Port> inputs, const InputShapes& shapes);
+
+/// Throws InvalidArgumentException, naming the option, if the source needs a shape that `shapes` lacks.
+void RequireShapes(const ModelSource& source, const InputShapes& shapes);
+
+/// The port of a name. Throws ParseException, with the names that there are. `role` is "input" or "output".
+const Port& FindPort(const std::vector<Port>& ports, const std::string& name, const char* role);
 
 } // namespace tenon

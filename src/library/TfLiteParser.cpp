@@ -1,8 +1,8 @@
+#include "ModelFile.hpp"
 #include "Network.hpp"
 #include "ReadTfLite.hpp"
 
 #include <armnnTfLiteParser/ITfLiteParser.hpp>
-#include <tenon/Files.hpp>
 
 #include <fmt/format.h>
 
@@ -23,15 +23,10 @@ public:
     armnn::INetworkPtr Parse(const tenon::ModelBytes& bytes) {
         inputs_.clear();
         outputs_.clear();
-        tenon::Graph graph = tenon::ReadTfLite(bytes, standInForUnsupported_);
-        for (const tenon::Layer& layer : graph.layers) {
-            if (layer.type == armnn::LayerType::Input) {
-                inputs_.push_back(tenon::PortOf(layer));
-            }
-            if (layer.type == armnn::LayerType::Output) {
-                outputs_.push_back(tenon::PortOf(layer));
-            }
-        }
+        const tenon::ModelSource source = tenon::OpenTfLite(bytes, tenon::FoldWithReference, standInForUnsupported_);
+        tenon::Graph graph = source.read(source.inputs);
+        inputs_ = PublicPorts(graph, armnn::LayerType::Input);
+        outputs_ = PublicPorts(graph, armnn::LayerType::Output);
         for (Port& input : inputs_) {
             input.info.SetConstant();
         }
@@ -39,16 +34,21 @@ public:
     }
 
     size_t SubgraphCount() const { return outputs_.empty() ? 0 : 1; }
-    const std::vector<Port>& Inputs(size_t subgraph) const { return Checked(subgraph, inputs_); }
-    const std::vector<Port>& Outputs(size_t subgraph) const { return Checked(subgraph, outputs_); }
+    const std::vector<Port>& Inputs(size_t subgraph) const {
+        Check(subgraph);
+        return inputs_;
+    }
+    const std::vector<Port>& Outputs(size_t subgraph) const {
+        Check(subgraph);
+        return outputs_;
+    }
 
 private:
-    const std::vector<Port>& Checked(size_t subgraph, const std::vector<Port>& ports) const {
+    void Check(size_t subgraph) const {
         if (subgraph >= SubgraphCount()) {
             throw armnn::ParseException(
                 fmt::format("there is no subgraph {}: {} have been read", subgraph, SubgraphCount()));
         }
-        return ports;
     }
 
     bool standInForUnsupported_;
@@ -63,12 +63,8 @@ std::vector<std::string> NamesOf(const std::vector<Port>& ports) {
 }
 
 BindingPointInfo FindBinding(const std::vector<Port>& ports, const std::string& name, const char* role) {
-    const auto port = std::ranges::find(ports, name, &Port::name);
-    if (port == ports.end()) {
-        throw armnn::ParseException(tenon::Printable(
-            fmt::format("no {} is named '{}'; the names are '{}'", role, name, fmt::join(NamesOf(ports), "', '"))));
-    }
-    return {port->bindingId, port->info};
+    const Port& port = tenon::FindPort(ports, name, role);
+    return {port.bindingId, port.info};
 }
 
 } // namespace
@@ -87,7 +83,7 @@ armnn::INetworkPtr ITfLiteParser::CreateNetworkFromBinaryFile(const char* path) 
     if (path == nullptr) {
         throw armnn::InvalidArgumentException("the model's path is null");
     }
-    return Parser::From(*this).Parse({path, tenon::ReadFile(path)});
+    return Parser::From(*this).Parse(tenon::ModelBytes::Open(path));
 }
 
 armnn::INetworkPtr ITfLiteParser::CreateNetworkFromBinary(const std::vector<uint8_t>& bytes) {

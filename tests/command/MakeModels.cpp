@@ -1,5 +1,6 @@
 // Writes the small models that the command's tests run, to the folder that is its argument.
 
+#include "Examples.hpp"
 #include "TfLiteWriter.hpp"
 
 #include <tenon/Files.hpp>
@@ -13,24 +14,26 @@ void Save(const std::string& path, const std::vector<uint8_t>& bytes) {
 }
 
 /// Its output is its input, which shows how a file was read.
-std::vector<uint8_t> Echo(const TensorInfo& info) {
+std::vector<uint8_t> Echo(const TensorInfo& info, const std::vector<int>& signature = {}) {
     TfLiteWriter writer;
     const int tensor = writer.Tensor("x", info);
+    writer.Graph().tensors[0]->shape_signature = signature;
     return writer.Finish({tensor}, {tensor});
 }
 
-/// a - b, and then an operator that only CpuRef has.
+/// a - b, and then a convolution by a, which CpuAcc refuses.
 std::vector<uint8_t> Difference() {
     constexpr int kSub = 41;
-    constexpr int kL2Pool = 12;
+    constexpr int kDepthwise = 4;
     const TensorInfo info({1, 1, 2, 1}, DataType::Float32);
     TfLiteWriter writer;
     const std::vector<int> inputs = {writer.Tensor("a", info), writer.Tensor("b=c", info)};
     const std::vector<int> outputs = {writer.Tensor("minus \"\x1b[2J\xff", info), writer.Tensor("size", info)};
     writer.Operator(kSub, inputs, {outputs[0]});
-    tflite::Pool2DOptionsT options;
-    options.stride_h = options.stride_w = options.filter_h = options.filter_w = 1;
-    writer.Operator(kL2Pool, {outputs[0]}, {outputs[1]}).options.Set(options);
+    tflite::DepthwiseConv2DOptionsT options;
+    options.stride_h = options.stride_w = 1;
+    options.padding = tflite::Padding::Valid;
+    writer.Operator(kDepthwise, {outputs[0], inputs[0]}, {outputs[1]}).options.Set(options);
     return writer.Finish(inputs, outputs);
 }
 
@@ -44,4 +47,13 @@ int main(int /*argc*/, char** argv) {
     Save(folder + "/image.tflite", Echo({{1, 4, 6, 3}, DataType::Float32}));
     Save(folder + "/planes.tflite", Echo({{1, 3, 4, 6}, DataType::QAsymmS8, 0.1F, 0}));
     Save(folder + "/difference.tflite", Difference());
+    Save(folder + "/free.tflite", Echo({{1, 1, 1, 3}, DataType::Float32}, {-1, -1, -1, 3}));
+    for (const Example& example : Examples()) {
+        for (const bool channelsFirst : {false, true}) {
+            Net net;
+            if (TryToAdd(net, example, DataType::Float32, channelsFirst)) {
+                Save(folder + "/" + example.name + (channelsFirst ? ".first.tenon" : ".last.tenon"), Saved(*net));
+            }
+        }
+    }
 }

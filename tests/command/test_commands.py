@@ -18,7 +18,7 @@ def test_run_takes_inputs_in_order_or_by_name_and_tells_of_fallback_once(tenon, 
     for inputs in (["-i", "a.txt", "-i", "b.txt"], ["-i", "b=c=b.txt", "-i", "a.txt"]):
         done = tenon("run", *inputs, DIFFERENCE, "-o", "new/folder")
         assert np.load(tmp_path / "new/folder/output_0.npy").tolist() == [[[[-9], [-28]]]]
-        assert np.load(tmp_path / "new/folder/output_1.npy").tolist() == [[[[9], [28]]]]
+        assert np.load(tmp_path / "new/folder/output_1.npy").tolist() == [[[[-65]]]]
         assert "-9 -28" in done.stdout
         assert "\x1b" not in done.stdout
         [warning] = done.stderr.splitlines()
@@ -47,7 +47,7 @@ def test_no_output_is_left_if_one_cannot_be_written(tenon, tmp_path):
         (["inspect", "a.txt"], 1, "a.txt: not a model"),
         (["inspect", "."], 1, "directory"),
         (["inspect", CLASSIFIER, "-c", "CpuAcc,Npu"], 1, "'Npu' is unknown; the known ones are CpuRef, CpuAcc"),
-        (["inspect", DIFFERENCE, "-c", "CpuAcc"], 1, "CpuAcc has no L2 pooling"),
+        (["inspect", DIFFERENCE, "-c", "CpuAcc"], 1, "CpuAcc needs constant weights"),
         (["inspect", CLASSIFIER, "--option", "threads"], 2, "BACKEND.NAME=VALUE"),
         (["inspect", CLASSIFIER, "--option", "CpuAcc.NumberOfThreads=99"], 1, "threads is 99"),
         (["conform", "Npu"], 1, "'Npu' is unknown"),
@@ -61,9 +61,9 @@ def test_inspect(tenon, tmp_path):
     first, second = json.loads(tenon("inspect", DIFFERENCE, "--json", "--dot", "graph.dot").stdout)["layers"]
     assert (first["type"], first["backend"], first["refusals"]) == ("Subtraction", "CpuAcc", [])
     assert first["name"].startswith('minus "\x1b[2J')
-    assert (second["name"], second["workload"]) == ("size", "RefPooling2dFloat32")
-    assert second["refusals"] == [{"backend": "CpuAcc", "reason": "has no L2 pooling"}]
-    assert "CpuAcc has no L2 pooling" in tenon("inspect", DIFFERENCE).stdout
+    assert (second["name"], second["workload"]) == ("size", "RefDepthwiseConvolution2dFloat32")
+    assert second["refusals"] == [{"backend": "CpuAcc", "reason": "needs constant weights and a constant bias"}]
+    assert "CpuAcc needs constant weights" in tenon("inspect", DIFFERENCE).stdout
     nodes = [
         line for line in (tmp_path / "graph.dot").read_text(errors="replace").splitlines() if 'fillcolor="' in line
     ]
@@ -111,3 +111,17 @@ def test_compare_and_conform_find_a_wrong_plugin(tenon, tmp_path):
 @pytest.mark.parametrize("digit", "0247")
 def test_the_classifier_sample(digit):
     assert f"is: {digit} " in call(BUILD / "bin/classify", DIGITS / f"{digit}.png").stdout
+
+
+def test_free_dimensions_come_from_the_files_or_from_shape(tenon, tmp_path):
+    free = BUILD / "tests/models/free.tflite"
+    np.save(tmp_path / "x.npy", np.ones((2, 4, 5, 3)))
+    assert "Float32[2,4,5,3]" in tenon("run", free, "-i", "x.npy").stdout
+    assert "Float32[1,8,8,3]" in tenon("run", free, "-i", DIGITS / "7.png").stdout
+    assert "Float32[1,2,6,3]" in tenon("run", free, "-i", DIGITS / "7.png", "--shape", "x=1, 2, 6, 3").stdout
+    assert "Float32[?,?,?,3]" in tenon("inspect", free, "--shape", "x=1,2,6,4", status=1).stderr
+    assert "NAME=SIZE" in tenon("inspect", free, "--shape", "x=1,-2", status=2).stderr
+
+    assert "is saved as Float32[1,1,1,3]" in tenon("convert", free, "-o", "x.tenon").stderr
+    assert not tenon("convert", free, "-o", "x.tenon", "--shape", "x=2,4,5,3").stderr
+    tenon("run", "x.tenon", "-i", "x.npy")

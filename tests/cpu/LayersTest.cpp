@@ -100,7 +100,7 @@ TEST_CASE("Softmax doesn't overflow") {
     CheckEverywhere(net, Floats({2, 2}, {0.26894142F, 0.73105858F, 0.5, 0.5}), {.relative = 1e-6});
 }
 
-TEST_CASE("Concat converts inputs of other scales, and Pad fills with a real number") {
+TEST_CASE("Concat converts inputs of other scales, and Pad fills with a stored value") {
     Net net;
     const TensorShape shapes[] = {{2, 1}, {2, 1}};
     const TensorInfo output({2, 3}, QAsymmU8, 1, 100);
@@ -108,8 +108,43 @@ TEST_CASE("Concat converts inputs of other scales, and Pad fills with a real num
         net->AddConcatLayer(CreateDescriptorForConcatenation(std::begin(shapes), std::end(shapes), 1)),
         {net.Input(Stored({{2, 1}, QAsymmU8, 1, 100}, {1, 2})), net.Input(Stored({{2, 1}, QAsymmU8, 2, 0}, {3, 4}))},
         output);
-    net.Output(Net::Then(net->AddPadLayer({{{0, 0}, {1, 0}}, -5}), {joined}));
+    net.Output(Net::Then(net->AddPadLayer({{{0, 0}, {1, 0}}, 95}), {joined}));
     CheckEverywhere(net, Stored(output, {95, 1, 106, 95, 2, 108}));
+}
+
+TEST_CASE("An attention mask's scale, near the largest float, is taken") {
+    Net net;
+    const TensorInfo masked({3}, QAsymmS8, 1.334e36F, 127);
+    const Slot sum = net.Binary({BinaryOperation::Add}, net.Input(Stored(masked, {127, -128, 0})),
+                                net.Input(Stored({{3}, QAsymmS8, 0.1F, 0}, {5, 9, -7})), masked);
+    net.Output(Net::Then(net->AddSoftmaxLayer({}), {sum}, {{3}, QAsymmS8, 1.0F / 256, -128}));
+    CheckEverywhere(net, Stored({{3}, QAsymmS8, 1.0F / 256, -128}, {127, -128, -128}));
+}
+
+TEST_CASE("A detection is suppressed by a better one that is kept, of any class or of its own") {
+    const auto detect = [](bool isRegular) {
+        DetectionPostProcessDescriptor descriptor;
+        descriptor.m_MaxDetections = descriptor.m_DetectionsPerClass = 4;
+        descriptor.m_NumClasses = 2;
+        descriptor.m_NmsScoreThreshold = descriptor.m_NmsIouThreshold = 0.3F;
+        descriptor.m_ScaleX = descriptor.m_ScaleY = descriptor.m_ScaleW = descriptor.m_ScaleH = 1;
+        descriptor.m_UseRegularNms = isRegular;
+        // Squares in a row, each of which has a third in common with the next.
+        const std::vector<float> anchors = {1, 1, 2, 2, 1, 2, 2, 2, 1, 3, 2, 2};
+        Net net;
+        IConnectableLayer* layer =
+            net->AddDetectionPostProcessLayer(descriptor, {{{3, 4}, Float32, 0, 0, true}, anchors});
+        Net::Then(layer, {net.Input(Array({{1, 3, 4}, Float32})),
+                          net.Input(Floats({1, 3, 3}, {1, 0.9F, 0, 1, 0.8F, 0.5F, 1, 0.7F, 0}))});
+        for (unsigned int slot = 0; slot < 4; ++slot) {
+            net.Output(&layer->GetOutputSlot(slot));
+        }
+        return net.Run(On("CpuRef"));
+    };
+    CheckSame(detect(false), {Floats({1, 4, 4}, {0, 0, 2, 2, 0, 2, 2, 4, 0, 0, 0, 0, 0, 0, 0, 0}),
+                              Floats({1, 4}, {0, 0, 0, 0}), Floats({1, 4}, {0.9F, 0.7F, 0, 0}), Floats({1}, {2})});
+    CheckSame(detect(true), {Floats({1, 4, 4}, {0, 0, 2, 2, 0, 2, 2, 4, 0, 1, 2, 3, 0, 0, 0, 0}),
+                             Floats({1, 4}, {0, 0, 1, 0}), Floats({1, 4}, {0.9F, 0.7F, 0.5F, 0}), Floats({1}, {3})});
 }
 
 TEST_CASE("Permute and Transpose read their mappings in opposite ways") {

@@ -76,11 +76,13 @@ def test_the_headers_are_cpp17_and_take_none_of_arm_nns(prefix, flags, tmp_path)
 
 
 def test_one_program_gives_the_same_answers_with_arm_nn_and_with_tenon(flags, tmp_path):
+    files = [DIGITS / "digits.tflite", tmp_path / "saved.armnn"]  # Arm NN writes it, and Tenon reads it
+
     def answers(name, libraries, backends):
         call("c++", "-std=c++17", SOURCE / "tests/twin/Twin.cpp", "-o", tmp_path / name, *libraries)
-        return [call(tmp_path / name, backend, DIGITS / "digits.tflite").stdout.splitlines() for backend in backends]
+        return [call(tmp_path / name, backend, *files).stdout.splitlines() for backend in backends]
 
-    [theirs] = answers("armnn", ["-larmnn", "-larmnnTfLiteParser"], ["CpuRef"])
+    [theirs] = answers("armnn", ["-larmnn", "-larmnnSerializer", "-larmnnTfLiteParser"], ["CpuRef"])
     for ours in answers("tenon", flags, ["CpuRef", "CpuAcc"]):
         assert ours[0] != theirs[0]  # the version of the headers
         assert len(ours) == len(theirs) > 10

@@ -1,6 +1,9 @@
 #include "Net.hpp"
 
+#include <armnnSerializer/ISerializer.hpp>
+
 #include <random>
+#include <sstream>
 
 namespace test {
 
@@ -103,6 +106,14 @@ std::vector<tenon::ModelOptions> EveryCpuPath() {
         paths.push_back(OnCpuAcc(name));
     }
     return paths;
+}
+
+std::vector<uint8_t> Saved(const INetwork& network) {
+    const auto serializer = armnnSerializer::ISerializer::Create();
+    serializer->Serialize(network);
+    std::ostringstream stream;
+    serializer->SaveSerializedToStream(stream);
+    return {stream.view().begin(), stream.view().end()};
 }
 
 std::string Describe(const tenon::ModelOptions& options) {

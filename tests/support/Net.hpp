@@ -69,6 +69,9 @@ tenon::ModelOptions OnCpuAcc(const std::string& instructionSet, unsigned int thr
 /// CpuRef, and CpuAcc with each instruction set.
 std::vector<tenon::ModelOptions> EveryCpuPath();
 
+/// As ISerializer writes it.
+std::vector<uint8_t> Saved(const INetwork& network);
+
 /// For a test's log: the backends and any instruction set.
 std::string Describe(const tenon::ModelOptions& options);
 

@@ -43,6 +43,7 @@ using Relation = Signature<Op, 2, Operands::Any, true>;
 template <typename Row>
 constexpr void ForEachElementwiseRow(Row row) {
     using Op = ElementwiseOp;
+    // NOLINTBEGIN(performance-unnecessary-value-param): values are mostly registers
 
     row(Arithmetic<Op::Addition>(), [](auto& m, auto a, auto b) { return m.Add(a, b); });
     row(Arithmetic<Op::Subtraction>(), [](auto& m, auto a, auto b) { return m.Sub(a, b); });
@@ -123,6 +124,7 @@ constexpr void ForEachElementwiseRow(Row row) {
         const auto exponent = m.Mul(x, m.Add(m.Constant(kLinear), m.Mul(m.Constant(kCubic), m.Mul(x, x))));
         return m.Div(x, m.Add(m.Constant(1), m.Exp(exponent)));
     });
+    // NOLINTEND(performance-unnecessary-value-param)
 }
 
 /// Calls `visit(signature, expression)` for one operator's row.

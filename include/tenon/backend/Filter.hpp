@@ -16,6 +16,9 @@ public:
 
     bool IsQuantized() const { return product_.has_value(); }
 
+    /// The input is of floats, and the weights are Steps that each channel's Multiplier makes real.
+    bool IsHybrid() const { return !weightScales_.empty(); }
+
     /// A float weight, by Convolution::WeightIndex.
     float Real(size_t index) const {
         return type_.type == DataType::Float32 ? static_cast<const float*>(weights_)[index]
@@ -34,8 +37,13 @@ public:
     /// For a kernel whose inputs are `zero` where the real number is 0. It may wrap around as that kernel's sum does.
     int64_t QuantizedBias(size_t channel, int32_t zero) const;
 
-    /// What a channel's sum is multiplied by; 1 for floats.
-    float Multiplier(size_t channel) const { return product_ ? product_->multipliers[channel] : 1; }
+    /// What a channel's sum is multiplied by; 1 for float weights.
+    float Multiplier(size_t channel) const {
+        if (IsHybrid()) {
+            return weightScales_[channel % weightScales_.size()];
+        }
+        return product_ ? product_->multipliers[channel] : 1;
+    }
 
     /// Whether no 8-bit input can take a sum past int32.
     bool SumsFit() const;
@@ -61,6 +69,7 @@ private:
     ElementType biasType_;
     const void* bias_;
     std::optional<QuantizedProduct> product_;
+    std::vector<float> weightScales_;
     std::vector<Totals> totals_;
     IntegerRange stepRange_{0, 0};
 };

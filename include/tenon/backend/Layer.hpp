@@ -22,7 +22,8 @@ struct Operand {
 
 /// A node of the graph.
 ///
-/// A layer that reaches a backend is valid, has complete infos, has outputs that are not all empty, and is NHWC. An
+/// A layer that reaches a backend is valid, has complete infos, has outputs that are not all empty, and is NHWC
+/// if it is a 2-D convolution or pooling. An
 /// ElementwiseBinary that has a layer type of its own (Addition, Maximum and so on) has that type.
 struct Layer {
     LayerType type{};
@@ -50,7 +51,7 @@ TENON_API std::string Label(const Layer& layer);
 TENON_API std::string OperationName(const Layer& layer);
 
 /// The types that a factory row must list to be offered a layer: those of its inputs and outputs, but for weights,
-/// biases, a comparison's result and Select's condition. The first is the layer's main type.
+/// biases, indices, a comparison's result and Select's condition. The first is the layer's main type.
 TENON_API std::vector<DataType> DataTypesOf(const Layer& layer);
 
 /// Checks a layer's descriptor, shapes and types against its operator's definition, and fills in what its outputs'

@@ -7,13 +7,15 @@
 
 namespace tenon {
 
-/// Copies a whole input to a box of the output, in the fewest dimensions. Strides and offsets count elements.
+/// Copies a view of an input to a view of the output, in the fewest dimensions. Strides and offsets count elements. A
+/// source's stride may be 0, or wrap around to go backwards.
 struct StridedCopy {
     size_t input = 0;
     Dims sizes; ///< at least one, and none is 0
     Dims sourceStrides;
     Dims targetStrides;
     size_t targetOffset = 0;
+    size_t sourceOffset = 0;
 
     struct Offsets {
         size_t source;
@@ -22,7 +24,7 @@ struct StridedCopy {
 
     /// Where the copy's element of this row-major index is read and written.
     Offsets Locate(size_t index) const {
-        Offsets offsets{0, targetOffset};
+        Offsets offsets{sourceOffset, targetOffset};
         for (size_t axis = sizes.size(); axis-- > 0;) {
             const size_t position = index % sizes[axis];
             offsets.source += position * sourceStrides[axis];
@@ -33,7 +35,7 @@ struct StridedCopy {
     }
 };
 
-/// A layer that only moves data: one kernel for this runs Concat, Pad, Permute, Reshape and Transpose. An input with
+/// A layer that only moves data: one kernel for this runs all of kMovementLayers. An input with
 /// another scale or offset than the output is converted as a Quantize layer would.
 struct TENON_API Movement {
     explicit Movement(const Layer& layer);
@@ -44,7 +46,8 @@ struct TENON_API Movement {
 };
 
 /// The layer types that Movement describes.
-inline constexpr LayerType kMovementLayers[] = {LayerType::Concat, LayerType::Pad, LayerType::Permute,
-                                                LayerType::Reshape, LayerType::Transpose};
+inline constexpr LayerType kMovementLayers[] = {LayerType::Concat,   LayerType::Pad,          LayerType::Permute,
+                                                LayerType::Reshape,  LayerType::StridedSlice, LayerType::Tile,
+                                                LayerType::Transpose};
 
 } // namespace tenon

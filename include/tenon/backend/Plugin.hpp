@@ -8,6 +8,7 @@
 #include "Elementwise.hpp"
 #include "Filter.hpp"
 #include "Fusion.hpp"
+#include "Indexing.hpp"
 #include "Movement.hpp"
 #include "PluginAbi.hpp"
 #include "Pooling.hpp"

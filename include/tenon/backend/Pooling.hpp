@@ -9,7 +9,7 @@
 
 namespace tenon {
 
-/// A Pooling2d layer over NHWC images.
+/// A Pooling2d layer over NHWC images. Backends are offered the maximum and the average.
 struct TENON_API Pooling {
     explicit Pooling(const Layer& layer);
 
@@ -35,10 +35,19 @@ inline float AverageMultiplier(const ElementType& input, const ElementType& outp
     return Multiplier(input.scale / (output.scale * static_cast<double>(count)));
 }
 
-/// For each dimension of a Mean layer's input, whether it is averaged over.
-TENON_API std::vector<bool> ReducedAxes(const Layer& mean);
+/// A Mean or a Reduce layer. Backends are offered the mean, the sum and the maximum of real numbers.
+struct TENON_API Reduction {
+    explicit Reduction(const Layer& layer);
 
-/// A Softmax layer's axis, counted from the front.
-TENON_API size_t SoftmaxAxis(const Layer& softmax);
+    /// What the sum or the maximum is divided by.
+    size_t Divisor() const { return operation == armnn::ReduceOperation::Mean ? terms : 1; }
+
+    armnn::ReduceOperation operation = armnn::ReduceOperation::Mean;
+    std::vector<bool> isReduced; ///< for each dimension of the input
+    size_t terms = 1;            ///< in each result
+};
+
+/// A Softmax, a LogSoftmax or an ArgMinMax layer's axis, counted from the front.
+TENON_API size_t AxisOf(const Layer& layer);
 
 } // namespace tenon

@@ -29,6 +29,15 @@ public:
         std::string operatorName;        ///< of a custom operator
         Create create;
         std::vector<Check> checks;
+        bool takesAnyForm = false;
+
+        /// Also takes the forms of the layer type that the SDK doesn't describe, and that are else lowered: mirror
+        /// padding, L2 pooling, minima and products, reductions of integers, a ScatterNd into zeros, and any
+        /// BatchMatMul but Float32 [B,M,K] by [B,K,N].
+        Row& InAnyForm() {
+            takesAnyForm = true;
+            return *this;
+        }
 
         /// Adds a condition. A layer that fails it is offered to the later rows.
         Row& Where(Check check) {

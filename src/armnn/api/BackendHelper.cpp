@@ -2,6 +2,7 @@
 #include "Registry.hpp"
 
 #include <armnn/BackendHelper.hpp>
+#include <tenon/Array.hpp>
 
 #include <algorithm>
 
@@ -73,22 +74,29 @@ public:
 
 private:
     tenon::Objection Check(tenon::Graph& graph) const {
-        const LayerType type = graph.layers[0].type;
-        tenon::ValidateLayer(graph.layers[0]);
-        if (type == LayerType::Input || type == LayerType::Output || type == LayerType::Constant) {
-            return std::nullopt; // the core runs these
-        }
-
-        // The transposes around an NCHW layer are layers of their own, which any backend of a list may take.
-        tenon::MakeChannelsLast(graph);
-        tenon::Layer& layer = graph.layers.size() == 1 ? graph.layers[0] : graph.layers[graph.layers.size() - 2];
+        tenon::Layer& layer = graph.layers[0];
         for (tenon::Operand& input : layer.inputs) {
-            if (input.info.IsConstant()) {
-                const std::vector<std::byte> zeros(input.info.GetNumBytes());
-                input.constant = tenon::CopyConstant(zeros.data(), zeros.size());
+            if (input.info.IsConstant() && &input != layer.inputs.data() &&
+                input.info.GetShape().AreAllDimensionsSpecified()) {
+                const tenon::Array zeros(input.info);
+                input.constant = tenon::CopyConstant(zeros.Data(), zeros.Bytes());
             }
         }
-        return backend_.factory.Refuse(layer);
+        tenon::ValidateLayer(layer);
+        const LayerType type = layer.type;
+        tenon::MakeChannelsLast(graph);
+        tenon::FoldConstants(graph, tenon::ReferenceFactory());
+        tenon::Lower(graph, {{"", "", backend_}}, tenon::ReferenceFactory());
+        for (const tenon::Layer& part : graph.layers) {
+            // The core runs the first three. The transposes around an NCHW layer may go to any backend of a list.
+            const bool isOthers = part.type == LayerType::Input || part.type == LayerType::Output ||
+                                  part.type == LayerType::Constant ||
+                                  (part.type == LayerType::Transpose && type != part.type);
+            if (tenon::Objection objection = isOthers ? std::nullopt : backend_.factory.Refuse(part)) {
+                return objection;
+            }
+        }
+        return std::nullopt;
     }
 
     tenon::Backend backend_;
@@ -272,6 +280,177 @@ bool LayerSupportHandle::IsSubtractionSupported(const TensorInfo& input0, const 
 bool LayerSupportHandle::IsTransposeSupported(const TensorInfo& input, const TensorInfo& output,
                                               const TransposeDescriptor& descriptor, Reason reason) const {
     return m_Query->Ask(LayerType::Transpose, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsArgMinMaxSupported(const TensorInfo& input, const TensorInfo& output,
+                                              const ArgMinMaxDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::ArgMinMax, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsBatchMatMulSupported(const TensorInfo& input0, const TensorInfo& input1,
+                                                const TensorInfo& output, const BatchMatMulDescriptor& descriptor,
+                                                Reason reason) const {
+    return m_Query->Ask(LayerType::BatchMatMul, Share(descriptor), {input0, input1}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsBatchNormalizationSupported(const TensorInfo& input, const TensorInfo& output,
+                                                       const TensorInfo& mean, const TensorInfo& variance,
+                                                       const TensorInfo& beta, const TensorInfo& gamma,
+                                                       const BatchNormalizationDescriptor& descriptor,
+                                                       Reason reason) const {
+    return m_Query->Ask(LayerType::BatchNormalization, Share(descriptor), {input, mean, variance, beta, gamma},
+                        {output}, reason);
+}
+
+bool LayerSupportHandle::IsBatchToSpaceNdSupported(const TensorInfo& input, const TensorInfo& output,
+                                                   const BatchToSpaceNdDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::BatchToSpaceNd, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsBroadcastToSupported(const TensorInfo& input, const TensorInfo& output,
+                                                const BroadcastToDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::BroadcastTo, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsChannelShuffleSupported(const TensorInfo& input, const TensorInfo& output,
+                                                   const ChannelShuffleDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::ChannelShuffle, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsConvolution3dSupported(const TensorInfo& input, const TensorInfo& output,
+                                                  const Convolution3dDescriptor& descriptor, const TensorInfo& weights,
+                                                  const Optional<TensorInfo>& biases, Reason reason) const {
+    return m_Query->Ask(LayerType::Convolution3d, Share(descriptor),
+                        WithWeights(input, weights, biases, descriptor.m_BiasEnabled), {output}, reason);
+}
+
+bool LayerSupportHandle::IsDepthToSpaceSupported(const TensorInfo& input, const TensorInfo& output,
+                                                 const DepthToSpaceDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::DepthToSpace, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsDetectionPostProcessSupported(const TensorInfo& encodings, const TensorInfo& scores,
+                                                         const TensorInfo& anchors, const TensorInfo& boxes,
+                                                         const TensorInfo& classes, const TensorInfo& bestScores,
+                                                         const TensorInfo& count,
+                                                         const DetectionPostProcessDescriptor& descriptor,
+                                                         Reason reason) const {
+    return m_Query->Ask(LayerType::DetectionPostProcess, Share(descriptor), {encodings, scores, anchors},
+                        {boxes, classes, bestScores, count}, reason);
+}
+
+bool LayerSupportHandle::IsFillSupported(const TensorInfo& input, const TensorInfo& output,
+                                         const FillDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::Fill, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsGatherSupported(const TensorInfo& input0, const TensorInfo& input1, const TensorInfo& output,
+                                           const GatherDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::Gather, Share(descriptor), {input0, input1}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsGatherNdSupported(const TensorInfo& input0, const TensorInfo& input1,
+                                             const TensorInfo& output, Reason reason) const {
+    return m_Query->Ask(LayerType::GatherNd, Share(NullDescriptor()), {input0, input1}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsInstanceNormalizationSupported(const TensorInfo& input, const TensorInfo& output,
+                                                          const InstanceNormalizationDescriptor& descriptor,
+                                                          Reason reason) const {
+    return m_Query->Ask(LayerType::InstanceNormalization, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsL2NormalizationSupported(const TensorInfo& input, const TensorInfo& output,
+                                                    const L2NormalizationDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::L2Normalization, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsLogSoftmaxSupported(const TensorInfo& input, const TensorInfo& output,
+                                               const LogSoftmaxDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::LogSoftmax, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsNormalizationSupported(const TensorInfo& input, const TensorInfo& output,
+                                                  const NormalizationDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::Normalization, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsPooling3dSupported(const TensorInfo& input, const TensorInfo& output,
+                                              const Pooling3dDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::Pooling3d, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsRankSupported(const TensorInfo& input, const TensorInfo& output, Reason reason) const {
+    return m_Query->Ask(LayerType::Rank, Share(NullDescriptor()), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsReduceSupported(const TensorInfo& input, const TensorInfo& output,
+                                           const ReduceDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::Reduce, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsResizeSupported(const TensorInfo& input, const TensorInfo& output,
+                                           const ResizeDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::Resize, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsReverseV2Supported(const TensorInfo& input0, const TensorInfo& input1,
+                                              const TensorInfo& output, Reason reason) const {
+    return m_Query->Ask(LayerType::ReverseV2, Share(NullDescriptor()), {input0, input1}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsScatterNdSupported(const TensorInfo& input, const TensorInfo& indices,
+                                              const TensorInfo& updates, const TensorInfo& output,
+                                              const ScatterNdDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::ScatterNd, Share(descriptor), {input, indices, updates}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsShapeSupported(const TensorInfo& input, const TensorInfo& output, Reason reason) const {
+    return m_Query->Ask(LayerType::Shape, Share(NullDescriptor()), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsSliceSupported(const TensorInfo& input, const TensorInfo& output,
+                                          const SliceDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::Slice, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsSpaceToBatchNdSupported(const TensorInfo& input, const TensorInfo& output,
+                                                   const SpaceToBatchNdDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::SpaceToBatchNd, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsSpaceToDepthSupported(const TensorInfo& input, const TensorInfo& output,
+                                                 const SpaceToDepthDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::SpaceToDepth, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsSplitterSupported(const TensorInfo& input,
+                                             const std::vector<std::reference_wrapper<TensorInfo>>& outputs,
+                                             const ViewsDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::Splitter, Share(descriptor), {input}, {outputs.begin(), outputs.end()}, reason);
+}
+
+bool LayerSupportHandle::IsStackSupported(const std::vector<const TensorInfo*>& inputs, const TensorInfo& output,
+                                          const StackDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::Stack, Share(descriptor), Infos(inputs), {output}, reason);
+}
+
+bool LayerSupportHandle::IsStridedSliceSupported(const TensorInfo& input, const TensorInfo& output,
+                                                 const StridedSliceDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::StridedSlice, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsTileSupported(const TensorInfo& input, const TensorInfo& output,
+                                         const TileDescriptor& descriptor, Reason reason) const {
+    return m_Query->Ask(LayerType::Tile, Share(descriptor), {input}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsTransposeConvolution2dSupported(const TensorInfo& input, const TensorInfo& output,
+                                                           const TransposeConvolution2dDescriptor& descriptor,
+                                                           const TensorInfo& weights,
+                                                           const Optional<TensorInfo>& biases, Reason reason) const {
+    return m_Query->Ask(LayerType::TransposeConvolution2d, Share(descriptor),
+                        WithWeights(input, weights, biases, descriptor.m_BiasEnabled), {output}, reason);
 }
 
 } // namespace armnn

@@ -1,5 +1,8 @@
 tenon_add_part(api
+    AddLayers.cpp
+    ArmnnUtils.cpp
     BackendHelper.cpp
+    Debugger.cpp
     Dot.cpp
     LayerFace.cpp
     LoadedNetwork.cpp

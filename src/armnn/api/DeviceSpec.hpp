@@ -13,7 +13,19 @@ namespace tenon {
 class DeviceSpec final : public armnn::IDeviceSpec {
 public:
     explicit DeviceSpec(const armnn::IRuntime::CreationOptions& creation)
-        : registry({creation.m_DynamicBackendsPath}), options(creation.m_BackendOptions) {
+        : registry({creation.m_DynamicBackendsPath}),
+          options(creation.m_BackendOptions),
+          allocators(creation.m_CustomAllocatorMap) {
+        for (const auto& [id, allocator] : allocators) {
+            if (registry.Find(id) == nullptr) {
+                throw armnn::InvalidArgumentException("a custom allocator has no backend: " +
+                                                      registry.DescribeUnknown(id));
+            }
+            if (!allocator || allocator->GetMemorySourceType() != armnn::MemorySource::Malloc) {
+                throw armnn::InvalidArgumentException(std::string(
+                    "a custom allocator must be of MemorySource::Malloc; DmaBuf and Gralloc are not implemented"));
+            }
+        }
         if (creation.m_EnableGpuProfiling) {
             options.push_back({"GpuAcc", {{"KernelProfilingEnabled", true}}});
         }
@@ -33,6 +45,7 @@ public:
 
     Registry registry;
     std::vector<armnn::BackendOptions> options;
+    std::map<armnn::BackendId, std::shared_ptr<armnn::ICustomAllocator>> allocators;
 
 private:
     mutable std::once_flag probed_;

@@ -6,9 +6,21 @@
 
 #include <algorithm>
 #include <atomic>
+#include <span>
 
 namespace tenon {
 namespace {
+
+/// Whether an input is a shape, axes or indices.
+bool TakesIntegers(const Layer& layer, size_t slot) {
+    const bool isScatter = layer.type == LayerType::ScatterNd;
+    if (slot == 0) {
+        return layer.type == LayerType::Fill ||
+               (isScatter && !layer.Parameters<armnn::ScatterNdDescriptor>().m_InputEnabled);
+    }
+    return slot == 1 && (isScatter || layer.type == LayerType::Gather || layer.type == LayerType::GatherNd ||
+                         layer.type == LayerType::ReverseV2);
+}
 
 /// Infos with these shapes and with types that the layer accepts. Shapes don't depend on types, but validation checks
 /// both.
@@ -19,11 +31,20 @@ void GivePlausibleTypes(Layer& layer, const std::vector<armnn::TensorShape>& inp
          layer.Parameters<armnn::ElementwiseUnaryDescriptor>().m_Operation == armnn::UnaryOperation::LogicalNot);
     for (size_t slot = 0; slot < inputShapes.size(); ++slot) {
         const bool isBoolean = isLogic || (layer.type == LayerType::Select && slot == 0);
-        layer.inputs[slot].info = TensorInfo(inputShapes[slot], isBoolean ? DataType::Boolean : DataType::Float16);
+        const DataType number = TakesIntegers(layer, slot) ? DataType::Signed32 : DataType::Float32;
+        layer.inputs[slot].info = TensorInfo(inputShapes[slot], isBoolean ? DataType::Boolean : number);
     }
-    if (!layer.inputs.empty() && !layer.outputs.empty() && layer.type != LayerType::StandIn) {
+    for (Operand& attached : std::span(layer.inputs).subspan(inputShapes.size())) {
+        attached = {0, {attached.info.GetShape(), DataType::Float32}};
+    }
+    if (layer.type == LayerType::Dequantize) {
+        layer.inputs[0].info.SetDataType(DataType::Float16);
+    }
+    if (!layer.inputs.empty() && layer.type != LayerType::StandIn && !TakesIntegers(layer, 0)) {
         const bool needsType = layer.type == LayerType::Quantize || layer.type == LayerType::Cast;
-        layer.outputs[0].info = needsType ? TensorInfo(inputShapes[0], DataType::QAsymmS8) : TensorInfo();
+        for (Operand& output : layer.outputs) {
+            output.info = needsType ? TensorInfo(inputShapes[0], DataType::QAsymmS8) : TensorInfo();
+        }
     }
 }
 
@@ -80,8 +101,16 @@ InputFace* OutputFace::Reader(unsigned int index) const {
 
 LayerFace::LayerFace(Layer& layer, const void* network) : layer_(layer), network_(network), guid_(NewGuid()) {
     for (unsigned int slot = 0; slot < layer.inputs.size(); ++slot) {
-        inputs_.emplace_back(*this, slot);
+        if (const Operand& input = layer.inputs[slot]; IsAttached(input)) {
+            constants_.push_back(std::make_shared<armnn::ConstTensorHandle>(input.info, input.constant));
+        } else {
+            inputs_.emplace_back(*this, slot);
+        }
     }
+    if (layer.type == LayerType::Constant) {
+        constants_.push_back(std::make_shared<armnn::ConstTensorHandle>(layer.Output(), layer.outputs[0].constant));
+    }
+
     for (unsigned int slot = 0; slot < layer.outputs.size(); ++slot) {
         outputs_.emplace_back(*this, slot);
     }
@@ -110,19 +139,38 @@ armnn::IOutputSlot& LayerFace::GetOutputSlot(unsigned int index) {
 
 std::vector<armnn::TensorShape> LayerFace::InferOutputShapes(const std::vector<armnn::TensorShape>& inputShapes) const {
     // Arm NN's callers leave out the shape of a bias, which says nothing about the output.
+    // And they give those of weights that have no slot.
     const bool omitsBias = HasWeights(layer_.type) && inputShapes.size() == 2;
-    if (inputShapes.size() != layer_.inputs.size() && !omitsBias) {
+    if ((inputShapes.size() < inputs_.size() && !omitsBias) || inputShapes.size() > layer_.inputs.size()) {
         throw armnn::InvalidArgumentException(fmt::format("{} has {} inputs, but {} shapes were given", Label(layer_),
-                                                          layer_.inputs.size(), inputShapes.size()));
+                                                          inputs_.size(), inputShapes.size()));
+    }
+    if (layer_.type == LayerType::ReverseV2) {
+        return {inputShapes[0]};
     }
     Layer layer = layer_;
-    layer.inputs.resize(inputShapes.size());
+    layer.inputs.resize(inputShapes.size() < inputs_.size() ? inputShapes.size() : layer.inputs.size());
     GivePlausibleTypes(layer, inputShapes);
     std::vector<armnn::TensorShape> shapes;
     for (const TensorInfo& info : FindOperator(layer.type)->infer(layer)) {
         shapes.push_back(info.GetShape());
     }
     return shapes;
+}
+
+void LayerFace::ExecuteStrategy(armnn::IStrategy& strategy) const {
+    std::vector<armnn::ConstTensor> tensors;
+    for (const auto& constant : constants_) {
+        TensorInfo info = layer_.type == LayerType::Constant ? layer_.Output() : constant->GetTensorInfo();
+        info.SetConstant();
+        tensors.emplace_back(info, constant->Map());
+    }
+    const auto* binding = dynamic_cast<const BindingDescriptor*>(layer_.descriptor.get());
+    strategy.ExecuteStrategy(this, *layer_.descriptor, tensors, GetName(), binding == nullptr ? 0 : binding->id);
+}
+
+LayerFace::ImmutableConstantTensors LayerFace::GetConstantTensorsByRef() const {
+    return {constants_.begin(), constants_.end()};
 }
 
 void LayerFace::BackendSelectionHint(armnn::Optional<armnn::BackendId> backend) {

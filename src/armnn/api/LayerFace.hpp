@@ -82,6 +82,8 @@ public:
     std::vector<armnn::TensorShape>
     InferOutputShapes(const std::vector<armnn::TensorShape>& inputShapes) const override;
     void BackendSelectionHint(armnn::Optional<armnn::BackendId> backend) override;
+    void ExecuteStrategy(armnn::IStrategy& strategy) const override;
+    ImmutableConstantTensors GetConstantTensorsByRef() const override;
 
 private:
     friend OutputFace;
@@ -93,7 +95,11 @@ private:
     armnn::LayerGuid guid_;
     std::vector<InputFace> inputs_;
     std::vector<OutputFace> outputs_;
+    std::vector<std::shared_ptr<armnn::ConstTensorHandle>> constants_;
 };
+
+/// Whether an input is a constant that the layer holds itself, and that has no slot.
+inline bool IsAttached(const Operand& input) { return input.id == kNoTensor && input.constant; }
 
 /// A number that no other layer or optimized network of this process has.
 armnn::LayerGuid NewGuid();

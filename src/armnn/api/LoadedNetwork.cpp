@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 namespace tenon {
 
@@ -70,9 +71,10 @@ void Bindings<Pointer, Tensors>::Clear(const std::vector<unsigned int>& ids) {
 
 template <typename Pointer, typename Tensors>
 void Bindings<Pointer, Tensors>::Bind(const Tensors& tensors, const std::vector<unsigned int>& importedIds,
-                                      std::vector<Pointer>& addresses) const {
+                                      std::vector<Pointer>& all) const {
+    const std::span addresses(all.data(), ports_.size());
     // Null is a valid address for an empty tensor, so a port that is not bound yet is marked by one that no caller has.
-    const Pointer unbound = &addresses;
+    const Pointer unbound = &all;
     std::ranges::fill(addresses, unbound);
     const auto bind = [&](Bound bound) {
         if (std::exchange(addresses[bound.port], bound.address) != unbound) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Executable.hpp"
-#include "Profiler.hpp"
+#include "OptimizedNetwork.hpp"
+#include "State.hpp"
 
 #include <armnn/IRuntime.hpp>
 
@@ -25,9 +25,8 @@ public:
     std::vector<unsigned int> Import(const Tensors& tensors);
     void Clear(const std::vector<unsigned int>& ids);
 
-    /// Fills `addresses`, which has one element for each port, and checks that each is given once.
-    void Bind(const Tensors& tensors, const std::vector<unsigned int>& importedIds,
-              std::vector<Pointer>& addresses) const;
+    /// Fills the start of `all` with an address for each port, and checks that each is given once.
+    void Bind(const Tensors& tensors, const std::vector<unsigned int>& importedIds, std::vector<Pointer>& all) const;
 
 private:
     struct Bound {
@@ -50,14 +49,18 @@ private:
 };
 
 struct LoadedNetwork {
-    LoadedNetwork(std::shared_ptr<const Executable> itsExecutable, std::shared_ptr<Profiler> itsProfiler)
-        : executable(std::move(itsExecutable)),
-          profiler(std::move(itsProfiler)),
+    explicit LoadedNetwork(const OptimizedNetwork& optimized)
+        : executable(optimized.executable),
+          profiler(std::static_pointer_cast<Profiler>(optimized.profiler)),
+          debugger(optimized.debugger),
+          state(executable->Report()),
           inputs(*executable, "input", executable->Report().inputs),
           outputs(*executable, "output", executable->Report().outputs) {}
 
     std::shared_ptr<const Executable> executable;
     std::shared_ptr<Profiler> profiler;
+    std::shared_ptr<Debugger> debugger;
+    State state;
     Bindings<const void*, armnn::InputTensors> inputs;
     Bindings<void*, armnn::OutputTensors> outputs;
 };

@@ -1,11 +1,15 @@
 #include "Network.hpp"
 
 #include "LayerFace.hpp"
+#include "Order.hpp"
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <deque>
 #include <iostream>
+#include <span>
+#include <utility>
 
 namespace tenon {
 namespace {
@@ -26,25 +30,54 @@ public:
         }
     }
 
-    LayerFace& Adopt(Layer layer) { return faces_.emplace_back(layers.emplace_back(std::move(layer)), this); }
+    LayerFace& Adopt(Layer layer) { return faces.emplace_back(layers.emplace_back(std::move(layer)), this); }
 
     std::string origin;
     std::deque<Layer> layers; // a deque, since the faces point into it
     TensorId tensorCount = 0;
     ShapeRules rules{.mayInfer = false};
 
-private:
-    std::deque<LayerFace> faces_;
+    std::deque<LayerFace> faces;
 };
 
 Network& Self(armnn::INetwork& network) { return static_cast<Network&>(network); }
 const Network& Self(const armnn::INetwork& network) { return static_cast<const Network&>(network); }
 
-template <typename Descriptor>
-armnn::IConnectableLayer* Add(armnn::INetwork& network, LayerType type, Descriptor descriptor, const char* name) {
+Operand CopyOf(const armnn::ConstTensor& tensor) {
+    if (tensor.GetMemoryArea() == nullptr && tensor.GetNumBytes() > 0) {
+        throw armnn::InvalidArgumentException("a constant tensor's memory is null");
+    }
+    return {kNoTensor, tensor.GetInfo(), CopyConstant(tensor.GetMemoryArea(), tensor.GetNumBytes())};
+}
+
+/// Gives layers the constants that their Add functions would take, and drops the Constant layers that are then unread.
+void AttachConstants(Graph& graph) {
+    std::vector<size_t> reads = graph.CountReads();
+    for (Layer& layer : graph.layers) {
+        const auto last = std::span(layer.inputs).subspan(ConnectedInputCount(layer));
+        if (!std::ranges::all_of(last, [](const Operand& input) { return input.constant != nullptr; })) {
+            continue;
+        }
+        for (Operand& input : last) {
+            --reads[std::exchange(input.id, kNoTensor)];
+        }
+    }
+    std::erase_if(graph.layers, [&](const Layer& layer) {
+        return layer.type == LayerType::Constant && reads[layer.outputs[0].id] == 0;
+    });
+}
+
+} // namespace
+
+armnn::IConnectableLayer* AddLayer(armnn::INetwork& network, LayerType type,
+                                   std::shared_ptr<const armnn::BaseDescriptor> descriptor, const char* name,
+                                   const std::vector<const armnn::ConstTensor*>& attached) {
     Network& self = Self(network);
-    Layer layer{type, Share(std::move(descriptor)), {}, {}, name == nullptr ? "" : name, self.layers.size()};
-    layer.inputs.resize(FindOperator(type)->inputCount(layer), {kNoTensor, {}});
+    Layer layer{type, std::move(descriptor), {}, {}, name == nullptr ? "" : name, self.layers.size()};
+    layer.inputs.resize(FindOperator(type)->inputCount(layer) - attached.size(), {kNoTensor, {}});
+    for (const armnn::ConstTensor* tensor : attached) {
+        layer.inputs.push_back(CopyOf(*tensor));
+    }
     layer.outputs.resize(OutputCount(layer));
     for (Operand& output : layer.outputs) {
         output.id = self.tensorCount++;
@@ -52,9 +85,10 @@ armnn::IConnectableLayer* Add(armnn::INetwork& network, LayerType type, Descript
     return &self.Adopt(std::move(layer));
 }
 
-} // namespace
+armnn::LayerGuid GuidOf(const armnn::INetwork& network, size_t layer) { return Self(network).faces[layer].GetGuid(); }
 
 armnn::INetworkPtr MakeNetwork(Graph graph) {
+    AttachConstants(graph);
     armnn::INetworkPtr network = armnn::INetwork::Create();
     Network& self = Self(*network);
     self.origin = std::move(graph.origin);
@@ -63,7 +97,7 @@ armnn::INetworkPtr MakeNetwork(Graph graph) {
     for (Layer& layer : graph.layers) {
         LayerFace& face = self.Adopt(std::move(layer));
         const Layer& adopted = self.layers.back();
-        for (unsigned int slot = 0; slot < adopted.inputs.size(); ++slot) {
+        for (unsigned int slot = 0; slot < face.GetNumInputSlots(); ++slot) {
             writers[adopted.inputs[slot].id]->Connect(face.GetInputSlot(slot));
         }
         for (unsigned int slot = 0; slot < adopted.outputs.size(); ++slot) {
@@ -75,7 +109,21 @@ armnn::INetworkPtr MakeNetwork(Graph graph) {
 
 Graph GraphOf(const armnn::INetwork& network) {
     const Network& self = Self(network);
-    return {self.origin, {self.layers.begin(), self.layers.end()}, self.tensorCount};
+    Graph graph{self.origin, {self.layers.begin(), self.layers.end()}, self.tensorCount};
+    std::vector<Layer> constants;
+    for (Layer& layer : graph.layers) {
+        for (Operand& input : layer.inputs) {
+            if (!IsAttached(input)) {
+                continue;
+            }
+            input.id = graph.tensorCount++;
+            constants.push_back(
+                {LayerType::Constant, Share(armnn::NullDescriptor()), {}, {input}, layer.name, layer.index});
+            input.constant = nullptr;
+        }
+    }
+    std::ranges::move(constants, std::back_inserter(graph.layers));
+    return graph;
 }
 
 const ShapeRules& ShapeRulesOf(const armnn::INetwork& network) { return Self(network).rules; }
@@ -83,9 +131,6 @@ const ShapeRules& ShapeRulesOf(const armnn::INetwork& network) { return Self(net
 } // namespace tenon
 
 namespace armnn {
-
-using tenon::Add;
-using tenon::BindingDescriptor;
 
 INetworkPtr INetwork::Create(const NetworkOptions& options) { return {CreateRaw(options), Destroy}; }
 INetwork* INetwork::CreateRaw(const NetworkOptions& options) { return new tenon::Network(options); }
@@ -98,146 +143,30 @@ Status INetwork::PrintGraph() {
     return Status::Success;
 }
 
-IConnectableLayer* INetwork::AddConstantLayer(const ConstTensor& tensor, const char* name) {
-    if (tensor.GetMemoryArea() == nullptr && tensor.GetNumBytes() > 0) {
-        throw InvalidArgumentException("a constant layer's memory is null");
+void INetwork::ExecuteStrategy(IStrategy& strategy) const {
+    const tenon::Network& self = tenon::Self(*this);
+    const tenon::Dependencies dependencies(self.layers.size(),
+                                           [&](size_t index) -> const tenon::Layer& { return self.layers[index]; });
+    const std::vector<size_t> order = dependencies.Sort();
+    if (order.size() < self.layers.size()) {
+        throw GraphValidationException(Label(self.layers[dependencies.FindCycle(order)]) + " is on a cycle");
     }
-    tenon::Operand constant{0, tensor.GetInfo(), tenon::CopyConstant(tensor.GetMemoryArea(), tensor.GetNumBytes())};
-    IConnectableLayer* layer = Add(*this, LayerType::Constant, NullDescriptor(), name);
-    tenon::Operand& output = tenon::Self(*this).layers.back().outputs[0];
-    constant.id = output.id;
-    output = std::move(constant);
-    return layer;
+    for (const size_t index : order) {
+        self.faces[index].ExecuteStrategy(strategy);
+    }
+    strategy.FinishStrategy();
 }
 
-IConnectableLayer* INetwork::AddInputLayer(LayerBindingId id, const char* name) {
-    return Add(*this, LayerType::Input, BindingDescriptor(id), name);
-}
-
-IConnectableLayer* INetwork::AddOutputLayer(LayerBindingId id, const char* name) {
-    return Add(*this, LayerType::Output, BindingDescriptor(id), name);
-}
-
-IConnectableLayer* INetwork::AddActivationLayer(const ActivationDescriptor& descriptor, const char* name) {
-    return Add(*this, LayerType::Activation, descriptor, name);
-}
-
-IConnectableLayer* INetwork::AddElementwiseUnaryLayer(const ElementwiseUnaryDescriptor& descriptor, const char* name) {
-    return Add(*this, LayerType::ElementwiseUnary, descriptor, name);
-}
-
-IConnectableLayer* INetwork::AddElementwiseBinaryLayer(const ElementwiseBinaryDescriptor& descriptor,
-                                                       const char* name) {
-    return Add(*this, LayerType::ElementwiseBinary, descriptor, name);
-}
-
-IConnectableLayer* INetwork::AddAdditionLayer(const char* name) {
-    return Add(*this, LayerType::Addition, ElementwiseBinaryDescriptor(BinaryOperation::Add), name);
-}
-
-IConnectableLayer* INetwork::AddSubtractionLayer(const char* name) {
-    return Add(*this, LayerType::Subtraction, ElementwiseBinaryDescriptor(BinaryOperation::Sub), name);
-}
-
-IConnectableLayer* INetwork::AddMultiplicationLayer(const char* name) {
-    return Add(*this, LayerType::Multiplication, ElementwiseBinaryDescriptor(BinaryOperation::Mul), name);
-}
-
-IConnectableLayer* INetwork::AddDivisionLayer(const char* name) {
-    return Add(*this, LayerType::Division, ElementwiseBinaryDescriptor(BinaryOperation::Div), name);
-}
-
-IConnectableLayer* INetwork::AddMaximumLayer(const char* name) {
-    return Add(*this, LayerType::Maximum, ElementwiseBinaryDescriptor(BinaryOperation::Maximum), name);
-}
-
-IConnectableLayer* INetwork::AddMinimumLayer(const char* name) {
-    return Add(*this, LayerType::Minimum, ElementwiseBinaryDescriptor(BinaryOperation::Minimum), name);
-}
-
-IConnectableLayer* INetwork::AddComparisonLayer(const ComparisonDescriptor& descriptor, const char* name) {
-    return Add(*this, LayerType::Comparison, descriptor, name);
-}
-
-IConnectableLayer* INetwork::AddLogicalBinaryLayer(const LogicalBinaryDescriptor& descriptor, const char* name) {
-    return Add(*this, LayerType::LogicalBinary, descriptor, name);
-}
-
-IConnectableLayer* INetwork::AddFloorLayer(const char* name) {
-    return Add(*this, LayerType::Floor, NullDescriptor(), name);
-}
-
-IConnectableLayer* INetwork::AddPreluLayer(const char* name) {
-    return Add(*this, LayerType::Prelu, NullDescriptor(), name);
-}
-
-IConnectableLayer* INetwork::AddSelectLayer(const char* name) {
-    return Add(*this, LayerType::Select, NullDescriptor(), name);
-}
-
-IConnectableLayer* INetwork::AddCastLayer(const char* name) {
-    return Add(*this, LayerType::Cast, CastDescriptor(), name);
-}
-
-IConnectableLayer* INetwork::AddCastLayer(const CastDescriptor& descriptor, const char* name) {
-    return Add(*this, LayerType::Cast, descriptor, name);
-}
-
-IConnectableLayer* INetwork::AddQuantizeLayer(const char* name) {
-    return Add(*this, LayerType::Quantize, NullDescriptor(), name);
-}
-
-IConnectableLayer* INetwork::AddDequantizeLayer(const char* name) {
-    return Add(*this, LayerType::Dequantize, NullDescriptor(), name);
-}
-
-IConnectableLayer* INetwork::AddConvolution2dLayer(const Convolution2dDescriptor& descriptor, const char* name) {
-    return Add(*this, LayerType::Convolution2d, descriptor, name);
-}
-
-IConnectableLayer* INetwork::AddDepthwiseConvolution2dLayer(const DepthwiseConvolution2dDescriptor& descriptor,
-                                                            const char* name) {
-    return Add(*this, LayerType::DepthwiseConvolution2d, descriptor, name);
-}
-
-IConnectableLayer* INetwork::AddFullyConnectedLayer(const FullyConnectedDescriptor& descriptor, const char* name) {
-    return Add(*this, LayerType::FullyConnected, descriptor, name);
-}
-
-IConnectableLayer* INetwork::AddPooling2dLayer(const Pooling2dDescriptor& descriptor, const char* name) {
-    return Add(*this, LayerType::Pooling2d, descriptor, name);
-}
-
-IConnectableLayer* INetwork::AddMeanLayer(const MeanDescriptor& descriptor, const char* name) {
-    return Add(*this, LayerType::Mean, descriptor, name);
-}
-
-IConnectableLayer* INetwork::AddSoftmaxLayer(const SoftmaxDescriptor& descriptor, const char* name) {
-    return Add(*this, LayerType::Softmax, descriptor, name);
-}
-
-IConnectableLayer* INetwork::AddConcatLayer(const ConcatDescriptor& descriptor, const char* name) {
-    return Add(*this, LayerType::Concat, descriptor, name);
-}
-
-IConnectableLayer* INetwork::AddPadLayer(const PadDescriptor& descriptor, const char* name) {
-    return Add(*this, LayerType::Pad, descriptor, name);
-}
-
-IConnectableLayer* INetwork::AddPermuteLayer(const PermuteDescriptor& descriptor, const char* name) {
-    return Add(*this, LayerType::Permute, descriptor, name);
-}
-
-IConnectableLayer* INetwork::AddReshapeLayer(const ReshapeDescriptor& descriptor, const char* name) {
-    return Add(*this, LayerType::Reshape, descriptor, name);
-}
-
-IConnectableLayer* INetwork::AddTransposeLayer(const TransposeDescriptor& descriptor, const char* name) {
-    return Add(*this, LayerType::Transpose, descriptor, name);
-}
-
-IConnectableLayer* INetwork::AddStandInLayer(const StandInDescriptor& descriptor, const char* name) {
-    return Add(*this, LayerType::StandIn, descriptor, name);
+IConnectableLayer* INetwork::AddConstantLayer(const ConstTensor& tensor, const char* name) {
+    tenon::Network& self = tenon::Self(*this);
+    tenon::Operand constant = tenon::CopyOf(tensor);
+    constant.id = self.tensorCount++;
+    return &self.Adopt({LayerType::Constant,
+                        tenon::Share(NullDescriptor()),
+                        {},
+                        {constant},
+                        name == nullptr ? "" : name,
+                        self.layers.size()});
 }
 
 } // namespace armnn

@@ -7,7 +7,7 @@
 
 namespace tenon {
 
-/// An INetwork over a resolved graph that a reader has made.
+/// An INetwork over a resolved graph.
 armnn::INetworkPtr MakeNetwork(Graph graph);
 
 /// A copy of the network's graph, which shares its constants.
@@ -15,5 +15,13 @@ Graph GraphOf(const armnn::INetwork& network);
 
 /// What the network's own options allow, beside Optimize's.
 const ShapeRules& ShapeRulesOf(const armnn::INetwork& network);
+
+/// `attached` are its last inputs, which are copied and have no slots.
+armnn::IConnectableLayer* AddLayer(armnn::INetwork& network, LayerType type,
+                                   std::shared_ptr<const armnn::BaseDescriptor> descriptor, const char* name,
+                                   const std::vector<const armnn::ConstTensor*>& attached);
+
+/// The guid of the layer at this place in GraphOf's list.
+armnn::LayerGuid GuidOf(const armnn::INetwork& network, size_t layer);
 
 } // namespace tenon

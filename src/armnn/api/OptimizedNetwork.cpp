@@ -3,6 +3,7 @@
 #include "Compile.hpp"
 #include "DeviceSpec.hpp"
 #include "Network.hpp"
+#include "Passes.hpp"
 
 #include <fmt/core.h>
 
@@ -21,13 +22,17 @@ void RefuseIf(bool isSet, const char* option) {
 
 tenon::CompileOptions Translate(const INetwork& network, const std::vector<BackendId>& preferences,
                                 const tenon::DeviceSpec& spec, const OptimizerOptionsOpaque& options) {
-    RefuseIf(options.GetDebugEnabled(), "Debug");
+
     RefuseIf(options.GetDebugToFileEnabled(), "DebugToFile");
     RefuseIf(options.GetReduceFp32ToBf16(), "ReduceFp32ToBf16");
 
     tenon::CompileOptions translated;
     for (const BackendId& id : preferences) {
         translated.preferences.push_back(id.Get());
+        if (const auto allocator = spec.allocators.find(id);
+            allocator != spec.allocators.end() && !translated.hostAllocator) {
+            translated.hostAllocator = allocator->second;
+        }
     }
     translated.backendOptions = spec.options;
     for (const BackendOptions& group : options.GetModelOptions()) {
@@ -63,8 +68,14 @@ IOptimizedNetworkPtr Optimize(const INetwork& network, const std::vector<Backend
         }
     };
     try {
-        auto optimized = std::make_unique<OptimizedNetwork>(tenon::Compile(
-            tenon::GraphOf(network), spec->registry, Translate(network, preferences, *spec, options), said));
+        const tenon::CompileOptions translated = Translate(network, preferences, *spec, options);
+        tenon::Graph graph = tenon::GraphOf(network);
+        const auto debugger = options.GetDebugEnabled() ? std::make_shared<tenon::Debugger>(network, graph) : nullptr;
+        auto optimized =
+            std::make_unique<OptimizedNetwork>(tenon::Compile(std::move(graph), spec->registry, translated, said));
+        optimized->source = tenon::GraphOf(network);
+        optimized->shapeRules = translated.shapeRules;
+        optimized->debugger = debugger;
         optimized->profiler->EnableProfiling(options.GetProfilingEnabled());
         for (const tenon::LayerReport& layer : optimized->executable->Report().layers) {
             for (const tenon::Refusal& refusal : layer.refusals) {
@@ -93,6 +104,12 @@ Status IOptimizedNetwork::PrintGraph() const {
 Status IOptimizedNetwork::SerializeToDot(std::ostream& stream) const {
     tenon::WriteDot(OptimizedNetwork::From(*this).executable->Report(), stream);
     return stream.good() ? Status::Success : Status::Failure;
+}
+
+void IOptimizedNetwork::ExecuteStrategy(IStrategy& strategy) const {
+    tenon::Graph graph = OptimizedNetwork::From(*this).source;
+    tenon::ResolveForGood(graph, OptimizedNetwork::From(*this).shapeRules);
+    tenon::MakeNetwork(std::move(graph))->ExecuteStrategy(strategy);
 }
 
 LayerGuid IOptimizedNetwork::GetGuid() const { return OptimizedNetwork::From(*this).guid; }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "Debugger.hpp"
 #include "Executable.hpp"
 #include "LayerFace.hpp"
+#include "Operators.hpp"
 #include "Profiler.hpp"
 
 #include <armnn/INetwork.hpp>
@@ -22,6 +24,9 @@ public:
     std::shared_ptr<const Executable> executable;
     std::shared_ptr<armnn::IProfiler> profiler;
     armnn::LayerGuid guid = NewGuid();
+    Graph source; ///< for ExecuteStrategy
+    ShapeRules shapeRules;
+    std::shared_ptr<Debugger> debugger; ///< null without the Debug option
 };
 
 } // namespace tenon

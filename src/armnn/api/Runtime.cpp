@@ -3,6 +3,8 @@
 #include "Log.hpp"
 #include "OptimizedNetwork.hpp"
 
+#include <tenon/Model.hpp>
+
 #include <fmt/core.h>
 
 #include <map>
@@ -21,8 +23,7 @@ void RequireHostMemory(MemorySource source) {
 class Runtime final : public IRuntime {
 public:
     struct Entry {
-        Entry(std::shared_ptr<const tenon::Executable> executable, std::shared_ptr<tenon::Profiler> profiler)
-            : network(std::move(executable), std::move(profiler)) {}
+        explicit Entry(const tenon::OptimizedNetwork& optimized) : network(optimized) {}
 
         tenon::LoadedNetwork network;
         std::shared_mutex inUse; ///< shared by each call in flight, and taken whole to unload
@@ -88,6 +89,12 @@ IRuntime* IRuntime::CreateRaw(const CreationOptions& options) {
         throw InvalidArgumentException(
             "external and timeline profiling are not implemented; use IRuntime::GetProfiler");
     }
+    if (!options.m_MemoryOptimizerStrategyMap.empty()) {
+        throw InvalidArgumentException("m_MemoryOptimizerStrategyMap is not implemented: the core plans all memory");
+    }
+    if (options.m_GpuAccTunedParameters) {
+        throw InvalidArgumentException("m_GpuAccTunedParameters is not implemented; use GpuAcc's option TuningFile");
+    }
     return new Runtime(options);
 }
 
@@ -116,7 +123,7 @@ Status IRuntime::LoadNetwork(NetworkId& id, IOptimizedNetworkPtr network, std::s
         if (properties.m_OutputNetworkDetailsMethod != ProfilingDetailsMethod::Undefined) {
             profiler->EnableNetworkDetailsToStdOut(properties.m_OutputNetworkDetailsMethod);
         }
-        id = Runtime::From(*this).Add(std::make_shared<Runtime::Entry>(optimized.executable, profiler));
+        id = Runtime::From(*this).Add(std::make_shared<Runtime::Entry>(optimized));
         return Status::Success;
     } catch (const Exception& error) {
         errorMessage = error.what();
@@ -156,7 +163,10 @@ Status IRuntime::EnqueueWorkload(NetworkId id, const InputTensors& inputs, const
         const tenon::Executable::Lease context = network->executable->Borrow();
         network->inputs.Bind(inputs, importedInputs, context->inputs);
         network->outputs.Bind(outputs, importedOutputs, context->outputs);
-        context->Run(network->profiler->Listener());
+        network->state.Run(*context, network->profiler->Listener());
+        if (network->debugger) {
+            network->debugger->Show(*context);
+        }
         return Status::Success;
     } catch (const RuntimeException& error) {
         tenon::Log(LogSeverity::Error, error.what());
@@ -182,6 +192,16 @@ void IRuntime::ClearImportedOutputs(NetworkId id, const std::vector<ImportedOutp
     Runtime::From(*this)[id]->outputs.Clear(imported);
 }
 
+void IRuntime::RegisterDebugCallback(NetworkId id, const DebugCallbackFunction& callback) {
+    const Runtime::Use network = Runtime::From(*this)[id];
+    if (network->debugger) {
+        network->debugger->SetCallback(callback);
+    } else {
+        tenon::Log(LogSeverity::Warning,
+                   "the debug callback won't be called, since the network was optimized without Debug");
+    }
+}
+
 const IDeviceSpec& IRuntime::GetDeviceSpec() const { return Runtime::From(*this).spec; }
 
 std::shared_ptr<IProfiler> IRuntime::GetProfiler(NetworkId id) const {
@@ -190,3 +210,7 @@ std::shared_ptr<IProfiler> IRuntime::GetProfiler(NetworkId id) const {
 }
 
 } // namespace armnn
+
+void tenon::ResetState(armnn::IRuntime& runtime, armnn::NetworkId network) {
+    armnn::Runtime::From(runtime)[network]->state.Reset();
+}

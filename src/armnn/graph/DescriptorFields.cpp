@@ -51,6 +51,7 @@ FieldValue Encode(float field) { return field; }
 FieldValue Encode(const std::string& field) { return field; }
 FieldValue Encode(const std::vector<uint8_t>& field) { return ToList(field); }
 FieldValue Encode(const std::vector<unsigned int>& field) { return ToList(field); }
+FieldValue Encode(const std::vector<int>& field) { return ToList(field); }
 FieldValue Encode(const TensorShape& field) { return ToList(tenon::DimsOf(field)); }
 FieldValue Encode(const PermutationVector& field) { return ToList(field); }
 
@@ -71,6 +72,7 @@ void Decode(const FieldValue& value, float& field) { field = Get<float>(value, "
 void Decode(const FieldValue& value, std::string& field) { field = Get<std::string>(value, "text"); }
 void Decode(const FieldValue& value, std::vector<uint8_t>& field) { field = GetList<uint8_t>(value); }
 void Decode(const FieldValue& value, std::vector<unsigned int>& field) { field = GetList<unsigned int>(value); }
+void Decode(const FieldValue& value, std::vector<int>& field) { field = GetList<int>(value); }
 void Decode(const FieldValue& value, TensorShape& field) { field = tenon::ShapeOf(GetList<size_t>(value)); }
 
 void Decode(const FieldValue& value, PermutationVector& field) {
@@ -90,6 +92,12 @@ void Decode(const FieldValue& value, Pairs& field) {
 }
 
 int DecodeName(const FieldValue& value, const char* const* names, size_t count) {
+    if (const auto* number = std::get_if<int64_t>(&value)) {
+        if (static_cast<size_t>(*number) >= count) {
+            throw InvalidArgumentException(fmt::format("the enumerator {} is unknown", *number));
+        }
+        return static_cast<int>(*number);
+    }
     const auto& name = Get<std::string>(value, "a name");
     const auto* found = std::find(names, names + count, name);
     if (found == names + count) {

@@ -40,6 +40,11 @@ size_t ElementCount(const Dims& dims) {
     return count;
 }
 
+std::array<size_t, 3> AroundAxis(const Dims& dims, size_t axis) {
+    const auto at = dims.begin() + static_cast<ptrdiff_t>(axis);
+    return {ElementCount({dims.begin(), at}), *at, ElementCount({at + 1, dims.end()})};
+}
+
 Dims StridesOf(const Dims& dims) {
     Dims strides(dims.size());
     size_t stride = 1;

@@ -18,11 +18,20 @@ struct BindingDescriptor : armnn::DescriptorWithFields<BindingDescriptor> {
     BindingDescriptor() = default;
     explicit BindingDescriptor(armnn::LayerBindingId bindingId) : id(bindingId) {}
 
+    /// Whether a caller gives or gets the tensor.
+    bool IsPublic() const { return !isState && !isProbe; }
+
     armnn::LayerBindingId id = 0;
+    std::string alias;
+    /// The n-th such Output is the n-th such Input of the next run. The first run's is 0.
+    bool isState = false;
+    bool isProbe = false; ///< an output for the debug callback, which is never saved
 
     template <typename Self, typename Visit>
     static void Fields(Self& self, Visit field) {
         field("BindingId", self.id);
+        field("Alias", self.alias);
+        field("IsState", self.isState);
     }
 };
 
@@ -37,6 +46,7 @@ struct Graph {
 
     /// Every id is below this, so facts about tensors fit in vectors.
     TensorId tensorCount = 0;
+    TensorId firstPartId = kNoTensor; ///< as in NetworkReport
 
     Operand NewTensor(TensorInfo info = {}) { return {tensorCount++, std::move(info)}; }
 
@@ -51,6 +61,12 @@ std::shared_ptr<const armnn::BaseDescriptor> Share(Descriptor descriptor) {
 
 /// What a resolved Input or Output layer is to a caller.
 Port PortOf(const Layer& layer);
+
+/// A resolved graph's public inputs or outputs, in the order in which they were added.
+std::vector<Port> PublicPorts(const Graph& graph, LayerType type);
+
+/// Its Input or Output layers: the public ones in that order, then those of the state, and then the probes.
+std::vector<const Layer*> PortLayers(const Graph& graph, LayerType type);
 
 /// A message that starts with the file it is about, if there is one.
 std::string WithOrigin(const std::string& origin, const std::string& message);

@@ -39,6 +39,8 @@ std::string OperationName(const Layer& layer) {
         return armnn::NameOf(layer.Parameters<armnn::ElementwiseUnaryDescriptor>().m_Operation);
     case LayerType::LogicalBinary:
         return armnn::NameOf(layer.Parameters<armnn::LogicalBinaryDescriptor>().m_Operation);
+    case LayerType::Reduce:
+        return std::string(typeName) + armnn::NameOf(layer.Parameters<armnn::ReduceDescriptor>().m_ReduceOperation);
     case LayerType::StandIn: {
         const std::string& name = layer.Parameters<armnn::StandInDescriptor>().m_OperatorName;
         return name.empty() ? typeName : Printable(name);

@@ -1,10 +1,18 @@
 tenon_add_part(ops
     Broadcast.cpp
+    Builder.cpp
     Convolution.cpp
+    Detection.cpp
     Elementwise.cpp
     EvaluateElementwise.cpp
     Filter.cpp
+    Indexing.cpp
+    InferByLowering.cpp
     Inference.cpp
+    LowerLstm.cpp
+    LowerMovement.cpp
+    LowerProducts.cpp
+    LowerReductions.cpp
     Movement.cpp
     Operators.cpp
     Pooling.cpp

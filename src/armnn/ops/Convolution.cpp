@@ -74,7 +74,11 @@ unsigned int OutputAxis(const Layer& layer) {
 void CheckWeights(const Layer& layer) {
     const DataType input = layer.Input().GetDataType();
     const TensorInfo& weights = layer.Input(1);
-    Require(IsFloatType(input) ? IsFloatType(weights.GetDataType()) : IsQuantized8BitType(weights.GetDataType()),
+    const bool isHybrid = layer.type == LayerType::FullyConnected &&
+                          PlainType(weights.GetDataType()) == DataType::Int8 && weights.IsQuantized() &&
+                          weights.GetQuantizationOffset() == 0;
+    Require(IsFloatType(input) ? IsFloatType(weights.GetDataType()) || isHybrid
+                               : IsQuantized8BitType(weights.GetDataType()),
             "the weights are {}, but a {} input needs {} weights", NameOf(weights.GetDataType()), NameOf(input),
             IsFloatType(input) ? "float" : "8-bit quantized");
     if (weights.IsQuantized() && weights.HasMultipleQuantizationScales()) {

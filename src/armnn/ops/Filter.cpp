@@ -12,6 +12,10 @@ Filter::Filter(const Layer& layer)
     if (!type_.IsQuantized()) {
         return;
     }
+    if (!layer.Input().IsQuantized()) {
+        weightScales_ = layer.Input(1).GetQuantizationScales();
+        return;
+    }
     product_.emplace(layer);
     const Convolution shape(layer);
     const size_t depth = layer.Input(1).GetNumElements() / shape.outputChannels;

@@ -42,6 +42,12 @@ Dims InLayout(const Dims& nhwc, armnn::DataLayout layout) {
     return layout == armnn::DataLayout::NHWC ? nhwc : Dims{nhwc[0], nhwc[3], nhwc[1], nhwc[2]};
 }
 
+size_t AxisOf(int64_t axis, const TensorInfo& info) {
+    const int64_t rank = std::ssize(DimsOf(info));
+    Require(axis >= -rank && axis < rank, "the input {} has no axis {}", ToString(DimsOf(info)), axis);
+    return static_cast<size_t>(axis < 0 ? axis + rank : axis);
+}
+
 Window Slide(Window window, armnn::OutputShapeRounding rounding) {
     Require(window.input > 0, "the image is empty");
     Require(window.taps > 0 && window.stride > 0 && window.dilation > 0,

@@ -42,17 +42,31 @@ Dims ImageDims(const TensorInfo& info, armnn::DataLayout layout, const char* wha
 /// [N,H,W,C] in the order of a layout.
 Dims InLayout(const Dims& nhwc, armnn::DataLayout layout);
 
+/// An axis of a tensor, which may count from the end.
+size_t AxisOf(int64_t axis, const TensorInfo& info);
+
 /// Checks a window and gives it its output size.
 Window Slide(Window window, armnn::OutputShapeRounding rounding = armnn::OutputShapeRounding::Floor);
 
 std::vector<TensorInfo> InferElementwise(const Layer& layer);
 std::vector<TensorInfo> InferConvolution(const Layer& layer);
 std::vector<TensorInfo> InferPooling(const Layer& layer);
-std::vector<TensorInfo> InferMean(const Layer& layer);
+std::vector<TensorInfo> InferMatMul(const Layer& layer);
+std::vector<TensorInfo> InferReduction(const Layer& layer);
+std::vector<TensorInfo> InferArgMinMax(const Layer& layer);
 std::vector<TensorInfo> InferSoftmax(const Layer& layer);
 std::vector<TensorInfo> InferConcat(const Layer& layer);
 std::vector<TensorInfo> InferPad(const Layer& layer);
 std::vector<TensorInfo> InferReshape(const Layer& layer);
 std::vector<TensorInfo> InferTranspose(const Layer& layer);
+std::vector<TensorInfo> InferStridedSlice(const Layer& layer);
+std::vector<TensorInfo> InferTile(const Layer& layer);
+std::vector<TensorInfo> InferGather(const Layer& layer);
+std::vector<TensorInfo> InferScatter(const Layer& layer);
+std::vector<TensorInfo> InferDetection(const Layer& layer);
+
+// Whether a layer has the form that backends are offered.
+bool IsPlainMatMul(const Layer& layer);
+bool IsBasicReduction(const Layer& layer);
 
 } // namespace tenon

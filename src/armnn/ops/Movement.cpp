@@ -1,11 +1,13 @@
 #include "Inference.hpp"
 
+#include <tenon/Elements.hpp>
 #include <tenon/backend/Movement.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
-// Concat, Pad, Permute, Reshape and Transpose.
+// Concat, Pad, Permute, Reshape, StridedSlice, Tile and Transpose.
 namespace tenon {
 namespace {
 
@@ -39,7 +41,7 @@ Dims OriginOf(const Layer& concat, size_t slot) {
 
 /// Drops dimensions of size 1, and merges neighbours that are contiguous on both sides.
 StridedCopy Collapse(const StridedCopy& copy) {
-    StridedCopy collapsed{copy.input, {1}, {1}, {1}, copy.targetOffset};
+    StridedCopy collapsed{copy.input, {1}, {1}, {1}, copy.targetOffset, copy.sourceOffset};
     for (size_t axis = 0; axis < copy.sizes.size(); ++axis) {
         const size_t size = copy.sizes[axis];
         if (size == 1) {
@@ -59,9 +61,97 @@ StridedCopy Collapse(const StridedCopy& copy) {
     return collapsed;
 }
 
+/// What a StridedSlice reads, and its output's dimensions.
+struct Sliced {
+    explicit Sliced(const Layer& layer)
+        : slice(layer.Parameters<armnn::StridedSliceDescriptor>()),
+          input(DimsOf(layer.Input())),
+          strides(StridesOf(input)) {
+        const size_t entries = slice.m_Begin.size();
+        Require(entries == slice.m_End.size() && entries == slice.m_Stride.size() && entries < 32,
+                "the begins, the ends and the strides must be as many");
+        size_t named = 0; // axes that entries stand for one by one
+        for (size_t entry = 0; entry < entries; ++entry) {
+            named += Has(slice.m_EllipsisMask | slice.m_NewAxisMask, entry) ? 0 : 1;
+        }
+        Require(named <= input.size() && std::popcount(static_cast<uint32_t>(slice.m_EllipsisMask)) <= 1,
+                "the slice has more axes than the input {}", ToString(input));
+
+        for (size_t entry = 0; entry < entries; ++entry) {
+            if (Has(slice.m_EllipsisMask, entry)) {
+                TakeWhole(input.size() - named);
+            } else if (Has(slice.m_NewAxisMask, entry)) {
+                dims.push_back(1);
+            } else {
+                Take(entry);
+            }
+        }
+        TakeWhole(input.size() - copy.sizes.size());
+        copy.targetStrides = StridesOf(copy.sizes);
+    }
+
+    static bool Has(int32_t mask, size_t entry) { return (static_cast<uint32_t>(mask) >> entry & 1) != 0; }
+
+    void TakeWhole(size_t axes) {
+        for (; axes > 0; --axes) {
+            copy.sourceStrides.push_back(strides[copy.sizes.size()]);
+            dims.push_back(copy.sizes.emplace_back(input[copy.sizes.size()]));
+        }
+    }
+
+    void Take(size_t entry) {
+        const size_t axis = copy.sizes.size();
+        const auto size = static_cast<int64_t>(input[axis]);
+        const int64_t step = slice.m_Stride[entry];
+        Require(step != 0, "a stride is 0");
+        const int64_t lowest = step > 0 ? 0 : -1;
+        const auto place = [&](int64_t given, bool isLeftOut, bool isLow) {
+            const int64_t edge = isLow ? lowest : size + lowest;
+            return isLeftOut ? edge : std::clamp(given < 0 ? given + size : given, lowest, size + lowest);
+        };
+        const int64_t begin = place(slice.m_Begin[entry], Has(slice.m_BeginMask, entry), step > 0);
+        const int64_t span =
+            (place(slice.m_End[entry], Has(slice.m_EndMask, entry), step < 0) - begin) * (step > 0 ? 1 : -1);
+        if (Has(slice.m_ShrinkAxisMask, entry)) {
+            Require(begin >= 0 && begin < size, "the index {} is out of range for a size of {}", slice.m_Begin[entry],
+                    size);
+            copy.sizes.push_back(1);
+        } else {
+            dims.push_back(copy.sizes.emplace_back(
+                DivideUp(static_cast<size_t>(std::max<int64_t>(span, 0)), static_cast<size_t>(std::abs(step)))));
+        }
+        copy.sourceStrides.push_back(strides[axis] * static_cast<size_t>(step));
+        copy.sourceOffset += strides[axis] * static_cast<size_t>(begin);
+    }
+
+    const armnn::StridedSliceDescriptor& slice;
+    Dims input;
+    Dims strides;
+    StridedCopy copy;
+    Dims dims;
+};
+
+StridedCopy TileCopy(const Layer& layer) {
+    const Dims input = DimsOf(layer.Input());
+    const Dims strides = StridesOf(input);
+    StridedCopy copy;
+    for (size_t axis = 0; axis < input.size(); ++axis) {
+        copy.sizes.insert(copy.sizes.end(), {layer.Parameters<armnn::TileDescriptor>().m_Multiples[axis], input[axis]});
+        copy.sourceStrides.insert(copy.sourceStrides.end(), {0, strides[axis]});
+    }
+    copy.targetStrides = StridesOf(copy.sizes);
+    return copy;
+}
+
 StridedCopy CopyOf(const Layer& layer, size_t slot) {
     const Dims input = DimsOf(layer.Input(slot));
     const Dims target = StridesOf(DimsOf(layer.Output()));
+    if (layer.type == LayerType::StridedSlice) {
+        return Sliced(layer).copy;
+    }
+    if (layer.type == LayerType::Tile) {
+        return TileCopy(layer);
+    }
     if (layer.type == LayerType::Reshape) {
         return {slot, {ElementCount(input)}, {1}, {1}, 0};
     }
@@ -124,14 +214,16 @@ Movement::Movement(const Layer& layer) {
     for (size_t slot = 0; slot < layer.inputs.size(); ++slot) {
         if (layer.Input(slot).GetNumElements() > 0) {
             copies.push_back(Collapse(CopyOf(layer, slot)));
-            covered += layer.Input(slot).GetNumElements();
+            covered += ElementCount(copies.back().sizes);
         }
     }
     if (covered < layer.Output().GetNumElements()) {
-        fill = layer.Parameters<armnn::PadDescriptor>().m_PadValue;
+        const ElementType output(layer.Output());
+        const float stored = layer.Parameters<armnn::PadDescriptor>().m_PadValue;
+        fill = output.IsQuantized() ? (std::trunc(stored) - static_cast<float>(output.offset)) * output.scale : stored;
     }
-    isView = !fill && layer.inputs.size() == 1 && copies.size() == 1 && copies[0].sizes.size() == 1 &&
-             layer.Input().IsTypeSpaceMatch(layer.Output());
+    isView = !fill && layer.inputs.size() == 1 && copies.size() == 1 && copies[0].sourceStrides == Dims{1} &&
+             covered == layer.Input().GetNumElements() && layer.Input().IsTypeSpaceMatch(layer.Output());
 }
 
 std::vector<TensorInfo> InferConcat(const Layer& layer) {
@@ -161,14 +253,30 @@ std::vector<TensorInfo> InferConcat(const Layer& layer) {
 
 std::vector<TensorInfo> InferPad(const Layer& layer) {
     const auto& descriptor = layer.Parameters<armnn::PadDescriptor>();
-    Require(descriptor.m_PaddingMode == armnn::PaddingMode::Constant,
-            "the padding mode is {}, but only Constant is implemented", NameOf(descriptor.m_PaddingMode));
+    RequireKnown(descriptor.m_PaddingMode, "the padding mode");
     Dims dims = DimsOf(layer.Input());
     Require(descriptor.m_PadList.size() == dims.size(), "there is padding for {} dimensions, but the input is {}",
             descriptor.m_PadList.size(), ToString(dims));
     for (size_t axis = 0; axis < dims.size(); ++axis) {
-        dims[axis] += size_t{descriptor.m_PadList[axis].first} + descriptor.m_PadList[axis].second;
+        const auto [before, after] = descriptor.m_PadList[axis];
+        const size_t mirrored =
+            size_t{std::max(before, after)} + (descriptor.m_PaddingMode == armnn::PaddingMode::Reflect ? 1 : 0);
+        Require(descriptor.m_PaddingMode == armnn::PaddingMode::Constant || before + after == 0 ||
+                    mirrored <= dims[axis],
+                "a size of {} is too small to mirror {} of it", dims[axis], std::max(before, after));
+        dims[axis] += size_t{before} + after;
     }
+    return {OutputOfInputType(layer, dims)};
+}
+
+std::vector<TensorInfo> InferStridedSlice(const Layer& layer) { return {OutputOfInputType(layer, Sliced(layer).dims)}; }
+
+std::vector<TensorInfo> InferTile(const Layer& layer) {
+    const std::vector<unsigned int>& multiples = layer.Parameters<armnn::TileDescriptor>().m_Multiples;
+    Dims dims = DimsOf(layer.Input());
+    Require(multiples.size() == dims.size(), "there are {} multiples, but the input is {}", multiples.size(),
+            ToString(dims));
+    std::ranges::transform(dims, multiples, dims.begin(), std::multiplies());
     return {OutputOfInputType(layer, dims)};
 }
 

@@ -1,12 +1,16 @@
 #pragma once
 
+#include <armnn/LstmParams.hpp>
 #include <tenon/backend/Layer.hpp>
 
 #include <memory>
+
 #include <string_view>
 #include <vector>
 
 namespace tenon {
+
+class Builder;
 
 /// All that the core knows of an operator. Hand-built and parsed graphs both go through it.
 struct Operator {
@@ -21,6 +25,13 @@ struct Operator {
     /// Checks the descriptor and the inputs, and returns the outputs' infos. Where the layer's outputs have a type
     /// already, it is checked and kept. Throws LayerValidationException.
     std::vector<TensorInfo> (*infer)(const Layer&);
+
+    /// Builds the layer's results from other layers, for a backend that doesn't take it whole. Returns none if this one
+    /// can't be lowered.
+    std::vector<Operand> (*lower)(Builder&, const Layer&) = nullptr;
+
+    /// For a type that backends have kernels for, whether this layer has the form that the SDK describes.
+    bool (*isBasic)(const Layer&) = nullptr;
 };
 
 /// Null if Tenon has no such operator.
@@ -29,10 +40,24 @@ const Operator* FindOperator(std::string_view name);
 
 size_t OutputCount(const Layer& layer);
 
+/// The inputs that a program connects. Any after those are the constants that INetwork's function takes as arguments.
+size_t ConnectedInputCount(const Layer& layer);
+
+/// One of an LSTM's inputs from 3 on.
+struct LstmConstant {
+    const char* name;
+    const armnn::ConstTensor* armnn::LstmInputParams::* member;
+    size_t place = 0; ///< among all that there can be
+};
+
+/// Those that an LSTM with this descriptor has, in order.
+std::vector<LstmConstant> LstmConstants(const armnn::LstmDescriptor& descriptor);
+
 /// Whether input 1 is weights, and input 2, if there is one, a bias.
 constexpr bool HasWeights(LayerType type) {
     return type == LayerType::Convolution2d || type == LayerType::DepthwiseConvolution2d ||
-           type == LayerType::FullyConnected;
+           type == LayerType::FullyConnected || type == LayerType::Convolution3d ||
+           type == LayerType::TransposeConvolution2d;
 }
 
 struct ShapeRules {

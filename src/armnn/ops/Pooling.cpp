@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-// Pooling2d, Mean and Softmax.
+// Pooling2d, Mean, Reduce, ArgMinMax and Softmax.
 namespace tenon {
 namespace {
 
@@ -59,42 +59,72 @@ std::vector<TensorInfo> InferPooling(const Layer& layer) {
     return {OutputOfInputType(layer, InLayout(image, layer.Parameters<armnn::Pooling2dDescriptor>().m_DataLayout))};
 }
 
-std::vector<bool> ReducedAxes(const Layer& mean) {
-    const std::vector<unsigned int>& axes = mean.Parameters<armnn::MeanDescriptor>().m_Axis;
-    std::vector<bool> isReduced(DimsOf(mean.Input()).size(), axes.empty());
-    for (const unsigned int axis : axes) {
-        Require(axis < isReduced.size(), "the input {} has no axis {}", ToString(DimsOf(mean.Input())), axis);
-        isReduced[axis] = true;
+Reduction::Reduction(const Layer& layer) {
+    const bool isMean = layer.type == LayerType::Mean;
+    const std::vector<unsigned int>& axes =
+        isMean ? layer.Parameters<armnn::MeanDescriptor>().m_Axis : layer.Parameters<armnn::ReduceDescriptor>().m_vAxis;
+    if (!isMean) {
+        operation = layer.Parameters<armnn::ReduceDescriptor>().m_ReduceOperation;
     }
-    return isReduced;
+    const Dims dims = DimsOf(layer.Input());
+    isReduced.assign(dims.size(), axes.empty());
+    for (const unsigned int axis : axes) {
+        isReduced[AxisOf(axis, layer.Input())] = true;
+    }
+    for (size_t axis = 0; axis < dims.size(); ++axis) {
+        terms *= isReduced[axis] ? dims[axis] : 1;
+    }
 }
 
-std::vector<TensorInfo> InferMean(const Layer& layer) {
-    RequireFloatOrQuantized(layer.Input());
+bool IsBasicReduction(const Layer& layer) {
+    const Reduction reduction(layer);
+    return reduction.operation <= armnn::ReduceOperation::Mean && reduction.terms > 0 &&
+           !IsIntegerType(layer.Input().GetDataType());
+}
+
+std::vector<TensorInfo> InferReduction(const Layer& layer) {
+    using enum armnn::ReduceOperation;
+    Require(layer.Input().GetDataType() != DataType::Boolean, "the input is Boolean, but must be of numbers");
+    const Reduction reduction(layer);
+    RequireKnown(reduction.operation, "the operation");
     const Dims input = DimsOf(layer.Input());
-    const std::vector<bool> isReduced = ReducedAxes(layer);
+    Require(reduction.terms > 0 || reduction.operation == Sum || reduction.operation == Prod,
+            "the input {} has nothing along the axes", ToString(input));
+    const bool keeps = layer.type == LayerType::Mean ? layer.Parameters<armnn::MeanDescriptor>().m_KeepDims
+                                                     : layer.Parameters<armnn::ReduceDescriptor>().m_KeepDims;
     Dims dims;
     for (size_t axis = 0; axis < input.size(); ++axis) {
-        Require(!isReduced[axis] || input[axis] > 0, "the input {} has nothing to average along axis {}",
-                ToString(input), axis);
-        if (!isReduced[axis] || layer.Parameters<armnn::MeanDescriptor>().m_KeepDims) {
-            dims.push_back(isReduced[axis] ? 1 : input[axis]);
+        if (!reduction.isReduced[axis] || keeps) {
+            dims.push_back(reduction.isReduced[axis] ? 1 : input[axis]);
         }
     }
     return {OutputOfInputType(layer, dims)};
 }
 
-size_t SoftmaxAxis(const Layer& softmax) {
-    const auto rank = static_cast<int>(DimsOf(softmax.Input()).size());
-    const int axis = softmax.Parameters<armnn::SoftmaxDescriptor>().m_Axis;
-    Require(axis >= -rank && axis < rank, "the input {} has no axis {}", ToString(DimsOf(softmax.Input())), axis);
-    return static_cast<size_t>(axis < 0 ? axis + rank : axis);
+size_t AxisOf(const Layer& layer) {
+    return AxisOf(layer.type == LayerType::ArgMinMax ? layer.Parameters<armnn::ArgMinMaxDescriptor>().m_Axis
+                                                     : layer.Parameters<armnn::SoftmaxDescriptor>().m_Axis,
+                  layer.Input());
+}
+
+std::vector<TensorInfo> InferArgMinMax(const Layer& layer) {
+    const auto& descriptor = layer.Parameters<armnn::ArgMinMaxDescriptor>();
+    RequireKnown(descriptor.m_Function, "the function");
+    Dims dims = DimsOf(layer.Input());
+    const size_t axis = AxisOf(layer);
+    Require(dims[axis] > 0 && dims[axis] <= INT32_MAX, "the input {} must have 1 to 2^31 - 1 values along axis {}",
+            ToString(dims), axis);
+    dims.erase(dims.begin() + static_cast<ptrdiff_t>(axis));
+    const TensorInfo output = OutputInfo(layer, dims, {{1}, descriptor.m_Output_Type});
+    Require(output.GetDataType() == DataType::Signed32 || output.GetDataType() == DataType::Signed64,
+            "the output is {}, but must be Signed32 or Signed64", NameOf(output.GetDataType()));
+    return {output};
 }
 
 std::vector<TensorInfo> InferSoftmax(const Layer& layer) {
     RequireFloatOrQuantized(layer.Input());
     Require(std::isfinite(layer.Parameters<armnn::SoftmaxDescriptor>().m_Beta), "beta is not finite");
-    SoftmaxAxis(layer);
+    AxisOf(layer);
     return {OutputOfInputType(layer, DimsOf(layer.Input()))};
 }
 

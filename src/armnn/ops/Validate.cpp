@@ -23,8 +23,9 @@ void CheckQuantization(TensorInfo& info, const std::string& what, bool mayBePerA
             info.SetQuantizationScale(1);
         }
         const float scale = info.GetQuantizationScale();
-        // Within these bounds a scale's inverse, and the sum of any two quantized values, are finite in fp32.
-        Require(scale >= 0x1p-126F && scale <= 0x1p100F, "{} has the scale {}, but it must be from 2^-126 to 2^100",
+        // Within these bounds a scale's inverse is normal in fp32. Converters come near the upper one for attention
+        // masks.
+        Require(scale >= 0x1p-126F && scale <= 0x1p121F, "{} has the scale {}, but it must be from 2^-126 to 2^121",
                 what, scale);
         return;
     }
@@ -118,8 +119,8 @@ void Validate(Layer& layer, const ShapeRules& rules) {
     layer.type = CanonicalType(layer);
 
     for (size_t slot = 0; slot < layer.inputs.size(); ++slot) {
-        const bool mayBePerAxis = (HasWeights(layer.type) && slot > 0) || layer.type == LayerType::Dequantize ||
-                                  layer.type == LayerType::StandIn;
+        const bool mayBePerAxis = (HasWeights(layer.type) && slot > 0) || slot >= ConnectedInputCount(layer) ||
+                                  layer.type == LayerType::Dequantize || layer.type == LayerType::StandIn;
         CheckInfo(layer.inputs[slot].info, fmt::format("input {}", slot), mayBePerAxis);
     }
     std::vector<TensorInfo> inferred = definition->infer(layer);
@@ -151,11 +152,13 @@ std::vector<DataType> DataTypesOf(const Layer& layer) {
         }
     };
     const size_t firstInput = layer.type == LayerType::Select ? 1 : 0;
-    const size_t endInput = HasWeights(layer.type) ? 1 : layer.inputs.size();
+    const bool hasIndices = layer.type == LayerType::Gather || layer.type == LayerType::GatherNd ||
+                            layer.type == LayerType::ScatterNd || layer.type == LayerType::ReverseV2;
+    const size_t endInput = HasWeights(layer.type) || hasIndices ? 1 : ConnectedInputCount(layer);
     for (size_t slot = firstInput; slot < endInput; ++slot) {
         add(layer.inputs[slot]);
     }
-    if (layer.type != LayerType::Comparison) {
+    if (layer.type != LayerType::Comparison && layer.type != LayerType::ArgMinMax) {
         std::ranges::for_each(layer.outputs, add);
     }
     return types;

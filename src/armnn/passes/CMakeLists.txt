@@ -5,6 +5,7 @@ tenon_add_part(passes
     DeadLayers.cpp
     FoldConstants.cpp
     Fusion.cpp
+    Lower.cpp
     Partition.cpp
     Resolve.cpp
     WorkloadFactory.cpp

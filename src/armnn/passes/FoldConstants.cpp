@@ -34,8 +34,9 @@ void Evaluate(Layer& layer, const Workload& workload) {
     workload.run({inputs, outputs, scratch.data()});
 }
 
-/// Returns whether the layer's outputs are constants now.
-bool Fold(Layer& layer, const WorkloadFactory& reference) {
+} // namespace
+
+bool TryToFold(Layer& layer, const WorkloadFactory& reference) {
     if (layer.type == LayerType::Input || layer.type == LayerType::Output) {
         return false;
     }
@@ -56,8 +57,6 @@ bool Fold(Layer& layer, const WorkloadFactory& reference) {
     return true;
 }
 
-} // namespace
-
 void FoldConstants(Graph& graph, const WorkloadFactory& reference) {
     // A constant is let go with its last reader, so a chain of folds doesn't hold all its intermediates.
     std::vector<size_t> readsLeft = graph.CountReads();
@@ -73,12 +72,15 @@ void FoldConstants(Graph& graph, const WorkloadFactory& reference) {
             }
         }
         try {
-            if (!Fold(layer, reference)) {
+            if (!TryToFoldInParts(layer, reference)) {
                 graph.layers.push_back(std::move(layer));
                 continue;
             }
         } catch (const LayerFailure& failure) {
             throw armnn::LayerValidationException(WithOrigin(graph.origin, failure.what()));
+        } catch (const armnn::Exception& failure) {
+            throw armnn::LayerValidationException(
+                WithOrigin(graph.origin, fmt::format("{}: {}", Label(layer), failure.what())));
         }
         for (const Operand& output : layer.outputs) {
             constants[output.id] = output.constant;

@@ -162,7 +162,9 @@ bool AbsorbPadding(Layer& anchor, const Layer& pad) {
     const auto& descriptor = pad.Parameters<armnn::PadDescriptor>();
     const std::pair<unsigned int, unsigned int> none;
     const bool isZeroBorder = descriptor.m_PadList.size() == 4 && descriptor.m_PadList[0] == none &&
-                              descriptor.m_PadList[3] == none && descriptor.m_PadValue == 0 &&
+                              descriptor.m_PadList[3] == none &&
+                              descriptor.m_PaddingMode == armnn::PaddingMode::Constant &&
+                              descriptor.m_PadValue == static_cast<float>(ElementType(pad.Output()).offset) &&
                               pad.Input().IsTypeSpaceMatch(pad.Output()) && pad.Input().GetNumElements() > 0;
     if (!isZeroBorder || !(AddPadding<armnn::Convolution2dDescriptor>(anchor, descriptor) ||
                            AddPadding<armnn::DepthwiseConvolution2dDescriptor>(anchor, descriptor))) {

@@ -3,7 +3,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
+#include <utility>
 
 namespace tenon {
 namespace {
@@ -12,7 +14,8 @@ void CheckBindings(const Graph& graph) {
     std::map<std::pair<LayerType, armnn::LayerBindingId>, const Layer*> owners;
     bool hasOutput = false;
     for (const Layer& layer : graph.layers) {
-        if (layer.type != LayerType::Input && layer.type != LayerType::Output) {
+        if ((layer.type != LayerType::Input && layer.type != LayerType::Output) ||
+            !layer.Parameters<BindingDescriptor>().IsPublic()) {
             continue;
         }
         hasOutput = hasOutput || layer.type == LayerType::Output;
@@ -26,6 +29,21 @@ void CheckBindings(const Graph& graph) {
     }
     if (!hasOutput) {
         throw armnn::GraphValidationException(WithOrigin(graph.origin, "the network has no output"));
+    }
+}
+
+void CheckState(const Graph& graph) {
+    std::vector<TensorInfo> infos[2];
+    for (const LayerType type : {LayerType::Input, LayerType::Output}) {
+        for (const Layer* layer : PortLayers(graph, type)) {
+            if (layer->Parameters<BindingDescriptor>().isState) {
+                infos[type == LayerType::Input ? 0 : 1].push_back(PortOf(*layer).info);
+            }
+        }
+    }
+    if (infos[0] != infos[1]) {
+        throw armnn::GraphValidationException(WithOrigin(
+            graph.origin, "the state that a run leaves is not of the types and shapes that the next one takes"));
     }
 }
 
@@ -82,6 +100,38 @@ void Resolve(Graph& graph, const ShapeRules& rules) {
         }
     }
     CheckBindings(graph);
+    CheckState(graph);
+}
+
+void ResolveForGood(Graph& graph, const ShapeRules& rules) {
+    Resolve(graph, rules);
+    std::vector<armnn::TensorShape> asRead(graph.tensorCount);
+    for (const Layer& layer : graph.layers) {
+        for (const Operand& input : layer.inputs) {
+            asRead[input.id] = input.info.GetShape();
+        }
+    }
+    for (Layer& layer : std::exchange(graph.layers, {})) {
+        std::vector<Layer> reshapes;
+        for (Operand& output : layer.outputs) {
+            const armnn::TensorShape& shape = asRead[output.id];
+            if (shape.GetNumDimensions() == 0 || shape == output.info.GetShape()) {
+                continue;
+            }
+            Operand declared = output;
+            declared.info.SetShape(shape);
+            output.id = graph.tensorCount++;
+            reshapes.push_back({LayerType::Reshape,
+                                Share(armnn::ReshapeDescriptor(shape)),
+                                {output},
+                                {declared},
+                                layer.name,
+                                layer.index,
+                                layer.preferredBackend});
+        }
+        graph.layers.push_back(std::move(layer));
+        std::ranges::move(reshapes, std::back_inserter(graph.layers));
+    }
 }
 
 } // namespace tenon

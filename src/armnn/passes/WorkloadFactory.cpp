@@ -1,3 +1,5 @@
+#include "Operators.hpp"
+
 #include <tenon/backend/WorkloadFactory.hpp>
 
 #include <fmt/format.h>
@@ -24,6 +26,10 @@ bool IsAbout(const WorkloadFactory::Row& row, const Layer& layer) {
 }
 
 Objection FirstObjection(const WorkloadFactory::Row& row, const Layer& layer) {
+    const auto isBasic = FindOperator(layer.type)->isBasic;
+    if (!row.takesAnyForm && isBasic != nullptr && !isBasic(layer)) {
+        return "takes this form of the layer only in parts";
+    }
     for (const WorkloadFactory::Check& check : row.checks) {
         if (Objection objection = check(layer)) {
             return objection;

@@ -10,4 +10,5 @@ tenon_add_part(runtime
     Plan.cpp
     PluginLoader.cpp
     Registry.cpp
+    State.cpp
     USES passes)

@@ -8,8 +8,8 @@
 namespace tenon {
 
 CallerBuffers::CallerBuffers(const Plan& plan)
-    : inputs(plan.report.inputs.size()),
-      outputs(plan.report.outputs.size()),
+    : inputs(plan.inputs.size()),
+      outputs(plan.outputs.size()),
       inputMemories(inputs.size()),
       outputMemories(outputs.size()),
       plan_(plan) {
@@ -17,7 +17,7 @@ CallerBuffers::CallerBuffers(const Plan& plan)
         const Buffer& buffer = plan.buffers[id];
         const bool isInput = buffer.home == Buffer::Home::Input;
         if (isInput || buffer.home == Buffer::Home::Output) {
-            const Port& port = (isInput ? plan.report.inputs : plan.report.outputs)[buffer.offset];
+            const Port& port = (isInput ? plan.inputs : plan.outputs)[buffer.offset];
             bindings_.push_back({id, isInput, armnn::GetDataTypeSize(port.info.GetDataType())});
         }
     }

@@ -71,23 +71,16 @@ bool IsFusionEnabled(const CompileOptions& options, std::vector<std::string>& wa
     return isEnabled;
 }
 
-void CleanUp(Graph& graph, const Registry& registry, const ShapeRules& rules) {
-    Resolve(graph, rules);
-    MakeChannelsLast(graph);
-    RemoveDeadLayers(graph);
-    BackendSettings none;
-    FoldConstants(graph, registry.Find(kReference)->Make(none).backend.factory);
-    RemoveDeadLayers(graph);
-}
-
 /// If a device fails, as by having no room, the other backends share out its layers.
-std::shared_ptr<const Executable> Load(const Graph& graph, std::vector<NamedBackend> backends, bool fusionEnabled,
-                                       std::vector<std::string>& warnings) {
+std::shared_ptr<const Executable> Load(const Graph& graph, std::vector<NamedBackend> backends,
+                                       const CompileOptions& options, std::vector<std::string>& warnings) {
+    const bool fusionEnabled = IsFusionEnabled(options, warnings);
     while (true) {
         Partitioning partitioning = Partition(graph, backends, fusionEnabled, warnings);
         try {
-            return std::make_shared<const Executable>(
-                std::make_shared<const Plan>(MakePlan(graph, backends, std::move(partitioning))));
+            const auto plan = std::make_shared<Plan>(MakePlan(graph, backends, std::move(partitioning)));
+            plan->hostAllocator = options.hostAllocator;
+            return std::make_shared<const Executable>(plan);
         } catch (const DeviceFailure& failure) {
             warnings.emplace_back(failure.what());
             Backend& failed = std::ranges::find(backends, failure.backend, &NamedBackend::id)->backend;
@@ -130,8 +123,9 @@ std::shared_ptr<const Executable> Compile(Graph graph, const Registry& registry,
     };
     try {
         std::vector<NamedBackend> backends = MakeBackends(registry, options, warnings);
-        CleanUp(graph, registry, options.shapeRules);
-        auto executable = Load(graph, std::move(backends), IsFusionEnabled(options, warnings), warnings);
+        Resolve(graph, options.shapeRules);
+        CleanUp(graph, backends, ReferenceFactory());
+        auto executable = Load(graph, std::move(backends), options, warnings);
         WarnOfFallback(executable->Report(), options, warnings);
         logWarnings();
         return executable;

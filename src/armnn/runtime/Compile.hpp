@@ -17,6 +17,7 @@ struct CompileOptions {
     std::vector<armnn::BackendOptions> backendOptions;
     ShapeRules shapeRules;
     bool reduceFp32ToFp16 = false;
+    std::shared_ptr<armnn::ICustomAllocator> hostAllocator;
 
     /// Arm NN programs list backends that a machine may lack, so Optimize skips unknown ones.
     bool skipUnknownBackends = false;

@@ -1,9 +1,11 @@
 #include "Context.hpp"
 
 #include "DeviceCalls.hpp"
+#include "State.hpp"
 
 #include <algorithm>
 #include <exception>
+#include <span>
 
 namespace tenon {
 
@@ -26,10 +28,33 @@ void ScopedEvent::Record() const noexcept {
 
 void ReportDeviceTime(const TensorPack& pack, std::chrono::nanoseconds time) { pack.events->deviceTime = time; }
 
+namespace {
+
+std::shared_ptr<std::byte> AllocateHostArena(const Plan& plan) {
+    using Ours = CacheAligned<std::byte>;
+    const size_t bytes = std::max<size_t>(plan.memories[kHost].arenaBytes, 1);
+    if (!plan.hostAllocator) {
+        return {Ours().allocate(bytes), [](std::byte* memory) { Ours().deallocate(memory, 0); }};
+    }
+
+    // A program's allocator may not heed the alignment.
+    size_t room = RoundUp(bytes, Ours::kAlignment) + Ours::kAlignment;
+    void* block = plan.hostAllocator->allocate(room, Ours::kAlignment);
+    if (block == nullptr) {
+        throw armnn::RuntimeException(fmt::format("the custom allocator has no room for {} bytes", room));
+    }
+    const std::shared_ptr<void> owner(block,
+                                      [allocator = plan.hostAllocator](void* memory) { allocator->free(memory); });
+    return {owner, static_cast<std::byte*>(std::align(Ours::kAlignment, bytes, block, room))};
+}
+
+} // namespace
+
 Context::Context(const Plan& plan, std::vector<void*> constants)
-    : CallerBuffers(plan),
-      plan_(plan),
-      hostArena_(CacheAligned<std::byte>().allocate(plan.memories[kHost].arenaBytes)) {
+    : CallerBuffers(plan), plan_(plan), hostArena_(AllocateHostArena(plan)), firstState_(FirstState(plan.report)) {
+    for (const Port& port : std::span(plan.outputs).subspan(plan.report.outputs.size())) {
+        hiddenOutputs_.emplace_back(port.info);
+    }
     storage_.addresses = std::move(constants);
     storage_.isSkipped.resize(plan.actions.size());
     storage_.deviceArenas.resize(plan.memories.size());
@@ -50,6 +75,17 @@ Context::Context(const Plan& plan, std::vector<void*> constants)
     for (const Action& action : plan.actions) {
         packInputs_.resize(std::max(packInputs_.size(), action.inputs.size()));
         packOutputs_.resize(std::max(packOutputs_.size(), action.outputs.size()));
+    }
+}
+
+void Context::Reset() {
+    std::ranges::fill(inputMemories, kHost);
+    std::ranges::fill(outputMemories, kHost);
+    for (size_t index = 0; index < firstState_.size(); ++index) {
+        inputs[plan_.report.inputs.size() + index] = firstState_[index].Data();
+    }
+    for (size_t index = 0; index < hiddenOutputs_.size(); ++index) {
+        outputs[plan_.report.outputs.size() + index] = hiddenOutputs_[index].Data();
     }
 }
 

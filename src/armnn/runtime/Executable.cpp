@@ -44,8 +44,7 @@ Executable::Lease Executable::Borrow() const {
     }
     Lease lease(idle_.back(), GiveBack{this});
     idle_.pop_back();
-    std::ranges::fill(lease->inputMemories, kHost);
-    std::ranges::fill(lease->outputMemories, kHost);
+    lease->Reset();
     return lease;
 }
 

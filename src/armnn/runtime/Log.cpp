@@ -1,5 +1,7 @@
 #include "Log.hpp"
 
+#include <armnn/Logging.hpp>
+
 #include <fmt/core.h>
 
 #include <iostream>
@@ -28,6 +30,8 @@ void armnn::ConfigureLogging(bool printToStandardOutput, bool printToDebugOutput
     sinks.standardError = printToDebugOutput;
     sinks.lowest = severity;
 }
+
+armnn::ScopedRecord::~ScopedRecord() { tenon::Log(m_Severity, m_Text.str()); }
 
 void tenon::Log(armnn::LogSeverity severity, const std::string& message) {
     constexpr const char* kNames[] = {"trace", "debug", "info", "warning", "error", "fatal"};

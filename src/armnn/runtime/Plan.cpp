@@ -11,18 +11,6 @@
 namespace tenon {
 namespace {
 
-/// A graph's Input or Output layers, in the order in which they were added.
-std::vector<const Layer*> PortLayers(const Graph& graph, LayerType type) {
-    std::vector<const Layer*> layers;
-    for (const Layer& layer : graph.layers) {
-        if (layer.type == type) {
-            layers.push_back(&layer);
-        }
-    }
-    std::ranges::sort(layers, {}, [](const Layer* layer) { return std::pair(layer->index, layer); });
-    return layers;
-}
-
 std::vector<TensorReport> ReportOf(const std::vector<Operand>& operands) {
     std::vector<TensorReport> tensors;
     tensors.reserve(operands.size());
@@ -36,6 +24,7 @@ class Planner {
 public:
     Planner(const Graph& graph, std::vector<NamedBackend> backends) : graph_(graph), copies_(graph.tensorCount) {
         plan_.origin = graph.origin;
+        plan_.report.firstPartId = graph.firstPartId;
         plan_.backends = std::move(backends);
         plan_.memories.push_back({nullptr, "host", "the host"});
     }
@@ -123,8 +112,10 @@ private:
     void AddInput(const Layer& layer) {
         const Operand& tensor = layer.outputs[0];
         copies_[tensor.id][kHost] =
-            NewBuffer({kHost, tensor.info.GetNumBytes(), Buffer::Home::Input, plan_.report.inputs.size()});
-        plan_.report.inputs.push_back(PortOf(layer));
+            NewBuffer({kHost, tensor.info.GetNumBytes(), Buffer::Home::Input, plan_.inputs.size()});
+        plan_.inputs.push_back(PortOf(layer));
+        (layer.Parameters<BindingDescriptor>().isState ? plan_.report.state : plan_.report.inputs)
+            .push_back(PortOf(layer));
     }
 
     /// Whoever makes the tensor writes it straight to the caller's buffer, unless it has another home already.
@@ -134,8 +125,11 @@ private:
             buffer = AddCopy(buffer, kHost);
         }
         plan_.buffers[buffer].home = Buffer::Home::Output;
-        plan_.buffers[buffer].offset = plan_.report.outputs.size();
-        plan_.report.outputs.push_back(PortOf(layer));
+        plan_.buffers[buffer].offset = plan_.outputs.size();
+        plan_.outputs.push_back(PortOf(layer));
+        if (layer.Parameters<BindingDescriptor>().IsPublic()) {
+            plan_.report.outputs.push_back(PortOf(layer));
+        }
     }
 
     StepReport ReportLayers(const Step& step, const std::vector<Placement>& placements, const std::string& backend) {

@@ -3,6 +3,8 @@
 #include "Graph.hpp"
 #include "Partition.hpp"
 
+#include <armnn/backends/ICustomAllocator.hpp>
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -57,6 +59,10 @@ struct Plan {
     std::vector<Memory> memories;
     std::vector<Buffer> buffers;
     std::vector<Action> actions; ///< one for each of report.steps
+    /// The report's, then the state's, and then the probes.
+    std::vector<Port> inputs;
+    std::vector<Port> outputs;
+    std::shared_ptr<armnn::ICustomAllocator> hostAllocator; ///< of the host's arenas; null for our own
     NetworkReport report;
 };
 

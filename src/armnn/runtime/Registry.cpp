@@ -40,6 +40,14 @@ void AddEntry(std::vector<BackendEntry>& entries, BackendEntry entry) {
 
 } // namespace
 
+const WorkloadFactory& ReferenceFactory() {
+    static const Backend reference = [] {
+        BackendSettings none;
+        return BuiltInBackends()[0].maker(none);
+    }();
+    return reference.factory;
+}
+
 void RegisterBackend(const std::string& id, BackendMaker maker) {
     if (!maker) {
         throw armnn::InvalidArgumentException(

@@ -2,6 +2,7 @@ tenon_add_part(cl
     ClBackend.cpp
     ClConvolution.cpp
     ClElementwise.cpp
+    ClIndexing.cpp
     ClJobs.cpp
     ClMemory.cpp
     ClReductions.cpp
@@ -24,7 +25,7 @@ target_link_libraries(tenon PRIVATE OpenCL::OpenCL)
 
 # Each file of kernels/ becomes a string in KernelFiles.hpp, named as in kPreludeCl.
 set(header "#pragma once\n#include <string_view>\nnamespace tenon::opencl {\n")
-foreach(name Convolution Copy Depthwise Elementwise Pooling Prelude Reduction Softmax)
+foreach(name Convolution Copy Depthwise Elementwise Indexing Pooling Prelude Reduction Softmax)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels/${name}.cl)
     file(READ kernels/${name}.cl text)
     string(APPEND header "inline constexpr std::string_view k${name}Cl = R\"cl(${text})cl\";\n")

@@ -9,7 +9,7 @@
 
 #include <numeric>
 
-// Convolution2d, FullyConnected and DepthwiseConvolution2d.
+// Convolutions and matrix products.
 namespace tenon::opencl {
 namespace {
 
@@ -45,21 +45,29 @@ struct Product {
             multipliers.As<float>()[ColumnOf(channel)] = filter.Multiplier(channel);
         }
         writer.Read("bias", std::move(bias), width);
-        if (filter.IsQuantized()) {
+        if (filter.IsQuantized() || filter.IsHybrid()) {
             writer.Read("multipliers", std::move(multipliers), width);
         }
         writer.Define("MULTIPLIERS(column)", filter.IsQuantized() ? "LOAD_multipliers(column)" : "1");
+        writer.Define("RESULT(sums, column)", filter.IsHybrid()
+                                                  ? "sums * LOAD_multipliers(column) + LOAD_bias(column)"
+                                                  : "convert_float4(sums + LOAD_bias(column)) * MULTIPLIERS(column)");
         writer.Define("IS_QUANTIZED", input.IsQuantized() ? 1 : 0);
     }
 
     /// An array for weights that are taken one to a word, and the function that stores one.
     Array NewWeights(size_t count) const {
+        if (filter.IsHybrid()) {
+            return Array({ShapeOf({count}), DataType::Int8});
+        }
         return Array({ShapeOf({count}), filter.IsQuantized() ? DataType::Int16 : floatType});
     }
 
     void StoreWeight(Array& weights, size_t position, size_t index) const {
         if (filter.IsQuantized()) {
             static_cast<int16_t*>(weights.Data())[position] = static_cast<int16_t>(filter.Steps(index));
+        } else if (filter.IsHybrid()) {
+            static_cast<int8_t*>(weights.Data())[position] = static_cast<int8_t>(filter.Steps(index));
         } else if (floatType == DataType::Float32) {
             static_cast<float*>(weights.Data())[position] = filter.Real(index);
         } else {
@@ -140,6 +148,8 @@ void WriteConvolution(const Target& target, const FusedGroup& group, Job& job) {
     writer.Define("GROUPS", shape.groups);
     writer.Define("GROUP_INPUTS", shape.GroupInputs());
     writer.Define("GROUP_OUTPUTS", shape.GroupOutputs());
+    writer.Define("ROW_OF(pixel, group)", "((pixel) * GROUPS + (group))");
+    writer.Define("WEIGHTS(row, vector)", "LOAD_weights((row * VECTORS + vector) * 4)");
     writer.Define("WORDS", words);
     writer.Define("CHUNK", chunkWords);
     writer.Define("WORD", RegisterType(product.input.type));
@@ -159,6 +169,41 @@ void WriteConvolution(const Target& target, const FusedGroup& group, Job& job) {
         kConvolutionCl, product.Key(),
         ProductWorkSizes(*target.gpu, {pixels, product.groupColumns / 4, shape.groups, shape.y.taps * shape.x.taps,
                                        words / chunkWords, chunkWords, sumBytes}));
+}
+
+void WriteMatMul(const Target& target, const FusedGroup& group, Job& job) {
+    const Layer& layer = group.anchor.value();
+    const Dims out = DimsOf(layer.Output());
+    const size_t depth = DimsOf(layer.Input())[2];
+    const size_t chunk = std::gcd<size_t>(depth, 4);
+    const bool hasWholeVectors = out[2] % 4 == 0;
+
+    KernelWriter writer(target, job);
+    writer.DefineWindows({out[1], out[1]}, {});
+    writer.Define("PIXELS", out[1]);
+    writer.Define("GROUPS", out[0]);
+    writer.Define("GROUP_INPUTS", depth);
+    writer.Define("GROUP_OUTPUTS", out[2]);
+    writer.Define("WORDS", depth);
+    writer.Define("CHUNK", chunk);
+    writer.Define("WORD", "float");
+    writer.Define("SUM", "float");
+    for (const char* absent : {"IS_BYTES", "IS_QUANTIZED", "IS_PADDED", "PADDING", "SHORTFALL"}) {
+        writer.Define(absent, "0");
+    }
+    writer.Define("ROW_OF(pixel, group)", "((group) * PIXELS + (pixel))");
+    writer.Define("RESULT(sums, column)", "sums");
+    writer.Define("WEIGHT(row, column)", "LOAD_weights(row * GROUP_OUTPUTS + min(column, (uint)GROUP_OUTPUTS - 1))");
+    writer.Define("WEIGHTS(r, v)",
+                  hasWholeVectors
+                      ? "WEIGHT(r, v * 4)"
+                      : "(float4)(WEIGHT(r, v * 4), WEIGHT(r, v * 4 + 1), WEIGHT(r, v * 4 + 2), WEIGHT(r, v * 4 + 3))");
+    writer.Read("input", layer.inputs[0], chunk);
+    writer.Read("weights", layer.inputs[1], hasWholeVectors ? 4 : 1);
+    writer.WriteFinish(group, KernelWriter::WidthOf(group, out[2], 4) == 4 ? 4 : 1);
+    std::move(writer).Add(
+        kConvolutionCl, fmt::format("BatchMatMul {} to {}", ToString(layer.Input()), ToString(out)),
+        ProductWorkSizes(*target.gpu, {out[1], DivideUp(out[2], 4), out[0], 1, depth / chunk, chunk, sizeof(float)}));
 }
 
 void WriteDepthwise(const Target& target, const FusedGroup& group, Job& job) {

@@ -47,11 +47,13 @@ FusedGroup CopyGroup(const Layer& layer, const Operand& input) {
     return group;
 }
 
+} // namespace
+
 void WriteCopy(const Target& target, const Layer& layer, const StridedCopy& copy, Job& job) {
     size_t width = copy.sourceStrides.back() == 1 && copy.targetStrides.back() == 1
                        ? std::gcd(copy.sizes.back(), WidestFor(layer.outputs))
                        : 1;
-    width = std::gcd(width, copy.targetOffset);
+    width = std::gcd(width, std::gcd(copy.sourceOffset, copy.targetOffset));
     for (size_t axis = 0; axis + 1 < copy.sizes.size(); ++axis) {
         width = std::gcd(width, std::gcd(copy.sourceStrides[axis], copy.targetStrides[axis]));
     }
@@ -60,7 +62,8 @@ void WriteCopy(const Target& target, const Layer& layer, const StridedCopy& copy
     const Operand& input = layer.inputs[copy.input];
     KernelWriter writer(target, job);
     writer.Define("COUNT", count);
-    writer.Define("SOURCE(index)", OffsetText(copy.sizes, copy.sourceStrides, "index"));
+    writer.Define("SOURCE(index)",
+                  fmt::format("{}u + {}", copy.sourceOffset, OffsetText(copy.sizes, copy.sourceStrides, "index")));
     writer.Define("TARGET(index)",
                   fmt::format("{}u + {}", copy.targetOffset, OffsetText(copy.sizes, copy.targetStrides, "index")));
     writer.Read("input", input, width);
@@ -68,8 +71,6 @@ void WriteCopy(const Target& target, const Layer& layer, const StridedCopy& copy
     std::move(writer).Add(kCopyCl, fmt::format("{} {}", NameOf(layer.type), ToString(input.info)),
                           PlainWorkSizes(count / width));
 }
-
-} // namespace
 
 void WriteElementwise(const Target& target, const FusedGroup& group, Job& job) {
     const size_t count = group.outputs[0].info.GetNumElements();

@@ -3,6 +3,7 @@
 #include "LaneText.hpp"
 
 #include <tenon/backend/Filter.hpp>
+#include <tenon/backend/Indexing.hpp>
 #include <tenon/backend/Movement.hpp>
 #include <tenon/backend/Pooling.hpp>
 
@@ -20,9 +21,7 @@ constexpr size_t kMostElements = size_t{1} << 31;
 
 Objection CheckPooling(const Layer& layer) {
     const Pooling pooling(layer);
-    if (pooling.algorithm == armnn::PoolingAlgorithm::L2) {
-        return "has no L2 pooling";
-    }
+
     const auto padded = [](const Window& window) {
         return window.padBefore + window.input + window.padAfter + window.stride;
     };
@@ -42,7 +41,12 @@ constexpr Kind kAnchors[] = {
     {LayerType::FullyConnected, WriteConvolution, CheckFilter},
     {LayerType::DepthwiseConvolution2d, WriteDepthwise, CheckFilter},
     {LayerType::Pooling2d, WritePooling, CheckPooling},
+    {LayerType::BatchMatMul, WriteMatMul},
     {LayerType::Mean, WriteReduction},
+    {LayerType::Reduce, WriteReduction},
+    {LayerType::ArgMinMax, WriteArgMinMax},
+    {LayerType::Gather, WriteGather},
+    {LayerType::GatherNd, WriteGather},
     {LayerType::Softmax, WriteSoftmax},
 };
 
@@ -87,6 +91,10 @@ WorkloadFactory MakeFactory(const std::shared_ptr<const Gpu>& gpu) {
         }
     }
     std::ranges::for_each(kMovementLayers, add);
+    add(LayerType::ScatterNd).Where([gpu](const Layer& layer) {
+        const std::optional<Layer> join = ScatterOperation(layer);
+        return join ? CheckElementwise(*gpu, *join) : std::nullopt;
+    });
     return factory;
 }
 
@@ -102,6 +110,8 @@ Job WriteJob(const Target& target, const FusedGroup& group) {
     job.outputs = group.outputs;
     if (!group.anchor) {
         WriteElementwise(target, group, job);
+    } else if (group.anchor->type == LayerType::ScatterNd) {
+        WriteScatter(target, *group.anchor, job);
     } else {
         (IsAnchor(*group.anchor) ? std::ranges::find(kAnchors, group.anchor->type, &Kind::type)->write
                                  : WriteMovement)(target, group, job);

@@ -2,6 +2,7 @@
 
 #include "KernelWriter.hpp"
 
+#include <tenon/backend/Movement.hpp>
 #include <tenon/backend/WorkloadFactory.hpp>
 
 // GpuAcc's code generators. Each adds the kernels of a group, whose anchor is of its kind, to a job.
@@ -23,6 +24,11 @@ void WriteConvolution(const Target& target, const FusedGroup& group, Job& job);
 void WriteDepthwise(const Target& target, const FusedGroup& group, Job& job);
 void WritePooling(const Target& target, const FusedGroup& group, Job& job);
 void WriteReduction(const Target& target, const FusedGroup& group, Job& job);
+void WriteArgMinMax(const Target& target, const FusedGroup& group, Job& job);
+void WriteMatMul(const Target& target, const FusedGroup& group, Job& job);
+void WriteGather(const Target& target, const FusedGroup& group, Job& job);
+void WriteScatter(const Target& target, const Layer& layer, Job& job);
+void WriteCopy(const Target& target, const Layer& layer, const StridedCopy& copy, Job& job);
 void WriteSoftmax(const Target& target, const FusedGroup& group, Job& job);
 void WriteMovement(const Target& target, const FusedGroup& group, Job& job);
 

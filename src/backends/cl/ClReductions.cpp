@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <bit>
 
-// Pooling, means and softmax.
+// Pooling, reductions and softmax.
 namespace tenon::opencl {
 namespace {
 
@@ -31,6 +31,37 @@ std::vector<WorkSize> SharedWorkSizes(const Gpu& gpu, size_t results, size_t ter
 }
 
 const char* SumType(const ElementType& input) { return input.IsQuantized() ? "long" : "float"; }
+
+/// For a writer that has defined how terms are joined.
+void AddReduction(KernelWriter writer, const Gpu& gpu, const FusedGroup& group, const std::vector<bool>& isReduced,
+                  KernelWriter::Anchor anchor) {
+    const Layer& layer = group.anchor.value();
+    const Dims dims = DimsOf(layer.Input());
+    const Dims strides = StridesOf(dims);
+    Dims sizesOf[2]; // of the axes that stay, and of those that go
+    Dims stridesOf[2];
+    for (size_t axis = 0; axis < dims.size(); ++axis) {
+        if (dims[axis] == 1) {
+            continue;
+        }
+        sizesOf[isReduced[axis] ? 1 : 0].push_back(dims[axis]);
+        stridesOf[isReduced[axis] ? 1 : 0].push_back(strides[axis]);
+    }
+    const size_t count = ElementCount(sizesOf[0]);
+    const size_t terms = ElementCount(sizesOf[1]);
+    const bool termsAreNear = !stridesOf[1].empty() && stridesOf[1].back() == 1;
+
+    writer.Define("COUNT", count);
+    writer.Define("TERMS", terms);
+    writer.Define("TERMS_ARE_NEAR", termsAreNear ? 1 : 0);
+    writer.Define("BASE(index)", OffsetText(sizesOf[0], stridesOf[0], "index"));
+    writer.Define("TERM(index)", OffsetText(sizesOf[1], stridesOf[1], "index"));
+    writer.Read("input", layer.inputs[0], 1);
+    writer.WriteFinish(group, 1, anchor);
+    std::move(writer).Add(
+        kReductionCl, fmt::format("Reduction {} to {}", ToString(layer.Input()), ToString(layer.Output())),
+        SharedWorkSizes(gpu, count, terms, termsAreNear ? 32 : 1, termsAreNear || count < 16 ? 256 : 16));
+}
 
 } // namespace
 
@@ -68,47 +99,48 @@ void WritePooling(const Target& target, const FusedGroup& group, Job& job) {
 
 void WriteReduction(const Target& target, const FusedGroup& group, Job& job) {
     const Layer& layer = group.anchor.value();
-    const Dims dims = DimsOf(layer.Input());
-    const Dims strides = StridesOf(dims);
-    const std::vector<bool> isReduced = ReducedAxes(layer);
-    Dims sizesOf[2]; // of the axes that stay, and of those that go
-    Dims stridesOf[2];
-    for (size_t axis = 0; axis < dims.size(); ++axis) {
-        if (dims[axis] == 1) {
-            continue;
-        }
-        sizesOf[isReduced[axis] ? 1 : 0].push_back(dims[axis]);
-        stridesOf[isReduced[axis] ? 1 : 0].push_back(strides[axis]);
-    }
-    const size_t count = ElementCount(sizesOf[0]);
-    const size_t terms = ElementCount(sizesOf[1]);
-    const bool termsAreNear = !stridesOf[1].empty() && stridesOf[1].back() == 1;
+    const Reduction reduction(layer);
     const ElementType input(layer.Input());
+    const bool isMax = reduction.operation == armnn::ReduceOperation::Max;
+    const char* lowest = input.IsQuantized() ? "INT_MIN" : "-INFINITY";
 
     KernelWriter writer(target, job);
-    writer.Define("COUNT", count);
-    writer.Define("TERMS", terms);
-    writer.Define("TERMS_ARE_NEAR", termsAreNear ? 1 : 0);
-    writer.Define("BASE(index)", OffsetText(sizesOf[0], stridesOf[0], "index"));
-    writer.Define("TERM(index)", OffsetText(sizesOf[1], stridesOf[1], "index"));
     writer.Define("TOTAL", SumType(input));
-    writer.Define("START", "0");
+    writer.Define("START", isMax ? lowest : "0");
     writer.Define("VALUE(loaded, term)", fmt::format("(loaded - {})", Literal(int64_t{input.offset})));
-    writer.Define("JOIN_TERMS", "SUM_OF");
-    writer.Define("RESULT(total)", fmt::format("(float)total * {}",
-                                               Literal(AverageMultiplier(input, ElementType(layer.Output()), terms))));
-    writer.Read("input", layer.inputs[0], 1);
-    writer.WriteFinish(group, 1);
-    std::move(writer).Add(
-        kReductionCl, fmt::format("Reduction {} to {}", ToString(layer.Input()), ToString(layer.Output())),
-        SharedWorkSizes(*target.gpu, count, terms, termsAreNear ? 32 : 1, termsAreNear || count < 16 ? 256 : 16));
+    writer.Define("JOIN_TERMS", isMax ? "MAX_OR_NAN" : "SUM_OF");
+    writer.Define("RESULT(total)",
+                  fmt::format("(float)total * {}",
+                              Literal(AverageMultiplier(input, ElementType(layer.Output()), reduction.Divisor()))));
+    AddReduction(std::move(writer), *target.gpu, group, reduction.isReduced, KernelWriter::Anchor::Sums);
+}
+
+void WriteArgMinMax(const Target& target, const FusedGroup& group, Job& job) {
+    const Layer& layer = group.anchor.value();
+    const DataType type = layer.Input().GetDataType();
+    const bool wantsMax = layer.Parameters<armnn::ArgMinMaxDescriptor>().m_Function == armnn::ArgMinMaxFunction::Max;
+    std::vector<bool> isReduced(layer.Input().GetNumDimensions());
+    isReduced[AxisOf(layer)] = true;
+    const char* integer = type == DataType::Boolean ? "(long)((loaded) != 0)" : "(long)(loaded)";
+
+    // A total is a key, of which the highest wins, and a place.
+    KernelWriter writer(target, job);
+    writer.Define("TOTAL", "long2");
+    writer.Define("START", "(long2)(LONG_MIN, LONG_MAX)");
+    writer.Define("VALUE(loaded, term)",
+                  fmt::format("(long2)({}, (long)(term))", IsFloatType(type)
+                                                               ? fmt::format("KeyOf({}(loaded))", wantsMax ? "" : "-")
+                                                               : fmt::format("{}{}", wantsMax ? "" : "~", integer)));
+    writer.Define("JOIN_TERMS(a, b)", "(a.x > b.x || (a.x == b.x && a.y < b.y) ? a : b)");
+    writer.Define("RESULT(total)", "total.y");
+    AddReduction(std::move(writer), *target.gpu, group, isReduced, KernelWriter::Anchor::Stored);
 }
 
 void WriteSoftmax(const Target& target, const FusedGroup& group, Job& job) {
     const Layer& layer = group.anchor.value();
     const Dims dims = DimsOf(layer.Input());
-    const size_t length = dims[SoftmaxAxis(layer)];
-    const size_t stride = StridesOf(dims)[SoftmaxAxis(layer)];
+    const size_t length = dims[AxisOf(layer)];
+    const size_t stride = StridesOf(dims)[AxisOf(layer)];
     const size_t lines = ElementCount(dims) / length;
     const float beta = layer.Parameters<armnn::SoftmaxDescriptor>().m_Beta;
     const ElementType input(layer.Input());
@@ -124,7 +156,7 @@ void WriteSoftmax(const Target& target, const FusedGroup& group, Job& job) {
     writer.Define("EXP", target.isFastMath && !input.IsQuantized() ? "native_exp" : "exp");
     writer.Read("input", layer.inputs[0], 1);
     writer.WriteFinish(group, 1);
-    std::move(writer).Add(kSoftmaxCl, fmt::format("Softmax {} along {}", ToString(layer.Input()), SoftmaxAxis(layer)),
+    std::move(writer).Add(kSoftmaxCl, fmt::format("Softmax {} along {}", ToString(layer.Input()), AxisOf(layer)),
                           SharedWorkSizes(*target.gpu, lines, length, stride == 1 ? 32 : 1, 256));
 }
 

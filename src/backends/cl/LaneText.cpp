@@ -53,7 +53,7 @@ public:
     std::string Sub(Text a, Text b) { return isInteger_ ? OnLongs("Sub", a, b) : Let("{} - {}", a, b); }
     std::string Mul(Text a, Text b) { return isInteger_ ? OnLongs("Mul", a, b) : Let("{} * {}", a, b); }
     std::string Neg(Text x) { return isInteger_ ? OnLongs("Sub", "0", x) : Let("-{}", x); }
-    std::string Abs(Text x) { return isInteger_ ? Select(Less(x, "0"), Neg(x), x) : Let("fabs({})", x); }
+    std::string Abs(Text x) { return isInteger_ ? Let("max({}, {})", x, Neg(x)) : Let("fabs({})", x); }
 
     std::string Div(Text a, Text b) {
         if (isInteger_) {

@@ -7,6 +7,8 @@ tenon_add_part(neon
     NeonDepthwise.cpp
     NeonElementwise.cpp
     NeonGemm.cpp
+    NeonIndexing.cpp
+    NeonMatMul.cpp
     NeonMovement.cpp
     NeonPooling.cpp
     NeonSoftmax.cpp

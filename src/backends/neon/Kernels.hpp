@@ -41,7 +41,7 @@ struct GemmTask {
     size_t segmentCount;
     size_t steps;
 
-    /// Each channel's bias; for quantized outputs, each channel's multiplier; then the weights as
+    /// Each channel's bias; for quantized weights, each channel's multiplier; then the weights as
     /// [segment][step][channel][group]. Channels are padded to whole vectors.
     const std::byte* panel;
     size_t channels;
@@ -82,11 +82,13 @@ struct ProductKernels {
     size_t lanes;        ///< channels in a vector
     size_t panelVectors; ///< the most vectors in a panel
     size_t group;        ///< values that a lane multiplies and adds at once
-    size_t valueBytes;   ///< of an input or a weight as gemm reads it: 4 for float, 2 for int16, 1 for uint8 by int8
+    size_t valueBytes;   ///< of an input as gemm reads it: a double, a float, an int16 or a uint8
+    size_t weightBytes;  ///< likewise of a weight, which is a float or a signed integer
+    size_t sumBytes;     ///< of a lane, and so of a bias and of a multiplier
 
     void (*gemm)(const GemmTask&);
 
-    /// Turns 8-bit inputs into gemm's values: uint8 counted from the type's lowest value, or int16 from `offset`.
+    /// Turns quantized inputs into gemm's values: uint8 counted from the type's lowest value, or others from `offset`.
     void (*prepare)(const std::byte* source, std::byte* target, size_t count, bool isSigned, int32_t offset);
 
     /// For uint8 values: sets each pixel's correction to `factor` times the sum of its inputs.
@@ -110,7 +112,7 @@ struct PoolTask {
     OutputStage stage;
 };
 
-enum class Reduction {
+enum class PoolKind {
     Sum,
     Max,
     MaxOfSameScale, ///< needs no requantizing
@@ -156,7 +158,7 @@ struct Conversion {
 
 struct TransposeTask {
     const std::byte* source;
-    size_t sourceStride;
+    ptrdiff_t sourceStride;
     std::byte* target;
     size_t targetStride;
     size_t rows; ///< of the source
@@ -164,13 +166,30 @@ struct TransposeTask {
     size_t elementBytes;
 };
 
+/// Copies rows that are evenly apart or, if there are `picks`, the rows of those numbers.
+struct RowsTask {
+    const std::byte* source;
+    ptrdiff_t sourceStride;
+    const uint32_t* picks;
+    std::byte* target;
+    size_t targetStride;
+    size_t rows;
+    size_t rowBytes;
+};
+
+/// The place of the highest or the lowest of `count` values.
+using ArgKernel = size_t (*)(const std::byte* values, size_t count);
+
 /// All the kernels of one instruction set.
 struct Kernels {
     ProductKernels floats;
+    ProductKernels hybrid; ///< floats by int8 weights; no depthwise
     ProductKernels quantized;
+    ProductKernels wide; ///< 16-bit inputs, summed exactly in doubles
 
-    /// For F32, S8 and U8.
-    PoolKernel (*findPool)(Lane lane, Reduction reduction);
+    /// For F32, S16, S8 and U8.
+    PoolKernel (*findPool)(Lane lane, PoolKind reduction);
+    ArgKernel (*findArg)(Lane lane, bool wantsMax);
     void (*softmax)(const float* input, float* output, size_t count, float beta);
 
     // A row of the elementwise table on one kind of lane, or null. A predicate writes bytes of 0 and 1.
@@ -193,6 +212,7 @@ struct Kernels {
     /// Writes element `column` of each source row to element `row` of each target row.
     void (*transpose)(const TransposeTask&);
 
+    void (*copyRows)(const RowsTask&);
     /// Makes stores that have passed the cache by visible to other threads.
     void (*endStreaming)();
 };

@@ -4,7 +4,7 @@
 #include "Program.hpp"
 
 #include <tenon/backend/Elementwise.hpp>
-#include <tenon/backend/Filter.hpp>
+
 #include <tenon/backend/Movement.hpp>
 
 #include <fmt/core.h>
@@ -41,7 +41,9 @@ Backend MakeBackend(BackendSettings& settings) {
     }
 
     using enum DataType;
-    const std::vector<DataType> floatsAndBytes = {Float32, QAsymmS8, QAsymmU8, QSymmS8};
+    const std::vector<DataType> reals = {Float32, QAsymmS8, QAsymmU8, QSymmS8, QSymmS16};
+    const std::vector<DataType> numbers = {Float32, QAsymmS8, QAsymmU8, QSymmS8,  QSymmS16,
+                                           UInt8,   Int8,     Int16,    Signed32, Signed64};
     const std::vector<DataType> any;
     const auto on = [&](auto make) { return [engine, make](const auto& what) { return make(engine, what); }; };
 
@@ -53,11 +55,17 @@ Backend MakeBackend(BackendSettings& settings) {
         factory.Add(type, any, on(MakeAlone)).Where(CheckElementwise);
     }
     for (const LayerType type : kProducts) {
-        factory.Add(type, floatsAndBytes, on(MakeAlone)).Where(CheckFilter);
+        factory.Add(type, reals, on(MakeAlone)).Where(CheckProduct);
     }
-    factory.Add(LayerType::Pooling2d, floatsAndBytes, on(MakePooling)).Where(CheckPooling);
-    factory.Add(LayerType::Mean, floatsAndBytes, on(MakeMean)).Where(CheckMean);
-    factory.Add(LayerType::Softmax, any, on(MakeSoftmax)).Where(CheckSoftmax);
+    factory.Add(LayerType::BatchMatMul, {Float32}, on(MakeMatMul));
+    factory.Add(LayerType::Pooling2d, reals, on(MakePooling)).Where(CheckPooling);
+    factory.Add(LayerType::Mean, reals, on(MakeReduction)).Where(CheckReduction);
+    factory.Add(LayerType::Reduce, reals, on(MakeReduction)).Where(CheckReduction);
+    factory.Add(LayerType::ArgMinMax, numbers, on(MakeArgMinMax)).Where(CheckAxisIsLast);
+    factory.Add(LayerType::Softmax, any, on(MakeSoftmax)).Where(CheckAxisIsLast);
+    factory.Add(LayerType::Gather, any, on(MakeGather));
+    factory.Add(LayerType::GatherNd, any, on(MakeGather));
+    factory.Add(LayerType::ScatterNd, any, on(MakeScatter));
     for (const LayerType type : kMovementLayers) {
         factory.Add(type, any, on(MakeMovement));
     }

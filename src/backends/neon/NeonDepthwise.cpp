@@ -7,7 +7,6 @@
 #include <tenon/Array.hpp>
 #include <tenon/backend/Filter.hpp>
 
-#include <bit>
 #include <cstring>
 
 namespace tenon::neon {
@@ -16,21 +15,27 @@ namespace {
 /// The weights as DepthwiseTask describes them.
 AlignedVector<std::byte> Pack(const ProductKernels& kernels, const Convolution& shape, const Filter& filter,
                               int32_t zero) {
-    const size_t vectorBytes = kernels.lanes * sizeof(float);
-    const size_t headerVectors = filter.IsQuantized() ? 2 : 1;
+    const size_t vectorBytes = kernels.lanes * kernels.sumBytes;
+    const size_t headerVectors = HeaderVectors(filter);
     const size_t taps = shape.y.taps * shape.x.taps;
     AlignedVector<std::byte> bytes(DivideUp(shape.outputChannels, kernels.lanes) * (headerVectors + taps) *
                                    vectorBytes);
     for (size_t channel = 0; channel < shape.outputChannels; ++channel) {
         std::byte* lane = &bytes[channel / kernels.lanes * (headerVectors + taps) * vectorBytes +
-                                 channel % kernels.lanes * sizeof(float)];
-        WriteHeader(filter, channel, zero, lane, vectorBytes);
+                                 channel % kernels.lanes * kernels.sumBytes];
+        WriteHeader(kernels, filter, channel, zero, lane, vectorBytes);
         for (size_t tap = 0; tap < taps; ++tap) {
             const size_t index = shape.WeightIndex(channel, 0, tap, 0);
-            const uint32_t bits = filter.IsQuantized()
-                                      ? static_cast<uint32_t>(filter.Steps(index)) & kernels.depthwiseWeightMask
-                                      : std::bit_cast<uint32_t>(filter.Real(index));
-            std::memcpy(lane + (headerVectors + tap) * vectorBytes, &bits, sizeof(bits));
+            const auto write = [&](auto weight) {
+                std::memcpy(lane + (headerVectors + tap) * vectorBytes, &weight, sizeof(weight));
+            };
+            if (!filter.IsQuantized()) {
+                write(filter.Real(index));
+            } else if (kernels.sumBytes == sizeof(double)) {
+                write(static_cast<double>(filter.Steps(index)));
+            } else {
+                write(static_cast<uint32_t>(filter.Steps(index)) & kernels.depthwiseWeightMask);
+            }
         }
     }
     return bytes;
@@ -124,8 +129,7 @@ private:
 Workload MakeDepthwise(const Engine& engine, const FusedGroup& group) {
     const Layer& layer = group.anchor.value();
     const Filter filter(layer);
-    DepthwiseWorkload depthwise(engine, group, layer, filter,
-                                filter.IsQuantized() ? engine.kernels->quantized : engine.kernels->floats);
+    DepthwiseWorkload depthwise(engine, group, layer, filter, KernelsFor(*engine.kernels, layer));
     const size_t scratchBytes = depthwise.ScratchBytes();
     return {WorkloadName("Neon", group), std::move(depthwise), scratchBytes, filter.Slots()};
 }

@@ -32,7 +32,7 @@ class GemmWorkload {
 public:
     GemmWorkload(const Engine& engine, const FusedGroup& group, const Layer& layer, const Filter& filter)
         : scheduler_(engine.scheduler),
-          kernels_(filter.IsQuantized() ? engine.kernels->quantized : engine.kernels->floats),
+          kernels_(KernelsFor(*engine.kernels, layer)),
           shape_(Flattened(Convolution(layer))),
           input_(layer.Input()),
           elementBytes_(input_.Size()),
@@ -72,8 +72,8 @@ private:
     void ChooseBlocks() {
         // A core does about two products of whole vectors a nanosecond, or reads one vector of weights that isn't near.
         const size_t pixels = shape_.batch * shape_.y.output * shape_.x.output;
-        const double vectors =
-            static_cast<double>(panels_.bytes.size()) / static_cast<double>(kernels_.lanes * sizeof(float));
+        const double vectors = static_cast<double>(panels_.bytes.size()) /
+                               static_cast<double>(kernels_.lanes * kernels_.group * kernels_.weightBytes);
         threads_ = scheduler_->Engage(vectors * (static_cast<double>(pixels) / 5 + 0.5));
 
         // All weights are read for each block, so the more there are, the larger it should be.
@@ -247,6 +247,26 @@ private:
 };
 
 } // namespace
+
+Objection CheckProduct(const Layer& layer) {
+    if (Objection objection = CheckFilter(layer)) {
+        return objection;
+    }
+    if (layer.Input().GetDataType() != DataType::QSymmS16) {
+        return std::nullopt;
+    }
+
+    // Each product is below 2^24, and doubles count exactly up to 2^53.
+    const Filter filter(layer);
+    const size_t channels = Convolution(layer).outputChannels;
+    const size_t terms = layer.Input(1).GetNumElements() / channels;
+    for (size_t channel = 0; channel < channels; ++channel) {
+        if (terms > (1 << 27) || std::abs(filter.QuantizedBias(channel, 0)) > int64_t{1} << 52) {
+            return "sums in 53 bits, which these weights and this bias could overflow";
+        }
+    }
+    return std::nullopt;
+}
 
 Workload MakeGemm(const Engine& engine, const FusedGroup& group) {
     const Layer& layer = group.anchor.value();

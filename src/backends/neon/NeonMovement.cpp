@@ -4,7 +4,7 @@
 #include <tenon/backend/Movement.hpp>
 
 #include <algorithm>
-#include <cstring>
+
 #include <optional>
 
 namespace tenon::neon {
@@ -13,10 +13,11 @@ namespace {
 /// A StridedCopy as planes of two dimensions. Either a plane's rows are contiguous on both sides, or it is transposed.
 class PlaneCopy {
 public:
-    PlaneCopy(const Engine& engine, StridedCopy copy, const ElementType& from, const ElementType& to)
-        : engine_(engine), elementBytes_(to.Size()), count_(ElementCount(copy.sizes)), planes_(std::move(copy)) {
-        if (!(from == to)) {
-            conversion_ = BuildConversion(*engine.kernels, from, to);
+    PlaneCopy(const Engine& engine, StridedCopy copy, const TensorInfo& from, const ElementType& to)
+        : engine_(engine), elementBytes_(to.Size()), inputCount_(from.GetNumElements()), planes_(std::move(copy)) {
+        const size_t count = ElementCount(planes_.sizes);
+        if (!(ElementType(from) == to)) {
+            conversion_ = BuildConversion(*engine.kernels, ElementType(from), to);
         }
         columns_ = Take(LastAxis([&](size_t axis) { return planes_.sourceStrides[axis] == 1; }));
         if (columns_.targetStride != 1) {
@@ -27,17 +28,17 @@ public:
             rows_ = Take(LastAxis([](size_t /*axis*/) { return true; }));
         }
         constexpr double kBytesPerNanosecond = 30;
-        split_ = Split(count_ / columns_.size,
-                       engine.scheduler->Engage(static_cast<double>(count_ * elementBytes_) / kBytesPerNanosecond),
+        split_ = Split(count / columns_.size,
+                       engine.scheduler->Engage(static_cast<double>(count * elementBytes_) / kBytesPerNanosecond),
                        isTransposed_ ? kBlock : 1);
     }
 
-    size_t ScratchBytes() const { return conversion_ ? count_ * elementBytes_ : 0; }
+    size_t ScratchBytes() const { return conversion_ ? inputCount_ * elementBytes_ : 0; }
 
     void Run(const TensorPack& pack) const {
         const void* source = pack.inputs[planes_.input];
         if (conversion_) {
-            conversion_->Run(&source, &pack.scratch, 0, count_);
+            conversion_->Run(&source, &pack.scratch, 0, inputCount_);
             source = pack.scratch;
         }
         engine_.scheduler->Run(split_.threads, split_.tasks, [&](size_t task, size_t /*thread*/) {
@@ -84,20 +85,19 @@ private:
     }
 
     void CopyRows(const std::byte* source, std::byte* target, size_t rows) const {
+        const auto sourceStride = static_cast<ptrdiff_t>(rows_.sourceStride * elementBytes_);
         if (isTransposed_) {
-            engine_.kernels->transpose({source, rows_.sourceStride * elementBytes_, target,
-                                        columns_.targetStride * elementBytes_, rows, columns_.size, elementBytes_});
-            return;
-        }
-        for (size_t row = 0; row < rows; ++row) {
-            std::memcpy(target + row * rows_.targetStride * elementBytes_,
-                        source + row * rows_.sourceStride * elementBytes_, columns_.size * elementBytes_);
+            engine_.kernels->transpose({source, sourceStride, target, columns_.targetStride * elementBytes_, rows,
+                                        columns_.size, elementBytes_});
+        } else {
+            engine_.kernels->copyRows({source, sourceStride, nullptr, target, rows_.targetStride * elementBytes_, rows,
+                                       columns_.size * elementBytes_});
         }
     }
 
     Engine engine_;
     size_t elementBytes_;
-    size_t count_;
+    size_t inputCount_;
     StridedCopy planes_;
     Axis rows_;
     Axis columns_;
@@ -118,9 +118,8 @@ Workload MakeMovement(const Engine& engine, const Layer& layer) {
     const ElementType output(layer.Output());
     std::vector<PlaneCopy> copies;
     for (const StridedCopy& copy : movement.copies) {
-        workload.scratchBytes =
-            std::max(workload.scratchBytes,
-                     copies.emplace_back(engine, copy, ElementType(layer.Input(copy.input)), output).ScratchBytes());
+        workload.scratchBytes = std::max(
+            workload.scratchBytes, copies.emplace_back(engine, copy, layer.Input(copy.input), output).ScratchBytes());
     }
     workload.run = [output, fill = movement.fill, bytes = layer.Output().GetNumBytes(),
                     copies = std::move(copies)](const TensorPack& pack) {

@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <array>
 
-// Pooling2d and Mean. Each output pixel is one call of a kernel, over a rectangle of input pixels.
+// Pooling and reductions. Each output pixel is one call of a kernel, over a rectangle of input pixels.
 namespace tenon::neon {
 namespace {
 
-/// Quantized values are summed in int32, and each is less than 256 steps from its offset.
+/// Bytes are summed in int32, and each is less than 256 steps from its offset.
 Objection CheckSum(const Layer& layer, size_t terms) {
-    return layer.Input().IsQuantized() && terms > INT32_MAX / 256
+    return IsQuantized8BitType(layer.Input().GetDataType()) && terms > INT32_MAX / 256
                ? Objection("sums in 32 bits, which so many values could overflow")
                : std::nullopt;
 }
@@ -27,8 +27,8 @@ struct Rectangle {
 
 /// `rectangleOf(pixel)` gives a Rectangle, whose rows are `rowStride` apart and which has about `terms` pixels.
 template <typename RectangleOf>
-Workload MakeReduction(const Engine& engine, const Layer& layer, Reduction reduction, size_t channels, size_t rowStride,
-                       size_t terms, RectangleOf rectangleOf) {
+Workload MakeRectangles(const Engine& engine, const Layer& layer, PoolKind reduction, size_t channels, size_t rowStride,
+                        size_t terms, RectangleOf rectangleOf) {
     const ElementType input(layer.Input());
     const ElementType output(layer.Output());
     const size_t pixelBytes = channels * input.Size();
@@ -41,7 +41,7 @@ Workload MakeReduction(const Engine& engine, const Layer& layer, Reduction reduc
     const Split parts(channels, pixels < threads ? threads : 1, kBlock);
     const Split split(pixels * parts.tasks, threads);
     const auto run = [=, stage = StageOf(output), kernel = engine.kernels->findPool(LaneOf(input.type), reduction),
-                      sum = engine.kernels->findPool(LaneOf(input.type), Reduction::Sum)](const TensorPack& pack) {
+                      sum = engine.kernels->findPool(LaneOf(input.type), PoolKind::Sum)](const TensorPack& pack) {
         engine.scheduler->Run(threads, split.tasks, [&](size_t task, size_t /*thread*/) {
             for (size_t item = split.Begin(task); item < split.End(task); ++item) {
                 const size_t pixel = item / parts.tasks;
@@ -52,7 +52,7 @@ Workload MakeReduction(const Engine& engine, const Layer& layer, Reduction reduc
                 // A pixel that covers only padding is 0, which is the sum of nothing.
                 const bool isEmpty = rectangle.rows == 0 || rectangle.columns == 0;
                 const float multiplier =
-                    AverageMultiplier(input, output, reduction == Reduction::Sum && !isEmpty ? rectangle.divisor : 1);
+                    AverageMultiplier(input, output, reduction == PoolKind::Sum && !isEmpty ? rectangle.divisor : 1);
                 (isEmpty ? sum
                          : kernel)({pack.Input<std::byte>(0) + (isEmpty ? 0 : rectangle.start * pixelBytes + offset),
                                     isEmpty ? 0 : rectangle.rows, rowStride * pixelBytes, rectangle.columns, pixelBytes,
@@ -64,10 +64,15 @@ Workload MakeReduction(const Engine& engine, const Layer& layer, Reduction reduc
     return {WorkloadName("Neon", layer), run};
 }
 
-/// A Mean's input as five dimensions, of which the second and the fourth are averaged, if it can be seen so.
-std::optional<std::array<size_t, 5>> AsFiveDimensions(const Layer& mean) {
-    const Dims dims = DimsOf(mean.Input());
-    const std::vector<bool> isReduced = ReducedAxes(mean);
+PoolKind KindOf(const Layer& layer, bool isMax) {
+    const PoolKind maximum = layer.Input().IsTypeSpaceMatch(layer.Output()) ? PoolKind::MaxOfSameScale : PoolKind::Max;
+    return isMax ? maximum : PoolKind::Sum;
+}
+
+/// A reduction's input as five dimensions, of which the second and the fourth go, if it can be seen so.
+std::optional<std::array<size_t, 5>> AsFiveDimensions(const Layer& layer) {
+    const Dims dims = DimsOf(layer.Input());
+    const std::vector<bool> isReduced = Reduction(layer).isReduced;
     std::array<size_t, 5> sizes = {1, 1, 1, 1, 1};
     size_t slot = sizes.size() - 1;
     for (size_t axis = dims.size(); axis-- > 0;) {
@@ -86,41 +91,62 @@ std::optional<std::array<size_t, 5>> AsFiveDimensions(const Layer& mean) {
 
 Objection CheckPooling(const Layer& layer) {
     const Pooling pooling(layer);
-    if (pooling.algorithm == armnn::PoolingAlgorithm::L2) {
-        return "has no L2 pooling";
-    }
+
     return CheckSum(layer, std::min(pooling.y.taps, pooling.y.input) * std::min(pooling.x.taps, pooling.x.input));
 }
 
 Workload MakePooling(const Engine& engine, const Layer& layer) {
     const Pooling pooling(layer);
-    const Reduction maximum =
-        layer.Input().IsTypeSpaceMatch(layer.Output()) ? Reduction::MaxOfSameScale : Reduction::Max;
-    const Reduction reduction = pooling.algorithm == armnn::PoolingAlgorithm::Max ? maximum : Reduction::Sum;
-    return MakeReduction(engine, layer, reduction, pooling.channels, pooling.x.input, pooling.y.taps * pooling.x.taps,
-                         [pooling](size_t pixel) {
-                             const size_t row = pixel / pooling.x.output;
-                             const Pooling::Cover y = pooling.CoverOf(pooling.y, row % pooling.y.output);
-                             const Pooling::Cover x = pooling.CoverOf(pooling.x, pixel % pooling.x.output);
-                             return Rectangle{(row / pooling.y.output * pooling.y.input + y.begin) * pooling.x.input +
-                                                  x.begin,
-                                              y.count, x.count, y.divisor * x.divisor};
-                         });
+    return MakeRectangles(engine, layer, KindOf(layer, pooling.algorithm == armnn::PoolingAlgorithm::Max),
+                          pooling.channels, pooling.x.input, pooling.y.taps * pooling.x.taps, [pooling](size_t pixel) {
+                              const size_t row = pixel / pooling.x.output;
+                              const Pooling::Cover y = pooling.CoverOf(pooling.y, row % pooling.y.output);
+                              const Pooling::Cover x = pooling.CoverOf(pooling.x, pixel % pooling.x.output);
+                              return Rectangle{(row / pooling.y.output * pooling.y.input + y.begin) * pooling.x.input +
+                                                   x.begin,
+                                               y.count, x.count, y.divisor * x.divisor};
+                          });
 }
 
-Objection CheckMean(const Layer& layer) {
+Objection CheckReduction(const Layer& layer) {
     const auto sizes = AsFiveDimensions(layer);
-    return sizes ? CheckSum(layer, (*sizes)[1] * (*sizes)[3]) : "averages over two runs of neighbouring axes at most";
+    return sizes ? CheckSum(layer, (*sizes)[1] * (*sizes)[3]) : "reduces two runs of neighbouring axes at most";
 }
 
-Workload MakeMean(const Engine& engine, const Layer& layer) {
+Workload MakeReduction(const Engine& engine, const Layer& layer) {
     const std::array<size_t, 5> sizes = AsFiveDimensions(layer).value();
     const size_t rows = sizes[1];
     const size_t between = sizes[2];
     const size_t columns = sizes[3];
-    return MakeReduction(engine, layer, Reduction::Sum, sizes[4], between * columns, rows * columns, [=](size_t pixel) {
-        return Rectangle{(pixel / between * rows * between + pixel % between) * columns, rows, columns, rows * columns};
-    });
+    const Reduction reduction(layer);
+    const size_t divisor = reduction.Divisor();
+    return MakeRectangles(engine, layer, KindOf(layer, reduction.operation == armnn::ReduceOperation::Max), sizes[4],
+                          between * columns, rows * columns, [=](size_t pixel) {
+                              return Rectangle{(pixel / between * rows * between + pixel % between) * columns, rows,
+                                               columns, divisor};
+                          });
+}
+
+Workload MakeArgMinMax(const Engine& engine, const Layer& layer) {
+    const ElementType input(layer.Input());
+    const size_t length = DimsOf(layer.Input())[AxisOf(layer)];
+    const size_t count = layer.Output().GetNumElements();
+    const Split lines(count, engine.scheduler->Engage(static_cast<double>(count * (length / 8 + 4))));
+    const bool wantsMax = layer.Parameters<armnn::ArgMinMaxDescriptor>().m_Function == armnn::ArgMinMaxFunction::Max;
+    const auto run = [=, kernel = engine.kernels->findArg(LaneOf(input.type), wantsMax),
+                      isLong = layer.Output().GetDataType() == DataType::Signed64](const TensorPack& pack) {
+        engine.scheduler->Run(lines.threads, lines.tasks, [&](size_t task, size_t /*thread*/) {
+            for (size_t line = lines.Begin(task); line < lines.End(task); ++line) {
+                const size_t place = kernel(pack.Input<std::byte>(0) + line * length * input.Size(), length);
+                if (isLong) {
+                    pack.Output<uint64_t>(0)[line] = place;
+                } else {
+                    pack.Output<uint32_t>(0)[line] = static_cast<uint32_t>(place);
+                }
+            }
+        });
+    };
+    return {WorkloadName("Neon", layer), run};
 }
 
 } // namespace tenon::neon

@@ -7,16 +7,15 @@
 
 namespace tenon::neon {
 
-Objection CheckSoftmax(const Layer& layer) {
-    return StridesOf(DimsOf(layer.Input()))[SoftmaxAxis(layer)] == 1
-               ? std::nullopt
-               : Objection("takes a softmax along the last axis only");
+Objection CheckAxisIsLast(const Layer& layer) {
+    return StridesOf(DimsOf(layer.Input()))[AxisOf(layer)] == 1 ? std::nullopt
+                                                                : Objection("works along the last axis only");
 }
 
 Workload MakeSoftmax(const Engine& engine, const Layer& layer) {
     constexpr double kNanosecondsEach = 0.4;
     const size_t count = layer.Input().GetNumElements();
-    const size_t length = DimsOf(layer.Input())[SoftmaxAxis(layer)];
+    const size_t length = DimsOf(layer.Input())[AxisOf(layer)];
     const float beta = layer.Parameters<armnn::SoftmaxDescriptor>().m_Beta;
     const Split lines(count / length, engine.scheduler->Engage(kNanosecondsEach * static_cast<double>(count)));
     const ElementType input(layer.Input());

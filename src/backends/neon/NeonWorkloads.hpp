@@ -11,18 +11,23 @@ namespace tenon::neon {
 Objection CheckElementwise(const Layer& layer);
 Workload MakeElementwise(const Engine& engine, const FusedGroup& group);
 
+Objection CheckProduct(const Layer& layer);
+Workload MakeMatMul(const Engine& engine, const Layer& layer);
 Workload MakeGemm(const Engine& engine, const FusedGroup& group);
 Workload MakeDepthwise(const Engine& engine, const FusedGroup& group);
 
 Objection CheckPooling(const Layer& layer);
 Workload MakePooling(const Engine& engine, const Layer& layer);
 
-Objection CheckMean(const Layer& layer);
-Workload MakeMean(const Engine& engine, const Layer& layer);
+Objection CheckReduction(const Layer& layer);
+Workload MakeReduction(const Engine& engine, const Layer& layer);
 
-Objection CheckSoftmax(const Layer& layer);
+Objection CheckAxisIsLast(const Layer& layer);
+Workload MakeArgMinMax(const Engine& engine, const Layer& layer);
 Workload MakeSoftmax(const Engine& engine, const Layer& layer);
 
+Workload MakeGather(const Engine& engine, const Layer& layer);
+Workload MakeScatter(const Engine& engine, const Layer& layer);
 Workload MakeMovement(const Engine& engine, const Layer& layer);
 
 } // namespace tenon::neon

@@ -24,13 +24,27 @@ void PackChannel(const Panels& panels, const Convolution& shape, size_t group, s
 
 } // namespace
 
-void WriteHeader(const Filter& filter, size_t channel, int32_t zero, std::byte* lane, size_t apart) {
-    const auto write = [](std::byte* target, auto value) { std::memcpy(target, &value, sizeof(value)); };
-    if (filter.IsQuantized()) {
-        write(lane, static_cast<int32_t>(filter.QuantizedBias(channel, zero)));
-        write(lane + apart, filter.Multiplier(channel));
+const ProductKernels& KernelsFor(const Kernels& kernels, const Layer& layer) {
+    if (!layer.Input().IsQuantized()) {
+        return layer.Input(1).IsQuantized() ? kernels.hybrid : kernels.floats;
+    }
+    return layer.Input().GetDataType() == DataType::QSymmS16 ? kernels.wide : kernels.quantized;
+}
+
+void WriteHeader(const ProductKernels& kernels, const Filter& filter, size_t channel, int32_t zero, std::byte* lane,
+                 size_t apart) {
+    const auto write = [&](auto bias, auto multiplier) {
+        std::memcpy(lane, &bias, sizeof(bias));
+        if (HeaderVectors(filter) == 2) {
+            std::memcpy(lane + apart, &multiplier, sizeof(multiplier));
+        }
+    };
+    if (!filter.IsQuantized()) {
+        write(filter.RealBias(channel), filter.Multiplier(channel));
+    } else if (kernels.sumBytes == sizeof(double)) {
+        write(static_cast<double>(filter.QuantizedBias(channel, zero)), double{filter.Multiplier(channel)});
     } else {
-        write(lane, filter.RealBias(channel));
+        write(static_cast<int32_t>(filter.QuantizedBias(channel, zero)), filter.Multiplier(channel));
     }
 }
 
@@ -43,9 +57,9 @@ Panels::Panels(const ProductKernels& kernels, const Convolution& shape, const Fi
     }
 
     // Vectors are shared out evenly, since a narrow panel is slower for each of its channels.
-    const size_t headerBytes = (filter.IsQuantized() ? 2 : 1) * sizeof(float);
+    const size_t headerBytes = HeaderVectors(filter) * kernels.sumBytes;
     const size_t channelBytes =
-        headerBytes + shape.y.taps * shape.x.taps / segmentTaps * steps * kernels.group * kernels.valueBytes;
+        headerBytes + shape.y.taps * shape.x.taps / segmentTaps * steps * kernels.group * kernels.weightBytes;
     const size_t vectors = DivideUp(shape.GroupOutputs(), kernels.lanes);
     const size_t count = DivideUp(vectors, kernels.panelVectors);
     size_t size = 0;
@@ -66,9 +80,9 @@ Panels::Panels(const ProductKernels& kernels, const Convolution& shape, const Fi
         for (size_t lane = 0; lane < panel.channels; ++lane) {
             const size_t channel = panel.firstChannel + lane;
             const size_t start = channel * shape.outputStride;
-            std::byte* weights = header + width * headerBytes + lane * kernels.group * kernels.valueBytes;
-            WriteHeader(filter, channel, zero, header + lane * sizeof(float), width * sizeof(float));
-            if (!filter.IsQuantized()) {
+            std::byte* weights = header + width * headerBytes + lane * kernels.group * kernels.weightBytes;
+            WriteHeader(kernels, filter, channel, zero, header + lane * kernels.sumBytes, width * kernels.sumBytes);
+            if (kernels.weightBytes == sizeof(float)) {
                 PackChannel<float>(*this, shape, kernels.group, width, weights,
                                    [&](size_t index) { return filter.Real(start + index); });
                 continue;
@@ -76,7 +90,7 @@ Panels::Panels(const ProductKernels& kernels, const Convolution& shape, const Fi
 
             const auto read = [&](size_t index) { return filter.Steps(start + index) - shortfall; };
             const auto pack =
-                kernels.valueBytes == 1 ? PackChannel<int8_t, decltype(read)> : PackChannel<int16_t, decltype(read)>;
+                kernels.weightBytes == 1 ? PackChannel<int8_t, decltype(read)> : PackChannel<int16_t, decltype(read)>;
             pack(*this, shape, kernels.group, width, weights, read);
         }
     }

@@ -9,8 +9,14 @@
 
 namespace tenon::neon {
 
-/// Writes a channel's 4 bytes of bias and, for a quantized filter, those of its multiplier `apart` bytes further on.
-void WriteHeader(const Filter& filter, size_t channel, int32_t zero, std::byte* lane, size_t apart);
+const ProductKernels& KernelsFor(const Kernels& kernels, const Layer& layer);
+
+/// The vectors before a vector of channels' weights: its biases, and any multipliers.
+inline size_t HeaderVectors(const Filter& filter) { return filter.IsQuantized() || filter.IsHybrid() ? 2 : 1; }
+
+/// Writes a channel's bias and, `apart` bytes further on, any multiplier.
+void WriteHeader(const ProductKernels& kernels, const Filter& filter, size_t channel, int32_t zero, std::byte* lane,
+                 size_t apart);
 
 /// A convolution's weights in the order in which the gemm kernel reads them: GemmTask::panel describes it.
 struct Panels {

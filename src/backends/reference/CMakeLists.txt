@@ -1,7 +1,9 @@
 tenon_add_part(reference
     RefBackend.cpp
     RefConvolution.cpp
+    RefDetection.cpp
     RefElementwise.cpp
+    RefIndexing.cpp
     RefMovement.cpp
     RefPooling.cpp
     RefSoftmax.cpp)

@@ -33,7 +33,14 @@ Backend MakeBackend(BackendSettings& /*settings*/) {
         factory.Add(type, quantized, MakeQuantizedConvolution);
     }
     factory.Add(LayerType::Pooling2d, any, MakePooling);
-    factory.Add(LayerType::Mean, any, MakeMean);
+    factory.Add(LayerType::Mean, any, MakeReduction);
+    factory.Add(LayerType::Reduce, any, MakeReduction);
+    factory.Add(LayerType::ArgMinMax, any, MakeArgMinMax);
+    factory.Add(LayerType::BatchMatMul, any, MakeMatMul);
+    factory.Add(LayerType::Gather, any, MakeGather);
+    factory.Add(LayerType::GatherNd, any, MakeGather);
+    factory.Add(LayerType::ScatterNd, any, MakeScatter);
+    factory.Add(LayerType::DetectionPostProcess, any, MakeDetection);
     factory.Add(LayerType::Softmax, any, MakeSoftmax);
     for (const LayerType type : kMovementLayers) {
         factory.Add(type, any, MakeMovement);

@@ -4,11 +4,11 @@
 
 #include <span>
 
-// Convolution2d, DepthwiseConvolution2d and FullyConnected. Floats are summed in double, and quantized values exactly.
+// Convolutions and matrix products. Floats are summed in double, and quantized values exactly.
 namespace tenon::reference {
 namespace {
 
-/// The input and the weights as plain numbers, which live in the workload's scratch.
+/// The input and the weights as real numbers or as steps from their offsets, which live in the workload's scratch.
 template <typename Number>
 struct Operands {
     std::span<Number> input;
@@ -18,11 +18,8 @@ struct Operands {
 template <typename Number>
 void Decode(const ElementType& type, const void* elements, std::span<Number> numbers) {
     for (size_t index = 0; index < numbers.size(); ++index) {
-        if constexpr (std::is_integral_v<Number>) {
-            numbers[index] = type.LoadInteger(elements, index) - type.offset;
-        } else {
-            numbers[index] = type.LoadReal<Number>(elements, index);
-        }
+        numbers[index] = type.IsQuantized() ? static_cast<Number>(type.LoadInteger(elements, index) - type.offset)
+                                            : static_cast<Number>(type.LoadReal<double>(elements, index));
     }
 }
 
@@ -52,7 +49,7 @@ Number SumOfProducts(const Convolution& shape, const Operands<Number>& operands,
 
 /// `store(pack, index, channel, sum)` adds the bias and writes one output.
 template <typename Number, typename Store>
-Workload MakeConvolution(const Layer& layer, Store store) {
+Workload MakeConvolution(const Layer& layer, const Store& store) {
     const size_t inputCount = layer.Input().GetNumElements();
     const size_t weightCount = layer.Input(1).GetNumElements();
     const auto run = [=, shape = Convolution(layer), input = ElementType(layer.Input()),
@@ -76,8 +73,12 @@ Workload MakeFloatConvolution(const Layer& layer) {
     const bool hasBias = layer.inputs.size() > 2;
     const ElementType bias(layer.inputs.back().info);
     const ElementType output(layer.Output());
+    const std::vector<float> scales =
+        layer.Input(1).IsQuantized() ? layer.Input(1).GetQuantizationScales() : std::vector{1.0F};
     return MakeConvolution<double>(layer, [=](const TensorPack& pack, size_t index, size_t channel, double sum) {
-        output.StoreReal(pack.outputs[0], index, sum + (hasBias ? bias.LoadReal<double>(pack.inputs[2], channel) : 0));
+        output.StoreReal(pack.outputs[0], index,
+                         sum * scales[channel % scales.size()] +
+                             (hasBias ? bias.LoadReal<double>(pack.inputs[2], channel) : 0));
     });
 }
 
@@ -89,6 +90,23 @@ Workload MakeQuantizedConvolution(const Layer& layer) {
         product.output.StoreInteger(pack.outputs[0], index,
                                     product.output.Requantize(total, product.multipliers[channel]));
     });
+}
+
+Workload MakeMatMul(const Layer& layer) {
+    const Dims out = DimsOf(layer.Output());
+    const auto run = [count = ElementCount(out), rows = out[1], columns = out[2],
+                      depth = DimsOf(layer.Input())[2]](const TensorPack& pack) {
+        for (size_t index = 0; index < count; ++index) {
+            const float* row = pack.Input<float>(0) + index / columns * depth;
+            const float* column = pack.Input<float>(1) + index / (rows * columns) * depth * columns + index % columns;
+            double sum = 0;
+            for (size_t term = 0; term < depth; ++term) {
+                sum += double{row[term]} * column[term * columns];
+            }
+            pack.Output<float>(0)[index] = static_cast<float>(sum);
+        }
+    };
+    return {WorkloadName("Ref", layer), run};
 }
 
 } // namespace tenon::reference

@@ -7,7 +7,7 @@
 
 #include <span>
 
-// Pooling2d and Mean. Quantized values are counted in steps from their offset, which double holds and adds exactly.
+// Pooling and reductions. Quantized values are counted in steps from their offset, which double holds and adds exactly.
 namespace tenon::reference {
 namespace {
 
@@ -41,7 +41,7 @@ void PoolOne(const Pooling& pooling, const Reducer& reducer, const TensorPack& p
 
     double largest = -std::numeric_limits<double>::infinity();
     double sum = 0;
-    double sumOfSquares = 0;
+
     for (size_t y = rows.begin; y < rows.begin + rows.count; ++y) {
         for (size_t x = columns.begin; x < columns.begin + columns.count; ++x) {
             const double value =
@@ -49,7 +49,6 @@ void PoolOne(const Pooling& pooling, const Reducer& reducer, const TensorPack& p
                                        index % pooling.channels);
             largest = ScalarMath<double>::Max(largest, value);
             sum += value;
-            sumOfSquares += value * value;
         }
     }
 
@@ -58,11 +57,8 @@ void PoolOne(const Pooling& pooling, const Reducer& reducer, const TensorPack& p
         reducer.StoreQuotient(pack, index, 0, 1);
     } else if (pooling.algorithm == armnn::PoolingAlgorithm::Max) {
         reducer.StoreQuotient(pack, index, largest, 1);
-    } else if (pooling.algorithm == armnn::PoolingAlgorithm::Average) {
-        reducer.StoreQuotient(pack, index, sum, divisor);
     } else {
-        reducer.output.StoreReal(pack.outputs[0], index,
-                                 std::sqrt(sumOfSquares / static_cast<double>(divisor)) * reducer.input.scale);
+        reducer.StoreQuotient(pack, index, sum, divisor);
     }
 }
 
@@ -78,12 +74,13 @@ Workload MakePooling(const Layer& layer) {
     return {WorkloadName("Ref", layer), run};
 }
 
-Workload MakeMean(const Layer& layer) {
+Workload MakeReduction(const Layer& layer) {
     // The output, with its dimensions kept, broadcasts over the input: that maps each input to the sum it belongs to.
     Dims kept = DimsOf(layer.Input());
-    const std::vector<bool> isReduced = ReducedAxes(layer);
+    const Reduction reduction(layer);
+    const bool isMax = reduction.operation == armnn::ReduceOperation::Max;
     for (size_t axis = 0; axis < kept.size(); ++axis) {
-        kept[axis] = isReduced[axis] ? 1 : kept[axis];
+        kept[axis] = reduction.isReduced[axis] ? 1 : kept[axis];
     }
 
     const size_t inputCount = layer.Input().GetNumElements();
@@ -91,15 +88,43 @@ Workload MakeMean(const Layer& layer) {
     const auto run = [=, outputOf = Broadcast(kept, DimsOf(layer.Input())),
                       reducer = Reducer(layer)](const TensorPack& pack) {
         const std::span sums(static_cast<double*>(pack.scratch), outputCount);
-        std::ranges::fill(sums, 0);
+        std::ranges::fill(sums, isMax ? -std::numeric_limits<double>::infinity() : 0);
         for (size_t index = 0; index < inputCount; ++index) {
-            sums[outputOf(index)] += reducer.Load(pack, index);
+            double& sum = sums[outputOf(index)];
+            sum = isMax ? ScalarMath<double>::Max(sum, reducer.Load(pack, index)) : sum + reducer.Load(pack, index);
         }
         for (size_t index = 0; index < outputCount; ++index) {
-            reducer.StoreQuotient(pack, index, sums[index], inputCount / outputCount);
+            reducer.StoreQuotient(pack, index, sums[index], reduction.Divisor());
         }
     };
     return {WorkloadName("Ref", layer), run, outputCount * sizeof(double)};
+}
+
+Workload MakeArgMinMax(const Layer& layer) {
+    const bool wantsMax = layer.Parameters<armnn::ArgMinMaxDescriptor>().m_Function == armnn::ArgMinMaxFunction::Max;
+    const auto run = [wantsMax, sizes = AroundAxis(DimsOf(layer.Input()), AxisOf(layer)),
+                      input = ElementType(layer.Input()),
+                      output = ElementType(layer.Output())](const TensorPack& pack) {
+        const auto [outer, length, inner] = sizes;
+        const auto beats = [&](size_t index, size_t best) {
+            const auto isBetter = [&](auto a, auto b) {
+                return !std::isnan(b) && (std::isnan(a) || (wantsMax ? a > b : a < b));
+            };
+            return IsFloatType(input.type)
+                       ? isBetter(input.LoadReal<float>(pack.inputs[0], index),
+                                  input.LoadReal<float>(pack.inputs[0], best))
+                       : isBetter(input.LoadInteger(pack.inputs[0], index), input.LoadInteger(pack.inputs[0], best));
+        };
+        for (size_t line = 0; line < outer * inner; ++line) {
+            const size_t start = line / inner * length * inner + line % inner;
+            size_t best = 0;
+            for (size_t step = 1; step < length; ++step) {
+                best = beats(start + step * inner, start + best * inner) ? step : best;
+            }
+            output.StoreInteger(pack.outputs[0], line, static_cast<int64_t>(best));
+        }
+    };
+    return {WorkloadName("Ref", layer), run};
 }
 
 } // namespace tenon::reference

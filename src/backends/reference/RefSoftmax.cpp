@@ -7,8 +7,8 @@ namespace tenon::reference {
 
 Workload MakeSoftmax(const Layer& layer) {
     const Dims dims = DimsOf(layer.Input());
-    const size_t length = dims[SoftmaxAxis(layer)];
-    const size_t stride = StridesOf(dims)[SoftmaxAxis(layer)];
+    const size_t length = dims[AxisOf(layer)];
+    const size_t stride = StridesOf(dims)[AxisOf(layer)];
     const size_t lines = ElementCount(dims) / length;
     const double beta = layer.Parameters<armnn::SoftmaxDescriptor>().m_Beta;
     const auto run = [=, input = ElementType(layer.Input()),

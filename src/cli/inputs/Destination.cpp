@@ -43,7 +43,7 @@ bool MeansStored(const Destination& destination, const std::vector<Number>& numb
 void Destination::Fail(const std::string& fault) const { throw std::runtime_error(fmt::format("{}: {}", path, fault)); }
 
 void Destination::Mismatch(const std::string& found) const {
-    Fail(fmt::format("the input '{}' is {}, but the file has {}", Printable(port.name), ToString(port.info), found));
+    Fail(fmt::format("the input '{}' is {}, but the file has {}", Printable(port.name), ToString(port), found));
 }
 
 void Destination::CheckShape(const Dims& dims) const {

@@ -116,6 +116,28 @@ bool IsImage(std::string_view bytes) {
     return bytes.starts_with("\x89PNG") || bytes.starts_with("\xFF\xD8\xFF") || bytes.starts_with("BM");
 }
 
+Dims ShapeForImage(std::string_view bytes, const Destination& destination) {
+    const Dims& free = destination.port.freeAxes;
+    Dims dims = DimsOf(destination.port.info);
+    // A free size stands as 1, which could be taken for channels.
+    Dims marked = dims;
+    for (const size_t axis : free) {
+        marked[axis] = axis == 0 && dims.size() == 4 ? 1 : 2;
+    }
+    const std::optional<Layout> layout = LayoutOf(marked);
+    if (!layout || marked == dims) {
+        return dims;
+    }
+    const Picture picture = Decode(bytes, 1, destination);
+    const size_t height = dims.size() - (layout->isChannelsFirst || dims.size() == 2 ? 2 : 3);
+    for (const size_t axis : free) {
+        if (axis == height || axis == height + 1) {
+            dims[axis] = axis == height ? picture.height : picture.width;
+        }
+    }
+    return dims;
+}
+
 Array ReadImage(std::string_view bytes, const Destination& destination, const std::vector<float>& mean,
                 const std::vector<float>& scale) {
     const TensorInfo& info = destination.port.info;

@@ -20,7 +20,7 @@ namespace {
 std::string ListInputs(const std::vector<Port>& ports) {
     std::vector<std::string> texts(ports.size());
     std::ranges::transform(ports, texts.begin(), [](const Port& port) {
-        return fmt::format("'{}' {}", Printable(port.name), ToString(port.info));
+        return fmt::format("'{}' {}", Printable(port.name), ToString(port));
     });
     return fmt::format("the model has {} input{}{}{}", ports.size(), ports.size() == 1 ? "" : "s",
                        ports.empty() ? "" : ": ", fmt::join(texts, ", "));
@@ -37,8 +37,9 @@ std::vector<std::optional<std::string>> Assign(const std::vector<Port>& ports,
             unnamed.push_back(argument);
             continue;
         }
-        const auto port = std::ranges::find_if(
-            ports, [&](const Port& candidate) { return argument.starts_with(candidate.name + "="); });
+        const auto isPrefix = [&](const std::string& name) { return argument.starts_with(name + "="); };
+        auto port = std::ranges::find_if(ports, isPrefix, &Port::name);
+        port = port == ports.end() && argument[0] != '=' ? std::ranges::find_if(ports, isPrefix, &Port::alias) : port;
         if (port == ports.end()) {
             throw WrongCall(
                 fmt::format("'{}' is no file, and names no input; {}", Printable(argument), ListInputs(ports)));
@@ -47,7 +48,7 @@ std::vector<std::optional<std::string>> Assign(const std::vector<Port>& ports,
         if (path) {
             throw WrongCall(fmt::format("the input '{}' is given twice", Printable(port->name)));
         }
-        path = argument.substr(port->name.size() + 1);
+        path = argument.substr((isPrefix(port->name) ? port->name : port->alias).size() + 1);
     }
     for (const std::string& argument : unnamed) {
         const auto vacant = std::find(paths.begin(), paths.end(), std::nullopt);
@@ -59,14 +60,17 @@ std::vector<std::optional<std::string>> Assign(const std::vector<Port>& ports,
     return paths;
 }
 
+/// Raw bytes could start like anything, so only they go by the file's name.
+bool IsRaw(const std::filesystem::path& path) {
+    return path.extension() == ".bin" || path.extension() == ".BIN" || path.extension() == ".raw";
+}
+
 Array ReadInput(const Destination& destination, const InputOptions& options) {
     const AlignedVector<char> content = ReadFile(destination.path);
     const std::string_view bytes(content.data(), content.size());
     const TensorInfo& info = destination.port.info;
 
-    // Raw bytes could start like anything, so only they go by the file's name.
-    const std::filesystem::path extension = std::filesystem::path(destination.path).extension();
-    if (extension == ".bin" || extension == ".BIN" || extension == ".raw") {
+    if (IsRaw(destination.path)) {
         if (bytes.size() != info.GetNumBytes()) {
             destination.Mismatch(fmt::format("{} bytes, and not {}", bytes.size(), info.GetNumBytes()));
         }
@@ -78,7 +82,7 @@ Array ReadInput(const Destination& destination, const InputOptions& options) {
     if (IsImage(bytes)) {
         return ReadImage(bytes, destination, options.mean, options.scale);
     }
-    if (IsNpy(bytes) || extension == ".npy") {
+    if (IsNpy(bytes) || destination.path.ends_with(".npy")) {
         return ReadNpy(bytes, destination);
     }
     return ReadNumbers(bytes, destination);
@@ -102,6 +106,36 @@ Array RandomInput(const TensorInfo& info, std::mt19937& random) {
 }
 
 } // namespace
+
+InputShapes ShapesOfFiles(const std::vector<Port>& ports, const InputOptions& options) {
+    const std::vector<std::optional<std::string>> paths = Assign(ports, options.files);
+    InputShapes shapes;
+    for (size_t index = 0; index < ports.size(); ++index) {
+        const Port& port = ports[index];
+        const std::string path = paths[index].value_or("");
+        std::error_code ignored;
+        if (port.freeAxes.empty() || !std::filesystem::is_regular_file(path, ignored)) {
+            continue; // a pipe can be read only once
+        }
+        const AlignedVector<char> content = ReadFile(path);
+        const std::string_view bytes(content.data(), content.size());
+        const Destination destination{path, port, options.values};
+        if (IsRaw(path) || !(IsNpy(bytes) || IsImage(bytes))) {
+            continue;
+        }
+
+        Dims dims = IsNpy(bytes) ? ShapeOfNpy(bytes, destination) : ShapeForImage(bytes, destination);
+        if (dims.size() + 1 == DimsOf(port.info).size()) {
+            dims.insert(dims.begin(), 1); // one item of a batch
+        }
+        if (port.Allows(dims)) {
+            shapes.emplace(port.name, dims);
+        } else if (ElementCount(dims) != port.info.GetNumElements()) {
+            destination.Mismatch("the shape " + ToString(dims));
+        }
+    }
+    return shapes;
+}
 
 std::vector<Array> ReadInputs(const std::vector<Port>& ports, const InputOptions& options, Missing missing) {
     const std::vector<std::optional<std::string>> paths = Assign(ports, options.files);

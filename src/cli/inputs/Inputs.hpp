@@ -1,7 +1,6 @@
 #pragma once
 
-#include <tenon/Array.hpp>
-#include <tenon/Report.hpp>
+#include <tenon/Model.hpp>
 
 #include <stdexcept>
 #include <string>
@@ -23,6 +22,9 @@ struct InputOptions {
 };
 
 enum class Missing { IsAnError, IsRandom };
+
+/// The shapes that arrays and images give to inputs with free dimensions.
+InputShapes ShapesOfFiles(const std::vector<Port>& ports, const InputOptions& options);
 
 /// An array for each port. Files without a name go to the ports that are left, in order.
 std::vector<Array> ReadInputs(const std::vector<Port>& ports, const InputOptions& options, Missing missing);

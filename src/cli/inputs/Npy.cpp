@@ -107,28 +107,36 @@ bool IsStoredType(const Header& header, DataType type) {
     return header.kind == kind && header.size == GetDataTypeSize(type);
 }
 
+/// Removes and returns the start of `bytes`.
+std::string_view Take(std::string_view& bytes, size_t count, const Destination& destination) {
+    if (count > bytes.size()) {
+        destination.Fail(fmt::format("the .npy file is truncated: {} more bytes are needed", count - bytes.size()));
+    }
+    return std::exchange(bytes, bytes.substr(count)).substr(0, count);
+}
+
+Header TakeHeader(std::string_view& bytes, const Destination& destination) {
+    if (!IsNpy(bytes)) {
+        destination.Fail("not a .npy file: it doesn't start as those that numpy.save writes do");
+    }
+    const size_t lengthBytes = Take(bytes, kMagic.size() + 2, destination)[kMagic.size()] == 1 ? 2 : 4;
+    uint32_t length = 0;
+    std::memcpy(&length, Take(bytes, lengthBytes, destination).data(), lengthBytes);
+    return ParseHeader(Take(bytes, length, destination), destination);
+}
+
 } // namespace
 
 bool IsNpy(std::string_view bytes) { return bytes.starts_with(kMagic); }
 
+Dims ShapeOfNpy(std::string_view bytes, const Destination& destination) { return TakeHeader(bytes, destination).dims; }
+
 Array ReadNpy(std::string_view bytes, const Destination& destination) {
-    if (!IsNpy(bytes)) {
-        destination.Fail("not a .npy file: it doesn't start as those that numpy.save writes do");
-    }
-    const auto take = [&](size_t count) {
-        if (count > bytes.size()) {
-            destination.Fail(fmt::format("the .npy file is truncated: {} more bytes are needed", count - bytes.size()));
-        }
-        return std::exchange(bytes, bytes.substr(count)).substr(0, count);
-    };
-    const size_t lengthBytes = take(kMagic.size() + 2)[kMagic.size()] == 1 ? 2 : 4;
-    uint32_t length = 0;
-    std::memcpy(&length, take(lengthBytes).data(), lengthBytes);
-    const Header header = ParseHeader(take(length), destination);
+    const Header header = TakeHeader(bytes, destination);
     destination.CheckShape(header.dims);
 
     const TensorInfo& info = destination.port.info;
-    const std::string elements = Normalize(take(info.GetNumElements() * header.size), header);
+    const std::string elements = Normalize(Take(bytes, info.GetNumElements() * header.size, destination), header);
     if (IsStoredType(header, info.GetDataType()) && destination.values != "real") {
         return Array::FromBytes(info, elements.data(), elements.size());
     }

@@ -1,4 +1,3 @@
 tenon_add_part(files
     EncodeNpy.cpp
-    Files.cpp
-    USES flatbuffers)
+    Files.cpp)

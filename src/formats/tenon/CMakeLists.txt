@@ -1,5 +1,5 @@
 tenon_add_part(format
     ReadTenon.cpp
     WriteTenon.cpp
-    USES files ops)
+    USES import)
 tenon_add_schema(tenon_format TenonSchema.fbs)

@@ -1,15 +1,24 @@
 #pragma once
 
+#include "Idioms.hpp"
 #include "Importer.hpp"
 
-#include <string_view>
+#include <span>
 
 namespace tenon::tflite {
 
-/// Adds the layers of the importer's current operator.
-using Import = void (*)(Importer&);
+struct Builtin {
+    std::string_view name;
+    /// Adds the layers of the importer's current operator.
+    void (*import)(Importer&);
+};
 
-/// Null for an operator that Tenon doesn't support.
-Import FindBuiltin(std::string_view name);
+std::span<const Builtin> ElementwiseBuiltins();
+std::span<const Builtin> MovementBuiltins();
+std::span<const Builtin> NetworkBuiltins();
+
+void ImportLstm(Importer& in);
+void ImportSequenceLstm(Importer& in);
+void ImportDetection(Importer& in);
 
 } // namespace tenon::tflite

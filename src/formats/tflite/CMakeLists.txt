@@ -1,8 +1,13 @@
 tenon_add_part(tflite
-    Builtins.cpp
+    ElementwiseBuiltins.cpp
+    ImportDetection.cpp
+    ImportLstm.cpp
     Importer.cpp
+    MovementBuiltins.cpp
+    NetworkBuiltins.cpp
     OperatorNames.cpp
     ReadTfLite.cpp
+    Sparsity.cpp
     TfLiteFile.cpp
-    USES files ops)
+    USES import)
 tenon_add_schema(tenon_tflite TfLiteSchema.fbs)

@@ -6,49 +6,40 @@
 
 namespace tenon::tflite {
 
-Importer::Importer(const TfLiteFile& file) : file_(file) {
-    graph_.origin = file.Bytes().Origin();
-    const std::vector<int> inputs = Elements(file.Main().inputs());
-    for (size_t port = 0; port < inputs.size(); ++port) {
-        const auto binding = Share(BindingDescriptor(static_cast<armnn::LayerBindingId>(port)));
-        Define(inputs[port], Append({LayerType::Input,
-                                     binding,
-                                     {},
-                                     {graph_.NewTensor(file.InfoOf(inputs[port]))},
-                                     file.TensorName(inputs[port]),
-                                     port})
-                                 .outputs[0]);
+Importer::Importer(const TfLiteFile& file, const std::vector<Port>& inputs, Folder fold)
+    : GraphBuilder(file.Bytes(), fold), file_(file) {
+    const std::vector<int> tensors = Elements(file.Main().inputs());
+    for (size_t port = 0; port < tensors.size(); ++port) {
+        Define(tensors[port], AddInput(inputs[port], port));
     }
 }
 
 void Importer::Begin(size_t index) {
-    index_ = index;
     operator_ = &file_.OperatorAt(index);
     inputs_ = Elements(operator_->inputs());
     outputs_ = Elements(operator_->outputs());
-    name_ = outputs_.empty() ? "" : file_.TensorName(outputs_[0]);
+    SetPlace(index, outputs_.empty() ? "" : file_.TensorName(outputs_[0]));
 }
 
 Graph Importer::Finish() && {
-    const std::vector<int> outputs = Elements(file_.Main().outputs());
+    const std::vector<Port> outputs = file_.Outputs();
     if (outputs.empty()) {
         file_.Bytes().Fail("the model has no output");
     }
-    index_ = file_.OperatorCount();
+    SetPlace(file_.OperatorCount(), "");
     for (size_t port = 0; port < outputs.size(); ++port) {
-        const auto binding = Share(BindingDescriptor(static_cast<armnn::LayerBindingId>(port)));
-        Append({LayerType::Output, binding, {Read(outputs[port])}, {}, file_.TensorName(outputs[port]), port});
+        AddOutput(Read(static_cast<int>(outputs[port].tensor)), outputs[port], port);
     }
-    return std::move(graph_);
+    for (size_t index = 0; index < variables_.size(); ++index) {
+        AddOutput(Read(variables_[index]), {file_.TensorName(variables_[index]), -1 - static_cast<int>(index), 0, {}},
+                  index, true);
+    }
+    return TakeGraph();
 }
 
-const Layer& Importer::Append(Layer layer) {
-    try {
-        ValidateLayer(layer);
-    } catch (const armnn::LayerValidationException& error) {
-        file_.Bytes().Fail("{}: {}", Label(layer), error.what());
-    }
-    return graph_.layers.emplace_back(std::move(layer));
+void Importer::Fail(const std::string& fault) const {
+    file_.Bytes().Fail("layer {} '{}' ({}): {}", Index(), Printable(Name()), Printable(file_.NameOf(*operator_)),
+                       fault);
 }
 
 void Importer::Define(int tensor, Operand operand) {
@@ -61,30 +52,21 @@ Operand Importer::Read(int tensor) {
     if (const auto known = defined_.find(tensor); known != defined_.end()) {
         return known->second;
     }
-    for (size_t later = index_; later < file_.OperatorCount() && !file_.ConstantOf(tensor); ++later) {
-        if (std::ranges::count(Elements(file_.OperatorAt(later).outputs()), tensor) > 0) {
-            Fail("it reads {} before layer {} writes it: the graph has a cycle, or is out of order",
-                 file_.TensorLabel(tensor), later);
-        }
+    if (std::shared_ptr<const void> elements = file_.ConstantOf(tensor)) {
+        return defined_[tensor] = AddConstant(file_.InfoOf(tensor), std::move(elements));
     }
-    Operand constant = graph_.NewTensor(file_.InfoOf(tensor));
-    constant.info.SetConstant();
-    constant.constant = file_.ConstantOf(tensor);
-    if (!constant.constant) {
-        file_.Bytes().Fail("{} is not connected: it is read, but is no input, no constant and no layer's output",
-                           file_.TensorLabel(tensor));
+
+    for (size_t later = Index(); later < file_.OperatorCount(); ++later) {
+        Require(std::ranges::count(Elements(file_.OperatorAt(later).outputs()), tensor) == 0,
+                "it reads {} before layer {} writes it: the graph has a cycle, or is out of order",
+                file_.TensorLabel(tensor), later);
     }
-    constant =
-        Append({LayerType::Constant, Share(armnn::NullDescriptor()), {}, {constant}, file_.TensorName(tensor), index_})
-            .outputs[0];
-    Define(tensor, constant);
-    return constant;
+    file_.Bytes().Fail("{} is not connected: it is read, but is no input, no constant and no layer's output",
+                       file_.TensorLabel(tensor));
 }
 
 Operand Importer::Input(size_t slot) {
-    if (!HasInput(slot)) {
-        Fail("input {} is not connected", slot);
-    }
+    Require(HasInput(slot), "input {} is not connected", slot);
     return Read(inputs_[slot]);
 }
 
@@ -98,70 +80,77 @@ std::vector<Operand> Importer::Inputs() {
     return operands;
 }
 
-std::vector<int64_t> Importer::Integers(size_t slot, const char* what) {
-    const Operand operand = Input(slot);
-    if (!operand.constant || !IsIntegerType(operand.info.GetDataType())) {
-        Fail("the {} must be constant integers", what);
-    }
-    const ElementType type(operand.info);
-    std::vector<int64_t> values(operand.info.GetNumElements());
-    for (size_t index = 0; index < values.size(); ++index) {
-        values[index] = type.LoadInteger(operand.constant.get(), index);
-    }
-    return values;
+Dims Importer::Sizes(size_t slot, const char* what) {
+    const std::vector<uint32_t> sizes = AllUnsigned(Values(slot, what), "a size");
+    return {sizes.begin(), sizes.end()};
 }
 
-int Importer::OnlyOutput() const {
-    if (outputs_.size() != 1) {
-        Fail("it has {} outputs, but must have 1", outputs_.size());
+Operand Importer::RealInput(size_t slot) {
+    const Operand input = Input(slot);
+    return IsIntegerType(input.info.GetDataType()) ? Times(ToFloat(input), Scalar(file_.ScaleOf(inputs_[slot])))
+                                                   : input;
+}
+
+Operand Importer::Variable(size_t slot, size_t batch) {
+    if (HasInput(slot) && file_.IsVariable(inputs_[slot]) && !defined_.contains(inputs_[slot])) {
+        const int tensor = inputs_[slot];
+        TensorInfo info = file_.InfoOf(tensor);
+        const Dims declared = DimsOf(info);
+        info.SetShape(ShapeOf({batch, declared.empty() ? 1 : declared.back()}));
+        Define(tensor, AddInput({file_.TensorName(tensor), -1 - static_cast<int>(variables_.size()), 0, info},
+                                variables_.size(), true));
+        variables_.push_back(tensor);
     }
+    return Input(slot);
+}
+
+void Importer::Update(size_t slot, const Operand& value) {
+    if (file_.IsVariable(inputs_[slot])) {
+        defined_[inputs_[slot]] = value;
+    }
+}
+
+int Importer::FirstOutput() const {
+    Require(!outputs_.empty(), "it has no output");
     return outputs_[0];
 }
 
-Operand Importer::AddLayer(LayerType type, std::shared_ptr<const armnn::BaseDescriptor> descriptor,
-                           std::vector<Operand> inputs, TensorInfo output) {
-    output.SetShape(armnn::TensorShape(armnn::Dimensionality::NotSpecified));
-    return Append({type, std::move(descriptor), std::move(inputs), {graph_.NewTensor(output)}, name_, index_})
-        .outputs[0];
+void Importer::Yield(const std::vector<Operand>& results) {
+    Require(results.size() == outputs_.size(), "it has {} outputs, but must have {}", outputs_.size(), results.size());
+    for (size_t slot = 0; slot < results.size(); ++slot) {
+        Define(outputs_[slot], As(results[slot], file_.TypeOf(outputs_[slot])));
+    }
 }
 
-void Importer::EmitShared(LayerType type, std::shared_ptr<const armnn::BaseDescriptor> descriptor,
-                          std::vector<Operand> inputs, Activation activation) {
+void Importer::Yield(Operand result, Activation activation) {
     // A clamp gives the same result before rounding and after, so the value before it can have the output's scale.
-    const TensorInfo output = file_.TypeOf(OnlyOutput());
-    Operand result = AddLayer(type, std::move(descriptor), std::move(inputs), output);
-    const auto activate = [&](armnn::ActivationFunction function, float a, float b) {
-        result = AddLayer(LayerType::Activation, Share(armnn::ActivationDescriptor(function, a, b)), {result}, output);
-    };
+    using enum armnn::ActivationFunction;
     if (activation == Activation::Relu) {
-        activate(armnn::ActivationFunction::ReLu, 0, 0);
+        result = Activate(ReLu, result);
     } else if (activation == Activation::Relu6) {
-        activate(armnn::ActivationFunction::BoundedReLu, 6, 0);
+        result = Activate({BoundedReLu, 6, 0}, result);
     } else if (activation == Activation::ReluMinus1To1) {
-        activate(armnn::ActivationFunction::BoundedReLu, 1, -1);
-    } else if (activation == Activation::Tanh && IsFloatType(output.GetDataType())) {
-        activate(armnn::ActivationFunction::TanH, 1, 1);
-    } else if (activation != Activation::None) {
-        Fail("the fused activation {} (number {}) is not supported for {}", EnumNameActivation(activation),
-             static_cast<int>(activation), NameOf(output.GetDataType()));
+        result = Activate({BoundedReLu, 1, -1}, result);
+    } else if (activation == Activation::Tanh && IsFloatType(result.info.GetDataType())) {
+        result = Activate({TanH, 1, 1}, result);
+    } else {
+        Require(activation == Activation::None, "the fused activation {} (number {}) is not supported for {}",
+                EnumNameActivation(activation), static_cast<int>(activation), NameOf(result.info.GetDataType()));
     }
-    Define(OnlyOutput(), result);
+    Yield(std::vector{result});
 }
 
 void Importer::EmitStandIn() {
-    Layer layer{LayerType::StandIn, nullptr, Inputs(), {}, name_, index_};
+    Layer layer{LayerType::StandIn, nullptr, Inputs()};
     for (const int output : outputs_) {
-        layer.outputs.push_back(graph_.NewTensor(file_.InfoOf(output)));
+        layer.outputs.push_back({0, file_.InfoOf(output)});
     }
     armnn::StandInDescriptor descriptor(static_cast<uint32_t>(layer.inputs.size()),
                                         static_cast<uint32_t>(outputs_.size()));
     descriptor.m_OperatorName = file_.NameOf(*operator_);
-    descriptor.m_Options = file_.CustomOptionsOf(*operator_);
+    descriptor.m_Options = CustomOptions();
     layer.descriptor = Share(std::move(descriptor));
-    const Layer& added = Append(std::move(layer));
-    for (size_t slot = 0; slot < outputs_.size(); ++slot) {
-        Define(outputs_[slot], added.outputs[slot]);
-    }
+    Yield(Append(std::move(layer)));
 }
 
 } // namespace tenon::tflite

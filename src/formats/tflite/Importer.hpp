@@ -1,21 +1,18 @@
 #pragma once
 
-#include "Graph.hpp"
+#include "GraphBuilder.hpp"
+#include "Inference.hpp"
 #include "TfLiteFile.hpp"
 
-#include <string>
 #include <unordered_map>
-#include <utility>
-#include <vector>
 
 namespace tenon::tflite {
 
-/// Builds a graph from a file's operators, one at a time. Each layer is validated as it is added, so the shapes of the
-/// current operator's inputs are known.
-class Importer {
+/// Builds a graph from a file's operators, one at a time.
+class Importer final : public GraphBuilder {
 public:
     /// Adds the inputs.
-    explicit Importer(const TfLiteFile& file);
+    Importer(const TfLiteFile& file, const std::vector<Port>& inputs, Folder fold);
 
     /// Makes an operator the current one.
     void Begin(size_t index);
@@ -23,15 +20,26 @@ public:
     /// Adds the outputs.
     Graph Finish() &&;
 
-    size_t InputCount() const { return inputs_.size(); }
     bool HasInput(size_t slot) const { return slot < inputs_.size() && inputs_[slot] != -1; }
     Operand Input(size_t slot);
 
     /// All that are not left out.
     std::vector<Operand> Inputs();
 
-    /// The elements of an input that must be a constant of an integer type.
-    std::vector<int64_t> Integers(size_t slot, const char* what);
+    /// The elements of an input that must be known at load time.
+    std::vector<int64_t> Values(size_t slot, const char* what) { return IntegersOf(Input(slot), what); }
+
+    /// The same for sizes.
+    Dims Sizes(size_t slot, const char* what);
+
+    /// An input as real numbers, also if it is of wide integers with a scale.
+    Operand RealInput(size_t slot);
+
+    /// An input that is a variable, for a batch of this size.
+    Operand Variable(size_t slot, size_t batch);
+
+    /// Gives an input that is a variable its value for later operators, and for the next run.
+    void Update(size_t slot, const Operand& value);
 
     /// The current operator's options, or the defaults if it has none.
     template <typename Table>
@@ -42,45 +50,40 @@ public:
         }
         return options;
     }
+    std::vector<uint8_t> CustomOptions() const { return file_.CustomOptionsOf(*operator_); }
 
-    /// The type and the declared shape of the current operator's output.
-    TensorInfo DeclaredOutput() const { return file_.InfoOf(OnlyOutput()); }
+    size_t OutputCount() const { return outputs_.size(); }
+    TensorInfo OutputType() const { return file_.TypeOf(FirstOutput()); }
+    /// It may be stale.
+    Dims DeclaredShape() const { return DimsOf(file_.InfoOf(FirstOutput())); }
 
-    /// Adds the layer that makes the current operator's output, and then its fused activation.
+    /// Makes these the current operator's outputs, converted to the types that the file gives those.
+    void Yield(const std::vector<Operand>& results);
+    /// The same for its only output, after a fused activation.
+    void Yield(Operand result, Activation activation = Activation::None);
+
+    /// Yields what one layer gives.
     template <typename Descriptor>
     void Emit(LayerType type, Descriptor descriptor, std::vector<Operand> inputs,
               Activation activation = Activation::None) {
-        EmitShared(type, Share(std::move(descriptor)), std::move(inputs), activation);
+        Yield(Add(type, std::move(descriptor), std::move(inputs), OutputType()), activation);
     }
-
-    /// Adds a layer on the way to that, with an output of the given type.
-    Operand AddLayer(LayerType type, std::shared_ptr<const armnn::BaseDescriptor> descriptor,
-                     std::vector<Operand> inputs, TensorInfo output);
 
     /// Adds the current operator as a layer that the core doesn't know.
     void EmitStandIn();
 
-    template <typename... Arguments>
-    [[noreturn]] void Fail(fmt::format_string<Arguments...> fault, Arguments&&... arguments) const {
-        file_.Bytes().Fail("layer {} '{}' ({}): {}", index_, Printable(name_), Printable(file_.NameOf(*operator_)),
-                           fmt::format(fault, std::forward<Arguments>(arguments)...));
-    }
+    [[noreturn]] void Fail(const std::string& fault) const;
 
 private:
-    void EmitShared(LayerType type, std::shared_ptr<const armnn::BaseDescriptor> descriptor,
-                    std::vector<Operand> inputs, Activation activation);
-    const Layer& Append(Layer layer);
     Operand Read(int tensor);
     void Define(int tensor, Operand operand);
-    int OnlyOutput() const;
+    int FirstOutput() const;
 
     const TfLiteFile& file_;
-    Graph graph_;
     std::unordered_map<int, Operand> defined_; // by the file's tensor index
+    std::vector<int> variables_;
 
     const Operator* operator_ = nullptr;
-    size_t index_ = 0;
-    std::string name_;
     std::vector<int> inputs_;
     std::vector<int> outputs_;
 };

@@ -1,15 +1,18 @@
 #pragma once
 
-#include "Graph.hpp"
 #include "ModelBytes.hpp"
+#include "ModelSource.hpp"
 
 namespace tenon {
 
 bool IsTfLite(const ModelBytes& bytes);
 
-/// The graph of a model's first subgraph, valid and in running order. Shapes are inferred from those of the inputs.
+/// A model's first subgraph. Its graphs are valid and in running order, with shapes inferred from those of the inputs.
 /// Custom operators become StandIn layers, and so do unsupported builtin ones if `standInForUnsupported`. Throws
 /// ParseException.
-Graph ReadTfLite(const ModelBytes& bytes, bool standInForUnsupported = false);
+ModelSource OpenTfLite(const ModelBytes& bytes, Folder fold, bool standInForUnsupported = false);
+
+/// The names of those that it reads, sorted.
+std::vector<std::string> TfLiteOperators();
 
 } // namespace tenon

@@ -2,8 +2,10 @@
 
 #include "OperatorNames.hpp"
 #include "ReadTfLite.hpp"
+#include "Sparsity.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 bool tenon::IsTfLite(const ModelBytes& bytes) {
@@ -12,7 +14,8 @@ bool tenon::IsTfLite(const ModelBytes& bytes) {
 
 namespace tenon::tflite {
 
-TfLiteFile::TfLiteFile(const ModelBytes& bytes) : bytes_(bytes) {
+TfLiteFile::TfLiteFile(ModelBytes itsBytes) : bytes_(std::move(itsBytes)) {
+    const ModelBytes& bytes = bytes_;
     if (bytes.Size() == 0) {
         bytes.Fail("the model is empty");
     }
@@ -127,7 +130,8 @@ TensorInfo TfLiteFile::TypeOf(int tensor) const {
 }
 
 TensorInfo TfLiteFile::InfoOf(int tensor) const {
-    const std::vector<int> sizes = Elements(TensorAt(tensor).shape());
+    std::vector<int> sizes = Elements(TensorAt(tensor).shape());
+    std::ranges::replace(sizes, -1, 1);
     if (sizes.size() > armnn::MaxNumOfTensorDimensions) {
         bytes_.Fail("{} has {} dimensions; the limit is {}", TensorLabel(tensor), sizes.size(),
                     armnn::MaxNumOfTensorDimensions);
@@ -140,11 +144,53 @@ TensorInfo TfLiteFile::InfoOf(int tensor) const {
     return info;
 }
 
+float TfLiteFile::ScaleOf(int tensor) const {
+    const Quantization* quantization = TensorAt(tensor).quantization();
+    const std::vector<float> scales = Elements(quantization == nullptr ? nullptr : quantization->scale());
+    return scales.size() == 1 ? scales[0] : 0;
+}
+
+std::vector<Port> TfLiteFile::PortsOf(const flatbuffers::Vector<int>* tensors, bool areInputs) const {
+    std::map<uint32_t, std::string> aliases;
+    for (size_t index = 0; model_->signatures() != nullptr && index < model_->signatures()->size(); ++index) {
+        const Signature& signature = At(model_->signatures(), index, "signature");
+        const auto* names = areInputs ? signature.inputs() : signature.outputs();
+        if (signature.subgraph() != 0 || names == nullptr) {
+            continue;
+        }
+        for (const SignatureName* name : *names) {
+            aliases.emplace(name->tensor(), flatbuffers::GetString(name->name()));
+        }
+    }
+    std::vector<Port> ports;
+    for (const int tensor : Elements(tensors)) {
+        const auto id = static_cast<TensorId>(tensor);
+        ports.push_back({TensorName(tensor), static_cast<armnn::LayerBindingId>(ports.size()), id, {}, aliases[id]});
+    }
+    return ports;
+}
+
+std::vector<Port> TfLiteFile::Inputs() const {
+    std::vector<Port> ports = PortsOf(subgraph_->inputs(), true);
+    for (Port& port : ports) {
+        const auto tensor = static_cast<int>(port.tensor);
+        port.info = InfoOf(tensor);
+        const std::vector<int> sizes = Elements(TensorAt(tensor).shape());
+        const std::vector<int> signature = Elements(TensorAt(tensor).shape_signature());
+        for (size_t axis = 0; axis < sizes.size(); ++axis) {
+            if (sizes[axis] < 0 || (signature.size() == sizes.size() && signature[axis] < 0)) {
+                port.freeAxes.push_back(axis);
+            }
+        }
+    }
+    return ports;
+}
+
+std::vector<Port> TfLiteFile::Outputs() const { return PortsOf(subgraph_->outputs(), false); }
+
 std::shared_ptr<const void> TfLiteFile::ConstantOf(int tensor) const {
     const Tensor& declared = TensorAt(tensor);
-    if (declared.sparsity() != nullptr) {
-        bytes_.Fail("{} is sparse, which Tenon doesn't read", TensorLabel(tensor));
-    }
+
     if (declared.external_buffer() != 0) {
         bytes_.Fail("{} is stored in another file, which Tenon doesn't read", TensorLabel(tensor));
     }
@@ -164,6 +210,9 @@ std::shared_ptr<const void> TfLiteFile::ConstantOf(int tensor) const {
     }
     const TensorInfo info = InfoOf(tensor);
     const size_t needed = ByteCount(info);
+    if (declared.sparsity() != nullptr && needed <= kMaxTensorBytes) {
+        return Densify(*declared.sparsity(), info, {bytes_.Data() + offset, size});
+    }
     if (size == 0 && needed > 0) {
         return nullptr;
     }

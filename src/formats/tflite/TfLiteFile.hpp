@@ -12,7 +12,7 @@ namespace tenon::tflite {
 /// A verified model, with every index checked as it is followed. Faults throw ParseException.
 class TfLiteFile {
 public:
-    explicit TfLiteFile(const ModelBytes& bytes);
+    explicit TfLiteFile(ModelBytes bytes);
 
     const ModelBytes& Bytes() const { return bytes_; }
     const Subgraph& Main() const { return *subgraph_; }
@@ -32,7 +32,15 @@ public:
     /// The same with the declared shape.
     TensorInfo InfoOf(int tensor) const;
 
-    /// Null if the file has no elements for it.
+    /// The scale of a tensor of wide integers, which its type has no place for; 0 if it has none.
+    float ScaleOf(int tensor) const;
+    bool IsVariable(int tensor) const { return TensorAt(tensor).is_variable(); }
+
+    std::vector<Port> Inputs() const;
+    /// Without their infos.
+    std::vector<Port> Outputs() const;
+
+    /// Null if the file has no elements for it. A sparse one is made dense.
     std::shared_ptr<const void> ConstantOf(int tensor) const;
 
 private:
@@ -46,11 +54,12 @@ private:
     }
 
     const Tensor& TensorAt(int tensor) const { return At(subgraph_->tensors(), static_cast<size_t>(tensor), "tensor"); }
+    std::vector<Port> PortsOf(const flatbuffers::Vector<int>* tensors, bool areInputs) const;
     int CodeOf(const Operator& op) const;
     DataType StoredType(int tensor) const;
     void RequireWithinFile(size_t offset, size_t size) const;
 
-    const ModelBytes& bytes_;
+    ModelBytes bytes_;
     const Model* model_ = nullptr;
     const Subgraph* subgraph_ = nullptr;
 };

@@ -1,5 +1,7 @@
 // A convolution or a dense layer as a matrix product of pixels by weights, which are [group][tap][word][channel].
 //
+// A batched matrix product is the same with a group for each matrix, and so with another ROW_OF(pixel, group).
+//
 // A WORD is what is multiplied at once: a float, an int16, or four bytes. Each work-item keeps the sums of TILE_PIXELS
 // pixels by TILE_VECTORS vectors of 4 channels in registers, and loads CHUNK words of each pixel at a time. Its
 // neighbours need the same ones, so they come from the cache. A work-group is ACROSS by DOWN such tiles. Where there are
@@ -39,8 +41,8 @@ void JOIN(NAME, _store)(PARAMETERS, SUM4 sums, uint group, uint pixel, uint vect
         return;
     }
     const uint column = (group * VECTORS + vector) * 4;
-    const float4 values = convert_float4(sums + LOAD_bias(column)) * MULTIPLIERS(column);
-    const uint index = (pixel * GROUPS + group) * GROUP_OUTPUTS + vector * 4;
+    const float4 values = RESULT(sums, column);
+    const uint index = ROW_OF(pixel, group) * GROUP_OUTPUTS + vector * 4;
 #if WIDTH == 4
     FINISH(index, values);
 #else
@@ -71,7 +73,7 @@ KERNEL {
         const uint pixel = min(firstPixel + p, (uint)PIXELS - 1);
         tops[p] = pixel / OUTPUT_X % OUTPUT_Y * STRIDE_Y - PAD_Y;
         lefts[p] = pixel % OUTPUT_X * STRIDE_X - PAD_X;
-        corners[p] = ((pixel / (OUTPUT_X * OUTPUT_Y) * INPUT_Y + tops[p]) * INPUT_X + lefts[p]) * GROUPS + group;
+        corners[p] = ROW_OF((pixel / (OUTPUT_X * OUTPUT_Y) * INPUT_Y + tops[p]) * INPUT_X + lefts[p], group);
         UNROLLED for (uint v = 0; v < TILE_VECTORS; ++v) {
             sums[p][v] = 0;
         }
@@ -98,7 +100,7 @@ KERNEL {
                 const uint row = (group * TAPS_Y * TAPS_X + tap) * WORDS + chunk * CHUNK + w;
                 UNROLLED for (uint v = 0; v < TILE_VECTORS; ++v) {
                     const uint vector = min(firstVector + v * ACROSS, (uint)VECTORS - 1);
-                    const JOIN(WORD, 4) factors = JOIN(JOIN(convert_, WORD), 4)(LOAD_weights((row * VECTORS + vector) * 4));
+                    const JOIN(WORD, 4) factors = JOIN(JOIN(convert_, WORD), 4)(WEIGHTS(row, vector));
                     UNROLLED for (uint p = 0; p < TILE_PIXELS; ++p) {
                         sums[p][v] = MULTIPLY_ADD(words[p][w], factors, sums[p][v]);
                     }

@@ -39,6 +39,12 @@
 #define MAX_OR_NAN(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))
 #define MIN_OR_NAN(a, b) ((a) < (b) || (a) != (a) ? (a) : (b))
 
+// Integers in the order of the floats, with NaN above all.
+long KeyOf(float x) {
+    const long magnitude = as_int(x) & INT_MAX;
+    return isnan(x) ? LONG_MAX : x < 0 ? -magnitude : magnitude;
+}
+
 float RoundToHalf(float x) {
     ushort bits;
     vstore_half_rte(x, 0, (private half*)&bits);

@@ -4,7 +4,7 @@
 
 #include <bit>
 
-// Copies that stretch, and copies that transpose.
+// Copies that stretch, transpose and pick.
 namespace tenon::neon::TENON_ISA {
 namespace {
 
@@ -72,9 +72,12 @@ template <typename T>
             const size_t width = AtMost(task.columns - left, kSide);
             hn::Vec128<T> square[kSide];
             for (size_t row = 0; row < kSide; ++row) {
-                square[row] =
-                    row < height ? LoadFirst(d, task.source + (top + row) * task.sourceStride + left * sizeof(T), width)
-                                 : hn::Zero(d);
+                square[row] = row < height
+                                  ? LoadFirst(d,
+                                              task.source + static_cast<ptrdiff_t>(top + row) * task.sourceStride +
+                                                  left * sizeof(T),
+                                              width)
+                                  : hn::Zero(d);
             }
             TransposeSquare(square);
             for (size_t row = 0; row < width; ++row) {
@@ -101,6 +104,30 @@ void Transpose(const TransposeTask& task) {
     }
 }
 
+/// Moves each row as pieces of Bytes, of which the last may overlap the one before.
+template <size_t Bytes>
+void CopyRowsInPieces(const RowsTask& given) {
+    const RowsTask task = given; // a copy, which the stores can't alias
+    const hn::CappedTag<uint8_t, Bytes> d;
+    for (size_t row = 0; row < task.rows; ++row) {
+        const std::byte* source =
+            task.source + static_cast<ptrdiff_t>(task.picks == nullptr ? row : task.picks[row]) * task.sourceStride;
+        std::byte* target = task.target + row * task.targetStride;
+        for (size_t done = 0; done + Bytes < task.rowBytes; done += Bytes) {
+            Store(Load(d, source + done), target + done);
+        }
+        Store(Load(d, source + task.rowBytes - Bytes), target + task.rowBytes - Bytes);
+    }
+}
+
+void CopyRows(const RowsTask& task) {
+    Unroll<std::bit_width(kVectorBytes)>([&](auto power) {
+        if (std::bit_floor(AtMost(task.rowBytes, kVectorBytes)) == size_t{1} << power) {
+            CopyRowsInPieces<size_t{1} << power>(task);
+        }
+    });
+}
+
 } // namespace
 } // namespace tenon::neon::TENON_ISA
 
@@ -111,6 +138,7 @@ void InstallCopies(Kernels& kernels) {
     using namespace TENON_ISA;
     kernels.repeat = Repeat;
     kernels.transpose = Transpose;
+    kernels.copyRows = CopyRows;
 
     kernels.endStreaming = [] { hwy::FlushStream(); };
 }

@@ -12,7 +12,7 @@ template <typename Dot, typename Input, size_t Taps, size_t Stride, size_t Outpu
 // NOLINTNEXTLINE(readability-function-cognitive-complexity): the sums must stay in one function's registers
 [[gnu::flatten]] void DepthwiseRow(const DepthwiseTask& given) {
     using Sum = typename Dot::Sum;
-    constexpr bool kIsQuantized = std::is_integral_v<Sum>;
+
     constexpr size_t kColumns = (Outputs - 1) * Stride + Taps;
 
     const DepthwiseTask task = given; // a copy, which the stores can't alias
@@ -26,19 +26,12 @@ template <typename Dot, typename Input, size_t Taps, size_t Stride, size_t Outpu
         const std::byte* weights = task.weights;
         for (size_t channel = 0; channel < task.channels; channel += kLanes<Sum>) {
             const size_t count = AtMost(task.channels - channel, kLanes<Sum>);
-            const auto loadInputs = [&](size_t offset) {
-                const auto stored = LoadFirst(kTagLike<Input, Sum>, task.image + offset, count);
-                if constexpr (kIsQuantized) {
-                    return hn::PromoteTo(kTag<Sum>, stored);
-                } else {
-                    return stored;
-                }
-            };
+            const auto loadInputs = [&](size_t offset) { return LoadWidened<Sum, Input>(task.image + offset, count); };
 
             Vec<Sum> sums[Outputs];
             Unroll<Outputs>([&](auto output) { sums[output] = Load(kTag<Sum>, weights); });
-            const std::byte* multipliers = weights + kVectorBytes;
-            weights += (kIsQuantized ? 2 : 1) * kVectorBytes;
+            const std::byte* header = weights;
+            weights += Dot::kHeaderVectors * kVectorBytes;
 
             for (size_t tapY = 0; tapY < task.tapsY; ++tapY) {
                 const size_t y = task.top + tapY * task.dilationY;
@@ -70,11 +63,7 @@ template <typename Dot, typename Input, size_t Taps, size_t Stride, size_t Outpu
                 if (HWY_UNLIKELY(firstOutput + output >= task.outputWidth)) {
                     return;
                 }
-                if constexpr (kIsQuantized) {
-                    finisher.Store(sums[output], Load(kTag<float>, multipliers), target + output * pixelBytes, count);
-                } else {
-                    finisher.Store(sums[output], target + output * pixelBytes, count);
-                }
+                Dot::Finish(finisher, sums[output], header, kVectorBytes, target + output * pixelBytes, count);
             });
         }
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Simd.hpp"
+#include "Narrow.hpp"
 
 // The multiply-add of a convolution, for floats and for each instruction set's best integer product.
 //
@@ -9,29 +9,64 @@
 // of one input and one weight in each 32-bit lane, where the weight has only the bits of kOneWeightMask.
 namespace tenon::neon::TENON_ISA {
 
-struct FloatDot {
-    using Sum = float;
-    static constexpr size_t kGroup = 1;
-    static constexpr size_t kValueBytes = 4;
+/// How sums start and end, from a vector of biases that is `apart` bytes before any multipliers.
+template <typename SumType, typename OutputType>
+struct Sums {
+    using Sum = SumType;
+    using Output = OutputType;
+    static constexpr size_t kHeaderVectors = std::is_same_v<Sum, float> ? 1 : 2;
 
-    static HWY_INLINE Vec<float> Broadcast(const std::byte* inputs) {
-        return hn::Set(kTag<float>, ReadScalar<float>(inputs));
+    static HWY_INLINE Vec<Sum> Start(const std::byte* biases) { return Load(kTag<Sum>, biases); }
+
+    static HWY_INLINE void Finish(const Finisher& finisher, Vec<Sum> sums, const std::byte* biases, size_t apart,
+                                  std::byte* address, size_t count) {
+        if constexpr (kHeaderVectors == 1) {
+            finisher.Store(sums, address, count);
+        } else {
+            finisher.Store(sums, Load(kTag<hwy::MakeFloat<Sum>>, biases + apart), address, count);
+        }
     }
-    static HWY_INLINE Vec<float> LoadWeights(const std::byte* weights) { return Load(kTag<float>, weights); }
-    static HWY_INLINE Vec<float> Add(Vec<float> sums, Vec<float> inputs, Vec<float> weights) {
+};
+
+/// One float or double by one weight, which is widened to that as it is loaded.
+template <typename Real, typename Weight, typename Output>
+struct RealDot : Sums<Real, Output> {
+    static constexpr size_t kGroup = 1;
+    static constexpr size_t kValueBytes = sizeof(Real);
+    static constexpr size_t kWeightBytes = sizeof(Weight);
+
+    static HWY_INLINE Vec<Real> Broadcast(const std::byte* inputs) {
+        return hn::Set(kTag<Real>, ReadScalar<Real>(inputs));
+    }
+    static HWY_INLINE Vec<Real> LoadWeights(const std::byte* weights) { return LoadWidened<Real, Weight>(weights); }
+    static HWY_INLINE Vec<Real> Add(Vec<Real> sums, Vec<Real> inputs, Vec<Real> weights) {
         return hn::MulAdd(inputs, weights, sums);
     }
-    static HWY_INLINE Vec<float> AddOne(Vec<float> sums, Vec<float> inputs, Vec<float> weights) {
+    static HWY_INLINE Vec<Real> AddOne(Vec<Real> sums, Vec<Real> inputs, Vec<Real> weights) {
         return Add(sums, inputs, weights);
+    }
+};
+
+using FloatDot = RealDot<float, float, float>;
+using WideDot = RealDot<double, int16_t, int16_t>;
+
+/// The bias is a real number, so it is added once the sum is one.
+struct HybridDot : RealDot<float, int8_t, float> {
+    static constexpr size_t kHeaderVectors = 2;
+
+    static HWY_INLINE Vec<float> Start(const std::byte* /*biases*/) { return hn::Zero(kTag<float>); }
+    static HWY_INLINE void Finish(const Finisher& finisher, Vec<float> sums, const std::byte* biases, size_t apart,
+                                  std::byte* address, size_t count) {
+        finisher.Store(hn::MulAdd(sums, Load(kTag<float>, biases + apart), Load(kTag<float>, biases)), address, count);
     }
 };
 
 /// A group that fills a 32-bit lane.
 template <size_t ValueBytes>
-struct WholeLaneGroup {
-    using Sum = int32_t;
+struct WholeLaneGroup : Sums<int32_t, uint8_t> {
     static constexpr size_t kGroup = 4 / ValueBytes;
     static constexpr size_t kValueBytes = ValueBytes;
+    static constexpr size_t kWeightBytes = ValueBytes;
 
     static HWY_INLINE Vec<int32_t> Broadcast(const std::byte* inputs) {
         return hn::Set(kTag<int32_t>, ReadScalar<int32_t>(inputs));
@@ -78,10 +113,10 @@ struct IntegerDot : WholeLaneGroup<2> {
 #else
 
 /// One int16 by one int16, widening.
-struct IntegerDot {
-    using Sum = int32_t;
+struct IntegerDot : Sums<int32_t, uint8_t> {
     static constexpr size_t kGroup = 1;
     static constexpr size_t kValueBytes = 2;
+    static constexpr size_t kWeightBytes = 2;
     static constexpr uint32_t kOneWeightMask = 0xFFFFFFFF;
 
     static HWY_INLINE int16x4_t Broadcast(const std::byte* inputs) { return vdup_n_s16(ReadScalar<int16_t>(inputs)); }

@@ -6,17 +6,23 @@ namespace tenon::neon {
 template <InstructionSet>
 void InstallFloatProducts(Kernels& kernels) {
     using namespace TENON_ISA;
-    kernels.floats = {
-        .lanes = kLanes<float>,
-        .panelVectors = kPanelVectors,
-        .group = FloatDot::kGroup,
-        .valueBytes = FloatDot::kValueBytes,
-        .gemm = Gemm<FloatDot>,
-        .prepare = nullptr,
-        .sumInputs = nullptr,
-        .findDepthwise = [](const DepthwiseTask& shape,
-                            bool /*isSigned*/) { return FindDepthwise<FloatDot, float>(shape); },
-        .depthwiseWeightMask = 0,
+    kernels.floats = KernelsOf<FloatDot>();
+    kernels.floats.findDepthwise = [](const DepthwiseTask& shape, bool /*isSigned*/) {
+        return FindDepthwise<FloatDot, float>(shape);
+    };
+    kernels.hybrid = KernelsOf<HybridDot>();
+
+    kernels.wide = KernelsOf<WideDot>();
+    kernels.wide.findDepthwise = [](const DepthwiseTask& /*shape*/, bool /*isSigned*/) -> DepthwiseKernel {
+        return DepthwiseRow<WideDot, int16_t, 1, 1, 4>;
+    };
+    kernels.wide.prepare = [](const std::byte* source, std::byte* target, size_t count, bool /*isSigned*/,
+                              int32_t offset) {
+        for (size_t done = 0; done < count; done += kLanes<double>) {
+            const auto stored =
+                LoadWidened<double, int16_t>(source + done * sizeof(int16_t), AtMost(count - done, kLanes<double>));
+            Store(hn::Sub(stored, hn::Set(kTag<double>, offset)), target + done * sizeof(double));
+        }
     };
 }
 

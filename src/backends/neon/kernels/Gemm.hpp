@@ -14,17 +14,16 @@ constexpr size_t TilePixels(size_t vectors) { return vectors == kPanelVectors ? 
 template <typename Dot, size_t Pixels, size_t Vectors>
 [[gnu::flatten]] HWY_INLINE void GemmTile(const GemmTask& task, size_t first) {
     using Sum = typename Dot::Sum;
-    constexpr bool kIsQuantized = std::is_integral_v<Sum>;
+    constexpr size_t kWeightBytes = kLanes<Sum> * Dot::kGroup * Dot::kWeightBytes;
     constexpr size_t kStepBytes = Dot::kGroup * Dot::kValueBytes;
 
     Vec<Sum> sums[Pixels][Vectors];
     const std::byte* pixels[Pixels];
     Unroll<Pixels>([&](auto pixel) {
         pixels[pixel] = task.pixels[first + pixel];
-        Unroll<Vectors>(
-            [&](auto vector) { sums[pixel][vector] = Load(kTag<Sum>, task.panel + vector * kVectorBytes); });
+        Unroll<Vectors>([&](auto vector) { sums[pixel][vector] = Dot::Start(task.panel + vector * kVectorBytes); });
     });
-    if constexpr (kIsQuantized) {
+    if constexpr (Dot::kValueBytes == 1) {
         if (task.corrections != nullptr) {
             Unroll<Pixels>([&](auto pixel) {
                 const auto correction = hn::Set(kTag<Sum>, task.corrections[first + pixel]);
@@ -33,17 +32,16 @@ template <typename Dot, size_t Pixels, size_t Vectors>
         }
     }
 
-    const std::byte* multipliers = task.panel + Vectors * kVectorBytes;
-    const std::byte* weights = multipliers + (kIsQuantized ? Vectors * kVectorBytes : 0);
+    const std::byte* panel = task.panel;
+    const std::byte* weights = panel + Dot::kHeaderVectors * Vectors * kVectorBytes;
     size_t segment = 0;
     do {
         size_t offset = task.segmentOffsets[segment];
         const size_t end = offset + task.steps * kStepBytes;
         do {
             decltype(Dot::LoadWeights(weights)) row[Vectors];
-            Unroll<Vectors>(
-                [&](auto vector) { row[vector] = Dot::LoadWeights(weights + vector * kLanes<Sum> * kStepBytes); });
-            weights += Vectors * kLanes<Sum> * kStepBytes;
+            Unroll<Vectors>([&](auto vector) { row[vector] = Dot::LoadWeights(weights + vector * kWeightBytes); });
+            weights += Vectors * kWeightBytes;
             Unroll<Pixels>([&](auto pixel) {
                 const auto inputs = Dot::Broadcast(pixels[pixel] + offset);
                 Unroll<Vectors>(
@@ -60,12 +58,8 @@ template <typename Dot, size_t Pixels, size_t Vectors>
     Unroll<Pixels>([&](auto pixel) {
         Unroll<Vectors>([&](auto vector) {
             const size_t count = vector + 1 == Vectors ? lastCount : kLanes<Sum>;
-            if constexpr (kIsQuantized) {
-                finisher.Store(sums[pixel][vector], Load(kTag<float>, multipliers + vector * kVectorBytes),
-                               output + vector * kLanes<Sum>, count);
-            } else {
-                finisher.Store(sums[pixel][vector], output + vector * kVectorBytes, count);
-            }
+            Dot::Finish(finisher, sums[pixel][vector], panel + vector * kVectorBytes, Vectors * kVectorBytes,
+                        output + vector * kLanes<Sum> * sizeof(typename Dot::Output), count);
         });
         output += outputStride;
     });
@@ -87,10 +81,24 @@ HWY_NOINLINE void GemmTiles(const GemmTask& task, size_t first) {
 template <typename Dot>
 void Gemm(const GemmTask& task) {
     Unroll<kPanelVectors>([&](auto lastVector) {
-        if ((task.channels - 1) / kLanes<float> == lastVector) {
+        if ((task.channels - 1) / kLanes<typename Dot::Sum> == lastVector) {
             GemmTiles<Dot, TilePixels(lastVector + 1), lastVector + 1>(task, 0);
         }
     });
+}
+
+/// With the matrix product alone.
+template <typename Dot>
+ProductKernels KernelsOf() {
+    ProductKernels kernels{};
+    kernels.lanes = kLanes<typename Dot::Sum>;
+    kernels.panelVectors = kPanelVectors;
+    kernels.group = Dot::kGroup;
+    kernels.valueBytes = Dot::kValueBytes;
+    kernels.weightBytes = Dot::kWeightBytes;
+    kernels.sumBytes = sizeof(typename Dot::Sum);
+    kernels.gemm = Gemm<Dot>;
+    return kernels;
 }
 
 } // namespace tenon::neon::TENON_ISA

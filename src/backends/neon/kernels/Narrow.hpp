@@ -77,6 +77,14 @@ public:
         StoreLowBytes(hn::Add(RoundToInt(hn::Min(hn::Max(steps, lowest_), highest_)), offset_), address, count);
     }
 
+    /// Exact sums, to 16 bits.
+    HWY_INLINE void Store(Vec<double> sums, Vec<double> multipliers, std::byte* address, size_t count) const {
+        constexpr auto kFloats = kTagLike<float, double>;
+        const auto steps = hn::Mul(hn::DemoteTo(kFloats, sums), hn::DemoteTo(kFloats, multipliers));
+        const auto rounded = hn::NearestInt(hn::Min(hn::Max(steps, hn::LowerHalf(lowest_)), hn::LowerHalf(highest_)));
+        StoreFirst(hn::DemoteTo(kTagLike<int16_t, double>, hn::Add(rounded, hn::LowerHalf(offset_))), address, count);
+    }
+
 private:
     Vec<float> lowest_;
     Vec<float> highest_;

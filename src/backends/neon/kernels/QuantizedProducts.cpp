@@ -53,17 +53,11 @@ namespace tenon::neon {
 template <InstructionSet>
 void InstallQuantizedProducts(Kernels& kernels) {
     using namespace TENON_ISA;
-    kernels.quantized = {
-        .lanes = kLanes<int32_t>,
-        .panelVectors = kPanelVectors,
-        .group = IntegerDot::kGroup,
-        .valueBytes = IntegerDot::kValueBytes,
-        .gemm = Gemm<IntegerDot>,
-        .prepare = Prepare<std::conditional_t<IntegerDot::kValueBytes == 1, uint8_t, int16_t>>,
-        .sumInputs = SumInputs,
-        .findDepthwise = FindQuantizedDepthwise,
-        .depthwiseWeightMask = IntegerDot::kOneWeightMask,
-    };
+    kernels.quantized = KernelsOf<IntegerDot>();
+    kernels.quantized.prepare = Prepare<std::conditional_t<IntegerDot::kValueBytes == 1, uint8_t, int16_t>>;
+    kernels.quantized.sumInputs = SumInputs;
+    kernels.quantized.findDepthwise = FindQuantizedDepthwise;
+    kernels.quantized.depthwiseWeightMask = IntegerDot::kOneWeightMask;
 }
 
 template void InstallQuantizedProducts<TENON_ISA::kInstructionSet>(Kernels&);

@@ -1,7 +1,7 @@
 #include "Narrow.hpp"
 #include "VectorMath.hpp"
 
-// Pooling, means and softmax.
+// Pooling, reductions and softmax.
 namespace tenon::neon::TENON_ISA {
 namespace {
 
@@ -9,28 +9,24 @@ namespace {
 constexpr size_t kRun = 256;
 
 /// One kind of reduction of one kind of input. Total is the type of the lanes that it works in.
-template <typename Input, Reduction Kind>
+template <typename Input, PoolKind Kind>
 struct Reducer {
     static constexpr bool kIsFloat = std::is_same_v<Input, float>;
-    static constexpr bool kWidens = !kIsFloat && Kind != Reduction::MaxOfSameScale;
-    using Total = std::conditional_t<kWidens, int32_t, Input>;
+    static constexpr bool kWidens = !kIsFloat && Kind != PoolKind::MaxOfSameScale;
+    using Total = std::conditional_t<kWidens, std::conditional_t<sizeof(Input) == 1, int32_t, double>, Input>;
 
     static HWY_INLINE Vec<Total> Start() {
         using Limits = std::numeric_limits<Total>;
         constexpr auto kLowest = static_cast<Total>(kIsFloat ? -Limits::infinity() : Limits::lowest());
-        return hn::Set(kTag<Total>, Kind == Reduction::Sum ? 0 : kLowest);
+        return hn::Set(kTag<Total>, Kind == PoolKind::Sum ? 0 : kLowest);
     }
 
     static HWY_INLINE Vec<Total> Read(const std::byte* address, size_t count) {
-        if constexpr (kWidens) {
-            return hn::PromoteTo(kTag<Total>, LoadFirst(kTagLike<Input, Total>, address, count));
-        } else {
-            return LoadFirst(kTag<Total>, address, count);
-        }
+        return LoadWidened<Total, Input>(address, count);
     }
 
     static HWY_INLINE Vec<Total> Join(Vec<Total> a, Vec<Total> b) {
-        if constexpr (Kind == Reduction::Sum) {
+        if constexpr (Kind == PoolKind::Sum) {
             return hn::Add(a, b);
         } else if constexpr (kIsFloat) {
             return MaxOrNan(a, b);
@@ -40,13 +36,13 @@ struct Reducer {
     }
 
     static HWY_INLINE void Write(const PoolTask& task, Vec<Total> total, std::byte* address, size_t count) {
-        const auto multiplier = hn::Set(kTag<float>, task.multiplier);
         if constexpr (kWidens) {
-            const auto terms = static_cast<int32_t>(Kind == Reduction::Sum ? task.rows * task.columns : 1);
+            const auto terms = static_cast<Total>(Kind == PoolKind::Sum ? task.rows * task.columns : 1);
             Finisher(task.stage)
-                .Store(hn::Sub(total, hn::Set(kTag<Total>, terms * task.inputOffset)), multiplier, address, count);
-        } else if constexpr (Kind == Reduction::Sum) {
-            StoreFirst(hn::Mul(total, multiplier), address, count);
+                .Store(hn::Sub(total, hn::Set(kTag<Total>, terms * task.inputOffset)),
+                       hn::Set(kTag<hwy::MakeFloat<Total>>, task.multiplier), address, count);
+        } else if constexpr (Kind == PoolKind::Sum) {
+            StoreFirst(hn::Mul(total, hn::Set(kTag<float>, task.multiplier)), address, count);
         } else {
             StoreFirst(total, address, count);
         }
@@ -54,7 +50,7 @@ struct Reducer {
 };
 
 /// Reduces several vectors of channels at once, since each is a chain of dependent operations. The last has `count`.
-template <typename Input, Reduction Kind, size_t Vectors>
+template <typename Input, PoolKind Kind, size_t Vectors>
 [[gnu::flatten]] void PoolChannels(const PoolTask& task, size_t channel, size_t count) {
     using R = Reducer<Input, Kind>;
     using Total = typename R::Total;
@@ -81,28 +77,33 @@ template <typename Input, Reduction Kind, size_t Vectors>
 }
 
 /// With one channel, a row's columns are contiguous, and fill the lanes instead.
-template <typename Input>
-void SumAlongRows(const PoolTask& task) {
-    using R = Reducer<Input, Reduction::Sum>;
+template <typename Input, PoolKind Kind>
+void PoolAlongRows(const PoolTask& task) {
+    using R = Reducer<Input, Kind>;
+    constexpr auto kD = kTag<typename R::Total>;
     constexpr size_t kStep = kLanes<typename R::Total>;
     auto total = R::Start();
     for (size_t row = 0; row < task.rows; ++row) {
         for (size_t first = 0; first < task.columns; first += kRun * kStep) {
             auto run = R::Start();
             for (size_t column = first; column < AtMost(first + kRun * kStep, task.columns); column += kStep) {
-                run = hn::Add(run, R::Read(task.input + row * task.rowStride + column * sizeof(Input),
-                                           AtMost(task.columns - column, kStep)));
+                const size_t count = AtMost(task.columns - column, kStep);
+                const auto values = R::Read(task.input + row * task.rowStride + column * sizeof(Input), count);
+                run = R::Join(run, Kind == PoolKind::Sum ? values
+                                                         : hn::IfThenElse(hn::FirstN(kD, count), values, R::Start()));
             }
-            total = hn::Add(total, run);
+            total = R::Join(total, run);
         }
     }
-    R::Write(task, hn::SumOfLanes(kTag<typename R::Total>, total), task.output, 1);
+    // Only NaN differs from itself, and a sum keeps it.
+    const bool adds = Kind == PoolKind::Sum || !hn::AllTrue(kD, hn::Eq(total, total));
+    R::Write(task, adds ? hn::SumOfLanes(kD, total) : hn::MaxOfLanes(kD, total), task.output, 1);
 }
 
-template <typename Input, Reduction Kind>
+template <typename Input, PoolKind Kind>
 void Pool(const PoolTask& task) {
-    if (Kind == Reduction::Sum && task.columnStride == sizeof(Input)) {
-        SumAlongRows<Input>(task);
+    if (task.columnStride == sizeof(Input)) {
+        PoolAlongRows<Input, Kind == PoolKind::Sum ? Kind : PoolKind::Max>(task);
         return;
     }
     constexpr size_t kStep = kLanes<typename Reducer<Input, Kind>::Total>;
@@ -116,18 +117,59 @@ void Pool(const PoolTask& task) {
 }
 
 template <typename Input>
-PoolKernel FindPoolOf(Reduction reduction) {
-    if (reduction == Reduction::Sum) {
-        return Pool<Input, Reduction::Sum>;
+PoolKernel FindPoolOf(PoolKind reduction) {
+    if (reduction == PoolKind::Sum) {
+        return Pool<Input, PoolKind::Sum>;
     }
-    return reduction == Reduction::Max ? Pool<Input, Reduction::Max> : Pool<Input, Reduction::MaxOfSameScale>;
+    return reduction == PoolKind::Max ? Pool<Input, PoolKind::Max> : Pool<Input, PoolKind::MaxOfSameScale>;
 }
 
-PoolKernel FindPool(Lane lane, Reduction reduction) {
+PoolKernel FindPool(Lane lane, PoolKind reduction) {
     if (lane == Lane::F32) {
         return FindPoolOf<float>(reduction);
     }
+    if (lane == Lane::S16) {
+        return FindPoolOf<int16_t>(reduction);
+    }
     return lane == Lane::S8 ? FindPoolOf<int8_t>(reduction) : FindPoolOf<uint8_t>(reduction);
+}
+
+/// Finds the best value, and then the first place that has it.
+template <typename Input, bool WantsMax>
+size_t ArgBest(const std::byte* values, size_t count) {
+    using Wide = std::conditional_t<(sizeof(Input) < 4), int32_t, Input>;
+    constexpr auto kD = kTag<Wide>;
+    auto best = hn::Set(kD, static_cast<Wide>(ReadScalar<Input>(values)));
+    for (size_t done = 0; done < count; done += kLanes<Wide>) {
+        const size_t lanes = AtMost(count - done, kLanes<Wide>);
+        const auto next =
+            hn::IfThenElse(hn::FirstN(kD, lanes), LoadWidened<Wide, Input>(values + done * sizeof(Input), lanes), best);
+        if constexpr (std::is_same_v<Input, float>) {
+            if (!hn::AllFalse(kD, hn::IsNaN(next))) {
+                return done + static_cast<size_t>(hn::FindFirstTrue(kD, hn::IsNaN(next)));
+            }
+        }
+        best = WantsMax ? hn::Max(best, next) : hn::Min(best, next);
+    }
+    best = WantsMax ? hn::MaxOfLanes(kD, best) : hn::MinOfLanes(kD, best);
+    for (size_t done = 0;; done += kLanes<Wide>) {
+        const auto found = hn::FindFirstTrue(
+            kD,
+            hn::Eq(LoadWidened<Wide, Input>(values + done * sizeof(Input), AtMost(count - done, kLanes<Wide>)), best));
+        if (found >= 0) {
+            return done + static_cast<size_t>(found);
+        }
+    }
+}
+
+template <bool WantsMax>
+ArgKernel FindArg(Lane lane) {
+    // In Lane's order.
+    constexpr ArgKernel kKernels[] = {ArgBest<uint8_t, WantsMax>, ArgBest<int8_t, WantsMax>,
+                                      ArgBest<int16_t, WantsMax>, ArgBest<int32_t, WantsMax>,
+                                      ArgBest<int64_t, WantsMax>, nullptr,
+                                      ArgBest<float, WantsMax>,   nullptr};
+    return kKernels[static_cast<size_t>(lane)];
 }
 
 [[gnu::flatten]] void Softmax(const float* input, float* output, size_t count, float beta) {
@@ -178,6 +220,7 @@ template <InstructionSet>
 void InstallReductions(Kernels& kernels) {
     using namespace TENON_ISA;
     kernels.findPool = FindPool;
+    kernels.findArg = [](Lane lane, bool wantsMax) { return wantsMax ? FindArg<true>(lane) : FindArg<false>(lane); };
     kernels.softmax = Softmax;
 }
 

@@ -117,6 +117,23 @@ HWY_INLINE void StoreFirst(V vector, std::byte* address, size_t count) {
     }
 }
 
+/// The first `count` elements, each in a lane of a type that is at least as wide.
+template <typename Wide, typename Stored>
+HWY_INLINE Vec<Wide> LoadWidened(const std::byte* address, size_t count = kLanes<Wide>) {
+    const auto stored = count == kLanes<Wide> && __builtin_constant_p(count)
+                            ? Load(kTagLike<Stored, Wide>, address)
+                            : LoadFirst(kTagLike<Stored, Wide>, address, count);
+    if constexpr (std::is_same_v<Wide, Stored>) {
+        return stored;
+    } else if constexpr (std::is_same_v<Wide, float>) {
+        return hn::ConvertTo(kTag<float>, hn::PromoteTo(kTag<int32_t>, stored));
+    } else if constexpr (std::is_same_v<Wide, double>) {
+        return hn::PromoteTo(kTag<double>, hn::PromoteTo(kTagLike<int32_t, double>, stored));
+    } else {
+        return hn::PromoteTo(kTag<Wide>, stored);
+    }
+}
+
 /// max(x, bound) that keeps a NaN in x. x86 returns the second operand then; Highway's NEON Max would drop it.
 template <typename V>
 HWY_INLINE V NoLowerThan(V x, V bound) {

@@ -16,15 +16,17 @@ namespace tenon {
 class ModelBytes {
 public:
     /// `origin` is the file's path, or empty.
-    ModelBytes(std::string origin, AlignedVector<char> bytes)
-        : origin_(std::move(origin)), bytes_(std::make_shared<const AlignedVector<char>>(std::move(bytes))) {}
+    ModelBytes(std::string origin, AlignedVector<char> bytes);
+
+    /// Maps the file or, if it is a pipe, reads it. Throws FileNotFoundException.
+    static ModelBytes Open(const std::string& path);
 
     const std::string& Origin() const { return origin_; }
-    const uint8_t* Data() const { return reinterpret_cast<const uint8_t*>(bytes_->data()); }
-    size_t Size() const { return bytes_->size(); }
+    const uint8_t* Data() const { return reinterpret_cast<const uint8_t*>(bytes_.get()); }
+    size_t Size() const { return size_; }
 
     bool Has(size_t offset, std::string_view text) const {
-        return Contains(offset, text.size()) && std::string_view(&(*bytes_)[offset], text.size()) == text;
+        return Contains(offset, text.size()) && std::string_view(bytes_.get() + offset, text.size()) == text;
     }
     bool Contains(size_t offset, size_t size) const { return offset <= Size() && size <= Size() - offset; }
 
@@ -43,7 +45,8 @@ public:
 
 private:
     std::string origin_;
-    std::shared_ptr<const AlignedVector<char>> bytes_;
+    std::shared_ptr<const char> bytes_;
+    size_t size_;
 };
 
 /// The bytes that a tensor takes, saturating.

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <armnn/INetwork.hpp>
+#include <tenon/Report.hpp>
+
+#include <istream>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace armnnDeserializer {
+
+struct BindingPointInfo {
+    armnn::LayerBindingId m_BindingId;
+    armnn::TensorInfo m_TensorInfo;
+};
+
+class IDeserializer;
+using IDeserializerPtr = std::unique_ptr<IDeserializer, void (*)(IDeserializer*)>;
+
+/// Makes networks from .armnn and .tenon files. Its queries are about the one that it read last.
+class TENON_API IDeserializer {
+public:
+    static IDeserializerPtr Create() { return {CreateRaw(), Destroy}; }
+    static IDeserializer* CreateRaw();
+    static void Destroy(IDeserializer* deserializer);
+
+    /// Throws armnn::ParseException.
+    armnn::INetworkPtr CreateNetworkFromBinary(const std::vector<uint8_t>& bytes);
+    armnn::INetworkPtr CreateNetworkFromBinary(std::istream& stream);
+
+    /// By the layer's name; `layerId` is not needed. An input's info is marked constant, ready for a ConstTensor.
+    BindingPointInfo GetNetworkInputBindingInfo(unsigned int layerId, const std::string& name) const;
+    BindingPointInfo GetNetworkOutputBindingInfo(unsigned int layerId, const std::string& name) const;
+
+private:
+    std::vector<tenon::Port> m_Inputs;
+    std::vector<tenon::Port> m_Outputs;
+};
+
+} // namespace armnnDeserializer

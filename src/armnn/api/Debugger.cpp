@@ -1,0 +1,57 @@
+#include "Debugger.hpp"
+
+#include "Network.hpp"
+#include "Order.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <iostream>
+#include <span>
+
+namespace tenon {
+
+Debugger::Debugger(const armnn::INetwork& network, Graph& graph) {
+    BindingDescriptor binding;
+    binding.isProbe = true;
+    for (const size_t index :
+         Dependencies(graph.layers.size(), [&](size_t at) -> const Layer& { return graph.layers[at]; }).Sort()) {
+        const Layer layer = graph.layers[index];
+        for (unsigned int slot = 0; slot < layer.outputs.size() && layer.type != LayerType::Constant; ++slot) {
+            graph.layers.push_back(
+                {LayerType::Output, Share(binding), {{layer.outputs[slot].id, {}}}, {}, layer.name, probes_.size()});
+            probes_.push_back({GuidOf(network, index), slot, layer.name});
+        }
+    }
+}
+
+void Debugger::SetCallback(armnn::DebugCallbackFunction callback) {
+    const std::scoped_lock lock(mutex_);
+    callback_ = std::move(callback);
+}
+
+void Debugger::Show(const Context& context) {
+    std::unique_lock lock(mutex_);
+    const armnn::DebugCallbackFunction callback = callback_;
+    lock.unlock();
+
+    const auto arrays = std::span(context.HiddenOutputs()).last(probes_.size());
+    for (size_t index = 0; index < probes_.size(); ++index) {
+        if (!callback) {
+            Print(probes_[index], arrays[index]);
+            continue;
+        }
+        armnn::ITensorHandle handle(arrays[index].Info(), {std::shared_ptr<const void>(), arrays[index].Data()});
+        callback(probes_[index].guid, probes_[index].slot, &handle);
+    }
+}
+
+void Debugger::Print(const Probe& probe, const Array& array) {
+    const nlohmann::ordered_json line = {{"layerGuid", probe.guid},
+                                         {"layerName", probe.name},
+                                         {"outputSlot", probe.slot},
+                                         {"shape", DimsOf(array.Info())},
+                                         {"data", array.ToReals()}};
+    std::cout << line.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) + "\n";
+}
+
+} // namespace tenon

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "Graph.hpp"
+
+#include <functional>
+
+namespace tenon {
+
+/// Evaluates a layer whose inputs are constant, so that its outputs are. Returns false if it can't.
+using Folder = bool (*)(Layer&);
+
+/// A model that has been opened. Where its inputs have free dimensions, each choice of sizes makes another graph.
+struct ModelSource {
+    std::string origin;
+    /// A free dimension has the size that the file gives it, or else 1. It may be left empty if none is free.
+    std::vector<Port> inputs;
+    /// Whether those sizes are meant to be used.
+    bool hasUsableSizes = true;
+    /// Takes `inputs` with any sizes that they allow. Throws ParseException.
+    std::function<Graph(const std::vector<Port>&)> read;
+};
+
+/// For a model without free dimensions.
+inline ModelSource SourceOf(Graph graph) {
+    std::string origin = graph.origin;
+    return {
+        std::move(origin), {}, true, [graph = std::move(graph)](const std::vector<Port>& /*inputs*/) { return graph; }};
+}
+
+} // namespace tenon

@@ -1,0 +1,222 @@
+#include "Builtins.hpp"
+
+#include <tenon/Elements.hpp>
+
+// Products, pooling, reductions and normalizations.
+namespace tenon::tflite {
+namespace {
+
+using armnn::DataLayout;
+using armnn::PoolingAlgorithm;
+using armnn::ReduceOperation;
+
+Dims DimsOfRank(const Operand& operand, size_t rank) {
+    Require(DimsOf(operand).size() == rank, "an input is {}, but must have {} dimensions", ToString(operand.info),
+            rank);
+    return DimsOf(operand);
+}
+
+/// The padding before and after an axis. SAME gives ceil(size / stride) outputs, and an odd one out goes after.
+std::pair<uint32_t, uint32_t> PaddingOf(Padding padding, size_t size, size_t taps, int64_t stride,
+                                        int64_t dilation = 1) {
+    Require(stride >= 1 && dilation >= 1, "a stride and its dilation are {} and {}, but must be at least 1", stride,
+            dilation);
+    Require(padding == Padding::Same || padding == Padding::Valid, "padding {} is unknown", static_cast<int>(padding));
+    const auto length = static_cast<int64_t>(size);
+    const int64_t extent = (static_cast<int64_t>(taps) - 1) * dilation + 1;
+    const int64_t total =
+        padding == Padding::Same ? std::max<int64_t>((length - 1) / stride * stride + extent - length, 0) : 0;
+    return {Unsigned(total / 2, "the padding"), Unsigned(total - total / 2, "the padding")};
+}
+
+/// Sets the strides and the padding. `image` and `filter` have their height at 1, and their width at 2.
+template <typename Descriptor, typename Table>
+Descriptor Sliding(const Table& options, const Dims& image, const Dims& filter) {
+    Descriptor descriptor;
+    int64_t dilations[] = {1, 1};
+    if constexpr (requires { options.dilation_h; }) {
+        dilations[0] = descriptor.m_DilationY = Unsigned(options.dilation_h, "the dilation");
+        dilations[1] = descriptor.m_DilationX = Unsigned(options.dilation_w, "the dilation");
+    }
+    std::tie(descriptor.m_PadTop, descriptor.m_PadBottom) =
+        PaddingOf(options.padding, image[1], filter[1], options.stride_h, dilations[0]);
+    std::tie(descriptor.m_PadLeft, descriptor.m_PadRight) =
+        PaddingOf(options.padding, image[2], filter[2], options.stride_w, dilations[1]);
+    descriptor.m_StrideY = static_cast<uint32_t>(options.stride_h);
+    descriptor.m_StrideX = static_cast<uint32_t>(options.stride_w);
+    descriptor.m_DataLayout = DataLayout::NHWC;
+    return descriptor;
+}
+
+/// The input, the weights and any bias. Quantized weights for a float input are dequantized, which folds at load.
+std::vector<Operand> WithWeights(Importer& in, size_t input, size_t bias, bool takesBytes = false) {
+    std::vector<Operand> inputs = {in.Input(input), in.Input(1)};
+    if (IsFloatType(inputs[0].info.GetDataType()) && inputs[1].info.IsQuantized() && !takesBytes) {
+        inputs[1] = in.As(inputs[1], inputs[0].info);
+    }
+    if (in.HasInput(bias)) {
+        inputs.push_back(in.Input(bias));
+    }
+    return inputs;
+}
+
+bool AreSymmetricBytes(const Operand& weights) {
+    return weights.constant && PlainType(weights.info.GetDataType()) == DataType::Int8 &&
+           weights.info.GetQuantizationOffset() == 0;
+}
+
+template <LayerType Type, typename Descriptor, typename Table>
+void Convolve(Importer& in) {
+    const auto options = in.Options<Table>();
+    auto descriptor = Sliding<Descriptor>(options, DimsOfRank(in.Input(0), 4), DimsOfRank(in.Input(1), 4));
+    descriptor.m_BiasEnabled = in.HasInput(2);
+    in.Emit(Type, descriptor, WithWeights(in, 0, 2), options.activation);
+}
+
+void Convolve3d(Importer& in) {
+    const auto options = in.Options<Conv3DOptions>();
+    const Dims volume = DimsOfRank(in.Input(0), 5);
+    const Dims filter = DimsOfRank(in.Input(1), 5);
+    auto descriptor = Sliding<armnn::Convolution3dDescriptor>(options, {volume.begin() + 1, volume.end()}, filter);
+    std::tie(descriptor.m_PadFront, descriptor.m_PadBack) =
+        PaddingOf(options.padding, volume[1], filter[0], options.stride_d, options.dilation_d);
+    descriptor.m_StrideZ = static_cast<uint32_t>(options.stride_d);
+    descriptor.m_DilationZ = static_cast<uint32_t>(options.dilation_d);
+    descriptor.m_BiasEnabled = in.HasInput(2);
+    descriptor.m_DataLayout = DataLayout::NDHWC;
+    in.Emit(LayerType::Convolution3d, descriptor, WithWeights(in, 0, 2), options.activation);
+}
+
+/// The padding is that of the convolution that would take the output back.
+void TransposeConvolve(Importer& in) {
+    const auto options = in.Options<TransposeConvOptions>();
+    const Dims output = in.Sizes(0, "output's shape");
+    Require(output.size() == 4, "the output's shape {} must have 4 dimensions", ToString(output));
+    auto descriptor = Sliding<armnn::TransposeConvolution2dDescriptor>(options, output, DimsOfRank(in.Input(1), 4));
+    descriptor.m_BiasEnabled = in.HasInput(3);
+    descriptor.m_OutputShapeEnabled = true;
+    descriptor.m_OutputShape.assign(output.begin(), output.end());
+    in.Emit(LayerType::TransposeConvolution2d, descriptor, WithWeights(in, 2, 3), options.activation);
+}
+
+void FullyConnected(Importer& in) {
+    const auto options = in.Options<FullyConnectedOptions>();
+    Require(options.weights_format == 0, "shuffled weights are not supported");
+    armnn::FullyConnectedDescriptor descriptor;
+    descriptor.m_BiasEnabled = in.HasInput(2);
+    descriptor.m_TransposeWeightMatrix = true;
+    descriptor.m_KeepDimensions = options.keep_num_dims;
+    in.Emit(LayerType::FullyConnected, descriptor, WithWeights(in, 0, 2, AreSymmetricBytes(in.Input(1))),
+            options.activation);
+}
+
+void MatMul(Importer& in) {
+    const auto options = in.Options<BatchMatMulOptions>();
+    const Operand right = in.Input(1);
+    if (AreSymmetricBytes(right) && DimsOf(right).size() == 2 && !options.adjoint_x) {
+        armnn::FullyConnectedDescriptor descriptor;
+        descriptor.m_TransposeWeightMatrix = options.adjoint_y;
+        descriptor.m_KeepDimensions = true;
+        in.Emit(LayerType::FullyConnected, descriptor, in.Inputs());
+    } else {
+        in.Emit(LayerType::BatchMatMul, armnn::BatchMatMulDescriptor(options.adjoint_x, options.adjoint_y),
+                WithWeights(in, 0, 2));
+    }
+}
+
+template <PoolingAlgorithm Algorithm>
+void Pool(Importer& in) {
+    const auto options = in.Options<Pool2DOptions>();
+    const uint32_t height = Unsigned(options.filter_h, "the filter's height");
+    const uint32_t width = Unsigned(options.filter_w, "the filter's width");
+    auto descriptor = Sliding<armnn::Pooling2dDescriptor>(options, DimsOfRank(in.Input(0), 4), {1, height, width});
+    descriptor.m_PoolType = Algorithm;
+    descriptor.m_PoolHeight = height;
+    descriptor.m_PoolWidth = width;
+    in.Emit(LayerType::Pooling2d, descriptor, in.Inputs(), options.activation);
+}
+
+template <ReduceOperation Operation>
+void Reduce(Importer& in) {
+    in.Yield(ReduceAxes(in, Operation, in.Input(0), in.Values(1, "axes"), in.Options<ReducerOptions>().keep_dims,
+                        in.OutputType()));
+}
+
+template <ReduceOperation Operation>
+void ReduceBooleans(Importer& in) {
+    in.Yield(ReduceAxes(in, Operation, in.ToFloat(in.Input(0)), in.Values(1, "axes"),
+                        in.Options<ReducerOptions>().keep_dims));
+}
+
+template <armnn::ArgMinMaxFunction Kind>
+void FindBest(Importer& in) {
+    armnn::ArgMinMaxDescriptor descriptor;
+    descriptor.m_Function = Kind;
+    descriptor.m_Axis = static_cast<int>(AxisAmong(IntegerOf(in.Input(1), "axis"), DimsOf(in.Input(0)).size()));
+    in.Emit(LayerType::ArgMinMax, descriptor, {in.Input(0)});
+}
+
+void Accumulate(Importer& in) {
+    const auto options = in.Options<CumsumOptions>();
+    in.Yield(CumulativeSum(in, in.Input(0), AxisAmong(IntegerOf(in.Input(1), "axis"), DimsOf(in.Input(0)).size()),
+                           options.exclusive, options.reverse));
+}
+
+void Softmax(Importer& in) {
+    armnn::SoftmaxDescriptor descriptor;
+    descriptor.m_Beta = in.Options<SoftmaxOptions>().beta;
+    in.Emit(LayerType::Softmax, descriptor, in.Inputs());
+}
+
+void NormalizeLength(Importer& in) {
+    armnn::L2NormalizationDescriptor descriptor;
+    descriptor.m_DataLayout = DataLayout::NHWC;
+    in.Emit(LayerType::L2Normalization, descriptor, in.Inputs(), in.Options<L2NormOptions>().activation);
+}
+
+void NormalizeLocally(Importer& in) {
+    const auto options = in.Options<LocalNormOptions>();
+    armnn::NormalizationDescriptor descriptor;
+    descriptor.m_NormSize = 2 * Unsigned(options.radius, "the radius") + 1;
+    descriptor.m_K = options.bias;
+    descriptor.m_Alpha = options.alpha;
+    descriptor.m_Beta = options.beta;
+    descriptor.m_DataLayout = DataLayout::NHWC;
+    in.Emit(LayerType::Normalization, descriptor, in.Inputs());
+}
+
+constexpr Builtin kNetwork[] = {
+    {"ARG_MAX", FindBest<armnn::ArgMinMaxFunction::Max>},
+    {"ARG_MIN", FindBest<armnn::ArgMinMaxFunction::Min>},
+    {"AVERAGE_POOL_2D", Pool<PoolingAlgorithm::Average>},
+    {"BATCH_MATMUL", MatMul},
+    {"CONV_2D", Convolve<LayerType::Convolution2d, armnn::Convolution2dDescriptor, Conv2DOptions>},
+    {"CONV_3D", Convolve3d},
+    {"CUMSUM", Accumulate},
+    {"DEPTHWISE_CONV_2D",
+     Convolve<LayerType::DepthwiseConvolution2d, armnn::DepthwiseConvolution2dDescriptor, DepthwiseConv2DOptions>},
+    {"FULLY_CONNECTED", FullyConnected},
+    {"L2_NORMALIZATION", NormalizeLength},
+    {"L2_POOL_2D", Pool<PoolingAlgorithm::L2>},
+    {"LOCAL_RESPONSE_NORMALIZATION", NormalizeLocally},
+    {"LOG_SOFTMAX", [](Importer& in) { in.Emit(LayerType::LogSoftmax, armnn::LogSoftmaxDescriptor(), in.Inputs()); }},
+    {"LSTM", ImportLstm},
+    {"MAX_POOL_2D", Pool<PoolingAlgorithm::Max>},
+    {"MEAN", Reduce<ReduceOperation::Mean>},
+    {"REDUCE_ALL", ReduceBooleans<ReduceOperation::Min>},
+    {"REDUCE_ANY", ReduceBooleans<ReduceOperation::Max>},
+    {"REDUCE_MAX", Reduce<ReduceOperation::Max>},
+    {"REDUCE_MIN", Reduce<ReduceOperation::Min>},
+    {"REDUCE_PROD", Reduce<ReduceOperation::Prod>},
+    {"SOFTMAX", Softmax},
+    {"SUM", Reduce<ReduceOperation::Sum>},
+    {"TFLite_Detection_PostProcess", ImportDetection},
+    {"TRANSPOSE_CONV", TransposeConvolve},
+    {"UNIDIRECTIONAL_SEQUENCE_LSTM", ImportSequenceLstm},
+};
+
+} // namespace
+
+std::span<const Builtin> NetworkBuiltins() { return kNetwork; }
+
+} // namespace tenon::tflite
