@@ -82,7 +82,7 @@ def python_overhead() -> float:
 
 def time_tenon(tenon: str, model: Path, threads: int, expected_microseconds: float) -> float:
     runs = max(7, round(SECONDS_EACH * 1e6 / expected_microseconds))
-    command = [tenon, "bench", str(model), "-c", "CpuAcc", "--threads", str(threads), "--runs", str(runs), "--json"]
+    command = [tenon, "bench", str(model), "--threads", str(threads), "--runs", str(runs), "--json"]
     return float(json.loads(subprocess.check_output(command))["median_ms"]) * 1e3
 
 

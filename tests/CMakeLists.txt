@@ -6,6 +6,16 @@ target_include_directories(tenon_test_support PUBLIC support)
 target_link_libraries(tenon_test_support PUBLIC Tenon::tenon tenon_flatbuffers)
 target_include_directories(tenon_test_support SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/src/formats/tflite/generated)
 
+add_library(tenon_test_main STATIC support/Checks.cpp support/Main.cpp)
+set_target_properties(tenon_test_main PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(tenon_test_main PUBLIC tenon_test_support tenon_doctest Threads::Threads)
+target_compile_definitions(tenon_test_main PUBLIC
+    DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+    TENON_BUILD_DIR="${PROJECT_BINARY_DIR}"
+    TENON_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+    TENON_DIGITS_MODEL="${PROJECT_SOURCE_DIR}/samples/classifier/digits/digits.tflite")
+target_compile_options(tenon_test_main PUBLIC -O1) # the tests take longer to compile than to run
+
 add_executable(tenon_tests
     api/ArmnnApiTest.cpp
     api/EveryLayerTest.cpp
@@ -15,6 +25,7 @@ add_executable(tenon_tests
     backends/PartitionTest.cpp
     backends/PluginTest.cpp
     cpu/ByteOperatorsTest.cpp
+    cpu/ConvolutionsTest.cpp
     cpu/ElementwiseTest.cpp
     cpu/FusionTest.cpp
     cpu/LayersTest.cpp
@@ -23,21 +34,13 @@ add_executable(tenon_tests
     formats/ArmnnFileTest.cpp
     formats/RealModelsTest.cpp
     formats/TenonFileTest.cpp
-    formats/TfLiteTest.cpp
-    support/Checks.cpp
-    support/Main.cpp)
-set_source_files_properties(support/Main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(tenon_tests PRIVATE tenon_test_support tenon_doctest Threads::Threads)
-target_compile_definitions(tenon_tests PRIVATE
-    DOCTEST_CONFIG_SUPER_FAST_ASSERTS
-    TENON_BUILD_DIR="${PROJECT_BINARY_DIR}"
-    TENON_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-    TENON_DIGITS_MODEL="${PROJECT_SOURCE_DIR}/samples/classifier/digits/digits.tflite")
-target_compile_options(tenon_tests PRIVATE -O1) # they take longer to compile than to run
+        formats/TfLiteTest.cpp)
+target_link_libraries(tenon_tests PRIVATE tenon_test_main)
+    
 add_dependencies(tenon_tests minimal accelerator)
 add_subdirectory(backends/plugins)
 
-set(suites api backends bytes conform elementwise every_layer formats fusion layers operators threads)
+set(suites api backends bytes conform convolutions elementwise every_layer formats fusion layers operators threads)
 if(TENON_WITH_OPENCL)
     target_sources(tenon_tests PRIVATE
         gpu/DriverTest.cpp gpu/FakeDriver.cpp gpu/FilesTest.cpp gpu/GpuAccTest.cpp gpu/SketchTest.cpp)
@@ -48,6 +51,11 @@ foreach(suite ${suites})
     add_test(NAME ${suite} COMMAND tenon_tests --test-suite=${suite})
     set_tests_properties(${suite} PROPERTIES ENVIRONMENT TENON_CACHE_DIR= FAIL_REGULAR_EXPRESSION "test cases: +0 ")
 endforeach()
+
+# A program of its own, since it replaces operator new.
+add_executable(tenon_memory_tests memory/Allocations.cpp memory/MemoryTest.cpp)
+target_link_libraries(tenon_memory_tests PRIVATE tenon_test_main)
+add_test(NAME memory COMMAND tenon_memory_tests)
 
 if(NOT CMAKE_CROSSCOMPILING)
     add_subdirectory(command)

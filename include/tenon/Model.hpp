@@ -70,6 +70,10 @@ public:
     /// Where each layer runs, and why not on an earlier backend.
     const NetworkReport& Report() const;
 
+    /// For each of the report's steps, the seconds that its multiplications would take at the hardware's peak; 0 if its
+    /// backend doesn't say.
+    std::vector<double> Floors() const;
+
     /// Inputs and outputs are in the model's order. An input must have the stored type and the shape of its port,
     /// dimensions of size 1 apart. For other sizes of free dimensions, the model is planned again. Any state starts
     /// from 0;

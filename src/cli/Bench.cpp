@@ -76,15 +76,20 @@ Json Profile(Subject& subject, size_t runs) {
     }
 
     const NetworkReport& report = subject.model.Report();
+    const std::vector<double> floors = subject.model.Floors();
     Json steps = Json::array();
     for (const auto& [what, samples] : times) {
         const StepReport& step = report.steps[what.first];
         if (what.second.empty()) {
-            steps.push_back({{"workload", step.workload},
-                             {"backend", step.backend},
-                             {"layer", LayerName(report, step)},
-                             {"median_ms", Percentile(samples, 50)},
-                             {"parts", Json::object()}});
+            steps.push_back(
+                {{"workload", step.workload},
+                 {"backend", step.backend},
+                 {"layer", LayerName(report, step)},
+                 {"median_ms", Percentile(samples, 50)},
+                 {"floor_ms", floors[what.first] * 1000},
+                 {"output",
+                  step.layers.empty() ? "" : ToString(DimsOf(report.layers[step.layers.back()].outputs[0].info))},
+                 {"parts", Json::object()}});
         } else {
             steps.back()["parts"][what.second] = Percentile(samples, 50);
         }
@@ -97,14 +102,16 @@ void PrintProfile(const Json& steps) {
     for (const Json& step : steps) {
         total += step["median_ms"].get<double>();
     }
-    fmt::print("\n{:>10} {:>6}  {}\n", "us", "share", "backend, workload and layer");
+    fmt::print("\n{:>10} {:>6} {:>10}  {}\n", "us", "share", "floor, us", "backend, workload, output and layer");
     for (const Json& step : steps) {
         const auto text = [&](const char* key) { return Printable(step[key].get<std::string>()); };
         const auto time = step["median_ms"].get<double>();
-        fmt::print("{:10.2f} {:5.1f}%  {} {} {}\n", time * 1000, 100 * time / total, text("backend"), text("workload"),
-                   text("layer"));
+        const auto floor = step["floor_ms"].get<double>();
+        fmt::print("{:10.2f} {:5.1f}% {:>10}  {} {} {} {}\n", time * 1000, 100 * time / total,
+                   floor > 0 ? fmt::format("{:.2f}", floor * 1000) : "", text("backend"), text("workload"),
+                   text("output"), text("layer"));
         for (const auto& part : step["parts"].items()) {
-            fmt::print("{:10.2f} {:6}    {}\n", part.value().get<double>() * 1000, "", Printable(part.key()));
+            fmt::print("{:10.2f} {:17}    {}\n", part.value().get<double>() * 1000, "", Printable(part.key()));
         }
     }
 }

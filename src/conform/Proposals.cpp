@@ -105,7 +105,7 @@ Proposal Product(CaseBuilder& b, LayerType type, Descriptor descriptor, const Op
                  unsigned int axis) {
     const bool isQuantized = input.info.IsQuantized();
     const DataType stored = input.info.GetDataType();
-    const bool isHybrid = type == LayerType::FullyConnected && IsFloatType(stored) && b.dice.OneIn(3);
+    const bool isHybrid = type != LayerType::DepthwiseConvolution2d && IsFloatType(stored) && b.dice.OneIn(3);
     TensorInfo weights = b.Info(dims, stored == DataType::QSymmS16 || isHybrid ? DataType::QSymmS8 : stored);
     const float scale = weights.GetQuantizationScale();
     if (weights.IsQuantized() && b.dice.OneIn(2)) {

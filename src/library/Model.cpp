@@ -195,6 +195,8 @@ const std::vector<Port>& Model::Inputs() const { return planned_->inputs; }
 
 const NetworkReport& Model::Report() const { return planned_->Loaded().Report(); }
 
+std::vector<double> Model::Floors() const { return planned_->Loaded().Floors(); }
+
 std::vector<Array> Model::Run(const std::vector<Array>& inputs) const {
     std::vector<Array> outputs;
     Run(inputs, outputs);

@@ -14,6 +14,10 @@ class TENON_API Filter {
 public:
     explicit Filter(const Layer& layer);
 
+    /// The weights as they are stored.
+    const void* Data() const { return weights_; }
+    const ElementType& Type() const { return type_; }
+
     bool IsQuantized() const { return product_.has_value(); }
 
     /// The input is of floats, and the weights are Steps that each channel's Multiplier makes real.
@@ -45,34 +49,25 @@ public:
         return product_ ? product_->multipliers[channel] : 1;
     }
 
-    /// Whether no 8-bit input can take a sum past int32.
-    bool SumsFit() const;
-
     /// What must be taken from all Steps for all to fit in int8.
     int32_t Shortfall() const {
         return static_cast<int32_t>(std::max<int64_t>(stepRange_.highest - INT8_MAX, 0) +
                                     std::min<int64_t>(stepRange_.lowest - INT8_MIN, 0));
     }
 
-    /// For Workload::packedInputs.
-    std::vector<size_t> Slots() const { return bias_ == nullptr ? std::vector<size_t>{1} : std::vector<size_t>{1, 2}; }
-
 private:
-    /// The sums of a channel's Steps of each sign.
-    struct Totals {
-        int64_t positive = 0;
-        int64_t negative = 0;
-    };
-
     ElementType type_;
     const void* weights_;
     ElementType biasType_;
     const void* bias_;
     std::optional<QuantizedProduct> product_;
     std::vector<float> weightScales_;
-    std::vector<Totals> totals_;
+    std::vector<int64_t> totals_; // of each channel's Steps
     IntegerRange stepRange_{0, 0};
 };
+
+/// Says that a constant won't be read for a while. If it is mapped from a file, it then takes no memory.
+TENON_API void ReleasePages(const Operand& constant);
 
 /// A check for the rows of a backend that packs weights, and sums 8-bit products in int32.
 TENON_API Objection CheckFilter(const Layer& layer);

@@ -16,6 +16,9 @@ struct TENON_API Indexing {
     /// none.
     size_t Resolve(const void* indices, size_t entry) const;
 
+    /// Resolves every entry.
+    void ResolveAll(const void* indices, uint32_t* runs) const;
+
     /// Whether Resolve takes every entry.
     bool AreInRange(const void* indices) const;
 

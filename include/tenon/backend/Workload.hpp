@@ -28,6 +28,10 @@ struct Workload {
 
     /// Its output is the bytes of its first input. The core then gives both one buffer, and `run` is not needed.
     bool isView = false;
+
+    /// Optional, for the profile: the seconds that its multiplications would take at the hardware's peak. It may
+    /// measure that.
+    std::function<double()> floor = nullptr;
 };
 
 /// A workload's usual name: a prefix, the layer's operation and its main type, as in "RefAdditionFloat32".

@@ -4,6 +4,7 @@ tenon_add_part(graph
     Descriptors.cpp
     Dims.cpp
     Elements.cpp
+    FileMapping.cpp
     Graph.cpp
     Label.cpp
     Order.cpp

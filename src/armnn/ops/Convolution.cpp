@@ -74,7 +74,7 @@ unsigned int OutputAxis(const Layer& layer) {
 void CheckWeights(const Layer& layer) {
     const DataType input = layer.Input().GetDataType();
     const TensorInfo& weights = layer.Input(1);
-    const bool isHybrid = layer.type == LayerType::FullyConnected &&
+    const bool isHybrid = layer.type != LayerType::DepthwiseConvolution2d &&
                           PlainType(weights.GetDataType()) == DataType::Int8 && weights.IsQuantized() &&
                           weights.GetQuantizationOffset() == 0;
     Require(IsFloatType(input) ? IsFloatType(weights.GetDataType()) || isHybrid

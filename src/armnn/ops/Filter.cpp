@@ -1,8 +1,68 @@
+#include "FileMapping.hpp"
+
 #include <tenon/backend/Filter.hpp>
 
 #include <algorithm>
 
 namespace tenon {
+namespace {
+
+/// Adds each channel's stored values to its total, in loops that compilers vectorize. Returns the range of all.
+template <typename Stored>
+IntegerRange AddUp(const Stored* values, size_t count, bool hasChannelsLast, std::vector<int64_t>& totals) {
+    Stored lowest = values[0];
+    Stored highest = values[0];
+    for (size_t index = 0; index < count; ++index) {
+        lowest = std::min(lowest, values[index]);
+        highest = std::max(highest, values[index]);
+    }
+    const size_t depth = count / totals.size();
+    for (size_t row = 0; hasChannelsLast && row < depth; ++row) {
+        for (size_t channel = 0; channel < totals.size(); ++channel) {
+            totals[channel] += values[row * totals.size() + channel];
+        }
+    }
+    constexpr size_t kRun = 128; // which 16 bits can sum
+    for (size_t channel = 0; !hasChannelsLast && channel < totals.size(); ++channel) {
+        for (size_t first = channel * depth; first < (channel + 1) * depth; first += kRun) {
+            int16_t sum = 0;
+            for (size_t index = first; index < std::min(first + kRun, (channel + 1) * depth); ++index) {
+                sum = static_cast<int16_t>(sum + values[index]);
+            }
+            totals[channel] += sum;
+        }
+    }
+    return {lowest, highest};
+}
+
+/// Whether no 8-bit input can take a sum past int32. Nearly always the count of terms shows that.
+bool SumsFit(const Layer& layer, const Convolution& shape) {
+    const QuantizedProduct product(layer);
+    const int64_t lowest = RangeOf(product.input.type).lowest - product.input.offset;
+    const int64_t highest = RangeOf(product.input.type).highest - product.input.offset;
+    const size_t depth = layer.Input(1).GetNumElements() / shape.outputChannels;
+    const size_t stride = shape.outputStride == 1 ? shape.outputChannels : 1;
+    for (size_t channel = 0; channel < shape.outputChannels; ++channel) {
+        const int64_t bias = shape.hasBias ? product.Bias(layer.inputs[2].constant.get(), channel) : 0;
+        if (std::abs(bias) + static_cast<int64_t>(depth) * UINT8_MAX * UINT8_MAX <= INT32_MAX) {
+            continue;
+        }
+        IntegerRange sums{bias, bias};
+        for (size_t index = 0; index < depth; ++index) {
+            const int64_t steps = product.weights.LoadInteger(layer.inputs[1].constant.get(),
+                                                              channel * shape.outputStride + index * stride) -
+                                  product.weights.offset;
+            sums = {sums.lowest + std::min(steps * lowest, steps * highest),
+                    sums.highest + std::max(steps * lowest, steps * highest)};
+        }
+        if (sums.lowest < INT32_MIN || sums.highest > INT32_MAX) {
+            return false;
+        }
+    }
+    return true;
+}
+
+} // namespace
 
 Filter::Filter(const Layer& layer)
     : type_(layer.Input(1)),
@@ -18,44 +78,25 @@ Filter::Filter(const Layer& layer)
     }
     product_.emplace(layer);
     const Convolution shape(layer);
-    const size_t depth = layer.Input(1).GetNumElements() / shape.outputChannels;
-    const size_t stride = shape.outputStride == 1 ? shape.outputChannels : 1;
-    for (size_t channel = 0; channel < shape.outputChannels; ++channel) {
-        Totals totals;
-        int32_t lowest = 0;
-        int32_t highest = 0;
-        for (size_t index = 0; index < depth; ++index) {
-            const int32_t steps = Steps(channel * shape.outputStride + index * stride);
-            totals.positive += std::max(steps, 0);
-            totals.negative += std::min(steps, 0);
-            lowest = std::min(lowest, steps);
-            highest = std::max(highest, steps);
-        }
-        totals_.push_back(totals);
-        stepRange_ = {std::min<int64_t>(stepRange_.lowest, lowest), std::max<int64_t>(stepRange_.highest, highest)};
-    }
+    const size_t count = layer.Input(1).GetNumElements();
+    totals_.assign(shape.outputChannels, -static_cast<int64_t>(count / shape.outputChannels) * type_.offset);
+    const IntegerRange stored =
+        type_.type == DataType::QAsymmU8
+            ? AddUp(static_cast<const uint8_t*>(weights_), count, shape.outputStride == 1, totals_)
+            : AddUp(static_cast<const int8_t*>(weights_), count, shape.outputStride == 1, totals_);
+    stepRange_ = {std::min<int64_t>(stored.lowest - type_.offset, 0),
+                  std::max<int64_t>(stored.highest - type_.offset, 0)};
 }
 
 int64_t Filter::QuantizedBias(size_t channel, int32_t zero) const {
     const int64_t bias = bias_ == nullptr ? 0 : product_.value().Bias(bias_, channel);
-    return bias - zero * (totals_[channel].positive + totals_[channel].negative);
+    return bias - zero * totals_[channel];
 }
 
-bool Filter::SumsFit() const {
-    if (!product_ || product_->input.Size() > 1) {
-        return true;
+void ReleasePages(const Operand& constant) {
+    if (std::get_deleter<FileMapping>(constant.constant) != nullptr) {
+        FileMapping::Release(constant.constant.get(), constant.info.GetNumBytes());
     }
-    const int64_t lowest = RangeOf(product_->input.type).lowest - product_->input.offset;
-    const int64_t highest = RangeOf(product_->input.type).highest - product_->input.offset;
-    for (size_t channel = 0; channel < totals_.size(); ++channel) {
-        const auto [positive, negative] = totals_[channel];
-        const int64_t bias = QuantizedBias(channel, 0);
-        if (bias + highest * positive + lowest * negative > INT32_MAX ||
-            bias + lowest * positive + highest * negative < INT32_MIN) {
-            return false;
-        }
-    }
-    return true;
 }
 
 Objection CheckFilter(const Layer& layer) {
@@ -70,8 +111,10 @@ Objection CheckFilter(const Layer& layer) {
     if (ElementCount({shape.batch, padded(shape.y), padded(shape.x), channels}) > kMaxTensorBytes) {
         return "would need more than 2^32 elements for the padded input";
     }
-    return Filter(layer).SumsFit() ? std::nullopt
-                                   : Objection("sums in 32 bits, which these weights and this bias could overflow");
+    if (IsQuantized8BitType(layer.Input().GetDataType()) && !SumsFit(layer, shape)) {
+        return "sums in 32 bits, which these weights and this bias could overflow";
+    }
+    return std::nullopt;
 }
 
 } // namespace tenon

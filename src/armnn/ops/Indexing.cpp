@@ -93,6 +93,25 @@ size_t Indexing::Resolve(const void* indices, size_t entry) const {
     return run;
 }
 
+void Indexing::ResolveAll(const void* indices, uint32_t* runs) const {
+    const size_t entries = batches * count;
+    if (limits.size() == 1 && !hasLongIndices) {
+        // Most are their own answer.
+        const Span<const uint32_t> given(static_cast<const uint32_t*>(indices), entries);
+        uint32_t largest = 0;
+        for (const uint32_t index : given) {
+            largest = std::max(largest, index);
+        }
+        if (largest < std::min<size_t>(limits[0], INT32_MAX)) {
+            std::copy(given.begin(), given.end(), runs);
+            return;
+        }
+    }
+    for (size_t entry = 0; entry < entries; ++entry) {
+        runs[entry] = static_cast<uint32_t>(Resolve(indices, entry));
+    }
+}
+
 bool Indexing::AreInRange(const void* indices) const {
     try {
         for (size_t entry = 0; entry < batches * count; ++entry) {

@@ -35,6 +35,14 @@ Executable::Executable(std::shared_ptr<const Plan> plan)
     Borrow(); // so that a lack of memory shows now, and the first run allocates nothing
 }
 
+std::vector<double> Executable::Floors() const {
+    std::vector<double> floors;
+    for (const Action& action : plan_->actions) {
+        floors.push_back(action.workload && action.workload->floor ? action.workload->floor() : 0);
+    }
+    return floors;
+}
+
 Executable::Lease Executable::Borrow() const {
     const std::scoped_lock lock(mutex_);
     if (idle_.empty()) {

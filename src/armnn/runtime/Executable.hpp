@@ -17,6 +17,8 @@ public:
 
     const NetworkReport& Report() const { return plan_->report; }
 
+    std::vector<double> Floors() const;
+
     struct GiveBack {
         const Executable* owner;
         void operator()(Context* context) const noexcept;

@@ -1,12 +1,14 @@
 tenon_add_part(neon
     Assembler.cpp
+    Chain.cpp
     CpuOperators.cpp
+    DepthwiseStage.cpp
     Engine.cpp
     Epilogue.cpp
+    Floor.cpp
+    GemmStage.cpp
     NeonBackend.cpp
-    NeonDepthwise.cpp
     NeonElementwise.cpp
-    NeonGemm.cpp
     NeonIndexing.cpp
     NeonMatMul.cpp
     NeonMovement.cpp
@@ -15,9 +17,12 @@ tenon_add_part(neon
     Panels.cpp
     Program.cpp
     ProgramBuilder.cpp
+    QuadStage.cpp
     Scheduler.cpp
+    Stage.cpp
     Stretcher.cpp
-    UsableCores.cpp)
+    UsableCores.cpp
+    WinogradStage.cpp)
 
 # Compiles files of kernels/ for one instruction set. The linker keeps the first copy of an inline function that
 # several objects have, so the sets are added from the oldest to the newest.
@@ -32,16 +37,18 @@ function(tenon_add_kernels isa)
         TENON_ISA=${isa} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES HWY_IS_DEBUG_BUILD=0)
 endfunction()
 
-set(all Conversions Copies FloatProducts IntegerMaps Lookups QuantizedProducts RealMaps Reductions)
+set(all Conversions Copies FloatProducts IntegerMaps Lookups QuantizedProducts RealMaps Reductions Winograd)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
     # Highway 1.0.3 marks all its NEON code as needing AES. We use none of it, and compilers emit none unasked.
     tenon_add_kernels(Neon ${all} FLAGS -march=armv8-a+crypto)
+    tenon_add_kernels(NeonDot Quads QuantizedProducts FLAGS -march=armv8.2-a+crypto+dotprod)
+    tenon_add_kernels(NeonI8mm QuantizedProducts FLAGS -march=armv8.2-a+crypto+dotprod+i8mm)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
     set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mf16c)
     set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
     tenon_add_kernels(Sse4 ${all} FLAGS -msse4.2 -mno-avx)
     tenon_add_kernels(Avx2 ${all} FLAGS ${avx2} -mno-avx512f)
     tenon_add_kernels(Avx512 ${all} FLAGS ${avx512} -mno-avx512vnni -mno-avx512vbmi)
-    tenon_add_kernels(Avx512Vnni QuantizedProducts FLAGS ${avx512} -mavx512vnni -mno-avx512vbmi)
+    tenon_add_kernels(Avx512Vnni Quads QuantizedProducts FLAGS ${avx512} -mavx512vnni -mno-avx512vbmi)
     tenon_add_kernels(Avx512Vbmi Lookups FLAGS ${avx512} -mavx512vbmi -mno-avx512vnni)
 endif()

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include <sys/auxv.h>
+
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
@@ -31,6 +33,13 @@ void InstallAll(Kernels& kernels) {
     InstallConversions<Set>(kernels);
     InstallLookups<Set>(kernels);
     InstallCopies<Set>(kernels);
+    InstallWinograd<Set>(kernels);
+}
+
+template <InstructionSet Set>
+void InstallByteDot(Kernels& kernels) {
+    InstallQuantizedProducts<Set>(kernels);
+    InstallQuads<Set>(kernels);
 }
 
 std::vector<Tier> ListTiers() {
@@ -45,11 +54,14 @@ std::vector<Tier> ListTiers() {
             {"avx2", hasAvx2, InstallAll<InstructionSet::Avx2>},
             {"avx512", hasAvx512, InstallAll<InstructionSet::Avx512>},
             {"avx512-vnni", static_cast<bool>(__builtin_cpu_supports("avx512vnni")),
-             InstallQuantizedProducts<InstructionSet::Avx512Vnni>},
+             InstallByteDot<InstructionSet::Avx512Vnni>},
             {"avx512-vbmi", static_cast<bool>(__builtin_cpu_supports("avx512vbmi")),
              InstallLookups<InstructionSet::Avx512Vbmi>}};
 #elif defined(__aarch64__)
-    return {{"neon", true, InstallAll<InstructionSet::Neon>}};
+    return {
+        {"neon", true, InstallAll<InstructionSet::Neon>},
+        {"neon-dot", (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0, InstallByteDot<InstructionSet::NeonDot>},
+        {"neon-i8mm", (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0, InstallQuantizedProducts<InstructionSet::NeonI8mm>}};
 #else
     return {};
 #endif

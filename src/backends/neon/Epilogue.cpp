@@ -11,7 +11,7 @@ OutputStage StageOf(const ElementType& type, const Clamp& clamp) {
         return {clamp.lowest, clamp.highest};
     }
     const auto steps = [&](float bound) { return static_cast<float>(type.Quantize(bound) - type.offset); };
-    return {steps(clamp.lowest), steps(clamp.highest), type.offset};
+    return {steps(clamp.lowest), steps(clamp.highest), type.offset, type.type != DataType::QAsymmU8};
 }
 
 Epilogue::Epilogue(const Kernels& kernels, const FusedGroup& group)

@@ -29,6 +29,9 @@ public:
     /// For elements of the anchor's result. Returns what Program::Run does.
     const std::string* Run(const TensorPack& pack, size_t begin, size_t end) const;
 
+    /// For each element.
+    double Nanoseconds() const { return program_ ? program_->Nanoseconds() : 0; }
+
     bool IsEmpty() const { return !program_; }
 
 private:

@@ -28,11 +28,13 @@ struct OutputStage {
     float lowest = 0;
     float highest = 0;
     int32_t offset = 0;
+    bool isSigned = false; ///< of bytes
 };
 
 /// Some pixels times one panel of weights.
 struct GemmTask {
-    const std::byte* const* pixels; ///< where each pixel's inputs start
+    const std::byte* inputs;
+    const size_t* pixels; ///< where in those each pixel's start
     size_t pixelCount;
     const int32_t* corrections; ///< added to each pixel's sums; may be null
 
@@ -51,28 +53,64 @@ struct GemmTask {
     OutputStage stage;
 };
 
-/// One row of a depthwise convolution's output.
+/// One row of a depthwise convolution's output or, for a sliding kernel, two.
 struct DepthwiseTask {
-    const std::byte* image;
-    size_t height;
+    const std::byte* const* rows; ///< the inputs of each vertical tap, and then those that only a second row needs
     size_t width;
     size_t channels;
     size_t tapsY;
     size_t tapsX;
     size_t strideX;
-    size_t dilationY;
     size_t dilationX;
-    size_t top;  ///< the row of the first tap, wrapped around if it is in the padding
-    size_t left; ///< likewise its column, for the first output
+    size_t left; ///< the column of the first output's first tap, wrapped around if it is in the padding
     int32_t paddingValue;
-
     /// For each vector of channels: the biases; for quantized outputs, the multipliers; then each tap's weights. A
     /// quantized weight is made by ProductKernels::depthwiseWeightMask.
     const std::byte* weights;
-
     std::byte* output;
     size_t outputWidth;
     OutputStage stage;
+};
+
+/// One row of a depthwise convolution of bytes, from quads: each has an element of four input rows, and fills a lane.
+struct QuadTask {
+    /// Four vectors of outputs, which recur along the row with the same weights.
+    struct Pattern {
+        std::array<size_t, 4> quads; ///< where each vector's start
+        size_t output;
+        size_t repeats;
+        size_t count;     ///< of outputs in each repeat
+        size_t lastCount; ///< and in the last
+    };
+
+    const std::byte* quads;
+    Span<const size_t> terms; ///< each dot product's offset in the quads
+    Span<const Pattern> patterns;
+    size_t quadStep; ///< from one repeat to the next
+    size_t outputStep;
+    /// For each pattern, four vectors each of: the biases, the multipliers, and each term's weights.
+    const std::byte* weights;
+    std::byte* output;
+    OutputStage stage;
+};
+
+/// For instruction sets with a dot product of bytes; else null.
+struct QuadKernels {
+    bool takesSigned;
+    /// Makes `count` quads. `flips` changes the bytes' top bits.
+    void (*interleave)(const std::byte* const* rows, size_t count, bool flips, std::byte* quads);
+    void (*convolve)(const QuadTask&);
+};
+
+/// One row of tiles of Winograd's F(2x2,3x3), on the way in or out. A tile has 16 transformed values for each channel.
+struct WinogradTask {
+    std::byte* transformed; ///< as [value][tile][channel], with whole vectors of channels
+    size_t valueStride;
+    size_t tileStride;
+    size_t tiles;
+    size_t channels;
+    size_t width; ///< of the image
+    size_t pixelStride;
 };
 
 using DepthwiseKernel = void (*)(const DepthwiseTask&);
@@ -82,16 +120,20 @@ struct ProductKernels {
     size_t lanes;        ///< channels in a vector
     size_t panelVectors; ///< the most vectors in a panel
     size_t group;        ///< values that a lane multiplies and adds at once
-    size_t valueBytes;   ///< of an input as gemm reads it: a double, a float, an int16 or a uint8
+    size_t valueBytes;   ///< of an input as gemm reads it: a double, a float, an int16 or a byte
     size_t weightBytes;  ///< likewise of a weight, which is a float or a signed integer
+    bool takesSigned;    ///< whether inputs of a byte are int8
     size_t sumBytes;     ///< of a lane, and so of a bias and of a multiplier
 
     void (*gemm)(const GemmTask&);
+    /// Multiplies in registers alone, so many times over, and returns how many products that was.
+    size_t (*spin)(size_t rounds);
 
-    /// Turns quantized inputs into gemm's values: uint8 counted from the type's lowest value, or others from `offset`.
+    /// Turns quantized inputs into gemm's values: bytes of the other signedness, or wider ones that count from
+    /// `offset`.
     void (*prepare)(const std::byte* source, std::byte* target, size_t count, bool isSigned, int32_t offset);
 
-    /// For uint8 values: sets each pixel's correction to `factor` times the sum of its inputs.
+    /// For bytes: sets each pixel's correction to `factor` times the sum of its inputs.
     void (*sumInputs)(const GemmTask& task, size_t segmentLength, int32_t factor, int32_t* corrections);
 
     DepthwiseKernel (*findDepthwise)(const DepthwiseTask& shape, bool isSigned);
@@ -187,6 +229,16 @@ struct Kernels {
     ProductKernels quantized;
     ProductKernels wide; ///< 16-bit inputs, summed exactly in doubles
 
+    QuadKernels quads;
+    /// For floats and 3 by 3 taps without dilation, by the stride less 1 and the rows less 1.
+    DepthwiseKernel sliding[2][2];
+    /// From four input rows, whose first tile starts at column `left`.
+    void (*toWinograd)(const WinogradTask&, const std::byte* const* rows, size_t left);
+    /// To two output rows, of which the second may be null.
+    void (*fromWinograd)(const WinogradTask&, std::byte* const* rows, const std::byte* biases, const OutputStage&);
+    /// From 9 rows of `count` weights, a multiple of the lanes, to 16 that are `stride` apart.
+    void (*winogradWeights)(const std::byte* taps, size_t tapStride, size_t count, std::byte* target, size_t stride);
+
     /// For F32, S16, S8 and U8.
     PoolKernel (*findPool)(Lane lane, PoolKind reduction);
     ArgKernel (*findArg)(Lane lane, bool wantsMax);
@@ -220,13 +272,17 @@ struct Kernels {
 /// `repeat` shuffles this many bytes of its source at a time.
 constexpr size_t kShuffleSource = 16;
 
-enum class InstructionSet { Sse4, Avx2, Avx512, Avx512Vnni, Avx512Vbmi, Neon };
+enum class InstructionSet { Sse4, Avx2, Avx512, Avx512Vnni, Avx512Vbmi, Neon, NeonDot, NeonI8mm };
 
 // Each file in kernels/ instantiates one of these for the instruction set that it is compiled for.
 template <InstructionSet>
 void InstallFloatProducts(Kernels& kernels);
 template <InstructionSet>
 void InstallQuantizedProducts(Kernels& kernels);
+template <InstructionSet>
+void InstallQuads(Kernels& kernels);
+template <InstructionSet>
+void InstallWinograd(Kernels& kernels);
 template <InstructionSet>
 void InstallReductions(Kernels& kernels);
 template <InstructionSet>

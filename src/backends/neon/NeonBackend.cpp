@@ -1,5 +1,6 @@
 #include "NeonBackend.hpp"
 
+#include "Chain.hpp"
 #include "NeonWorkloads.hpp"
 #include "Program.hpp"
 
@@ -19,15 +20,36 @@ constexpr LayerType kProducts[] = {LayerType::Convolution2d, LayerType::Depthwis
 
 bool IsProduct(const Layer& layer) { return std::ranges::count(kProducts, layer.type) > 0; }
 
-Workload MakeGroup(const Engine& engine, const FusedGroup& group) {
-    if (!group.anchor) {
-        return MakeElementwise(engine, group);
-    }
-    return group.anchor->type == LayerType::DepthwiseConvolution2d ? MakeDepthwise(engine, group)
-                                                                   : MakeGemm(engine, group);
+Workload MakeAlone(const Engine& engine, const Layer& layer) {
+    const FusedGroup group = Alone(layer);
+    return group.anchor ? WorkloadOf(MakeStage(engine, group), group) : MakeElementwise(engine, group);
 }
 
-Workload MakeAlone(const Engine& engine, const Layer& layer) { return MakeGroup(engine, Alone(layer)); }
+Compilation Compile(const Engine& engine, const SubgraphView& subgraph) {
+    if (!subgraph.fusionEnabled) {
+        return {};
+    }
+    std::vector<std::shared_ptr<const Stage>> stages; // one for each step
+    const auto create = [&](const FusedGroup& group) {
+        stages.push_back(group.anchor ? MakeStage(engine, group) : nullptr);
+        return group.anchor ? WorkloadOf(stages.back(), group) : MakeElementwise(engine, group);
+    };
+    std::vector<Step> steps = Fuse(subgraph, {IsProduct, create, Program::kMostLayers}).steps;
+
+    std::vector<bool> isFused(subgraph.layers.size());
+    for (const Step& step : steps) {
+        for (const size_t layer : step.layers) {
+            isFused[layer] = true;
+        }
+    }
+    for (size_t index = 0; index < subgraph.layers.size(); ++index) {
+        const Layer& layer = subgraph.layers[index];
+        if (!isFused[index] && IsProduct(layer)) {
+            steps.push_back({create(Alone(layer)), layer.inputs, layer.outputs, {index}});
+        }
+    }
+    return {JoinIntoChains(std::move(steps), stages, subgraph), {}};
+}
 
 } // namespace
 
@@ -70,8 +92,7 @@ Backend MakeBackend(BackendSettings& settings) {
         factory.Add(type, any, on(MakeMovement));
     }
 
-    backend.compile = [rules = FusionRules{IsProduct, on(MakeGroup), Program::kMostLayers}](
-                          const SubgraphView& subgraph) { return Fuse(subgraph, rules); };
+    backend.compile = on(Compile);
     return backend;
 }
 

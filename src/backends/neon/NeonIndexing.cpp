@@ -17,21 +17,18 @@ Workload MakeGather(const Engine& engine, const Layer& layer) {
     const Split split(rows, engine.scheduler->Engage(static_cast<double>(rows * (rowBytes / 30 + 1))));
 
     // The indices are checked and resolved once, into scratch, unless that was done at load.
-    const auto resolve = [shape, entries](const void* indices, uint32_t* picks) {
-        for (size_t entry = 0; entry < entries; ++entry) {
-            picks[entry] = static_cast<uint32_t>(shape.Resolve(indices, entry));
-        }
-        return picks;
-    };
+
     std::vector<uint32_t> known;
     if (layer.inputs[1].constant && shape.AreInRange(layer.inputs[1].constant.get())) {
         known.resize(entries);
-        resolve(layer.inputs[1].constant.get(), known.data());
+        shape.ResolveAll(layer.inputs[1].constant.get(), known.data());
     }
 
     const auto run = [=, lineBytes = ElementCount(shape.limits) * rowBytes](const TensorPack& pack) {
-        const uint32_t* picks =
-            known.empty() ? resolve(pack.inputs[1], static_cast<uint32_t*>(pack.scratch)) : known.data();
+        const uint32_t* picks = known.empty() ? static_cast<const uint32_t*>(pack.scratch) : known.data();
+        if (known.empty()) {
+            shape.ResolveAll(pack.inputs[1], static_cast<uint32_t*>(pack.scratch));
+        }
         engine.scheduler->Run(split.threads, split.tasks, [&](size_t task, size_t /*thread*/) {
             for (size_t row = split.Begin(task), count = 0; row < split.End(task); row += count) {
                 const size_t line = row / shape.count;

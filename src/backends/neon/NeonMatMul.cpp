@@ -1,4 +1,5 @@
 #include "Epilogue.hpp"
+#include "Floor.hpp"
 #include "NeonWorkloads.hpp"
 
 #include <algorithm>
@@ -19,9 +20,11 @@ Workload MakeMatMul(const Engine& engine, const Layer& layer) {
     const size_t panelWidth = kernels.panelVectors * kernels.lanes;
     const size_t panels = DivideUp(width, panelWidth);
     const Split bands(height, out[0] * panels < threads ? threads : 1, 6);
-    const size_t listBytes = RoundUp(bands.step * sizeof(void*), kWidestVector);
+    std::vector<size_t> rowOffsets(std::min(bands.step, height));
+    for (size_t row = 0; row < rowOffsets.size(); ++row) {
+        rowOffsets[row] = row * depth * sizeof(float);
+    }
     const size_t threadBytes =
-        listBytes +
         RoundUp((depth + 1) * std::min(panelWidth, RoundUp(width, kernels.lanes)) * sizeof(float), kWidestVector);
 
     const auto run = [=, tasks = out[0] * panels * bands.tasks, stage = StageOf({})](const TensorPack& pack) {
@@ -33,26 +36,24 @@ Workload MakeMatMul(const Engine& engine, const Layer& layer) {
             const size_t columns = std::min(panelWidth, width - left);
             const size_t rowBytes = RoundUp(columns, engine.kernels->floats.lanes) * sizeof(float);
 
-            auto* list =
-                reinterpret_cast<const std::byte**>(static_cast<std::byte*>(pack.scratch) + thread * threadBytes);
-            for (size_t row = 0; row < rows; ++row) {
-                list[row] = pack.Input<std::byte>(0) + (top + row) * depth * sizeof(float);
-            }
-
             // The biases are 0. So are the lanes past the last column, where stale denormals would be slow.
-            std::byte* panel = reinterpret_cast<std::byte*>(list) + listBytes;
+            std::byte* panel = static_cast<std::byte*>(pack.scratch) + thread * threadBytes;
             std::memset(panel, 0, rowBytes * (rowBytes == columns * sizeof(float) ? 1 : depth + 1));
             engine.kernels->copyRows({pack.Input<std::byte>(1) + (matrix * depth * width + left) * sizeof(float),
                                       static_cast<ptrdiff_t>(width * sizeof(float)), nullptr, panel + rowBytes,
                                       rowBytes, depth, columns * sizeof(float)});
 
             constexpr size_t kOneSegment = 0;
-            engine.kernels->floats.gemm({list, rows, nullptr, &kOneSegment, 1, depth, panel, columns,
+            engine.kernels->floats.gemm({pack.Input<std::byte>(0) + top * depth * sizeof(float), rowOffsets.data(),
+                                         rows, nullptr, &kOneSegment, 1, depth, panel, columns,
                                          pack.Output<std::byte>(0) + (top * width + left) * sizeof(float),
                                          width * sizeof(float), stage});
         });
     };
-    return {WorkloadName("Neon", layer), run, threads * threadBytes};
+    return {.name = WorkloadName("Neon", layer),
+            .run = run,
+            .scratchBytes = threads * threadBytes,
+            .floor = FloorOf(engine, layer)};
 }
 
 } // namespace tenon::neon

@@ -13,8 +13,6 @@ Workload MakeElementwise(const Engine& engine, const FusedGroup& group);
 
 Objection CheckProduct(const Layer& layer);
 Workload MakeMatMul(const Engine& engine, const Layer& layer);
-Workload MakeGemm(const Engine& engine, const FusedGroup& group);
-Workload MakeDepthwise(const Engine& engine, const FusedGroup& group);
 
 Objection CheckPooling(const Layer& layer);
 Workload MakePooling(const Engine& engine, const Layer& layer);

@@ -1,24 +1,50 @@
 #include "Panels.hpp"
 
+#include "Stage.hpp"
+
 #include <algorithm>
 #include <cstring>
+#include <span>
 
 namespace tenon::neon {
 namespace {
 
-/// Writes one channel's weights into its lane of a panel that is `width` channels wide.
-template <typename Value, typename Read>
-void PackChannel(const Panels& panels, const Convolution& shape, size_t group, size_t width, std::byte* lane,
-                 Read read) {
-    auto* target = reinterpret_cast<Value*>(lane);
-    for (size_t tap = 0; tap < shape.y.taps * shape.x.taps; tap += panels.segmentTaps) {
-        // Within a segment, a weight's place in the layer's tensor goes up evenly.
-        const size_t first = tap * shape.tapStride;
-        for (size_t start = 0; start < panels.segmentLength; start += group, target += width * group) {
-            for (size_t member = 0; member < std::min(group, panels.segmentLength - start); ++member) {
-                target[member] = static_cast<Value>(read(first + (start + member) * shape.inputStride));
-            }
+/// Copies `count` weights that are `stride` apart, as the kernel's type.
+template <typename Weight>
+void CopyWeights(const Filter& filter, size_t first, size_t stride, size_t count, int32_t shortfall, std::byte* bytes) {
+    auto* target = reinterpret_cast<Weight*>(bytes);
+    const auto copy = [&](const auto* source, int32_t less) {
+        for (size_t index = 0; index < count; ++index) {
+            target[index] = static_cast<Weight>(source[first + index * stride] - less);
         }
+    };
+    if constexpr (std::is_same_v<Weight, float>) {
+        for (size_t index = 0; index < count; ++index) {
+            target[index] = filter.Real(first + index * stride);
+        }
+    } else if (filter.Type().type == DataType::QAsymmU8) {
+        copy(static_cast<const uint8_t*>(filter.Data()), filter.Type().offset + shortfall);
+    } else {
+        copy(static_cast<const int8_t*>(filter.Data()), filter.Type().offset + shortfall);
+    }
+}
+
+/// Writes one channel's weights in a row, each segment padded with zeros to whole steps.
+void WriteRow(const Panels& panels, const ProductKernels& kernels, const Convolution& shape, const Filter& filter,
+              size_t channel, std::span<std::byte> row) {
+    const auto copyIntegers = kernels.weightBytes == 1 ? CopyWeights<int8_t> : CopyWeights<int16_t>;
+    const auto copy = kernels.weightBytes == sizeof(float) ? CopyWeights<float> : copyIntegers;
+    const size_t taps = std::min(panels.segmentTaps, shape.x.taps);
+    const size_t inputs = shape.GroupInputs();
+    const size_t shift = channel / shape.outputChannels * shape.x.stride * inputs; // of a folded output
+    std::ranges::fill(row, std::byte{});
+    for (size_t segment = 0; segment * taps < shape.y.taps * shape.x.taps; ++segment) {
+        std::byte* target = &row[segment * panels.steps * kernels.group * kernels.weightBytes];
+        std::memset(target, -panels.shortfall, panels.segmentLength);
+        // Within a segment, a weight's place in the layer's tensor goes up evenly.
+        copy(filter, shape.WeightIndex(channel % shape.outputChannels, 0, segment * taps, 0),
+             inputs == 1 ? shape.tapStride : shape.inputStride, taps * inputs, panels.shortfall,
+             target + shift * kernels.weightBytes);
     }
 }
 
@@ -48,51 +74,54 @@ void WriteHeader(const ProductKernels& kernels, const Filter& filter, size_t cha
     }
 }
 
-Panels::Panels(const ProductKernels& kernels, const Convolution& shape, const Filter& filter, int32_t zero)
-    : segmentTaps(shape.groups == 1 && shape.x.dilation == 1 ? shape.x.taps : 1),
+Panels::Panels(const Kernels& all, const ProductKernels& kernels, const Convolution& shape, const Filter& filter,
+               int32_t zero, size_t fold)
+    : segmentTaps(shape.groups == 1 && shape.x.dilation == 1 ? Reach(shape.x, fold) : 1),
       segmentLength(segmentTaps * shape.GroupInputs()),
-      steps(DivideUp(segmentLength, kernels.group)) {
-    if (kernels.valueBytes == 1) {
-        shortfall = filter.Shortfall();
-    }
+      steps(DivideUp(segmentLength, kernels.group)),
+      shortfall(kernels.valueBytes == 1 ? filter.Shortfall() : 0) {
+    const size_t headerBytes = HeaderVectors(filter) * kernels.sumBytes;
+    const size_t stepBytes = kernels.group * kernels.weightBytes;
+    const size_t allSteps = shape.y.taps * DivideUp(shape.x.taps, segmentTaps) * steps;
+    const size_t rowBytes = allSteps * stepBytes;
 
     // Vectors are shared out evenly, since a narrow panel is slower for each of its channels.
-    const size_t headerBytes = HeaderVectors(filter) * kernels.sumBytes;
-    const size_t channelBytes =
-        headerBytes + shape.y.taps * shape.x.taps / segmentTaps * steps * kernels.group * kernels.weightBytes;
-    const size_t vectors = DivideUp(shape.GroupOutputs(), kernels.lanes);
+    const size_t channels = fold * shape.GroupOutputs();
+    const size_t vectors = DivideUp(channels, kernels.lanes);
     const size_t count = DivideUp(vectors, kernels.panelVectors);
     size_t size = 0;
     for (size_t group = 0; group < shape.groups; ++group) {
         for (size_t panel = 0; panel < count; ++panel) {
             const size_t begin = DivideUp(vectors * panel, count) * kernels.lanes;
             const size_t end = DivideUp(vectors * (panel + 1), count) * kernels.lanes;
-            list.push_back(
-                {group, group * shape.GroupOutputs() + begin, std::min(end, shape.GroupOutputs()) - begin, size});
-            size += (end - begin) * channelBytes;
+            list.push_back({group, group * channels + begin, std::min(end, channels) - begin, size});
+            size += RoundUp((end - begin) * (headerBytes + rowBytes), kernels.lanes * kernels.sumBytes);
         }
     }
+    bytes = PackedBytes(size);
 
-    bytes.resize(size);
+    // A panel is the transpose of its channels' rows, which are mostly the layer's own.
+    const ElementType& type = filter.Type();
+    const bool areAsStored = fold == 1 && shape.inputStride == 1 &&
+                             shape.outputStride * kernels.weightBytes == rowBytes &&
+                             type.Size() == kernels.weightBytes && type.type != DataType::QAsymmU8 && type.offset == 0;
+    AlignedVector<std::byte> rows(areAsStored ? 0 : list[0].channels * rowBytes);
     for (const Panel& panel : list) {
         const size_t width = RoundUp(panel.channels, kernels.lanes);
-        std::byte* header = &bytes[panel.offset];
+        std::byte* header = bytes.Data() + panel.offset;
+        std::memset(header, 0, width == panel.channels ? 0 : width * (headerBytes + rowBytes));
         for (size_t lane = 0; lane < panel.channels; ++lane) {
             const size_t channel = panel.firstChannel + lane;
-            const size_t start = channel * shape.outputStride;
-            std::byte* weights = header + width * headerBytes + lane * kernels.group * kernels.weightBytes;
-            WriteHeader(kernels, filter, channel, zero, header + lane * kernels.sumBytes, width * kernels.sumBytes);
-            if (kernels.weightBytes == sizeof(float)) {
-                PackChannel<float>(*this, shape, kernels.group, width, weights,
-                                   [&](size_t index) { return filter.Real(start + index); });
-                continue;
+            WriteHeader(kernels, filter, channel % shape.outputChannels, zero, header + lane * kernels.sumBytes,
+                        width * kernels.sumBytes);
+            if (!areAsStored) {
+                WriteRow(*this, kernels, shape, filter, channel, {&rows[lane * rowBytes], rowBytes});
             }
-
-            const auto read = [&](size_t index) { return filter.Steps(start + index) - shortfall; };
-            const auto pack =
-                kernels.weightBytes == 1 ? PackChannel<int8_t, decltype(read)> : PackChannel<int16_t, decltype(read)>;
-            pack(*this, shape, kernels.group, width, weights, read);
         }
+        all.transpose(
+            {areAsStored ? static_cast<const std::byte*>(filter.Data()) + panel.firstChannel * rowBytes : rows.data(),
+             static_cast<ptrdiff_t>(rowBytes), header + width * headerBytes, width * stepBytes, panel.channels,
+             allSteps, stepBytes});
     }
 }
 

@@ -18,6 +18,24 @@ inline size_t HeaderVectors(const Filter& filter) { return filter.IsQuantized() 
 void WriteHeader(const ProductKernels& kernels, const Filter& filter, size_t channel, int32_t zero, std::byte* lane,
                  size_t apart);
 
+/// Memory for weights. Unlike a vector's, it isn't cleared first.
+class PackedBytes {
+public:
+    PackedBytes() = default;
+    explicit PackedBytes(size_t size) : bytes_(CacheAligned<std::byte>().allocate(size)), size_(size) {}
+
+    std::byte* Data() const { return bytes_.get(); }
+    size_t Size() const { return size_; }
+
+private:
+    struct Delete {
+        void operator()(std::byte* memory) const { CacheAligned<std::byte>().deallocate(memory, 0); }
+    };
+
+    std::unique_ptr<std::byte, Delete> bytes_;
+    size_t size_ = 0;
+};
+
 /// A convolution's weights in the order in which the gemm kernel reads them: GemmTask::panel describes it.
 struct Panels {
     struct Panel {
@@ -27,8 +45,10 @@ struct Panels {
         size_t offset; ///< in `bytes`
     };
 
-    /// A quantized input is `zero` where the real number is 0.
-    Panels(const ProductKernels& kernels, const Convolution& shape, const Filter& filter, int32_t zero);
+    /// A quantized input is `zero` where the real number is 0. With a `fold` above 1, so many neighbouring outputs of a
+    /// row are the channels of one, whose filter is as wide as theirs together.
+    Panels(const Kernels& all, const ProductKernels& kernels, const Convolution& shape, const Filter& filter,
+           int32_t zero, size_t fold);
 
     /// Neighbouring taps of a row whose inputs are contiguous, and so are one segment.
     size_t segmentTaps;
@@ -39,7 +59,7 @@ struct Panels {
     int32_t shortfall = 0;
 
     std::vector<Panel> list;
-    AlignedVector<std::byte> bytes;
+    PackedBytes bytes;
 };
 
 } // namespace tenon::neon

@@ -52,7 +52,7 @@ private:
     std::byte* Buffer(ValueId value) { return stack_ + program_.buffers_[value]; }
     const std::byte* Source(const Input& input) const { return static_cast<const std::byte*>(inputs_[input.port]); }
     std::byte* Target(size_t port, size_t index) const {
-        return static_cast<std::byte*>(outputs_[port]) + index * Width(listing_.outputs[port]);
+        return Displaced(static_cast<std::byte*>(outputs_[port]), index * Width(listing_.outputs[port]));
     }
     bool IsCached(const Input& input) const {
         return input.stretcher.Period() != 0 && input.stretcher.Period() <= program_.tile_;
@@ -85,7 +85,11 @@ private:
         for (const Input& input : listing_.inputs) {
             std::byte* block = Buffer(input.value);
             const size_t width = Width(input.value);
-            input.stretcher.Copy(Source(input), begin, count, block);
+            if (input.stretcher.IsWhole()) {
+                std::memcpy(block, TileOf(input, begin, count), count * width);
+            } else {
+                input.stretcher.Copy(Source(input), begin, count, block);
+            }
             program_.kernels_->repeat(block, block + count * width, 1, kBlock - count, width, nullptr);
         }
         Compute(kBlock);
@@ -114,7 +118,7 @@ private:
 
     const std::byte* TileOf(const Input& input, size_t begin, size_t count) {
         if (input.stretcher.IsWhole()) {
-            return Source(input) + begin * Width(input.value);
+            return Displaced(Source(input), begin * Width(input.value));
         }
         if (IsCached(input)) {
             return Buffer(input.value) + begin % input.stretcher.Period() * Width(input.value);

@@ -11,6 +11,13 @@
 
 namespace tenon::neon {
 
+/// An address plus an offset, either of which may wrap around. A chain gives stages the addresses at which whole
+/// tensors would start, though only some rows exist.
+template <typename Byte>
+Byte* Displaced(Byte* address, size_t bytes) {
+    return reinterpret_cast<Byte*>(reinterpret_cast<uintptr_t>(address) + bytes); // NOLINT(performance-no-int-to-ptr)
+}
+
 /// Elementwise layers as a list of vector kernels. It runs them all over one tile, which stays in the L1 cache, and
 /// then over the next: so each tensor in memory is passed over once, and what lies between the layers never gets there.
 class Program {

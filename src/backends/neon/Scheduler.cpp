@@ -13,9 +13,6 @@ namespace {
 constexpr uint32_t kOpen = 1;
 constexpr uint32_t kEntered = 2;
 
-/// Handing work over, and moving its data between cores, costs a few microseconds.
-constexpr double kLeastNanosecondsEach = 8000;
-
 /// Long enough to bridge the small layers between two large ones. After that a worker sleeps.
 constexpr std::chrono::microseconds kSpinTime{200};
 
@@ -68,9 +65,8 @@ Scheduler::~Scheduler() {
     }
 }
 
-size_t Scheduler::Engage(double nanoseconds) {
-    const auto wanted =
-        static_cast<size_t>(std::clamp(nanoseconds / kLeastNanosecondsEach, 1.0, static_cast<double>(Threads())));
+size_t Scheduler::Engage(double nanoseconds, double leastEach) {
+    const auto wanted = static_cast<size_t>(std::clamp(nanoseconds / leastEach, 1.0, static_cast<double>(Threads())));
     const std::scoped_lock lock(starting_);
     try {
         while (workers_.size() + 1 < wanted) {

@@ -20,6 +20,11 @@ class Scheduler {
 public:
     static constexpr size_t kMostThreads = 64;
 
+    /// Handing work over, and moving its data between cores, costs a few microseconds.
+    static constexpr double kLeastEach = 8000;
+    /// Less is enough where each thread goes on with the rows that it has just made.
+    static constexpr double kLeastEachOfRows = 900;
+
     /// The pool of this size that networks and operators have in common. 0 means the cores that the process may use.
     static std::shared_ptr<Scheduler> Shared(size_t threads);
 
@@ -31,7 +36,7 @@ public:
     size_t Threads() const { return shares_.size(); }
 
     /// How many threads are worth it for work that takes one about this long. It starts them, so that a run needn't.
-    size_t Engage(double nanoseconds);
+    size_t Engage(double nanoseconds, double leastEach = kLeastEach);
 
     /// Calls `body(task, thread)` for each task below `count`. `thread` is below `threads`, and no two calls have the
     /// same one at once. `body` must not throw.

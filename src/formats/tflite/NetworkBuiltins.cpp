@@ -70,7 +70,10 @@ void Convolve(Importer& in) {
     const auto options = in.Options<Table>();
     auto descriptor = Sliding<Descriptor>(options, DimsOfRank(in.Input(0), 4), DimsOfRank(in.Input(1), 4));
     descriptor.m_BiasEnabled = in.HasInput(2);
-    in.Emit(Type, descriptor, WithWeights(in, 0, 2), options.activation);
+    // A convolution of a single pixel is a dense layer in all but name.
+    const bool isDense =
+        Type == LayerType::Convolution2d && in.Input(0).info.GetNumElements() == DimsOf(in.Input(0))[3];
+    in.Emit(Type, descriptor, WithWeights(in, 0, 2, isDense && AreSymmetricBytes(in.Input(1))), options.activation);
 }
 
 void Convolve3d(Importer& in) {

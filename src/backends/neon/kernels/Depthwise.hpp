@@ -26,7 +26,6 @@ template <typename Dot, typename Input, size_t Taps, size_t Stride, size_t Outpu
         const std::byte* weights = task.weights;
         for (size_t channel = 0; channel < task.channels; channel += kLanes<Sum>) {
             const size_t count = AtMost(task.channels - channel, kLanes<Sum>);
-            const auto loadInputs = [&](size_t offset) { return LoadWidened<Sum, Input>(task.image + offset, count); };
 
             Vec<Sum> sums[Outputs];
             Unroll<Outputs>([&](auto output) { sums[output] = Load(kTag<Sum>, weights); });
@@ -34,17 +33,17 @@ template <typename Dot, typename Input, size_t Taps, size_t Stride, size_t Outpu
             weights += Dot::kHeaderVectors * kVectorBytes;
 
             for (size_t tapY = 0; tapY < task.tapsY; ++tapY) {
-                const size_t y = task.top + tapY * task.dilationY;
-                const size_t width = y < task.height ? task.width : 0;
+                const std::byte* inputRow = task.rows[tapY];
                 for (size_t tapGroup = 0; tapGroup < tapGroups; ++tapGroup) {
                     Vec<Sum> row[Taps];
                     Unroll<Taps>([&](auto tap) { row[tap] = Load(kTag<Sum>, weights + tap * kVectorBytes); });
                     weights += Taps * kVectorBytes;
 
                     size_t x = task.left + firstOutput * task.strideX + tapGroup * task.dilationX;
-                    size_t offset = (y * task.width + x) * pixelBytes + channel * sizeof(Input);
+                    size_t offset = x * pixelBytes + channel * sizeof(Input);
                     Unroll<kColumns>([&](auto column) {
-                        const Vec<Sum> inputs = HWY_LIKELY(x < width) ? loadInputs(offset) : padding;
+                        const Vec<Sum> inputs =
+                            HWY_LIKELY(x < task.width) ? LoadWidened<Sum, Input>(inputRow + offset, count) : padding;
                         x += columnStep;
                         offset += columnStep * pixelBytes;
                         Unroll<Taps>([&](auto tap) {
@@ -64,6 +63,63 @@ template <typename Dot, typename Input, size_t Taps, size_t Stride, size_t Outpu
                     return;
                 }
                 Dot::Finish(finisher, sums[output], header, kVectorBytes, target + output * pixelBytes, count);
+            });
+        }
+    }
+}
+
+/// For floats and 3 by 3 taps: one vector of channels slides along one or two rows, with its weights in registers. Each
+/// column is loaded once, and added to the outputs that are under way.
+template <size_t Stride, size_t Rows>
+[[gnu::flatten]] void SlideDepthwise(const DepthwiseTask& given) {
+    constexpr size_t kInputRows = 3 + (Rows - 1) * Stride;
+    const DepthwiseTask task = given; // a copy, which the stores can't alias
+    const size_t pixelBytes = task.channels * sizeof(float);
+    const Finisher finisher(task.stage);
+    const std::byte* rows[kInputRows];
+    Unroll<kInputRows>([&](auto row) { rows[row] = task.rows[row]; });
+
+    for (size_t channel = 0; channel < task.channels; channel += kLanes<float>) {
+        const size_t count = AtMost(task.channels - channel, kLanes<float>);
+        Vec<float> weights[10]; // the first is the bias
+        Unroll<10>([&](auto index) {
+            weights[index] = Load(kTag<float>, task.weights + (channel / kLanes<float> * 10 + index) * kVectorBytes);
+        });
+
+        Vec<float> column[kInputRows];
+        size_t x = task.left;
+        const auto loadNext = [&] {
+            if (HWY_LIKELY(x < task.width)) {
+                Unroll<kInputRows>([&](auto row) {
+                    column[row] = LoadFirst(kTag<float>, rows[row] + x * pixelBytes + channel * sizeof(float), count);
+                });
+            } else {
+                Unroll<kInputRows>([&](auto row) { column[row] = hn::Zero(kTag<float>); });
+            }
+            ++x;
+        };
+        const auto add = [&](Vec<float> sum, auto row, size_t tapX) {
+            Unroll<3>(
+                [&](auto tapY) { sum = hn::MulAdd(column[row * Stride + tapY], weights[1 + 3 * tapY + tapX], sum); });
+            return sum;
+        };
+
+        Vec<float> begun[Rows]; // outputs that have their first column
+        Vec<float> halfway[Rows] = {};
+        loadNext();
+        Unroll<Rows>([&](auto row) { begun[row] = add(weights[0], row, 0); });
+        std::byte* target = task.output + channel * sizeof(float);
+        for (size_t output = 0; output < task.outputWidth; ++output, target += pixelBytes) {
+            if (Stride == 2 || output == 0) {
+                loadNext();
+                Unroll<Rows>([&](auto row) { halfway[row] = add(begun[row], row, 1); });
+                Unroll<Stride == 1 ? Rows : 0>([&](auto row) { begun[row] = add(weights[0], row, 0); });
+            }
+            loadNext();
+            Unroll<Rows>([&](auto row) {
+                finisher.Store(add(halfway[row], row, 2), target + row * task.outputWidth * pixelBytes, count);
+                halfway[row] = add(begun[row], row, 1);
+                begun[row] = add(weights[0], row, 0);
             });
         }
     }

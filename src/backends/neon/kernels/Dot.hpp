@@ -15,6 +15,8 @@ struct Sums {
     using Sum = SumType;
     using Output = OutputType;
     static constexpr size_t kHeaderVectors = std::is_same_v<Sum, float> ? 1 : 2;
+    static constexpr bool kTakesSigned = false;
+    static constexpr bool kPairsPixels = false;
 
     static HWY_INLINE Vec<Sum> Start(const std::byte* biases) { return Load(kTag<Sum>, biases); }
 
@@ -47,7 +49,18 @@ struct RealDot : Sums<Real, Output> {
     }
 };
 
+#if HWY_ARCH_ARM
+/// By one element, since a load that fills all lanes takes a vector unit's turn.
+struct FloatDot : RealDot<float, float, float> {
+    static HWY_INLINE float Broadcast(const std::byte* inputs) { return ReadScalar<float>(inputs); }
+    static HWY_INLINE Vec<float> Add(Vec<float> sums, float input, Vec<float> weights) {
+        asm("fmla %0.4s, %1.4s, %2.s[0]" : "+w"(sums.raw) : "w"(weights.raw), "w"(input));
+        return sums;
+    }
+};
+#else
 using FloatDot = RealDot<float, float, float>;
+#endif
 using WideDot = RealDot<double, int16_t, int16_t>;
 
 /// The bias is a real number, so it is added once the sum is one.
@@ -101,12 +114,67 @@ struct IntegerDot : WholeLaneGroup<2> {
 
     static HWY_INLINE Vec<int32_t> Add(Vec<int32_t> sums, Vec<int32_t> inputs, Vec<int32_t> weights) {
         Vec<int32_t> unusedOnX86 = hn::Zero(kTag<int32_t>);
-        return hn::ReorderWidenMulAccumulate(kTag<int32_t>, hn::BitCast(kTag<int16_t>, inputs),
+        sums = hn::ReorderWidenMulAccumulate(kTag<int32_t>, hn::BitCast(kTag<int16_t>, inputs),
                                              hn::BitCast(kTag<int16_t>, weights), sums, unusedOnX86);
+        // Or GCC does all of a tile's products first, and spills them.
+        asm volatile("" : "+v"(sums.raw));
+        return sums;
     }
 
     static HWY_INLINE Vec<int32_t> AddOne(Vec<int32_t> sums, Vec<int32_t> inputs, Vec<int32_t> weights) {
         return Add(sums, inputs, weights);
+    }
+};
+
+#elif defined(__ARM_FEATURE_MATMUL_INT8)
+
+/// Two pixels by two channels, of eight int8 each. So two vectors of sums hold two pixels in halves, until Unpair.
+struct IntegerDot : Sums<int32_t, uint8_t> {
+    static constexpr size_t kGroup = 8;
+    static constexpr size_t kValueBytes = 1;
+    static constexpr size_t kWeightBytes = 1;
+    static constexpr bool kTakesSigned = true;
+    static constexpr bool kPairsPixels = true;
+    static constexpr uint32_t kOneWeightMask = 0xFFFFFFFF;
+
+    static HWY_INLINE int8x16_t LoadPair(const std::byte* first, const std::byte* second) {
+        return vcombine_s8(vld1_s8(reinterpret_cast<const int8_t*>(first)),
+                           vld1_s8(reinterpret_cast<const int8_t*>(second)));
+    }
+    static HWY_INLINE Vec<int32_t> AddPair(Vec<int32_t> sums, int8x16_t inputs, Vec<int8_t> weights) {
+        asm("smmla %0.4s, %1.16b, %2.16b" : "+w"(sums.raw) : "w"(inputs), "w"(weights.raw));
+        return sums;
+    }
+    /// It is its own inverse.
+    static HWY_INLINE void Unpair(Vec<int32_t>& first, Vec<int32_t>& second) {
+        const Vec<int32_t> lower = hn::ConcatLowerLower(kTag<int32_t>, second, first);
+        second = hn::ConcatUpperUpper(kTag<int32_t>, second, first);
+        first = lower;
+    }
+    static HWY_INLINE Vec<int32_t> AddOne(Vec<int32_t> sums, Vec<int32_t> inputs, Vec<int32_t> weights) {
+        return Vec<int32_t>(vmlaq_s32(sums.raw, inputs.raw, weights.raw));
+    }
+};
+
+#elif defined(__ARM_FEATURE_DOTPROD)
+
+/// Four int8 by four int8.
+struct IntegerDot : WholeLaneGroup<1> {
+    static constexpr bool kTakesSigned = true;
+    static constexpr uint32_t kOneWeightMask = 0xFFFFFFFF;
+
+    /// Only its bits matter.
+    static HWY_INLINE float Broadcast(const std::byte* inputs) { return ReadScalar<float>(inputs); }
+    static HWY_INLINE Vec<int32_t> Add(Vec<int32_t> sums, float inputs, Vec<int32_t> weights) {
+        asm("sdot %0.4s, %1.16b, %2.4b[0]" : "+w"(sums.raw) : "w"(weights.raw), "w"(inputs));
+        return sums;
+    }
+    static HWY_INLINE Vec<int32_t> Add(Vec<int32_t> sums, Vec<int32_t> inputs, Vec<int32_t> weights) {
+        asm("sdot %0.4s, %1.16b, %2.16b" : "+w"(sums.raw) : "w"(weights.raw), "w"(inputs.raw));
+        return sums;
+    }
+    static HWY_INLINE Vec<int32_t> AddOne(Vec<int32_t> sums, Vec<int32_t> inputs, Vec<int32_t> weights) {
+        return Vec<int32_t>(vmlaq_s32(sums.raw, inputs.raw, weights.raw));
     }
 };
 

@@ -10,6 +10,10 @@ void InstallFloatProducts(Kernels& kernels) {
     kernels.floats.findDepthwise = [](const DepthwiseTask& shape, bool /*isSigned*/) {
         return FindDepthwise<FloatDot, float>(shape);
     };
+    kernels.sliding[0][0] = SlideDepthwise<1, 1>;
+    kernels.sliding[0][1] = SlideDepthwise<1, 2>;
+    kernels.sliding[1][0] = SlideDepthwise<2, 1>;
+    kernels.sliding[1][1] = SlideDepthwise<2, 2>;
     kernels.hybrid = KernelsOf<HybridDot>();
 
     kernels.wide = KernelsOf<WideDot>();

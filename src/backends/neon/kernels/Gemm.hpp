@@ -1,7 +1,6 @@
 #pragma once
 
 #include "Dot.hpp"
-#include "Narrow.hpp"
 
 // The matrix product of convolutions and dense layers, in tiles whose sums stay in registers.
 namespace tenon::neon::TENON_ISA {
@@ -12,69 +11,168 @@ constexpr size_t kPanelVectors = kHas32Registers ? 4 : 2;
 constexpr size_t TilePixels(size_t vectors) { return vectors == kPanelVectors ? 6 : 8; }
 
 template <typename Dot, size_t Pixels, size_t Vectors>
-[[gnu::flatten]] HWY_INLINE void GemmTile(const GemmTask& task, size_t first) {
+class Tile {
+public:
     using Sum = typename Dot::Sum;
-    constexpr size_t kWeightBytes = kLanes<Sum> * Dot::kGroup * Dot::kWeightBytes;
-    constexpr size_t kStepBytes = Dot::kGroup * Dot::kValueBytes;
+    static constexpr size_t kStepBytes = Dot::kGroup * Dot::kValueBytes;
+    static constexpr size_t kWeightBytes = kLanes<Sum> * Dot::kGroup * Dot::kWeightBytes;
+    static constexpr size_t kRows = Dot::kPairsPixels ? Pixels + Pixels % 2 : Pixels;
 
-    Vec<Sum> sums[Pixels][Vectors];
-    const std::byte* pixels[Pixels];
-    Unroll<Pixels>([&](auto pixel) {
-        pixels[pixel] = task.pixels[first + pixel];
-        Unroll<Vectors>([&](auto vector) { sums[pixel][vector] = Dot::Start(task.panel + vector * kVectorBytes); });
-    });
-    if constexpr (Dot::kValueBytes == 1) {
-        if (task.corrections != nullptr) {
-            Unroll<Pixels>([&](auto pixel) {
-                const auto correction = hn::Set(kTag<Sum>, task.corrections[first + pixel]);
-                Unroll<Vectors>([&](auto vector) { sums[pixel][vector] = hn::Add(sums[pixel][vector], correction); });
+    HWY_INLINE void Start(const std::byte* panel, const int32_t* corrections) {
+        Unroll<kRows>([&](auto pixel) {
+            Unroll<Vectors>([&](auto vector) {
+                sums_[pixel][vector] = Dot::Start(panel + vector * kVectorBytes);
+                if constexpr (Dot::kValueBytes == 1 && pixel < Pixels) {
+                    if (corrections != nullptr) {
+                        sums_[pixel][vector] = hn::Add(sums_[pixel][vector], hn::Set(kTag<Sum>, corrections[pixel]));
+                    }
+                }
             });
-        }
+        });
+        Settle();
     }
 
-    const std::byte* panel = task.panel;
-    const std::byte* weights = panel + Dot::kHeaderVectors * Vectors * kVectorBytes;
-    size_t segment = 0;
-    do {
-        size_t offset = task.segmentOffsets[segment];
-        const size_t end = offset + task.steps * kStepBytes;
-        do {
+    /// Adds one group of each pixel's inputs.
+    HWY_INLINE void Step(const std::byte* const (&pixels)[Pixels], size_t offset, const std::byte* weights) {
+        if constexpr (Dot::kPairsPixels) {
+            decltype(Dot::LoadPair(weights, weights)) pairs[kRows / 2];
+            Unroll<kRows / 2>([&](auto pair) {
+                pairs[pair] =
+                    Dot::LoadPair(pixels[2 * pair] + offset, pixels[AtMost(2 * pair + 1, Pixels - 1)] + offset);
+            });
+            Unroll<2 * Vectors>([&](auto half) {
+                const auto channels = Load(kTag<int8_t>, weights + half * kVectorBytes);
+                Unroll<kRows / 2>([&](auto pair) {
+                    Vec<Sum>& sum = sums_[2 * pair + half % 2][half / 2];
+                    sum = Dot::AddPair(sum, pairs[pair], channels);
+                });
+            });
+        } else {
             decltype(Dot::LoadWeights(weights)) row[Vectors];
             Unroll<Vectors>([&](auto vector) { row[vector] = Dot::LoadWeights(weights + vector * kWeightBytes); });
-            weights += Vectors * kWeightBytes;
             Unroll<Pixels>([&](auto pixel) {
                 const auto inputs = Dot::Broadcast(pixels[pixel] + offset);
                 Unroll<Vectors>(
-                    [&](auto vector) { sums[pixel][vector] = Dot::Add(sums[pixel][vector], inputs, row[vector]); });
+                    [&](auto vector) { sums_[pixel][vector] = Dot::Add(sums_[pixel][vector], inputs, row[vector]); });
             });
-            offset += kStepBytes;
-        } while (offset != end);
-    } while (++segment != task.segmentCount);
+        }
+    }
 
-    const Finisher finisher(task.stage);
-    const size_t lastCount = task.channels - (Vectors - 1) * kLanes<Sum>;
-    const size_t outputStride = task.outputStride;
-    std::byte* output = task.output + first * outputStride;
-    Unroll<Pixels>([&](auto pixel) {
-        Unroll<Vectors>([&](auto vector) {
-            const size_t count = vector + 1 == Vectors ? lastCount : kLanes<Sum>;
-            Dot::Finish(finisher, sums[pixel][vector], panel + vector * kVectorBytes, Vectors * kVectorBytes,
-                        output + vector * kLanes<Sum> * sizeof(typename Dot::Output), count);
+    /// Goes between the form that Step works in and one pixel for each row.
+    HWY_INLINE void Settle() {
+        Unroll<kRows * Vectors>([&](auto index) { KeepInRegister(sums_[index / Vectors][index % Vectors]); });
+        if constexpr (Dot::kPairsPixels) {
+            Unroll<kRows / 2 * Vectors>([&](auto index) {
+                Dot::Unpair(sums_[index / Vectors * 2][index % Vectors],
+                            sums_[index / Vectors * 2 + 1][index % Vectors]);
+            });
+        }
+    }
+
+    HWY_INLINE void Finish(const GemmTask& task, std::byte* output) const {
+        const std::byte* panel = task.panel;
+        const size_t stride = task.outputStride;
+        const size_t channels = task.channels;
+        if constexpr (std::is_same_v<Sum, int32_t>) {
+            FinishBytes(BytePacker(task.stage), panel + Vectors * kVectorBytes, output, stride, channels);
+        } else {
+            const Finisher finisher(task.stage);
+            Unroll<Pixels * Vectors>([&](auto index) {
+                constexpr size_t kVector = index % Vectors;
+                Dot::Finish(finisher, sums_[index / Vectors][kVector], panel + kVector * kVectorBytes,
+                            Vectors * kVectorBytes,
+                            output + index / Vectors * stride + kVector * kLanes<Sum> * sizeof(typename Dot::Output),
+                            kVector + 1 == Vectors ? channels - kVector * kLanes<Sum> : kLanes<Sum>);
+            });
+        }
+    }
+
+private:
+    HWY_INLINE void FinishBytes(const BytePacker& packer, const std::byte* multipliers, std::byte* output,
+                                size_t stride, size_t channels) const {
+        // Count of the sums, pixel after pixel, from First on.
+        const auto pack = [&]<size_t First, size_t Count>(std::integral_constant<size_t, First>,
+                                                          std::integral_constant<size_t, Count>) {
+            Vec<int32_t> steps[4];
+            Unroll<4>([&](auto part) {
+                constexpr size_t kIndex = First + part;
+                if constexpr (part < Count) {
+                    steps[part] = packer.Steps(sums_[kIndex / Vectors][kIndex % Vectors],
+                                               Load(kTag<float>, multipliers + kIndex % Vectors * kVectorBytes));
+                } else {
+                    steps[part] = steps[part - Count];
+                }
+            });
+            return packer.Pack(steps);
+        };
+        if constexpr (Vectors <= 2 && Pixels * Vectors % 4 == 0) {
+            if (stride == channels && channels == Vectors * kLanes<Sum>) {
+                Unroll<Pixels * Vectors / 4>([&](auto index) {
+                    Store(pack(kConstant<4 * index>, kConstant<4>), output + index * kVectorBytes);
+                });
+                return;
+            }
+        }
+        Unroll<Pixels>([&](auto pixel) {
+            StoreFirst(pack(kConstant<pixel * Vectors>, kConstant<Vectors>), output + pixel * stride, channels);
         });
-        output += outputStride;
-    });
+    }
+
+    Vec<Sum> sums_[kRows][Vectors];
+};
+
+/// Computes whole tiles from pixel `first` on, for as long as they end by `end`. Returns where they do.
+template <typename Dot, size_t Pixels, size_t Vectors>
+[[gnu::flatten]] HWY_NOINLINE size_t GemmTiles(const GemmTask& task, size_t first, size_t end) {
+    using OneTile = Tile<Dot, Pixels, Vectors>;
+    constexpr size_t kRowBytes = Vectors * OneTile::kWeightBytes;
+    constexpr size_t kHeaderBytes = Dot::kHeaderVectors * Vectors * kVectorBytes;
+    const size_t panelBytes = kHeaderBytes + task.segmentCount * task.steps * kRowBytes;
+    for (size_t turn = 0; first + Pixels <= end; first += Pixels, ++turn) {
+        const std::byte* pixels[Pixels];
+        Unroll<Pixels>([&](auto pixel) { pixels[pixel] = task.inputs + task.pixels[first + pixel]; });
+        OneTile tile;
+        tile.Start(task.panel, task.corrections == nullptr ? nullptr : task.corrections + first);
+
+        // The next panel follows this one. Tiles take turns to fetch it into the L2 cache, a line of each step.
+        const std::byte* weights = task.panel + kHeaderBytes;
+        const size_t ahead = panelBytes + turn % Vectors * OneTile::kWeightBytes;
+        size_t segment = 0;
+        do {
+            size_t offset = task.segmentOffsets[segment];
+            const size_t segmentEnd = offset + task.steps * OneTile::kStepBytes;
+            do {
+                if constexpr (Pixels >= 6 && Vectors >= kPanelVectors - 1 && Vectors > 1) {
+                    __builtin_prefetch(weights + ahead, 0, 2);
+                }
+                tile.Step(pixels, offset, weights);
+                weights += kRowBytes;
+                offset += OneTile::kStepBytes;
+            } while (offset != segmentEnd);
+        } while (++segment != task.segmentCount);
+        tile.Settle();
+        tile.Finish(task, task.output + first * task.outputStride);
+    }
+    return first;
 }
 
-/// Covers the pixels from `first` on with tiles of this height, and what is left with lower ones.
-template <typename Dot, size_t Pixels, size_t Vectors>
-HWY_NOINLINE void GemmTiles(const GemmTask& task, size_t first) {
-    for (; first + Pixels <= task.pixelCount; first += Pixels) {
-        GemmTile<Dot, Pixels, Vectors>(task, first);
-    }
-    if constexpr (Pixels > 1) {
-        if (first < task.pixelCount) {
-            GemmTiles<Dot, (Pixels > 4 ? 4 : Pixels / 2), Vectors>(task, first);
-        }
+template <typename Dot, size_t Vectors>
+void GemmPanel(const GemmTask& task) {
+    constexpr size_t kTallest = TilePixels(Vectors);
+    const size_t count = task.pixelCount;
+    if constexpr (sizeof(typename Dot::Sum) == 8) {
+        GemmTiles<Dot, 1, Vectors>(task, GemmTiles<Dot, kTallest, Vectors>(task, 0, count), count);
+    } else {
+        // A tile of one or two pixels waits for its weights, so such a rest takes some from the tile before.
+        const bool borrows = kTallest == 6 && count > kTallest && (count % kTallest) % 4 != 0 && count % kTallest != 3;
+        size_t done =
+            count < kTallest ? 0 : GemmTiles<Dot, kTallest, Vectors>(task, 0, count - (borrows ? kTallest : 0));
+        done = count - done < 4 ? done : GemmTiles<Dot, 4, Vectors>(task, done, count);
+        Unroll<3>([&](auto less) {
+            if (count - done == less + 1) {
+                GemmTiles<Dot, less + 1, Vectors>(task, done, count);
+            }
+        });
     }
 }
 
@@ -82,9 +180,25 @@ template <typename Dot>
 void Gemm(const GemmTask& task) {
     Unroll<kPanelVectors>([&](auto lastVector) {
         if ((task.channels - 1) / kLanes<typename Dot::Sum> == lastVector) {
-            GemmTiles<Dot, TilePixels(lastVector + 1), lastVector + 1>(task, 0);
+            GemmPanel<Dot, lastVector + 1>(task);
         }
     });
+}
+
+/// The widest tile, over and over on bytes that stay in the first cache. Returns how many products that was.
+template <typename Dot>
+size_t Spin(size_t rounds) {
+    constexpr size_t kSteps = 128;
+    constexpr size_t kPixels = TilePixels(kPanelVectors);
+    alignas(kWidestVector) const std::byte zeros[(kSteps + 1) * 2 * kPanelVectors * kVectorBytes] = {};
+    alignas(kWidestVector) std::byte output[kPanelVectors * kVectorBytes];
+    const size_t offsets[kPixels] = {};
+    const size_t channels = kPanelVectors * kLanes<typename Dot::Sum>;
+    const GemmTask task{zeros, offsets, kPixels, nullptr, offsets, 1, kSteps, zeros, channels, output, 0, {}};
+    for (size_t round = 0; round < rounds; ++round) {
+        GemmTiles<Dot, kPixels, kPanelVectors>(task, 0, kPixels);
+    }
+    return rounds * kSteps * kPixels * channels * Dot::kGroup;
 }
 
 /// With the matrix product alone.
@@ -96,8 +210,10 @@ ProductKernels KernelsOf() {
     kernels.group = Dot::kGroup;
     kernels.valueBytes = Dot::kValueBytes;
     kernels.weightBytes = Dot::kWeightBytes;
+    kernels.takesSigned = Dot::kTakesSigned;
     kernels.sumBytes = sizeof(typename Dot::Sum);
     kernels.gemm = Gemm<Dot>;
+    kernels.spin = Spin<Dot>;
     return kernels;
 }
 

@@ -91,4 +91,30 @@ private:
     Vec<int32_t> offset_;
 };
 
+/// The same for four vectors of sums that become one of bytes, which takes fewer instructions.
+class BytePacker {
+public:
+    explicit BytePacker(const OutputStage& stage)
+        : highest_(hn::Set(kTag<float>, stage.highest)),
+          offset_(hn::Set(kTag<int16_t>, static_cast<int16_t>(stage.offset - (stage.isSigned ? 0 : 0x80)))),
+          lowest_(hn::Set(kTag<int8_t>, static_cast<int8_t>(static_cast<int32_t>(stage.lowest) + stage.offset -
+                                                            (stage.isSigned ? 0 : 0x80)))),
+          flip_(hn::Set(kTag<int8_t>, stage.isSigned ? 0 : INT8_MIN)) {}
+
+    HWY_INLINE Vec<int32_t> Steps(Vec<int32_t> sums, Vec<float> multipliers) const {
+        return RoundToInt(hn::Min(hn::Mul(hn::ConvertTo(kTag<float>, sums), multipliers), highest_));
+    }
+
+    /// Unsigned results are saturated as signed ones, and shifted back by their top bit.
+    HWY_INLINE Vec<int8_t> Pack(const Vec<int32_t> (&steps)[4]) const {
+        return InOrder(hn::Xor(hn::Max(PackBlocks(steps, offset_), lowest_), flip_));
+    }
+
+private:
+    Vec<float> highest_;
+    Vec<int16_t> offset_;
+    Vec<int8_t> lowest_;
+    Vec<int8_t> flip_;
+};
+
 } // namespace tenon::neon::TENON_ISA

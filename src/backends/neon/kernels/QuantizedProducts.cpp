@@ -7,7 +7,7 @@ namespace {
 template <typename Value>
 void Prepare(const std::byte* source, std::byte* target, size_t count, bool isSigned, int32_t offset) {
     constexpr auto kBytes = kTagLike<uint8_t, Value>;
-    const auto flip = hn::Set(kBytes, isSigned ? 0x80 : 0);
+    const auto flip = hn::Set(kBytes, isSigned != IntegerDot::kTakesSigned ? 0x80 : 0);
     const auto convert = [&](auto stored) {
         if constexpr (sizeof(Value) == 1) {
             return hn::Xor(stored, flip);
@@ -26,13 +26,15 @@ void Prepare(const std::byte* source, std::byte* target, size_t count, bool isSi
 }
 
 void SumInputs(const GemmTask& task, size_t segmentLength, int32_t factor, int32_t* corrections) {
+    constexpr uint8_t kRaise = IntegerDot::kTakesSigned ? 0x80 : 0;
     for (size_t pixel = 0; pixel < task.pixelCount; ++pixel) {
         auto sums = hn::Zero(kTag<uint64_t>);
         for (size_t segment = 0; segment < task.segmentCount; ++segment) {
-            const std::byte* inputs = task.pixels[pixel] + task.segmentOffsets[segment];
+            const std::byte* inputs = task.inputs + task.pixels[pixel] + task.segmentOffsets[segment];
             for (size_t done = 0; done < segmentLength; done += kVectorBytes) {
-                sums = hn::Add(sums, hn::SumsOf8(LoadFirst(kTag<uint8_t>, inputs + done,
-                                                           AtMost(segmentLength - done, kVectorBytes))));
+                const auto bytes = LoadFirst(kTag<uint8_t>, inputs + done, AtMost(segmentLength - done, kVectorBytes));
+                sums = hn::Sub(hn::Add(sums, hn::SumsOf8(hn::Xor(bytes, hn::Set(kTag<uint8_t>, kRaise)))),
+                               hn::Set(kTag<uint64_t>, 8 * kRaise));
             }
         }
         // It may wrap around, as the sums that it corrects may.

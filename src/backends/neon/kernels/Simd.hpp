@@ -35,12 +35,25 @@ constexpr hn::Rebind<T, hn::ScalableTag<Wide>> kTagLike{};
 constexpr size_t kVectorBytes = kLanes<uint8_t>;
 constexpr bool kHas32Registers = HWY_ARCH_ARM || kVectorBytes == 64;
 
+template <size_t Value>
+constexpr std::integral_constant<size_t, Value> kConstant{};
+
 /// Calls `body` with each index below Count as a constant, so that arrays of vectors stay in registers.
 template <size_t Count, typename Body>
 HWY_INLINE void Unroll(Body body) {
     [&]<size_t... Index>(std::index_sequence<Index...>) __attribute__((always_inline)) {
         (body(std::integral_constant<size_t, Index>()), ...);
     }(std::make_index_sequence<Count>());
+}
+
+/// Hides where a value came from. Without this after a loop, GCC 12 keeps a second copy of each sum within it.
+template <typename V>
+HWY_INLINE void KeepInRegister(V& vector) {
+#if HWY_ARCH_ARM
+    asm("" : "+w"(vector.raw));
+#else
+    asm("" : "+v"(vector.raw));
+#endif
 }
 
 constexpr size_t AtMost(size_t value, size_t limit) { return value < limit ? value : limit; }
@@ -86,6 +99,21 @@ private:
     bool streams_;
 };
 
+/// Copies fewer than Limit bytes without a call, which would spill every vector register.
+template <size_t Limit>
+HWY_INLINE void CopyFew(void* target, const void* source, size_t bytes) {
+    if constexpr (Limit > 1) {
+        constexpr size_t kHalf = Limit / 2;
+        if (bytes >= kHalf) {
+            std::memcpy(target, source, kHalf);
+            std::memcpy(static_cast<std::byte*>(target) + bytes - kHalf,
+                        static_cast<const std::byte*>(source) + bytes - kHalf, kHalf);
+        } else {
+            CopyFew<kHalf>(target, source, bytes);
+        }
+    }
+}
+
 /// Touches only the first `count` lanes' memory, which is aligned to their type. The other lanes are 0.
 template <typename D>
 HWY_INLINE hn::Vec<D> LoadFirst(D d, const std::byte* address, size_t count) {
@@ -97,7 +125,7 @@ HWY_INLINE hn::Vec<D> LoadFirst(D d, const std::byte* address, size_t count) {
             return Load(d, address);
         }
         T lanes[hn::MaxLanes(d)] = {};
-        std::memcpy(lanes, address, count * sizeof(T));
+        CopyFew<sizeof(lanes)>(lanes, address, count * sizeof(T));
         return hn::LoadU(d, lanes);
     }
 }
@@ -113,7 +141,7 @@ HWY_INLINE void StoreFirst(V vector, std::byte* address, size_t count) {
     } else {
         T lanes[hn::MaxLanes(d)];
         hn::StoreU(vector, d, lanes);
-        std::memcpy(address, lanes, count * sizeof(T));
+        CopyFew<sizeof(lanes)>(address, lanes, count * sizeof(T));
     }
 }
 

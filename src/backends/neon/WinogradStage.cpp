@@ -1,0 +1,195 @@
+#include "Panels.hpp"
+#include "Stage.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+// Float convolutions of 3 by 3 as Winograd's F(2x2,3x3): each tile of 2 by 2 outputs takes 16 products in place of 36.
+// Its transforms only add and halve, so it rounds about as little as the plain sum.
+namespace tenon::neon {
+namespace {
+
+constexpr size_t kValues = 16;
+
+class WinogradStage final : public Stage {
+public:
+    WinogradStage(const Engine& itsEngine, const FusedGroup& group, const Filter& filter)
+        : Stage(itsEngine, group),
+          kernels_(engine.kernels->floats),
+          panelWidth_(kernels_.lanes * kernels_.panelVectors),
+          panels_(DivideUp(shape.outputChannels, panelWidth_)),
+          across_(DivideUp(shape.x.output, 2)),
+          down_(DivideUp(shape.y.output, 2)),
+          tileBytes_(RoundUp(shape.inputChannels * sizeof(float), kWidestVector)),
+          padding_(shape.x.input * shape.inputChannels * sizeof(float)) {
+        Pack(filter);
+        weightBytes = weights_.Size();
+        const size_t tiles = shape.batch * down_ * across_;
+        Expect(static_cast<double>(tiles * kValues * DivideUp(shape.outputChannels, kernels_.lanes)) *
+               static_cast<double>(shape.inputChannels + 10) / 6.5);
+
+        // With many weights, threads take some panels each, and blocks are as large as the L2 cache allows.
+        const bool isHeavy = weightBytes > (512 << 10);
+        shares_ = isHeavy && weightBytes > 4 * tiles * kValues * tileBytes_ / threads ? std::gcd(threads, panels_) : 1;
+        const size_t fitting =
+            std::max<size_t>(isHeavy ? (800 << 10) / (kValues * tileBytes_) : (24 << 10) / (kValues * tileBytes_), 14);
+        const size_t blocks =
+            RoundUp(DivideUp(down_ * across_, std::min<size_t>(fitting, 64)), DivideUp(threads / shares_, shape.batch));
+        blockRows_ = DivideUp(down_, blocks);
+        for (size_t tile = 0; tile < blockRows_ * across_; ++tile) {
+            tileOffsets_.push_back(tile * tileBytes_);
+        }
+
+        // An odd count of cache lines between the values spreads them over the cache's sets.
+        const auto odd = [](size_t bytes) { return RoundUp(bytes, kWidestVector) | kWidestVector; };
+        inputStride_ = odd(tileOffsets_.size() * tileBytes_);
+        productStride_ = odd(tileOffsets_.size() * WidthOf(0) * sizeof(float));
+        threadBytes = kValues * (inputStride_ + productStride_);
+    }
+
+    void Run(const TensorPack& pack) const override {
+        const size_t blocks = DivideUp(down_, blockRows_);
+        FirstFailure failure;
+        engine.scheduler->Run(threads, shares_ * shape.batch * blocks, [&](size_t task, size_t thread) {
+            const size_t share = task / blocks / shape.batch;
+            const size_t first = task % blocks * 2 * blockRows_;
+            RunBlock(pack, {task / blocks % shape.batch, first, std::min(first + 2 * blockRows_, shape.y.output)},
+                     panels_ * share / shares_, panels_ * (share + 1) / shares_, ScratchOf(pack, thread), failure);
+        });
+        failure.ThrowIfAny();
+    }
+
+    void RunBand(const TensorPack& pack, const Band& band, std::byte* scratch, FirstFailure& failure) const override {
+        for (size_t first = band.first; first < band.end; first += 2 * blockRows_) {
+            RunBlock(pack, {band.image, first, std::min(first + 2 * blockRows_, band.end)}, 0, panels_, scratch,
+                     failure);
+        }
+    }
+
+private:
+    size_t ChannelsOf(size_t panel) const { return std::min(panelWidth_, shape.outputChannels - panel * panelWidth_); }
+    size_t WidthOf(size_t panel) const { return RoundUp(ChannelsOf(panel), kernels_.lanes); }
+    size_t ValueBytes(size_t panel) const { return (shape.inputChannels + 1) * WidthOf(panel) * sizeof(float); }
+    std::byte* WeightsOf(size_t panel, size_t value) const {
+        return weights_.Data() + panel * kValues * ValueBytes(0) + value * ValueBytes(panel);
+    }
+
+    /// Each panel becomes 16, with biases of 0.
+    void Pack(const Filter& filter) {
+        weights_ = PackedBytes(((panels_ - 1) * ValueBytes(0) + ValueBytes(panels_ - 1)) * kValues);
+        biases_.resize(panels_ * panelWidth_);
+        for (size_t channel = 0; channel < shape.outputChannels; ++channel) {
+            biases_[channel] = filter.RealBias(channel);
+        }
+
+        const size_t depth = 9 * shape.inputChannels;
+        AlignedVector<std::byte> taps(depth * WidthOf(0) * sizeof(float));
+        for (size_t panel = 0; panel < panels_; ++panel) {
+            const size_t rowBytes = WidthOf(panel) * sizeof(float);
+            std::memset(taps.data(), 0, WidthOf(panel) == ChannelsOf(panel) ? 0 : taps.size());
+            engine.kernels->transpose(
+                {static_cast<const std::byte*>(filter.Data()) + panel * panelWidth_ * depth * sizeof(float),
+                 static_cast<ptrdiff_t>(depth * sizeof(float)), taps.data(), rowBytes, ChannelsOf(panel), depth,
+                 sizeof(float)});
+            engine.kernels->winogradWeights(taps.data(), shape.inputChannels * rowBytes,
+                                            shape.inputChannels * WidthOf(panel), WeightsOf(panel, 0) + rowBytes,
+                                            ValueBytes(panel));
+            for (size_t value = 0; value < kValues; ++value) {
+                std::memset(WeightsOf(panel, value), 0, rowBytes);
+            }
+        }
+    }
+
+    void RunBlock(const TensorPack& pack, const Band& band, size_t firstPanel, size_t endPanel, std::byte* scratch,
+                  FirstFailure& failure) const {
+        const size_t tileRows = DivideUp(band.end - band.first, 2);
+        for (size_t tileRow = 0; tileRow < tileRows; ++tileRow) {
+            const std::byte* rows[4];
+            for (size_t row = 0; row < 4; ++row) {
+                rows[row] = InputRow(pack.inputs[0], padding_.size(), band,
+                                     shape.y.Position(band.first + 2 * tileRow, row), padding_.data());
+            }
+            engine.kernels->toWinograd({scratch + tileRow * across_ * tileBytes_, inputStride_, tileBytes_, across_,
+                                        shape.inputChannels, shape.x.input, shape.inputChannels * sizeof(float)},
+                                       rows, shape.x.Position(0, 0));
+        }
+
+        std::byte* products = scratch + kValues * inputStride_;
+        const size_t rowElements = shape.x.output * shape.outputChannels;
+        const size_t start = (band.image * shape.y.output + band.first) * rowElements;
+        for (size_t panel = firstPanel; panel < endPanel; ++panel) {
+            const size_t productBytes = WidthOf(panel) * sizeof(float);
+            for (size_t value = 0; value < kValues; ++value) {
+                constexpr size_t kOneSegment = 0;
+                kernels_.gemm({scratch + value * inputStride_,
+                               tileOffsets_.data(),
+                               tileRows * across_,
+                               nullptr,
+                               &kOneSegment,
+                               1,
+                               shape.inputChannels,
+                               WeightsOf(panel, value),
+                               WidthOf(panel),
+                               products + value * productStride_,
+                               productBytes,
+                               {-INFINITY, INFINITY}});
+            }
+            for (size_t y = 0; y < band.end - band.first; y += 2) {
+                std::byte* first =
+                    Displaced(epilogue_.Target(pack), (start + y * rowElements + panel * panelWidth_) * sizeof(float));
+                std::byte* const rows[] = {first, band.first + y + 1 < band.end ? first + rowElements * sizeof(float)
+                                                                                : nullptr};
+                engine.kernels->fromWinograd(
+                    {products + y / 2 * across_ * productBytes, productStride_, productBytes, across_,
+                     ChannelsOf(panel), shape.x.output, shape.outputChannels * sizeof(float)},
+                    rows, reinterpret_cast<const std::byte*>(&biases_[panel * panelWidth_]), stage_);
+            }
+        }
+
+        const size_t end = start + (band.end - band.first) * rowElements;
+        if (endPanel - firstPanel == panels_) {
+            failure.Note(epilogue_.Run(pack, start, end));
+            return;
+        }
+        for (size_t pixel = start; pixel < end && !epilogue_.IsEmpty(); pixel += shape.outputChannels) {
+            failure.Note(epilogue_.Run(pack, pixel + firstPanel * panelWidth_,
+                                       pixel + std::min(endPanel * panelWidth_, shape.outputChannels)));
+        }
+    }
+
+    const ProductKernels& kernels_;
+    size_t panelWidth_;
+    size_t panels_;
+    size_t across_; // tiles
+    size_t down_;
+    size_t tileBytes_;                 // of one transformed value
+    AlignedVector<std::byte> padding_; // one row
+    PackedBytes weights_;
+    std::vector<float> biases_;
+
+    size_t shares_ = 1;
+    size_t blockRows_ = 1; // of tiles
+    std::vector<size_t> tileOffsets_;
+    // A thread's scratch has a block's transformed inputs, and then one panel's products.
+    size_t inputStride_ = 0;
+    size_t productStride_ = 0;
+};
+
+} // namespace
+
+std::unique_ptr<Stage> MakeWinogradStage(const Engine& engine, const FusedGroup& group, const Filter& filter) {
+    const Layer& layer = group.anchor.value();
+    const Convolution shape(layer);
+    const auto isPlain = [](const Window& window) {
+        return window.taps == 3 && window.stride == 1 && window.dilation == 1;
+    };
+    // With few channels the transforms cost more than they save, and with few tiles reading the larger weights does.
+    const bool pays = shape.inputChannels >= 16 && shape.outputChannels >= 16 &&
+                      DivideUp(shape.y.output, 2) * DivideUp(shape.x.output, 2) >= 16;
+    const bool suits = layer.type == LayerType::Convolution2d && layer.Input(1).GetDataType() == DataType::Float32 &&
+                       shape.groups == 1 && isPlain(shape.y) && isPlain(shape.x);
+    return suits && pays ? std::make_unique<WinogradStage>(engine, group, filter) : nullptr;
+}
+
+} // namespace tenon::neon

@@ -1,0 +1,121 @@
+#include "Checks.hpp"
+
+#include <cmath>
+#include <random>
+
+// CpuAcc picks a convolution's kernel by its shape, and joins neighbours into chains. None of that may show.
+namespace test {
+namespace {
+
+using enum DataType;
+
+/// Builds blocks like those of MobileNets and ResNets, of any size.
+class Tower {
+public:
+    Tower(DataType type, const TensorShape& shape, uint32_t seed) : type_(type), channels_(shape[3]), random_(seed) {
+        top = net.Input(Random({shape, type, 0.05F, 3}, seed));
+    }
+
+    unsigned int Pick(const std::vector<unsigned int>& choices) { return choices[random_() % choices.size()]; }
+
+    void Convolve(unsigned int taps, unsigned int stride, unsigned int outputs) {
+        Add(net->AddConvolution2dLayer(Window<Convolution2dDescriptor>(taps, stride)), {outputs, taps, taps, channels_},
+            taps * taps * channels_, outputs);
+    }
+
+    void Depthwise(unsigned int taps, unsigned int stride) {
+        Add(net->AddDepthwiseConvolution2dLayer(Window<DepthwiseConvolution2dDescriptor>(taps, stride)),
+            {1, taps, taps, channels_}, taps * taps, channels_);
+    }
+
+    Net net;
+    Slot top;
+
+private:
+    template <typename Descriptor>
+    Descriptor Window(unsigned int taps, unsigned int stride) const {
+        Descriptor window;
+        window.m_DataLayout = DataLayout::NHWC;
+        window.m_BiasEnabled = true;
+        window.m_StrideX = window.m_StrideY = stride;
+        window.m_PadBottom = window.m_PadRight = taps / 2;
+        window.m_PadTop = window.m_PadLeft = taps / 2;
+        return window;
+    }
+
+    /// With scales that keep the results from saturating.
+    void Add(IConnectableLayer* layer, const TensorShape& shape, unsigned int terms, unsigned int outputs) {
+        const float gain = 1 / std::sqrt(static_cast<float>(terms));
+        Array weights = Random({shape, type_, gain / 80, type_ == QAsymmU8 ? 131 : 0}, random_());
+        if (type_ == Float32) {
+            std::vector<float> values = weights.ToReals();
+            std::ranges::transform(values, values.begin(), [&](float value) { return value * gain / 2; });
+            weights = Floats(shape, values);
+        }
+        const Array bias = type_ == Float32 ? Random({{outputs}, Float32}, random_())
+                                            : Stored({{outputs}, Signed32}, std::vector<int64_t>(outputs, -77));
+        top = Net::Then(layer, {top, net.Constant(weights), net.Constant(bias)},
+                        {{1}, type_, 0.05F, type_ == QAsymmU8 ? 120 : -7});
+        channels_ = outputs;
+    }
+
+    DataType type_;
+    unsigned int channels_;
+    std::mt19937 random_;
+};
+
+void CheckAgainstCpuRef(const Net& net) {
+    const std::vector<Array> expected = net.Run(On("CpuRef"));
+    const bool isFloat = expected[0].Info().GetDataType() == Float32;
+    for (const std::string& instructionSet : InstructionSets()) {
+        CAPTURE(instructionSet);
+        const std::vector<Array> alone = net.Run(OnCpuAcc(instructionSet));
+        CheckSame(alone, expected, {.absolute = isFloat ? 1e-4 : 0, .relative = isFloat ? 1e-4 : 0});
+        CheckSame(net.Run(OnCpuAcc(instructionSet, 3)), alone);
+    }
+}
+
+TEST_SUITE_BEGIN("convolutions");
+
+TEST_CASE("Inverted residual blocks equal CpuRef's, however they are cut into bands") {
+    size_t chains = 0;
+    for (uint32_t seed = 0; seed < 18; ++seed) {
+        CAPTURE(seed);
+        Tower tower(std::array{Float32, QAsymmS8, QAsymmU8}[seed % 3], {1 + seed / 15, 9 + 3 * seed, 48 - seed, 3},
+                    seed);
+        const unsigned int width = tower.Pick({8, 16, 24});
+        tower.Convolve(3, tower.Pick({1, 2}), width);
+        for (int block = 0; block < 2; ++block) {
+            const Slot shortcut = tower.top;
+            const unsigned int stride = tower.Pick({1, 1, 2});
+            tower.Convolve(1, 1, tower.Pick({8, 16, 40, 72}));
+            tower.top =
+                tower.net.Activate(block == 0 ? ActivationFunction::HardSwish : ActivationFunction::ReLu, tower.top);
+            tower.Depthwise(tower.Pick({3, 3, 5}), stride);
+            tower.Convolve(1, 1, width);
+            tower.top = stride == 1 ? tower.net.Binary(BinaryOperation::Add, tower.top, shortcut) : tower.top;
+        }
+        tower.net.Output(tower.top);
+        CheckAgainstCpuRef(tower.net);
+
+        const Model model = tower.net.Load(OnCpuAcc("", 3));
+        chains += std::ranges::count_if(model.Report().steps, [](const tenon::StepReport& step) {
+            return step.workload.find('>') != std::string::npos;
+        });
+    }
+    CHECK(chains >= 10);
+}
+
+TEST_CASE("Wide float layers of 3 by 3 do too, at odd sizes") {
+    for (uint32_t seed = 0; seed < 6; ++seed) {
+        CAPTURE(seed);
+        Tower tower(Float32, {1 + seed % 2, 7 + seed, 16 - seed, 16 + 5 * seed}, seed);
+        tower.Convolve(3, 1, tower.Pick({16, 33, 80}));
+        tower.top = tower.net.Activate(ActivationFunction::ReLu, tower.top);
+        tower.Convolve(3, 1, 17);
+        CheckAgainstCpuRef(tower.net.Output(tower.top));
+    }
+}
+
+} // namespace
+} // namespace test
