@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Tenon VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "An inference runtime with Arm NN's API")
 
 option(TENON_WITH_OPENCL "Build GpuAcc and the operators of include/tenon/gpu" ON)
+option(TENON_WITH_ONNX "Read ONNX models, with protobuf" ON)
 option(TENON_BUILD_COMMAND "Build the tenon command" ON)
 option(TENON_BUILD_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_BUILD_TESTS "Build the tests and the benchmarks" OFF)

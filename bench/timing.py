@@ -8,7 +8,7 @@ import platform
 import statistics
 import subprocess
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -41,12 +41,12 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def describe_machine(tenon: str) -> str:
+def describe_machine(tenon: str, peer: str = "ai-edge-litert") -> str:
     names = [line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name")]
     backends = json.loads(subprocess.check_output([tenon, "backends", "--json"]))["backends"]
     kernels = next(backend["description"] for backend in backends if backend["id"] == "CpuAcc").split(",")[0]
     processor = names[0].partition(": ")[2] if names else platform.machine()
-    return f"{processor}; CpuAcc with {kernels}; ai-edge-litert {version('ai-edge-litert')}"
+    return f"{processor}; CpuAcc with {kernels}; {peer} {version(peer)}"
 
 
 def load_litert(model: bytes, threads: int) -> Interpreter:
@@ -61,12 +61,12 @@ def load_litert(model: bytes, threads: int) -> Interpreter:
     return interpreter
 
 
-def time_invoke(interpreter: Interpreter) -> float:
+def time_calls(call: Callable[[], object]) -> float:
     times: list[float] = []
     end = time.perf_counter() + SECONDS_EACH
     while len(times) < 7 or time.perf_counter() < end:
         start = time.perf_counter()
-        interpreter.invoke()
+        call()
         times.append(time.perf_counter() - start)
     return statistics.median(times) * 1e6
 
@@ -77,24 +77,24 @@ def python_overhead() -> float:
     writer = ModelWriter()
     tensor = writer.tensor("x", (1,), np.float32, None)
     interpreter = load_litert(writer.finish([tensor], [tensor]), 1)
-    return statistics.median(time_invoke(interpreter) for _ in range(ROUNDS))
+    return statistics.median(time_calls(interpreter.invoke) for _ in range(ROUNDS))
 
 
-def time_tenon(tenon: str, model: Path, threads: int, expected_microseconds: float) -> float:
+def time_tenon(tenon: str, model: Path, threads: int, expected_microseconds: float, options: Sequence[str] = ()) -> float:
     runs = max(7, round(SECONDS_EACH * 1e6 / expected_microseconds))
-    command = [tenon, "bench", str(model), "--threads", str(threads), "--runs", str(runs), "--json"]
+    command = [tenon, "bench", str(model), "--threads", str(threads), "--runs", str(runs), "--json", *options]
     return float(json.loads(subprocess.check_output(command))["median_ms"]) * 1e3
 
 
 def time_both(tenon: str, model: Path, threads: int) -> Times:
-    """The median over rounds of each round's median. The two take turns, so that they meet the same noise."""
+    """The best of the rounds' medians. The two take turns, so that they meet the same noise."""
     litert: list[float] = []
     ours: list[float] = []
     for _ in range(ROUNDS):
         # The interpreter goes before Tenon's turn, and its spinning threads with it.
-        litert.append(time_invoke(load_litert(model.read_bytes(), threads)))
+        litert.append(time_calls(load_litert(model.read_bytes(), threads).invoke))
         ours.append(time_tenon(tenon, model, threads, ours[-1] if ours else litert[-1]))
-    return Times(statistics.median(litert) - python_overhead(), statistics.median(ours))
+    return Times(min(litert) - python_overhead(), min(ours))
 
 
 def mean_ratio(all_times: Iterable[Times]) -> float:

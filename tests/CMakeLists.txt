@@ -41,6 +41,9 @@ add_dependencies(tenon_tests minimal accelerator)
 add_subdirectory(backends/plugins)
 
 set(suites api backends bytes conform convolutions elementwise every_layer formats fusion layers operators threads)
+if(TENON_WITH_ONNX)
+    target_sources(tenon_tests PRIVATE formats/OnnxTest.cpp)
+endif()
 if(TENON_WITH_OPENCL)
     target_sources(tenon_tests PRIVATE
         gpu/DriverTest.cpp gpu/FakeDriver.cpp gpu/FilesTest.cpp gpu/GpuAccTest.cpp gpu/SketchTest.cpp)

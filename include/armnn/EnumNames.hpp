@@ -20,7 +20,7 @@ template <> inline constexpr const char* EnumNames<ActivationFunction>[] = {
     "Sigmoid", "TanH", "Linear", "ReLu", "BoundedReLu", "SoftReLu", "LeakyReLu", "Abs", "Sqrt", "Square", "Elu",
     "HardSwish", "Gelu", "GeluTanh"};
 template <> inline constexpr const char* EnumNames<UnaryOperation>[] = {
-    "Abs", "Exp", "Sqrt", "Rsqrt", "Neg", "LogicalNot", "Log", "Sin", "Ceil", "Floor", "Cos", "Round"};
+    "Abs", "Exp", "Sqrt", "Rsqrt", "Neg", "LogicalNot", "Log", "Sin", "Ceil", "Floor", "Cos", "Round", "Erf"};
 template <> inline constexpr const char* EnumNames<BinaryOperation>[] = {
     "Add", "Div", "Maximum", "Minimum", "Mul", "Sub", "SqDiff", "Power", "FloorDiv"};
 template <> inline constexpr const char* EnumNames<ComparisonOperation>[] = {

@@ -68,6 +68,7 @@ enum class UnaryOperation {
     // Tenon's:
     Cos,
     Round, ///< halves go to the even neighbour
+    Erf,
 };
 
 enum class BinaryOperation { Add, Div, Maximum, Minimum, Mul, Sub, SqDiff, Power, FloorDiv };

@@ -13,8 +13,8 @@ namespace {
 constexpr std::string_view kSums[] = {
     "Convolution2d", "DepthwiseConvolution2d", "FullyConnected", "BatchMatMul", "Pooling2d", "Mean", "ReduceMean",
     "ReduceSum"};
-constexpr std::string_view kTranscendental[] = {"Exp",  "Log",      "Sin", "Cos",  "Power",    "Sigmoid",
-                                                "TanH", "SoftReLu", "Elu", "Gelu", "GeluTanh", "Softmax"};
+constexpr std::string_view kTranscendental[] = {"Exp",      "Log", "Sin", "Cos",  "Power",    "Sigmoid", "TanH",
+                                                "SoftReLu", "Elu", "Erf", "Gelu", "GeluTanh", "Softmax"};
 
 bool IsAmong(std::span<const std::string_view> names, const std::string& name) {
     return std::ranges::count(names, name) > 0;

@@ -2,6 +2,7 @@ tenon_add_part(library
     BuiltInBackends.cpp
     Model.cpp
     ModelFile.cpp
+    OnnxParser.cpp
     Serialization.cpp
     TfLiteParser.cpp
     USES api armnn tflite format reference neon)
@@ -9,4 +10,8 @@ target_compile_definitions(tenon_library PRIVATE TENON_VERSION="${PROJECT_VERSIO
 if(TENON_WITH_OPENCL)
     target_link_libraries(tenon_library PRIVATE tenon_cl)
     target_compile_definitions(tenon_library PRIVATE TENON_WITH_OPENCL)
+endif()
+if(TENON_WITH_ONNX)
+    target_link_libraries(tenon_library PRIVATE tenon_onnx)
+    target_compile_definitions(tenon_library PRIVATE TENON_WITH_ONNX)
 endif()

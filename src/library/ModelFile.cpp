@@ -7,6 +7,10 @@
 #include "Registry.hpp"
 #include "TenonFormat.hpp"
 
+#ifdef TENON_WITH_ONNX
+#include "ReadOnnx.hpp"
+#endif
+
 #include <tenon/Files.hpp>
 
 #include <fmt/format.h>
@@ -31,6 +35,13 @@ auto Named(Ports& ports, const std::string& name) {
                : std::ranges::find_if(ports, [&](const Port& candidate) { return candidate.IsNamed(name); });
 }
 
+/// ONNX has no signature, but writers start with its version, which is field 1, and go on with another of its fields.
+bool MayBeOnnx(const ModelBytes& bytes) {
+    constexpr uint8_t kNextTags[] = {0x12, 0x1A, 0x22, 0x28, 0x32, 0x3A, 0x42};
+    return bytes.Size() > 2 && bytes.Data()[0] == 0x08 && bytes.Data()[1] > 0 && bytes.Data()[1] < 0x80 &&
+           std::ranges::count(kNextTags, bytes.Data()[2]) > 0;
+}
+
 bool IsLeftFree(const Port& port, const InputShapes& shapes) {
     return !port.freeAxes.empty() &&
            std::ranges::none_of(shapes, [&](const auto& shape) { return port.IsNamed(shape.first); });
@@ -53,10 +64,28 @@ std::optional<Graph> ReadSavedNetwork(const ModelBytes& bytes) {
     return graph;
 }
 
+ModelBytes OpenPath(const char* path) {
+    if (path == nullptr) {
+        throw armnn::InvalidArgumentException("the model's path is null");
+    }
+    return ModelBytes::Open(path);
+}
+
+ModelSource OpenOnnxIfBuilt(const ModelBytes& bytes, [[maybe_unused]] bool isText) {
+#ifdef TENON_WITH_ONNX
+    return OpenOnnx(bytes, FoldWithReference, isText);
+#else
+    bytes.Fail("this Tenon is built without ONNX; the CMake option TENON_WITH_ONNX adds it");
+#endif
+}
+
 ModelSource OpenModelFile(const std::string& path) {
     const ModelBytes bytes = ModelBytes::Open(path);
     if (IsTfLite(bytes)) {
         return OpenTfLite(bytes, FoldWithReference);
+    }
+    if (MayBeOnnx(bytes) && !IsTenonFile(bytes)) {
+        return OpenOnnxIfBuilt(bytes);
     }
     if (std::optional<Graph> graph = ReadSavedNetwork(bytes)) {
         ModelSource source = SourceOf(*graph);
@@ -69,7 +98,8 @@ ModelSource OpenModelFile(const std::string& path) {
     if (bytes.Has(0, "version https://git-lfs")) {
         bytes.Fail("this is a Git LFS pointer, and not the model: fetch it with 'git lfs pull'");
     }
-    bytes.Fail("not a model that Tenon reads: it is no TFLite (.tflite), Arm NN (.armnn) or Tenon (.tenon) file");
+    bytes.Fail("not a model that Tenon reads: it is no TFLite (.tflite), ONNX (.onnx), Arm NN (.armnn) or Tenon "
+               "(.tenon) file");
 }
 
 std::vector<Port> WithShapes(const ModelSource& source, std::vector<Port> inputs, const InputShapes& shapes) {
@@ -88,13 +118,16 @@ std::vector<Port> WithShapes(const ModelSource& source, std::vector<Port> inputs
     return inputs;
 }
 
-void RequireShapes(const ModelSource& source, const InputShapes& shapes) {
+void RequireShapes(const ModelSource& source, const InputShapes& shapes, const char* option) {
     for (const Port& port : source.inputs) {
         if (!source.hasUsableSizes && IsLeftFree(port, shapes)) {
-            throw armnn::InvalidArgumentException(
-                WithOrigin(source.origin, fmt::format("the input '{0}' is {1}: give the free sizes with --shape "
-                                                      "{0}=SIZE,SIZE,... or in ModelOptions::shapes",
-                                                      Printable(port.name), ToString(port))));
+            const std::string name = Printable(port.name);
+            throw armnn::InvalidArgumentException(WithOrigin(
+                source.origin,
+                fmt::format("the input '{}' is {}: give the free sizes {}", name, ToString(port),
+                            option != nullptr
+                                ? option
+                                : fmt::format("with --shape {}=SIZE,SIZE,... or in ModelOptions::shapes", name))));
         }
     }
 }
@@ -107,7 +140,18 @@ const Port& FindPort(const std::vector<Port>& ports, const std::string& name, co
     return *port;
 }
 
-std::map<std::string, std::vector<std::string>> ReadableOperators() { return {{"TFLite", TfLiteOperators()}}; }
+armnn::BindingPointInfo FindBinding(const std::vector<Port>& ports, const std::string& name, const char* role) {
+    const Port& port = FindPort(ports, name, role);
+    return {port.bindingId, port.info};
+}
+
+std::map<std::string, std::vector<std::string>> ReadableOperators() {
+    std::map<std::string, std::vector<std::string>> operators = {{"TFLite", TfLiteOperators()}};
+#ifdef TENON_WITH_ONNX
+    operators["ONNX"] = OnnxOperators();
+#endif
+    return operators;
+}
 
 std::vector<Port> ReadInputPorts(const std::string& path) { return OpenModelFile(path).inputs; }
 

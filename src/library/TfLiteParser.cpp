@@ -62,11 +62,6 @@ std::vector<std::string> NamesOf(const std::vector<Port>& ports) {
     return names;
 }
 
-BindingPointInfo FindBinding(const std::vector<Port>& ports, const std::string& name, const char* role) {
-    const Port& port = tenon::FindPort(ports, name, role);
-    return {port.bindingId, port.info};
-}
-
 } // namespace
 
 ITfLiteParserPtr ITfLiteParser::Create(const armnn::Optional<TfLiteParserOptions>& options) {
@@ -80,10 +75,7 @@ ITfLiteParser* ITfLiteParser::CreateRaw(const armnn::Optional<TfLiteParserOption
 void ITfLiteParser::Destroy(ITfLiteParser* parser) { delete static_cast<Parser*>(parser); }
 
 armnn::INetworkPtr ITfLiteParser::CreateNetworkFromBinaryFile(const char* path) {
-    if (path == nullptr) {
-        throw armnn::InvalidArgumentException("the model's path is null");
-    }
-    return Parser::From(*this).Parse(tenon::ModelBytes::Open(path));
+    return Parser::From(*this).Parse(tenon::OpenPath(path));
 }
 
 armnn::INetworkPtr ITfLiteParser::CreateNetworkFromBinary(const std::vector<uint8_t>& bytes) {

@@ -117,5 +117,15 @@ TEST_CASE("Wide float layers of 3 by 3 do too, at odd sizes") {
     }
 }
 
+TEST_CASE("So does one pixel with many channels") {
+    for (const DataType type : {QAsymmS8, QAsymmU8}) {
+        Tower tower(type, {1, 1, 1, 37}, 1);
+        for (const unsigned int outputs : {128, 96, 256, 32}) {
+            tower.Convolve(1, 1, outputs);
+        }
+        CheckAgainstCpuRef(tower.net.Output(tower.top));
+    }
+}
+
 } // namespace
 } // namespace test

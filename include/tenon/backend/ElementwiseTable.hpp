@@ -12,7 +12,7 @@ namespace tenon {
 enum class ElementwiseOp {
     Addition, Subtraction, Multiplication, Division, Maximum, Minimum, SquaredDifference, Power, FloorDiv, Prelu,
     Equal, NotEqual, Greater, GreaterOrEqual, Less, LessOrEqual, LogicalAnd, LogicalOr, LogicalNot, IsNonZero, Select,
-    Convert, Abs, Neg, Square, ReLu, BoundedReLu, Exp, Log, Sqrt, Rsqrt, Sin, Cos, Ceil, Floor, Round,
+    Convert, Abs, Neg, Square, ReLu, BoundedReLu, Exp, Log, Sqrt, Rsqrt, Sin, Cos, Ceil, Floor, Round, Erf,
     Sigmoid, TanH, Linear, SoftReLu, LeakyReLu, Elu, HardSwish, Gelu, GeluTanh,
 };
 // clang-format on
@@ -95,6 +95,7 @@ constexpr void ForEachElementwiseRow(Row row) {
     row(OfReal<Op::Ceil>(), [](auto& m, auto x) { return m.Ceil(x); });
     row(OfReal<Op::Floor>(), [](auto& m, auto x) { return m.Floor(x); });
     row(OfReal<Op::Round>(), [](auto& m, auto x) { return m.Round(x); });
+    row(OfReal<Op::Erf>(), [](auto& m, auto x) { return m.Sub(m.Constant(1), m.Erfc(x)); });
 
     row(OfReal<Op::Sigmoid>(),
         [](auto& m, auto x) { return m.Div(m.Constant(1), m.Add(m.Constant(1), m.Exp(m.Neg(x)))); });

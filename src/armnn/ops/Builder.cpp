@@ -28,12 +28,15 @@ Operand Builder::AddShared(LayerType layerType, std::shared_ptr<const BaseDescri
     return Append({layerType, std::move(descriptor), std::move(inputs), {{0, type}}})[0];
 }
 
+Operand Builder::Constant(TensorInfo info, std::shared_ptr<const void> elements) {
+    info.SetConstant();
+    return Append({LayerType::Constant, Share(NullDescriptor()), {}, {{0, info, std::move(elements)}}})[0];
+}
+
 Operand Builder::Constant(Array values) {
     const auto kept = std::make_shared<const Array>(std::move(values));
-    Operand constant{0, kept->Info(),
-                     kept->Bytes() == 0 ? CopyConstant(nullptr, 0) : std::shared_ptr<const void>(kept, kept->Data())};
-    constant.info.SetConstant();
-    return Append({LayerType::Constant, Share(NullDescriptor()), {}, {constant}})[0];
+    return Constant(kept->Info(),
+                    kept->Bytes() == 0 ? CopyConstant(nullptr, 0) : std::shared_ptr<const void>(kept, kept->Data()));
 }
 
 Operand Builder::Integers(const Dims& dims, const std::vector<int64_t>& values, DataType type) {

@@ -26,6 +26,7 @@ public:
     Operand AddShared(LayerType layerType, std::shared_ptr<const armnn::BaseDescriptor> descriptor,
                       std::vector<Operand> inputs, TensorInfo type = {});
 
+    Operand Constant(TensorInfo info, std::shared_ptr<const void> elements);
     Operand Constant(Array values);
     Operand Floats(const Dims& dims, const std::vector<float>& values) {
         return Constant(Array::FromReals({ShapeOf(dims), DataType::Float32}, values));
@@ -63,6 +64,7 @@ public:
     Operand Plus(const Operand& a, const Operand& b) { return Binary(armnn::BinaryOperation::Add, a, b); }
     Operand Minus(const Operand& a, const Operand& b) { return Binary(armnn::BinaryOperation::Sub, a, b); }
     Operand Times(const Operand& a, const Operand& b) { return Binary(armnn::BinaryOperation::Mul, a, b); }
+    Operand Over(const Operand& a, const Operand& b) { return Binary(armnn::BinaryOperation::Div, a, b); }
     Operand Unary(armnn::UnaryOperation operation, const Operand& x) {
         return Add(LayerType::ElementwiseUnary, armnn::ElementwiseUnaryDescriptor(operation), {x});
     }

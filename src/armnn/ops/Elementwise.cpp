@@ -40,7 +40,7 @@ std::optional<Elementwise> OperationOf(const Layer& layer) {
     case LayerType::ElementwiseUnary: {
         const auto& unary = layer.Parameters<armnn::ElementwiseUnaryDescriptor>();
         const Op op = RowFor(unary.m_Operation, {Op::Abs, Op::Exp, Op::Sqrt, Op::Rsqrt, Op::Neg, Op::LogicalNot,
-                                                 Op::Log, Op::Sin, Op::Ceil, Op::Floor, Op::Cos, Op::Round});
+                                                 Op::Log, Op::Sin, Op::Ceil, Op::Floor, Op::Cos, Op::Round, Op::Erf});
         return Elementwise{.op = op, .policy = unary.m_ConvertPolicy};
     }
     case LayerType::Activation: {

@@ -7,32 +7,38 @@
 namespace tenon {
 namespace {
 
-/// Adds each channel's stored values to its total, in loops that compilers vectorize. Returns the range of all.
+/// Adds each channel's stored values to its total, and returns the range of all. It works on their distances from the
+/// type's lowest value, in loops that compilers vectorize for any instruction set.
 template <typename Stored>
 IntegerRange AddUp(const Stored* values, size_t count, bool hasChannelsLast, std::vector<int64_t>& totals) {
-    Stored lowest = values[0];
-    Stored highest = values[0];
-    for (size_t index = 0; index < count; ++index) {
-        lowest = std::min(lowest, values[index]);
-        highest = std::max(highest, values[index]);
-    }
-    const size_t depth = count / totals.size();
+    constexpr int64_t kLeast = std::is_signed_v<Stored> ? INT8_MIN : 0;
+    const size_t channels = totals.size();
+    const size_t depth = count / channels;
+    uint8_t lowest = UINT8_MAX;
+    uint8_t highest = 0;
+    const auto distanceAt = [&](size_t index) {
+        const auto distance = static_cast<uint8_t>(values[index] - kLeast);
+        lowest = distance < lowest ? distance : lowest;
+        highest = distance > highest ? distance : highest;
+        return distance;
+    };
     for (size_t row = 0; hasChannelsLast && row < depth; ++row) {
-        for (size_t channel = 0; channel < totals.size(); ++channel) {
-            totals[channel] += values[row * totals.size() + channel];
+        for (size_t channel = 0; channel < channels; ++channel) {
+            totals[channel] += distanceAt(row * channels + channel) + kLeast;
         }
     }
-    constexpr size_t kRun = 128; // which 16 bits can sum
-    for (size_t channel = 0; !hasChannelsLast && channel < totals.size(); ++channel) {
+    constexpr size_t kRun = 256; // which 16 bits can sum
+    for (size_t channel = 0; !hasChannelsLast && channel < channels; ++channel) {
         for (size_t first = channel * depth; first < (channel + 1) * depth; first += kRun) {
-            int16_t sum = 0;
-            for (size_t index = first; index < std::min(first + kRun, (channel + 1) * depth); ++index) {
-                sum = static_cast<int16_t>(sum + values[index]);
+            const size_t end = std::min(first + kRun, (channel + 1) * depth);
+            uint16_t sum = 0;
+            for (size_t index = first; index < end; ++index) {
+                sum = static_cast<uint16_t>(sum + distanceAt(index));
             }
-            totals[channel] += sum;
+            totals[channel] += sum + kLeast * static_cast<int64_t>(end - first);
         }
     }
-    return {lowest, highest};
+    return {lowest + kLeast, highest + kLeast};
 }
 
 /// Whether no 8-bit input can take a sum past int32. Nearly always the count of terms shows that.

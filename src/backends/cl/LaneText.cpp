@@ -182,8 +182,8 @@ std::string LaneText::StoreInteger(const ElementType& type, const std::string& v
 }
 
 bool IsApproximate(ElementwiseOp op, bool dividesExactly) {
-    constexpr Op kTranscendental[] = {Op::Power, Op::Exp,      Op::Log, Op::Sin,  Op::Cos,     Op::Sigmoid,
-                                      Op::TanH,  Op::SoftReLu, Op::Elu, Op::Gelu, Op::GeluTanh};
+    constexpr Op kTranscendental[] = {Op::Power, Op::Exp,      Op::Log, Op::Sin, Op::Cos,  Op::Sigmoid,
+                                      Op::TanH,  Op::SoftReLu, Op::Elu, Op::Erf, Op::Gelu, Op::GeluTanh};
     return std::ranges::count(kTranscendental, op) > 0 ||
            (!dividesExactly && (op == Op::Division || op == Op::Sqrt || op == Op::Rsqrt));
 }

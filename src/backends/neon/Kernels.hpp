@@ -46,7 +46,7 @@ struct GemmTask {
     /// Each channel's bias; for quantized weights, each channel's multiplier; then the weights as
     /// [segment][step][channel][group]. Channels are padded to whole vectors.
     const std::byte* panel;
-    size_t channels;
+    size_t channels; ///< up to ProductKernels::panelVectors of vectors or, if weights are integers, exactly twice that
 
     std::byte* output;
     size_t outputStride;
@@ -152,6 +152,8 @@ struct PoolTask {
     float multiplier;
     std::byte* output;
     OutputStage stage;
+    size_t pixels; ///< neighbouring outputs, whose inputs are `inputStep` apart
+    size_t inputStep;
 };
 
 enum class PoolKind {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-// Pooling and reductions. Each output pixel is one call of a kernel, over a rectangle of input pixels.
+// Pooling and reductions. Each output pixel is made from a rectangle of input pixels.
 namespace tenon::neon {
 namespace {
 
@@ -23,6 +23,8 @@ struct Rectangle {
     size_t rows;
     size_t columns;
     size_t divisor;
+    size_t alike; ///< how many pixels from this one on have the same but for its start
+    size_t step;  ///< between those starts
 };
 
 /// `rectangleOf(pixel)` gives a Rectangle, whose rows are `rowStride` apart and which has about `terms` pixels.
@@ -43,11 +45,12 @@ Workload MakeRectangles(const Engine& engine, const Layer& layer, PoolKind reduc
     const auto run = [=, stage = StageOf(output), kernel = engine.kernels->findPool(LaneOf(input.type), reduction),
                       sum = engine.kernels->findPool(LaneOf(input.type), PoolKind::Sum)](const TensorPack& pack) {
         engine.scheduler->Run(threads, split.tasks, [&](size_t task, size_t /*thread*/) {
-            for (size_t item = split.Begin(task); item < split.End(task); ++item) {
+            for (size_t item = split.Begin(task), count = 0; item < split.End(task); item += count) {
                 const size_t pixel = item / parts.tasks;
                 const size_t part = item % parts.tasks;
                 const Rectangle rectangle = rectangleOf(pixel);
                 const size_t offset = parts.Begin(part) * input.Size();
+                count = parts.tasks > 1 ? 1 : std::min(rectangle.alike, split.End(task) - item);
 
                 // A pixel that covers only padding is 0, which is the sum of nothing.
                 const bool isEmpty = rectangle.rows == 0 || rectangle.columns == 0;
@@ -57,7 +60,8 @@ Workload MakeRectangles(const Engine& engine, const Layer& layer, PoolKind reduc
                          : kernel)({pack.Input<std::byte>(0) + (isEmpty ? 0 : rectangle.start * pixelBytes + offset),
                                     isEmpty ? 0 : rectangle.rows, rowStride * pixelBytes, rectangle.columns, pixelBytes,
                                     parts.End(part) - parts.Begin(part), input.offset, multiplier,
-                                    pack.Output<std::byte>(0) + pixel * pixelBytes + offset, stage});
+                                    pack.Output<std::byte>(0) + pixel * pixelBytes + offset, stage, count,
+                                    isEmpty ? 0 : rectangle.step * pixelBytes});
             }
         });
     };
@@ -97,15 +101,22 @@ Objection CheckPooling(const Layer& layer) {
 
 Workload MakePooling(const Engine& engine, const Layer& layer) {
     const Pooling pooling(layer);
-    return MakeRectangles(engine, layer, KindOf(layer, pooling.algorithm == armnn::PoolingAlgorithm::Max),
-                          pooling.channels, pooling.x.input, pooling.y.taps * pooling.x.taps, [pooling](size_t pixel) {
-                              const size_t row = pixel / pooling.x.output;
-                              const Pooling::Cover y = pooling.CoverOf(pooling.y, row % pooling.y.output);
-                              const Pooling::Cover x = pooling.CoverOf(pooling.x, pixel % pooling.x.output);
-                              return Rectangle{(row / pooling.y.output * pooling.y.input + y.begin) * pooling.x.input +
-                                                   x.begin,
-                                               y.count, x.count, y.divisor * x.divisor};
-                          });
+    return MakeRectangles(
+        engine, layer, KindOf(layer, pooling.algorithm == armnn::PoolingAlgorithm::Max), pooling.channels,
+        pooling.x.input, pooling.y.taps * pooling.x.taps, [pooling](size_t pixel) {
+            const size_t row = pixel / pooling.x.output;
+            const Pooling::Cover y = pooling.CoverOf(pooling.y, row % pooling.y.output);
+            const size_t column = pixel % pooling.x.output;
+            const Pooling::Cover x = pooling.CoverOf(pooling.x, column);
+            const size_t more =
+                x.count == pooling.x.taps ? (pooling.x.input - x.begin - x.count) / pooling.x.stride : 0;
+            return Rectangle{(row / pooling.y.output * pooling.y.input + y.begin) * pooling.x.input + x.begin,
+                             y.count,
+                             x.count,
+                             y.divisor * x.divisor,
+                             std::min(more + 1, pooling.x.output - column),
+                             pooling.x.stride};
+        });
 }
 
 Objection CheckReduction(const Layer& layer) {
@@ -122,8 +133,12 @@ Workload MakeReduction(const Engine& engine, const Layer& layer) {
     const size_t divisor = reduction.Divisor();
     return MakeRectangles(engine, layer, KindOf(layer, reduction.operation == armnn::ReduceOperation::Max), sizes[4],
                           between * columns, rows * columns, [=](size_t pixel) {
-                              return Rectangle{(pixel / between * rows * between + pixel % between) * columns, rows,
-                                               columns, divisor};
+                              return Rectangle{(pixel / between * rows * between + pixel % between) * columns,
+                                               rows,
+                                               columns,
+                                               divisor,
+                                               between == 1 ? SIZE_MAX : between - pixel % between,
+                                               between == 1 ? rows * columns : columns};
                           });
 }
 

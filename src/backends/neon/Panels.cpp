@@ -88,7 +88,10 @@ Panels::Panels(const Kernels& all, const ProductKernels& kernels, const Convolut
     // Vectors are shared out evenly, since a narrow panel is slower for each of its channels.
     const size_t channels = fold * shape.GroupOutputs();
     const size_t vectors = DivideUp(channels, kernels.lanes);
-    const size_t count = DivideUp(vectors, kernels.panelVectors);
+    // One pixel needs twice as many, to have enough sums in flight.
+    const bool areDouble = kernels.weightBytes < sizeof(float) && shape.batch * shape.y.output * shape.x.output == 1 &&
+                           channels % (2 * kernels.panelVectors * kernels.lanes) == 0;
+    const size_t count = DivideUp(vectors, kernels.panelVectors * (areDouble ? 2 : 1));
     size_t size = 0;
     for (size_t group = 0; group < shape.groups; ++group) {
         for (size_t panel = 0; panel < count; ++panel) {

@@ -56,11 +56,6 @@ void GraphBuilder::AddOutput(const Operand& tensor, const Port& port, size_t ind
     Keep({LayerType::Output, BindingOf(port, isState), {tensor}, {}, port.name, index});
 }
 
-Operand GraphBuilder::AddConstant(TensorInfo info, std::shared_ptr<const void> elements) {
-    info.SetConstant();
-    return Append({LayerType::Constant, Share(armnn::NullDescriptor()), {}, {{0, info, std::move(elements)}}})[0];
-}
-
 uint32_t Unsigned(int64_t value, const char* what) {
     Require(std::in_range<uint32_t>(value), "{} is {}, which is out of range", what, value);
     return static_cast<uint32_t>(value);

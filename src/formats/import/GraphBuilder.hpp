@@ -10,14 +10,16 @@ namespace tenon {
 /// results of constants are known by value: later layers may need those as shapes or axes. Faults throw ParseException.
 class GraphBuilder : public Builder {
 public:
-    GraphBuilder(const ModelBytes& bytes, Folder fold) : bytes_(bytes), fold_(fold) { graph_.origin = bytes.Origin(); }
+    GraphBuilder(const ModelBytes& bytes, Folder fold) : bytes_(bytes), fold_(std::move(fold)) {
+        graph_.origin = bytes.Origin();
+    }
 
     std::vector<Operand> Append(Layer layer) override;
 
 protected:
     Operand AddInput(const Port& port, size_t index, bool isState = false);
     void AddOutput(const Operand& tensor, const Port& port, size_t index, bool isState = false);
-    Operand AddConstant(TensorInfo info, std::shared_ptr<const void> elements);
+
     Graph TakeGraph() { return std::move(graph_); }
 
     /// Says which of the file's operators the next layers stand for.

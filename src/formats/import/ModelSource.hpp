@@ -7,7 +7,7 @@
 namespace tenon {
 
 /// Evaluates a layer whose inputs are constant, so that its outputs are. Returns false if it can't.
-using Folder = bool (*)(Layer&);
+using Folder = std::function<bool(Layer&)>;
 
 /// A model that has been opened. Where its inputs have free dimensions, each choice of sizes makes another graph.
 struct ModelSource {

@@ -6,7 +6,7 @@
 
 namespace tenon::tflite {
 
-Importer::Importer(const TfLiteFile& file, const std::vector<Port>& inputs, Folder fold)
+Importer::Importer(const TfLiteFile& file, const std::vector<Port>& inputs, const Folder& fold)
     : GraphBuilder(file.Bytes(), fold), file_(file) {
     const std::vector<int> tensors = Elements(file.Main().inputs());
     for (size_t port = 0; port < tensors.size(); ++port) {
@@ -53,7 +53,7 @@ Operand Importer::Read(int tensor) {
         return known->second;
     }
     if (std::shared_ptr<const void> elements = file_.ConstantOf(tensor)) {
-        return defined_[tensor] = AddConstant(file_.InfoOf(tensor), std::move(elements));
+        return defined_[tensor] = Constant(file_.InfoOf(tensor), std::move(elements));
     }
 
     for (size_t later = Index(); later < file_.OperatorCount(); ++later) {

@@ -12,7 +12,7 @@ namespace tenon::tflite {
 class Importer final : public GraphBuilder {
 public:
     /// Adds the inputs.
-    Importer(const TfLiteFile& file, const std::vector<Port>& inputs, Folder fold);
+    Importer(const TfLiteFile& file, const std::vector<Port>& inputs, const Folder& fold);
 
     /// Makes an operator the current one.
     void Begin(size_t index);

@@ -57,7 +57,7 @@ void RefuseUnsupported(const tflite::TfLiteFile& file) {
         custom.empty() ? "" : "; and custom ones, which need a backend that claims them: ", fmt::join(custom, ", "));
 }
 
-Graph Import(const tflite::TfLiteFile& file, const std::vector<Port>& inputs, Folder fold) {
+Graph Import(const tflite::TfLiteFile& file, const std::vector<Port>& inputs, const Folder& fold) {
     tflite::Importer importer(file, inputs, fold);
     for (size_t index = 0; index < file.OperatorCount(); ++index) {
         const tflite::Builtin* builtin = FindBuiltin(file, file.OperatorAt(index));
@@ -79,7 +79,7 @@ Graph Import(const tflite::TfLiteFile& file, const std::vector<Port>& inputs, Fo
 
 } // namespace
 
-ModelSource OpenTfLite(const ModelBytes& bytes, Folder fold, bool standInForUnsupported) {
+ModelSource OpenTfLite(const ModelBytes& bytes, const Folder& fold, bool standInForUnsupported) {
     const tflite::TfLiteFile file(bytes);
     if (!standInForUnsupported) {
         RefuseUnsupported(file);

@@ -113,9 +113,14 @@ private:
                 return;
             }
         }
-        Unroll<Pixels>([&](auto pixel) {
-            StoreFirst(pack(kConstant<pixel * Vectors>, kConstant<Vectors>), output + pixel * stride, channels);
-        });
+        if constexpr (Vectors == 8) {
+            Store(pack(kConstant<0>, kConstant<4>), output);
+            Store(pack(kConstant<4>, kConstant<4>), output + kVectorBytes);
+        } else {
+            Unroll<Pixels>([&](auto pixel) {
+                StoreFirst(pack(kConstant<pixel * Vectors>, kConstant<Vectors>), output + pixel * stride, channels);
+            });
+        }
     }
 
     Vec<Sum> sums_[kRows][Vectors];
@@ -183,6 +188,11 @@ void Gemm(const GemmTask& task) {
             GemmPanel<Dot, lastVector + 1>(task);
         }
     });
+    if constexpr (Dot::kWeightBytes < 4) {
+        if (task.channels > kPanelVectors * kLanes<typename Dot::Sum>) {
+            GemmTiles<Dot, 1, 2 * kPanelVectors>(task, 0, task.pixelCount);
+        }
+    }
 }
 
 /// The widest tile, over and over on bytes that stay in the first cache. Returns how many products that was.

@@ -101,7 +101,7 @@ void PoolAlongRows(const PoolTask& task) {
 }
 
 template <typename Input, PoolKind Kind>
-void Pool(const PoolTask& task) {
+HWY_INLINE void PoolPixel(const PoolTask& task) {
     if (task.columnStride == sizeof(Input)) {
         PoolAlongRows<Input, Kind == PoolKind::Sum ? Kind : PoolKind::Max>(task);
         return;
@@ -113,6 +113,16 @@ void Pool(const PoolTask& task) {
     }
     for (; channel < task.channels; channel += kStep) {
         PoolChannels<Input, Kind, 1>(task, channel, AtMost(task.channels - channel, kStep));
+    }
+}
+
+template <typename Input, PoolKind Kind>
+[[gnu::flatten]] void Pool(const PoolTask& given) {
+    PoolTask task = given; // a copy, which the stores can't alias
+    for (size_t pixel = 0; pixel < task.pixels; ++pixel) {
+        task.input = given.input + pixel * task.inputStep;
+        task.output = given.output + pixel * task.channels * sizeof(Input);
+        PoolPixel<Input, Kind>(task);
     }
 }
 
@@ -175,12 +185,15 @@ ArgKernel FindArg(Lane lane) {
 [[gnu::flatten]] void Softmax(const float* input, float* output, size_t count, float beta) {
     constexpr auto kD = kTag<float>;
     const auto forEachVector = [&](size_t begin, size_t end, auto body) {
-        for (size_t index = begin; index < end; index += kLanes<float>) {
-            body(index, AtMost(end - index, kLanes<float>));
+        for (; begin + kLanes<float> <= end; begin += kLanes<float>) {
+            body(begin, kLanes<float>);
+        }
+        if (begin < end) {
+            body(begin, end - begin);
         }
     };
     const auto load = [](const float* values, size_t lanes) {
-        return LoadFirst(kTag<float>, reinterpret_cast<const std::byte*>(values), lanes);
+        return LoadWidened<float, float>(reinterpret_cast<const std::byte*>(values), lanes);
     };
 
     // Taking the largest logit from each changes nothing, but keeps exp from overflowing.
@@ -197,8 +210,8 @@ ArgKernel FindArg(Lane lane) {
     for (size_t first = 0; first < count; first += kRun * kLanes<float>) {
         auto run = hn::Zero(kD);
         forEachVector(first, AtMost(first + kRun * kLanes<float>, count), [&](size_t index, size_t lanes) {
-            const auto power =
-                RealMath<float>::Exp(hn::Mul(hn::Sub(hn::Mul(load(input + index, lanes), sign), largest), steepness));
+            const auto power = RealMath<float>::ExpOfNegative(
+                hn::Mul(hn::Sub(hn::Mul(load(input + index, lanes), sign), largest), steepness));
             StoreFirst(power, reinterpret_cast<std::byte*>(output + index), lanes);
             run = hn::Add(run, hn::IfThenElseZero(hn::FirstN(kD, lanes), power));
         });

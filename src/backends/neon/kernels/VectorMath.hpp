@@ -60,6 +60,22 @@ public:
 
     // exp(104) overflows a float, and its inverse rounds to 0. Doubles are used only on the way to a float.
     static HWY_INLINE V Exp(V x) { return KeepNan(x, hn::Exp(kD, Within(x, 104))); }
+
+    /// A shorter way for floats up to 0, which gives 0 in place of a denormal.
+    static HWY_INLINE V ExpOfNegative(V x) {
+        // x = n * log(2) + rest. Adding the shift leaves n's biased exponent in the lowest bits.
+        const V shift = Constant(0x1.8p23F + 127);
+        const V shifted = hn::MulAdd(x, Constant(1.44269502F), shift);
+        const V n = hn::Sub(shifted, shift);
+        const V rest = hn::NegMulAdd(n, Constant(1.42860677e-6F), hn::NegMulAdd(n, Constant(0.693145752F), x));
+        V series = Constant(1.0F / 720);
+        for (const float coefficient : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F}) {
+            series = hn::MulAdd(series, rest, Constant(coefficient));
+        }
+        const V power = hn::BitCast(kD, hn::ShiftLeft<23>(hn::BitCast(kTag<int32_t>, shifted)));
+        return hn::IfThenZeroElse(hn::Lt(x, Constant(-87)), hn::Mul(series, power));
+    }
+
     static HWY_INLINE V Expm1(V x) { return KeepNan(x, hn::Expm1(kD, Within(x, 104))); }
     static HWY_INLINE V Tanh(V x) { return KeepNan(x, hn::Tanh(kD, Within(x, 20))); }
 
@@ -88,7 +104,7 @@ public:
         for (const float coefficient : kFromHighestPower) {
             polynomial = hn::MulAdd(polynomial, t, Constant(coefficient));
         }
-        const V tail = hn::Mul(Exp(hn::Neg(hn::Mul(z, z))), hn::Mul(t, polynomial));
+        const V tail = hn::Mul(ExpOfNegative(hn::Neg(hn::Mul(z, z))), hn::Mul(t, polynomial));
         return hn::IfThenElse(hn::Lt(x, hn::Zero(kD)), hn::Sub(Constant(2), tail), tail);
     }
 

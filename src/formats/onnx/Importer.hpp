@@ -1,0 +1,80 @@
+#pragma once
+
+#include "GraphBuilder.hpp"
+#include "Idioms.hpp"
+#include "Inference.hpp"
+#include "OnnxFile.hpp"
+
+#include <set>
+
+namespace tenon::onnx {
+
+using Numbers = std::vector<int64_t>;
+
+/// Turns a model's nodes into layers, and is an operator's view of its node. Whatever input or attribute the operator
+/// doesn't ask for is refused. Inside the graph, all floats are Float32.
+class Importer final : public GraphBuilder {
+public:
+    Importer(const OnnxFile& file, const Folder& fold) : GraphBuilder(file.Place(), fold), file_(file) {}
+
+    Graph Import(const std::vector<Port>& inputs) &&;
+    /// Adds the nodes of the main graph or of a branch, and returns its outputs.
+    std::vector<Operand> Inline(const GraphProto& graph);
+
+    int64_t Opset() const { return file_.Opset(); }
+
+    Operand Input(size_t slot = 0);
+    std::optional<Operand> Optional(size_t slot);
+    std::vector<Operand> Inputs();
+
+    size_t OutputCount() const { return static_cast<size_t>(node_.proto->output_size()); }
+    /// Sets the outputs from `first` on, as far as the node has them. An operator returns output 0.
+    void SetOutputs(size_t first, const std::vector<Operand>& values);
+
+    /// Null if the node lacks it.
+    const AttributeProto* Attribute(const std::string& name, AttributeProto::AttributeType type);
+    /// Without a default, it is required.
+    int64_t Int(const std::string& name, std::optional<int64_t> otherwise = {});
+    bool Flag(const std::string& name, bool otherwise = false);
+    float Real(const std::string& name, float otherwise);
+    /// The first is the default.
+    std::string Choice(const std::string& name, const std::vector<std::string_view>& choices);
+    std::optional<Numbers> List(const std::string& name);
+    /// What is an attribute in early opsets, and a constant input in later ones.
+    std::optional<Numbers> List(const std::string& name, size_t slot);
+    /// Refuses any value but the default.
+    void Expect(const std::string& name, int64_t value);
+    /// For what has no bearing on the result.
+    void Ignore(const std::string& name) { node_.asked.insert(name); }
+
+    Operand Tensor(const TensorProto& tensor);
+    /// A scalar of x's type.
+    Operand Like(const Operand& x, float value) { return Filled({}, x.info, value); }
+    /// As ONNX's Cast: integers wrap, and a Float16 is rounded and then a Float32 again.
+    Operand Convert(const Operand& x, DataType type);
+
+private:
+    void ImportNode(const NodeProto& proto, size_t index);
+    void RefuseUnasked() const;
+    Operand Find(const std::string& name);
+
+    struct Node {
+        const NodeProto* proto = nullptr;
+        std::set<std::string> asked = {};
+        std::set<size_t> read = {};
+        std::set<size_t> written = {};
+    };
+
+    const OnnxFile& file_;
+    std::unordered_map<std::string, Operand> values_;
+    std::unordered_map<std::string, const TensorProto*> initializers_; // until they are first read
+    Node node_;
+};
+
+/// Axes that may count from the end. None may be named twice.
+Dims AxesAmong(const Numbers& axes, size_t rank);
+/// The axes from `first` up to `end`.
+Dims AxesFrom(size_t first, size_t end);
+Dims SizesOf(const Numbers& values, const char* what);
+
+} // namespace tenon::onnx

@@ -1,0 +1,218 @@
+#include "OnnxFile.hpp"
+
+#include "GraphBuilder.hpp"
+#include "Inference.hpp"
+
+#include <tenon/Elements.hpp>
+
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/text_format.h>
+
+#include <charconv>
+#include <filesystem>
+#include <unordered_set>
+
+namespace tenon::onnx {
+namespace {
+
+constexpr int64_t kNewestOpset = 29;
+constexpr int kDeepestNesting = 100; // as protobuf's binary parser has it
+
+bool IsOwnDomain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
+
+struct FirstError final : google::protobuf::io::ErrorCollector {
+    void AddError(int line, int /*column*/, const std::string& message) override {
+        text = text.empty() ? fmt::format("line {}: {}", line + 1, message) : text;
+    }
+    std::string text;
+};
+
+bool IsWithin(const std::filesystem::path& file, const std::filesystem::path& folder) {
+    return !folder.empty() &&
+           std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first == folder.end();
+}
+
+size_t CountFrom(const std::string& text) {
+    size_t count = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+    Require(error == std::errc() && end == text.data() + text.size(), "'{}' is not a number of bytes", Printable(text));
+    return count;
+}
+
+std::shared_ptr<const void> Owning(const Array& values) { return CopyConstant(values.Data(), values.Bytes()); }
+
+template <typename Field>
+Array FromField(const TensorInfo& info, const Field& field) {
+    Require(static_cast<size_t>(field.size()) == ElementCount(DimsOf(info)), "it is {}, but has {} values",
+            ToString(info), field.size());
+    Array values(info);
+    // Halves are listed by their bits.
+    const ElementType type(info.GetDataType() == DataType::Float16 ? DataType::Int16 : info.GetDataType());
+    for (size_t index = 0; const auto value : field) {
+        if constexpr (std::is_integral_v<decltype(value)>) {
+            type.StoreInteger(values.Data(), index++, value, ConvertPolicy::Wrap);
+        } else {
+            type.StoreReal(values.Data(), index++, value);
+        }
+    }
+    return values;
+}
+
+} // namespace
+
+OnnxFile::OnnxFile(const ModelBytes& bytes, bool isText) : place_(bytes.Origin(), {}) {
+    if (bytes.Size() > INT32_MAX) {
+        bytes.Fail("an ONNX file can't have more than 2 GiB; save the weights as external data");
+    }
+    if (isText) {
+        FirstError error;
+        google::protobuf::TextFormat::Parser parser;
+        parser.RecordErrorsTo(&error);
+        parser.SetRecursionLimit(kDeepestNesting);
+        const size_t mark = bytes.Has(0, "\xEF\xBB\xBF") ? 3 : 0;
+        if (!parser.ParseFromString({bytes.Data() + mark, bytes.Data() + bytes.Size()}, &model_)) {
+            bytes.Fail("not an ONNX model in protobuf's text form: {}", Printable(error.text));
+        }
+    } else if (!model_.ParseFromArray(bytes.Data(), static_cast<int>(bytes.Size()))) {
+        bytes.Fail("the ONNX model is damaged or cut short");
+    }
+    if (MainGraph().output().empty() || model_.opset_import().empty()) {
+        bytes.Fail("the ONNX model has no {}; it may be cut short", MainGraph().output().empty() ? "output" : "opset");
+    }
+    if (Opset() > kNewestOpset) {
+        bytes.Fail("the model has opset {}, and the newest that Tenon reads is {}", Opset(), kNewestOpset);
+    }
+    if (!MainGraph().sparse_initializer().empty()) {
+        bytes.Fail("sparse initializers are not supported");
+    }
+
+    std::unordered_set<std::string_view> taken;
+    for (TensorProto& tensor : *model_.mutable_graph()->mutable_initializer()) {
+        taken.insert(tensor.name());
+        if (tensor.has_raw_data()) {
+            raw_.emplace(&tensor, std::make_shared<const std::string>(std::move(*tensor.mutable_raw_data())));
+        }
+    }
+    for (const ::onnx::ValueInfoProto& input : MainGraph().input()) {
+        try {
+            if (taken.insert(input.name()).second) {
+                inputs_.push_back(PortOf(input));
+            }
+        } catch (const armnn::Exception& error) {
+            bytes.Fail("the input '{}': {}", Printable(input.name()), error.what());
+        }
+    }
+}
+
+int64_t OnnxFile::Opset(const std::string& domain) const {
+    for (const auto& imported : model_.opset_import()) {
+        if (imported.domain() == domain || (IsOwnDomain(domain) && IsOwnDomain(imported.domain()))) {
+            return imported.version();
+        }
+    }
+    return 0;
+}
+
+Port OnnxFile::PortOf(const ::onnx::ValueInfoProto& input) const {
+    const auto& tensor = input.type().tensor_type();
+    Require(input.type().has_tensor_type(), "it is not a tensor, and no other kind is supported");
+    Require(tensor.elem_type() != TensorProto::DOUBLE, "the type DOUBLE is not supported");
+    Require(tensor.has_shape(), "the model doesn't say how many dimensions it has");
+    Port port{input.name(), static_cast<armnn::LayerBindingId>(inputs_.size()), 0, {}};
+    Dims dims;
+    for (const auto& dimension : tensor.shape().dim()) {
+        const bool isFree = !dimension.has_dim_value() || dimension.dim_value() < 0;
+        if (isFree) {
+            port.freeAxes.push_back(dims.size());
+        }
+        dims.push_back(isFree ? 1 : Unsigned(dimension.dim_value(), "a size"));
+    }
+    port.info = {ShapeOf(dims), TypeOf(tensor.elem_type())};
+    return port;
+}
+
+/// A model hub's cache links both files into a folder of its own, so the folder of the model's real file counts too.
+const ModelBytes& OnnxFile::ExternalFile(const std::string& location) const {
+    namespace fs = std::filesystem;
+    if (!external_.contains(location)) {
+        Require(!place_.Origin().empty(), "it is external data, which only a model that is read from a file can have");
+        std::error_code error;
+        const fs::path model = fs::absolute(place_.Origin(), error);
+        const fs::path relative = fs::path(location).lexically_normal();
+        const fs::path file = fs::weakly_canonical(model.parent_path() / relative, error);
+        Require(relative.is_relative() && !relative.empty() && *relative.begin() != ".." &&
+                    location.find('\0') == std::string::npos &&
+                    (IsWithin(file, fs::canonical(model.parent_path(), error)) ||
+                     IsWithin(file, fs::canonical(model, error).parent_path())),
+                "its external data '{}' is outside the model's folder", Printable(location));
+        Require(fs::is_regular_file(file, error), "its external data '{}' is not beside the model",
+                Printable(location));
+        external_.emplace(location, ModelBytes::Open(file));
+    }
+    return external_.at(location);
+}
+
+std::shared_ptr<const void> OnnxFile::RawBytes(const TensorProto& tensor, const TensorInfo& info, size_t size) const {
+    if (tensor.data_location() == TensorProto::EXTERNAL) {
+        std::map<std::string, std::string> entries = {{"offset", "0"}, {"length", std::to_string(size)}};
+        for (const auto& entry : tensor.external_data()) {
+            entries[entry.key()] = entry.value();
+        }
+        const ModelBytes& file = ExternalFile(entries["location"]);
+        const size_t offset = CountFrom(entries["offset"]);
+        Require(CountFrom(entries["length"]) == size && file.Contains(offset, size),
+                "its {} bytes are not all in '{}', which may be cut short", size, Printable(entries["location"]));
+        return size == ByteCount(info) && size > 0 ? file.Constant(offset, info)
+                                                   : CopyConstant(file.Data() + offset, size);
+    }
+    if (!tensor.has_raw_data()) {
+        return nullptr;
+    }
+    const auto taken = raw_.find(&tensor);
+    const std::string& bytes = taken == raw_.end() ? tensor.raw_data() : *taken->second;
+    Require(bytes.size() == size, "it is {}, but has {} bytes", ToString(info), bytes.size());
+    return taken == raw_.end() ? CopyConstant(bytes.data(), size)
+                               : std::shared_ptr<const void>(taken->second, bytes.data());
+}
+
+Operand OnnxFile::Decode(const TensorProto& tensor) const {
+    const std::vector<uint32_t> sizes = AllUnsigned({tensor.dims().begin(), tensor.dims().end()}, "a size");
+    const TensorInfo info(ShapeOf({sizes.begin(), sizes.end()}), TypeOf(tensor.data_type()));
+    Require(ByteCount(info) <= kMaxTensorBytes, "it is {}, which is past the limit for a tensor", ToString(info));
+    const bool hasDoubles = tensor.data_type() == TensorProto::DOUBLE;
+    if (const std::shared_ptr<const void> raw = RawBytes(tensor, info, ByteCount(info) * (hasDoubles ? 2 : 1))) {
+        return {0, info,
+                hasDoubles ? Owning(FromField(info, Span<const double>(static_cast<const double*>(raw.get()),
+                                                                       info.GetNumElements())))
+                           : raw};
+    }
+    switch (tensor.data_type()) {
+    case TensorProto::FLOAT:
+        return {0, info, Owning(FromField(info, tensor.float_data()))};
+    case TensorProto::DOUBLE:
+        return {0, info, Owning(FromField(info, tensor.double_data()))};
+    case TensorProto::INT64:
+        return {0, info, Owning(FromField(info, tensor.int64_data()))};
+    default:
+        return {0, info, Owning(FromField(info, tensor.int32_data()))};
+    }
+}
+
+DataType TypeOf(int64_t type) {
+    static const std::map<int64_t, DataType> types = {
+        {TensorProto::FLOAT, DataType::Float32},   {TensorProto::DOUBLE, DataType::Float32},
+        {TensorProto::FLOAT16, DataType::Float16}, {TensorProto::UINT8, DataType::UInt8},
+        {TensorProto::INT8, DataType::Int8},       {TensorProto::INT16, DataType::Int16},
+        {TensorProto::INT32, DataType::Signed32},  {TensorProto::INT64, DataType::Signed64},
+        {TensorProto::BOOL, DataType::Boolean}};
+    const bool hasName = std::in_range<int>(type) && TensorProto::DataType_IsValid(static_cast<int>(type));
+    Require(types.contains(type), "the type {} is not supported",
+            hasName ? TensorProto::DataType_Name(static_cast<int>(type)) : std::to_string(type));
+    return types.at(type);
+}
+
+std::string FullName(const NodeProto& node) {
+    return IsOwnDomain(node.domain()) ? node.op_type() : node.domain() + "." + node.op_type();
+}
+
+} // namespace tenon::onnx

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "ModelBytes.hpp"
+
+#include <onnx/onnx_pb.h>
+
+#include <map>
+#include <unordered_map>
+
+namespace tenon::onnx {
+
+using ::onnx::AttributeProto;
+using ::onnx::GraphProto;
+using ::onnx::NodeProto;
+using ::onnx::TensorProto;
+
+/// A parsed model. Its constructor throws ParseException, and the rest any armnn::Exception.
+class OnnxFile {
+public:
+    OnnxFile(const ModelBytes& bytes, bool isText);
+
+    /// Only for messages: it has no bytes.
+    const ModelBytes& Place() const { return place_; }
+    const GraphProto& MainGraph() const { return model_.graph(); }
+    /// 0 if the model doesn't import the domain.
+    int64_t Opset(const std::string& domain = "") const;
+
+    /// Without those that have an initializer.
+    const std::vector<Port>& Inputs() const { return inputs_; }
+
+    /// A constant without an id. Doubles become Float32.
+    Operand Decode(const TensorProto& tensor) const;
+
+private:
+    Port PortOf(const ::onnx::ValueInfoProto& input) const;
+    /// Null if the elements are in a typed field.
+    std::shared_ptr<const void> RawBytes(const TensorProto& tensor, const TensorInfo& info, size_t size) const;
+    const ModelBytes& ExternalFile(const std::string& location) const;
+
+    ModelBytes place_;
+    ::onnx::ModelProto model_;
+    std::vector<Port> inputs_;
+    /// Taken from the initializers, so that a constant in use keeps only itself alive.
+    std::unordered_map<const TensorProto*, std::shared_ptr<const std::string>> raw_;
+    mutable std::map<std::string, ModelBytes> external_;
+};
+
+/// Our type for one of TensorProto's. Throws LayerValidationException if there is none.
+DataType TypeOf(int64_t type);
+
+/// With its domain, unless that is ONNX's own.
+std::string FullName(const NodeProto& node);
+
+} // namespace tenon::onnx

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "Importer.hpp"
+
+#include <span>
+
+// The tables of ONNX's operators, and what their files share.
+namespace tenon::onnx {
+
+struct Operator {
+    std::string_view name;
+    Operand (*import)(Importer& in);
+};
+
+std::span<const Operator> ElementwiseOperators();
+std::span<const Operator> IndexOperators();
+std::span<const Operator> MatrixOperators();
+std::span<const Operator> MovementOperators();
+std::span<const Operator> QuantizedOperators();
+std::span<const Operator> RecurrentOperators();
+std::span<const Operator> ReductionOperators();
+std::span<const Operator> ResizeOperators();
+std::span<const Operator> WindowOperators();
+
+/// Null if we lack it.
+const Operator* FindOperator(const NodeProto& node);
+
+/// As Conv, with the node's attributes.
+Operand Convolve(Importer& in, const Operand& x, const Operand& weights, const std::optional<Operand>& bias = {});
+/// As MatMul.
+Operand MultiplyMatrices(Importer& in, const Operand& left, const Operand& right);
+
+/// One value for each place along an axis, shaped to broadcast over a tensor of this rank.
+Operand Along(Importer& in, const Operand& values, size_t axis, size_t rank);
+/// `count` elements along an axis, from the places that `source` gives.
+Operand Pick(Importer& in, const Operand& x, size_t axis, size_t count, const std::function<int64_t(int64_t)>& source);
+Operand Reversed(Importer& in, const Operand& x, size_t axis);
+/// 0, 1, 2 and so on, as Signed64.
+Operand Counting(Importer& in, size_t count);
+
+} // namespace tenon::onnx

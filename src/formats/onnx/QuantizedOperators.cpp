@@ -1,0 +1,216 @@
+#include "Operators.hpp"
+
+#include <tenon/Elements.hpp>
+
+#include <algorithm>
+
+namespace tenon::onnx {
+namespace {
+
+using namespace armnn;
+
+/// A scale or a zero point, shaped to broadcast over x: one number, one for each place along an axis, or one for each
+/// block of those.
+Operand Spread(Importer& in, const Operand& values, const Operand& x, int64_t axis, size_t block = 0) {
+    const Dims dims = DimsOf(x);
+    if (values.info.GetNumElements() == 1) {
+        return in.Reshape(values, {});
+    }
+    const size_t place = AxisAmong(axis, dims.size());
+    if (block > 0) {
+        Require(DimsOf(values).size() == dims.size(), "the scales of blocks must have the input's rank");
+        return Pick(in, values, place, dims[place], [&](int64_t index) { return index / static_cast<int64_t>(block); });
+    }
+    return DimsOf(values).size() > 1 ? values : Along(in, values, place, dims.size());
+}
+
+struct Quantization {
+    Operand scale;
+    std::optional<Operand> zero;
+    int64_t axis = 1;
+    size_t block = 0;
+
+    /// Our type for x's shape with it, if it is known at load time and we have one.
+    std::optional<TensorInfo> TypeFor(const Operand& x, DataType stored) const {
+        if (!scale.constant || (zero && !zero->constant) || block > 0 || DimsOf(scale).size() > 1 ||
+            (stored != DataType::UInt8 && stored != DataType::Int8)) {
+            return std::nullopt;
+        }
+        const std::vector<float> scales =
+            Array::FromBytes(scale.info, scale.constant.get(), scale.info.GetNumBytes()).ToReals();
+        const Numbers offsets = zero ? IntegersOf(*zero, "zero point") : Numbers(scales.size());
+        if (scales.empty() || offsets.size() != scales.size() ||
+            !std::ranges::all_of(scales, [](float value) { return value > 1e-30F && value < 1e30F; })) {
+            return std::nullopt;
+        }
+        if (scales.size() == 1) {
+            return TensorInfo(x.info.GetShape(), stored == DataType::UInt8 ? DataType::QAsymmU8 : DataType::QAsymmS8,
+                              scales[0], static_cast<int32_t>(offsets[0]));
+        }
+        const bool areWeights =
+            x.constant && x.info.GetDataType() == DataType::Int8 && offsets == Numbers(scales.size());
+        return areWeights ? std::optional(TensorInfo(x.info.GetShape(), DataType::QSymmS8, scales,
+                                                     AxisAmong(axis, DimsOf(x).size())))
+                          : std::nullopt;
+    }
+};
+
+/// From the input at `slot` and the next.
+Quantization QuantizationAt(Importer& in, size_t slot, int64_t axis = 1) {
+    return {in.Input(slot), in.Optional(slot + 1), axis};
+}
+
+Quantization OwnQuantization(Importer& in) {
+    Quantization quantization = QuantizationAt(in, 1, in.Int("axis", 1));
+    quantization.block = Unsigned(in.Int("block_size", 0), "the block's size");
+    return quantization;
+}
+
+/// How far stored values are from their zero point, as floats.
+Operand StepsOf(Importer& in, const Operand& x, const std::optional<Operand>& zero, int64_t axis, size_t block = 0) {
+    Require(IsIntegerType(x.info.GetDataType()), "the input is {}, but must be of integers", ToString(x.info));
+    return zero ? in.Minus(in.ToFloat(x), in.ToFloat(Spread(in, *zero, x, axis, block))) : in.ToFloat(x);
+}
+
+Operand Dequantized(Importer& in, const Operand& x, const Quantization& q) {
+    if (const std::optional<TensorInfo> type = q.TypeFor(x, x.info.GetDataType())) {
+        return in.ToFloat(x.constant ? in.Constant(*type, x.constant) : in.Cast(x, *type));
+    }
+    return in.Times(StepsOf(in, x, q.zero, q.axis, q.block), Spread(in, q.scale, x, q.axis, q.block));
+}
+
+Operand Quantized(Importer& in, const Operand& x, const Quantization& q, DataType stored = DataType::UInt8) {
+    stored = q.zero ? q.zero->info.GetDataType() : stored;
+    Require(IsIntegerType(stored), "the output must be of integers");
+    if (const std::optional<TensorInfo> type = q.TypeFor(in.ToFloat(x), stored); type && !x.constant) {
+        return in.Cast(in.As(in.ToFloat(x), *type), {{1}, stored});
+    }
+    const Operand steps =
+        in.Unary(UnaryOperation::Round, in.Over(in.ToFloat(x), Spread(in, q.scale, x, q.axis, q.block)));
+    return in.Cast(q.zero ? in.Plus(steps, in.ToFloat(Spread(in, *q.zero, x, q.axis, q.block))) : steps, {{1}, stored});
+}
+
+/// The input at `slot`, whose scale and zero point follow it.
+Operand RealsAt(Importer& in, size_t slot, int64_t axis = 1) {
+    return Dequantized(in, in.Input(slot), QuantizationAt(in, slot + 1, axis));
+}
+
+Operand ImportDequantizeLinear(Importer& in) {
+    Require(IsFloatType(TypeOf(std::max<int64_t>(in.Int("output_dtype", 0), TensorProto::FLOAT))),
+            "the output must be of floats");
+    return Dequantized(in, in.Input(), OwnQuantization(in));
+}
+
+Operand ImportQuantizeLinear(Importer& in) {
+    in.Ignore("saturate"); // for 8-bit floats
+    in.Expect("precision", 0);
+    const int64_t type = in.Int("output_dtype", 0);
+    return Quantized(in, in.Input(), OwnQuantization(in), type == 0 ? DataType::UInt8 : TypeOf(type));
+}
+
+Operand ImportDynamicQuantizeLinear(Importer& in) {
+    const Operand x = in.Input();
+    const Operand all = in.Reshape(x, {x.info.GetNumElements()});
+    const auto bound = [&](BinaryOperation withZero, ReduceOperation reduction) {
+        return in.Binary(withZero, in.Reshape(in.Reduce(reduction, all, {0}), {}), in.Scalar(0));
+    };
+    const Operand lowest = bound(BinaryOperation::Minimum, ReduceOperation::Min);
+    const Operand range = in.Minus(bound(BinaryOperation::Maximum, ReduceOperation::Max), lowest);
+    const Operand scale = Choose(in, Compare(in, ComparisonOperation::Equal, range, in.Scalar(0)), in.Scalar(1),
+                                 in.Over(range, in.Scalar(255)));
+    const Operand zero = Quantized(in, in.Unary(UnaryOperation::Neg, lowest), {scale, std::nullopt});
+    in.SetOutputs(1, {scale, zero});
+    return Quantized(in, x, {scale, zero});
+}
+
+/// Adds up `part(first, count)` over `depth` in Signed32. Fp32 holds any sum of 256 products of steps exactly.
+template <typename Part>
+Operand SumExactly(Importer& in, size_t depth, size_t productsEach, Part part) {
+    constexpr size_t kExactProducts = 256;
+    Require(productsEach > 0 && productsEach <= kExactProducts && depth > 0 && depth <= 1 << 16,
+            "sums of {} times {} products are not supported", depth, productsEach);
+    const size_t step = kExactProducts / productsEach;
+    Operand sum = in.Convert(part(0, std::min(step, depth)), DataType::Signed32);
+    for (size_t first = step; first < depth; first += step) {
+        sum = in.Plus(sum, in.Convert(part(first, std::min(step, depth - first)), DataType::Signed32));
+    }
+    return sum;
+}
+
+Operand ImportMatMulInteger(Importer& in) {
+    const Operand left = StepsOf(in, in.Input(), in.Optional(2), -2);
+    const Operand right = StepsOf(in, in.Input(1), in.Optional(3), -1);
+    const size_t across = AxisAmong(-1, DimsOf(left).size());
+    const size_t down = AxisAmong(DimsOf(right).size() == 1 ? -1 : -2, DimsOf(right).size());
+    Require(DimsOf(left)[across] == DimsOf(right)[down], "{} can't be multiplied by {}", ToString(DimsOf(left)),
+            ToString(DimsOf(right)));
+    return SumExactly(in, DimsOf(left)[across], 1, [&](size_t first, size_t count) {
+        const Operand columns = in.SliceAxis(left, across, first, count);
+        return MultiplyMatrices(in, columns, in.SliceAxis(right, down, first, count));
+    });
+}
+
+Operand ImportConvInteger(Importer& in) {
+    const Operand x = StepsOf(in, in.Input(), in.Optional(2), 1);
+    const Operand weights = StepsOf(in, in.Input(1), in.Optional(3), 0);
+    const Dims dims = DimsOf(x);
+    Require(dims.size() > 2 && DimsOf(weights).size() > 2 && DimsOf(weights)[1] > 0,
+            "the input and the weights must have 3 dimensions or more");
+    const size_t depth = DimsOf(weights)[1];
+    const Operand grouped = in.Reshape(x, {dims[0], dims[1] / depth, depth, AroundAxis(dims, 1)[2]});
+    // Few enough channels at a time that Winograd's method, which rounds, is not used.
+    const size_t taps = AroundAxis(DimsOf(weights), 1)[2];
+    return SumExactly(in, depth, taps == 9 ? 18 : taps, [&](size_t first, size_t count) {
+        Dims part = dims;
+        part[1] = dims[1] / depth * count;
+        const Operand channels = in.Reshape(in.SliceAxis(grouped, 2, first, count), part);
+        return Convolve(in, channels, in.SliceAxis(weights, 1, first, count));
+    });
+}
+
+Operand ImportQLinearConv(Importer& in) {
+    std::optional<Operand> bias = in.Optional(8);
+    if (bias) {
+        bias = in.Times(in.ToFloat(*bias), in.Times(in.Input(1), in.Input(4)));
+    }
+    const Operand x = RealsAt(in, 0);
+    return Quantized(in, Convolve(in, x, RealsAt(in, 3, 0), bias), QuantizationAt(in, 6));
+}
+
+Operand ImportQLinearMatMul(Importer& in) {
+    const Operand left = RealsAt(in, 0, -2);
+    return Quantized(in, MultiplyMatrices(in, left, RealsAt(in, 3, -1)), QuantizationAt(in, 6, -2));
+}
+
+template <BinaryOperation Operation>
+Operand QuantizedBinary(Importer& in) {
+    const Operand left = RealsAt(in, 0);
+    return Quantized(in, in.Binary(Operation, left, RealsAt(in, 3)), QuantizationAt(in, 6),
+                     in.Input().info.GetDataType());
+}
+
+Operand ImportQLinearGlobalAveragePool(Importer& in) {
+    in.Expect("channels_last", 0);
+    const Operand x = RealsAt(in, 0);
+    Require(DimsOf(x).size() > 2, "the input must have 3 dimensions or more");
+    return Quantized(in, in.Reduce(ReduceOperation::Mean, x, AxesFrom(2, DimsOf(x).size())), QuantizationAt(in, 3));
+}
+
+constexpr Operator kQuantized[] = {
+    {"com.microsoft.QLinearAdd", QuantizedBinary<BinaryOperation::Add>},
+    {"com.microsoft.QLinearGlobalAveragePool", ImportQLinearGlobalAveragePool},
+    {"com.microsoft.QLinearMul", QuantizedBinary<BinaryOperation::Mul>},
+    {"ConvInteger", ImportConvInteger},
+    {"DequantizeLinear", ImportDequantizeLinear},
+    {"DynamicQuantizeLinear", ImportDynamicQuantizeLinear},
+    {"MatMulInteger", ImportMatMulInteger},
+    {"QLinearConv", ImportQLinearConv},
+    {"QLinearMatMul", ImportQLinearMatMul},
+    {"QuantizeLinear", ImportQuantizeLinear},
+};
+
+} // namespace
+
+std::span<const Operator> QuantizedOperators() { return kQuantized; }
+
+} // namespace tenon::onnx

@@ -1,0 +1,68 @@
+#include "ReadOnnx.hpp"
+
+#include "Operators.hpp"
+#include "Rewriter.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+namespace tenon {
+namespace {
+
+const std::map<std::string_view, onnx::Operator>& AllOnnxOperators() {
+    static const auto all = [] {
+        std::map<std::string_view, onnx::Operator> byName;
+        for (const auto list : {onnx::ElementwiseOperators(), onnx::IndexOperators(), onnx::MatrixOperators(),
+                                onnx::MovementOperators(), onnx::QuantizedOperators(), onnx::RecurrentOperators(),
+                                onnx::ReductionOperators(), onnx::ResizeOperators(), onnx::WindowOperators()}) {
+            for (const onnx::Operator& row : list) {
+                byName.emplace(row.name, row);
+            }
+        }
+        return byName;
+    }();
+    return all;
+}
+
+void ListUnsupported(const onnx::OnnxFile& file, const ::onnx::GraphProto& graph, std::set<std::string>& names) {
+    for (const ::onnx::NodeProto& node : graph.node()) {
+        if (onnx::FindOperator(node) == nullptr) {
+            names.insert(fmt::format("{} (opset {})", Printable(onnx::FullName(node)), file.Opset(node.domain())));
+        }
+        for (const ::onnx::AttributeProto& attribute : node.attribute()) {
+            ListUnsupported(file, attribute.g(), names);
+        }
+    }
+}
+
+} // namespace
+
+const onnx::Operator* onnx::FindOperator(const ::onnx::NodeProto& node) {
+    const auto found = AllOnnxOperators().find(FullName(node));
+    return found == AllOnnxOperators().end() ? nullptr : &found->second;
+}
+
+ModelSource OpenOnnx(const ModelBytes& bytes, const Folder& fold, bool isText) {
+    const auto file = std::make_shared<const onnx::OnnxFile>(bytes, isText);
+    std::set<std::string> unsupported;
+    ListUnsupported(*file, file->MainGraph(), unsupported);
+    if (!unsupported.empty()) {
+        bytes.Fail("unsupported operators: {}", fmt::join(unsupported, ", "));
+    }
+    return {bytes.Origin(), file->Inputs(), false, [file, fold](const std::vector<Port>& inputs) {
+                // Quantized weights stay so, for a quantized layer to find.
+                const Folder early = [&](Layer& layer) { return layer.type != LayerType::Dequantize && fold(layer); };
+                return Simplify(onnx::Importer(*file, early).Import(inputs), fold);
+            }};
+}
+
+std::vector<std::string> OnnxOperators() {
+    std::vector<std::string> names;
+    for (const auto& [name, row] : AllOnnxOperators()) {
+        names.emplace_back(name);
+    }
+    return names;
+}
+
+} // namespace tenon

@@ -1,0 +1,241 @@
+#include "Operators.hpp"
+
+#include "Lowerings.hpp"
+
+#include <algorithm>
+
+namespace tenon::onnx {
+namespace {
+
+using namespace armnn;
+
+/// Reduces with `reduce(x, axes)`, which keeps the axes.
+template <typename Reduce>
+Operand OverAxes(Importer& in, Reduce reduce) {
+    Operand x = in.Input();
+    const Dims dims = DimsOf(x);
+    Dims axes = AxesAmong(in.List("axes", 1).value_or(Numbers()), dims.size());
+    const bool keepsDims = in.Flag("keepdims", true);
+    if (!in.Flag("noop_with_empty_axes") && axes.empty()) {
+        axes = AxesFrom(0, dims.size());
+    }
+    if (axes.empty()) {
+        return in.Reshape(reduce(in.Reshape(x, {ElementCount(dims), 1}), Dims{1}), dims);
+    }
+    x = reduce(x, axes);
+    return keepsDims ? x : in.Reshape(x, Squeezed(DimsOf(x), {axes.begin(), axes.end()}));
+}
+
+template <ReduceOperation Operation>
+Operand Plain(Importer& in) {
+    return OverAxes(in, [&](const Operand& x, const Dims& axes) {
+        const DataType type = x.info.GetDataType();
+        return in.Convert(in.Reduce(Operation, in.Convert(x, type == DataType::Boolean ? DataType::UInt8 : type), axes),
+                          type);
+    });
+}
+
+Operand SumOfSizes(Importer& in, const Operand& x, const Dims& axes) {
+    return in.Reduce(ReduceOperation::Sum, in.Unary(UnaryOperation::Abs, x), axes);
+}
+
+Operand SumOfSquares(Importer& in, const Operand& x, const Dims& axes) {
+    return in.Reduce(ReduceOperation::Sum, in.Times(x, x), axes);
+}
+
+Operand Length(Importer& in, const Operand& x, const Dims& axes) {
+    return in.Unary(UnaryOperation::Sqrt, SumOfSquares(in, x, axes));
+}
+
+Operand LogOfSum(Importer& in, const Operand& x, const Dims& axes) {
+    return in.Unary(UnaryOperation::Log, in.Reduce(ReduceOperation::Sum, x, axes));
+}
+
+Operand LogOfExponentials(Importer& in, const Operand& x, const Dims& axes) {
+    constexpr float kLargest = std::numeric_limits<float>::max();
+    const Operand largest =
+        in.Activate({ActivationFunction::BoundedReLu, kLargest, -kLargest}, in.Reduce(ReduceOperation::Max, x, axes));
+    return in.Plus(LogOfSum(in, in.Unary(UnaryOperation::Exp, in.Minus(x, largest)), axes), largest);
+}
+
+template <Operand (*Reduce)(Importer&, const Operand&, const Dims&)>
+Operand Composed(Importer& in) {
+    return OverAxes(in, std::bind_front(Reduce, std::ref(in)));
+}
+
+template <ReduceOperation Operation>
+Operand Global(Importer& in) {
+    Require(DimsOf(in.Input()).size() > 2, "the input must have 3 dimensions or more");
+    return in.Reduce(Operation, in.Input(), AxesFrom(2, DimsOf(in.Input()).size()));
+}
+
+/// The axis stays.
+Operand Search(Importer& in, ArgMinMaxFunction function, const Operand& x, size_t axis) {
+    ArgMinMaxDescriptor search;
+    search.m_Function = function;
+    search.m_Axis = static_cast<int>(axis);
+    search.m_Output_Type = DataType::Signed64;
+    Dims dims = DimsOf(x);
+    dims[axis] = 1;
+    return in.Reshape(in.Add(LayerType::ArgMinMax, search, {x}), dims);
+}
+
+template <ArgMinMaxFunction Function>
+Operand Arg(Importer& in) {
+    const Operand x = in.Input();
+    const uint32_t axis = AxisAmong(in.Int("axis", 0), DimsOf(x).size());
+    const bool wantsLast = in.Flag("select_last_index");
+    Operand place = Search(in, Function, wantsLast ? Reversed(in, x, axis) : x, axis);
+    place = wantsLast
+                ? in.Minus(in.Integers({}, {static_cast<int64_t>(DimsOf(x)[axis]) - 1}, DataType::Signed64), place)
+                : place;
+    return in.Flag("keepdims", true) ? place : in.Reshape(place, Squeezed(DimsOf(place), {axis}));
+}
+
+/// Before opset 13, a line is all axes from the named one on.
+template <typename Function>
+Operand AlongLines(Importer& in, Function function) {
+    const Dims dims = DimsOf(in.Input());
+    const size_t axis = AxisAmong(in.Int("axis", in.Opset() < 13 ? 1 : -1), dims.size());
+    const auto [outer, length, inner] = AroundAxis(dims, axis);
+    return in.Opset() >= 13 || inner == 1
+               ? function(in.Input(), axis)
+               : in.Reshape(function(in.Reshape(in.Input(), {outer, length * inner}), 1), dims);
+}
+
+template <LayerType Type>
+Operand Exponential(Importer& in) {
+    return AlongLines(in, [&](const Operand& x, size_t axis) {
+        SoftmaxDescriptor softmax;
+        softmax.m_Axis = static_cast<int>(axis);
+        return in.Add(Type, softmax, {x});
+    });
+}
+
+Operand ImportHardmax(Importer& in) {
+    return AlongLines(in, [&](const Operand& x, size_t axis) {
+        const Operand places = Along(in, Counting(in, DimsOf(x)[axis]), axis, DimsOf(x).size());
+        return in.ToFloat(Compare(in, ComparisonOperation::Equal, Search(in, ArgMinMaxFunction::Max, x, axis), places));
+    });
+}
+
+Operand ImportCumSum(Importer& in) {
+    const size_t axis = AxisAmong(IntegerOf(in.Input(1), "axis"), DimsOf(in.Input()).size());
+    return CumulativeSum(in, in.Input(), axis, in.Flag("exclusive"), in.Flag("reverse"));
+}
+
+/// 1 over the root of the mean square, with the node's epsilon.
+Operand InverseSpread(Importer& in, const Operand& x, const Dims& axes) {
+    Require(!axes.empty(), "the input {} has no axis to normalize", ToString(x.info));
+    in.Ignore("stash_type"); // nothing is less precise than Float32
+    const Operand square = in.Reduce(ReduceOperation::Mean, in.Times(x, x), axes);
+    return in.Unary(UnaryOperation::Rsqrt, in.Plus(square, in.Scalar(in.Real("epsilon", 1e-5F))));
+}
+
+Operand Standardized(Importer& in, const Operand& x, const Dims& axes) {
+    const Operand centred = in.Minus(x, in.Reduce(ReduceOperation::Mean, x, axes));
+    return in.Times(centred, InverseSpread(in, centred, axes));
+}
+
+Operand ScaledByChannel(Importer& in, const Operand& x) {
+    const size_t rank = DimsOf(x).size();
+    return in.Plus(in.Times(x, Along(in, in.Input(1), 1, rank)), Along(in, in.Input(2), 1, rank));
+}
+
+Dims NormalizedAxes(Importer& in) {
+    const size_t rank = DimsOf(in.Input()).size();
+    return AxesFrom(AxisAmong(in.Int("axis", -1), rank), rank);
+}
+
+Operand ImportBatchNormalization(Importer& in) {
+    in.Ignore("momentum");
+    in.Expect("spatial", 1);
+    in.Expect("training_mode", 0);
+    BatchNormalizationDescriptor descriptor;
+    descriptor.m_Eps = in.Real("epsilon", 1e-5F);
+    return LowerBatchNormalization(in, {LayerType::BatchNormalization,
+                                        Share(descriptor),
+                                        {in.Input(), in.Input(3), in.Input(4), in.Input(2), in.Input(1)}})[0];
+}
+
+Operand ImportGroupNormalization(Importer& in) {
+    const Dims dims = DimsOf(in.Input());
+    const size_t groups = Unsigned(in.Int("num_groups"), "num_groups");
+    Require(dims.size() >= 2 && groups > 0 && dims[1] % groups == 0, "the channels of {} don't divide into {} groups",
+            ToString(dims), groups);
+    const Operand unit =
+        Standardized(in, in.Reshape(in.Input(), {dims[0], groups, dims[1] / groups, AroundAxis(dims, 1)[2]}), {2, 3});
+    return in.Opset() < 21 ? in.Reshape(ScaledByChannel(in, unit), dims) : ScaledByChannel(in, in.Reshape(unit, dims));
+}
+
+Operand ImportInstanceNormalization(Importer& in) {
+    return ScaledByChannel(in, Standardized(in, in.Input(), AxesFrom(2, DimsOf(in.Input()).size())));
+}
+
+Operand ImportLayerNormalization(Importer& in) {
+    const Dims axes = NormalizedAxes(in);
+    const Operand mean = in.Reduce(ReduceOperation::Mean, in.Input(), axes);
+    const Operand centred = in.Minus(in.Input(), mean);
+    const Operand inverse = InverseSpread(in, centred, axes);
+    in.SetOutputs(1, {mean, inverse});
+    const Operand scaled = in.Times(in.Times(centred, inverse), in.Input(1));
+    const std::optional<Operand> bias = in.Optional(2);
+    return bias ? in.Plus(scaled, *bias) : scaled;
+}
+
+Operand ImportLpNormalization(Importer& in) {
+    const int64_t order = in.Int("p", 2);
+    Require(order == 1 || order == 2, "p = {} is not supported, but only 1 and 2", order);
+    const Operand norm =
+        (order == 1 ? SumOfSizes : Length)(in, in.Input(), {AxisAmong(in.Int("axis", -1), DimsOf(in.Input()).size())});
+    return Choose(in, Compare(in, ComparisonOperation::Equal, norm, in.Scalar(0)), in.Scalar(0),
+                  in.Over(in.Input(), norm));
+}
+
+Operand ImportLRN(Importer& in) {
+    NormalizationDescriptor window;
+    window.m_NormSize = Unsigned(in.Int("size"), "the size");
+    Require(window.m_NormSize % 2 == 1, "an even size is not supported");
+    window.m_Alpha = in.Real("alpha", 1e-4F) / static_cast<float>(window.m_NormSize);
+    window.m_Beta = in.Real("beta", 0.75F);
+    window.m_K = in.Real("bias", 1);
+    return in.Add(LayerType::Normalization, window, {in.Input()});
+}
+
+Operand ImportRMSNormalization(Importer& in) {
+    return in.Times(in.Times(in.Input(), InverseSpread(in, in.Input(), NormalizedAxes(in))), in.Input(1));
+}
+
+constexpr Operator kReduction[] = {
+    {"ArgMax", Arg<ArgMinMaxFunction::Max>},
+    {"ArgMin", Arg<ArgMinMaxFunction::Min>},
+    {"BatchNormalization", ImportBatchNormalization},
+    {"CumSum", ImportCumSum},
+    {"GlobalAveragePool", Global<ReduceOperation::Mean>},
+    {"GlobalMaxPool", Global<ReduceOperation::Max>},
+    {"GroupNormalization", ImportGroupNormalization},
+    {"Hardmax", ImportHardmax},
+    {"InstanceNormalization", ImportInstanceNormalization},
+    {"LayerNormalization", ImportLayerNormalization},
+    {"LogSoftmax", Exponential<LayerType::LogSoftmax>},
+    {"LpNormalization", ImportLpNormalization},
+    {"LRN", ImportLRN},
+    {"ReduceL1", Composed<SumOfSizes>},
+    {"ReduceL2", Composed<Length>},
+    {"ReduceLogSum", Composed<LogOfSum>},
+    {"ReduceLogSumExp", Composed<LogOfExponentials>},
+    {"ReduceMax", Plain<ReduceOperation::Max>},
+    {"ReduceMean", Plain<ReduceOperation::Mean>},
+    {"ReduceMin", Plain<ReduceOperation::Min>},
+    {"ReduceProd", Plain<ReduceOperation::Prod>},
+    {"ReduceSum", Plain<ReduceOperation::Sum>},
+    {"ReduceSumSquare", Composed<SumOfSquares>},
+    {"RMSNormalization", ImportRMSNormalization},
+    {"Softmax", Exponential<LayerType::Softmax>},
+};
+
+} // namespace
+
+std::span<const Operator> ReductionOperators() { return kReduction; }
+
+} // namespace tenon::onnx
