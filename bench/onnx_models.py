@@ -24,7 +24,9 @@ def load_session(model: Path) -> onnxruntime.InferenceSession:
 
 def read_case(folder: Path) -> tuple[Path, Feed]:
     ports = load_session(folder / "model.onnx").get_inputs()
-    return folder / "model.onnx", {port.name: np.load(folder / f"input_{index}.npy") for index, port in enumerate(ports)}
+    return folder / "model.onnx", {
+        port.name: np.load(folder / f"input_{index}.npy") for index, port in enumerate(ports)
+    }
 
 
 def time_both(tenon: str, model: Path, feed: Feed) -> tuple[float, float]:
@@ -51,7 +53,9 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     arguments = parser.parse_args()
     onnxruntime.disable_telemetry_events()
-    cases = {case.name: read_case(case) for case in sorted(arguments.folder.iterdir())} | {"MiniLM, 128 tokens": minilm()}
+    cases = {case.name: read_case(case) for case in sorted(arguments.folder.iterdir())} | {
+        "MiniLM, 128 tokens": minilm()
+    }
 
     print(f"{describe_machine(arguments.tenon, 'onnxruntime')}\n")
     print("| Model | ONNX Runtime, µs | Tenon, µs | Speed-up |\n| --- | ---: | ---: | ---: |")

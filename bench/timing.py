@@ -80,7 +80,9 @@ def python_overhead() -> float:
     return statistics.median(time_calls(interpreter.invoke) for _ in range(ROUNDS))
 
 
-def time_tenon(tenon: str, model: Path, threads: int, expected_microseconds: float, options: Sequence[str] = ()) -> float:
+def time_tenon(
+    tenon: str, model: Path, threads: int, expected_microseconds: float, options: Sequence[str] = ()
+) -> float:
     runs = max(7, round(SECONDS_EACH * 1e6 / expected_microseconds))
     command = [tenon, "bench", str(model), "--threads", str(threads), "--runs", str(runs), "--json", *options]
     return float(json.loads(subprocess.check_output(command))["median_ms"]) * 1e3

@@ -6,7 +6,10 @@ include(CMakePackageConfigHelpers)
 set(header_folder ${CMAKE_INSTALL_INCLUDEDIR}/tenon-nn)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Tenon)
 
-install(TARGETS tenon EXPORT TenonTargets INCLUDES DESTINATION ${header_folder})
+if(SKBUILD)
+    set(name_link NAMELINK_SKIP) # a wheel would make it a second copy
+endif()
+install(TARGETS tenon EXPORT TenonTargets LIBRARY ${name_link} INCLUDES DESTINATION ${header_folder})
 install(DIRECTORY include/ DESTINATION ${header_folder})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/tenon-nn)
 
@@ -23,4 +26,6 @@ install(FILES cmake/TenonConfig.cmake cmake/TenonPlugin.cmake ${PROJECT_BINARY_D
 
 file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR}/tenon-nn)
 configure_file(cmake/tenon.pc.in tenon.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/tenon.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+if(NOT SKBUILD)
+    install(FILES ${PROJECT_BINARY_DIR}/tenon.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endif()

@@ -9,6 +9,14 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+
+# A project that includes Tenon may name no build type, and the kernels need the optimizer.
+add_compile_options("$<$<CONFIG:>:-O3;-DNDEBUG>")
+
 # A fused multiply-add rounds once where the formulas of docs/numerics.md round twice, so only kernels may ask for one.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow)
 

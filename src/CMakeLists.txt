@@ -2,9 +2,10 @@
 add_library(tenon SHARED)
 add_library(Tenon::tenon ALIAS tenon)
 set_target_properties(tenon PROPERTIES
-    VERSION ${PROJECT_VERSION}
+        LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
     EXPORT_NO_SYSTEM ON) # so that a program finds our armnn/ before one that Arm NN has installed
+target_link_options(tenon PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 target_compile_features(tenon PUBLIC cxx_std_17)
 target_include_directories(tenon PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(tenon PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})

@@ -62,11 +62,11 @@ add_test(NAME memory COMMAND tenon_memory_tests)
 
 if(NOT CMAKE_CROSSCOMPILING)
     add_subdirectory(command)
-
-    # The system's Python comes first, since ./dev installs its packages.
-    find_program(TENON_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
-    foreach(suite command package)
-        add_test(NAME ${suite} COMMAND ${TENON_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${suite})
-        set_tests_properties(${suite} PROPERTIES ENVIRONMENT TENON_BUILD_DIR=${PROJECT_BINARY_DIR})
+endif()
+if(TENON_BUILD_PYTHON)
+    foreach(suite command package python)
+        add_test(NAME ${suite} COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${suite})
+        set_tests_properties(${suite} PROPERTIES
+            ENVIRONMENT "TENON_BUILD_DIR=${PROJECT_BINARY_DIR};TENON_CACHE_DIR=;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
     endforeach()
 endif()

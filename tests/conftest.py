@@ -8,6 +8,7 @@ import pytest
 
 SOURCE = Path(__file__).parent.parent
 BUILD = Path(os.environ.get("TENON_BUILD_DIR", SOURCE / "build/release"))
+MODELS = BUILD / "tests/models"
 DIGITS = SOURCE / "samples/classifier/digits"
 
 

@@ -37,7 +37,9 @@ def read_case(folder: Path) -> Case:
         files = [folder / "test_data_set_0" / f"{role}_{index}.pb" for index in range(count if are_tensors else 0)]
         return [numpy_helper.to_array(onnx.load_tensor(file)) for file in files]
 
-    return Case(folder.name, model, tensors("input", len(model.graph.input)), tensors("output", len(model.graph.output)))
+    return Case(
+        folder.name, model, tensors("input", len(model.graph.input)), tensors("output", len(model.graph.output))
+    )
 
 
 def differs(actual: NDArray[np.generic], expected: NDArray[np.generic]) -> bool:

@@ -27,7 +27,11 @@ Feed = dict[str, NDArray[Any]]
 def minilm() -> tuple[Path, Feed]:
     """With 128 tokens, of which the last 28 are padding."""
     tokens = np.random.default_rng(1).integers(1000, 30000, (1, 128))
-    feed = {"input_ids": tokens, "attention_mask": (np.arange(128) < 100).astype(np.int64)[None], "token_type_ids": 0 * tokens}
+    feed = {
+        "input_ids": tokens,
+        "attention_mask": (np.arange(128) < 100).astype(np.int64)[None],
+        "token_type_ids": 0 * tokens,
+    }
     return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")), feed
 
 

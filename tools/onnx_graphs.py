@@ -15,7 +15,12 @@ class RandomNetwork:
     def __init__(self, seed: int) -> None:
         self.random = np.random.default_rng(seed)
         self.channels = int(self.random.choice([4, 8, 24]))
-        self.shape = [1 + seed % 3 // 2, self.channels, 2 * int(self.random.integers(2, 7)), 2 * int(self.random.integers(2, 7))]
+        self.shape = [
+            1 + seed % 3 // 2,
+            self.channels,
+            2 * int(self.random.integers(2, 7)),
+            2 * int(self.random.integers(2, 7)),
+        ]
         self.nodes: list[onnx.NodeProto] = []
         self.initializers: list[onnx.TensorProto] = []
 
@@ -43,11 +48,15 @@ class RandomNetwork:
         taps, dilation = self.pick(1, 3), self.pick(1, 1, 2)
         filters = self.weights(self.channels, (inputs or self.channels) // groups, taps, taps)
         bias = self.pick([], [self.weights(self.channels)])
-        return self.add("Conv", x, filters, *bias, group=groups, dilations=[dilation] * 2, pads=[taps // 2 * dilation] * 4)
+        return self.add(
+            "Conv", x, filters, *bias, group=groups, dilations=[dilation] * 2, pads=[taps // 2 * dilation] * 4
+        )
 
     def normalize(self, x: str) -> str:
         variance = self.constant(self.random.uniform(0.5, 2, self.channels))
-        return self.add("BatchNormalization", self.convolve(x), *(self.weights(self.channels) for _ in range(3)), variance)
+        return self.add(
+            "BatchNormalization", self.convolve(x), *(self.weights(self.channels) for _ in range(3)), variance
+        )
 
     def residual(self, x: str) -> str:
         return self.add("Add", x, self.add(self.pick("Relu", "HardSwish", "Sigmoid"), self.convolve(x)))
@@ -65,14 +74,18 @@ class RandomNetwork:
             return self.add("Resize", small, "", self.constant([1.0, 1, 2, 2]), mode=self.pick("nearest", "linear"))
         groups = self.pick(1, 2, self.channels)
         filters = self.weights(self.channels, self.channels // groups, 3, 3)
-        return self.add("ConvTranspose", small, filters, group=groups, strides=[2, 2], pads=[1] * 4, output_padding=[1, 1])
+        return self.add(
+            "ConvTranspose", small, filters, group=groups, strides=[2, 2], pads=[1] * 4, output_padding=[1, 1]
+        )
 
     def shuffle(self, x: str) -> str:
         groups = self.reshape(x, [0, 2, self.channels // 2, *self.shape[2:]])
         return self.convolve(self.reshape(self.add("Transpose", groups, perm=[0, 2, 1, 3, 4]), self.shape))
 
     def pad(self, x: str) -> str:
-        padded = self.add("Pad", x, self.constant([0, 0, 1, 2, 0, 0, 1, 0]), mode=self.pick("constant", "reflect", "edge"))
+        padded = self.add(
+            "Pad", x, self.constant([0, 0, 1, 2, 0, 0, 1, 0]), mode=self.pick("constant", "reflect", "edge")
+        )
         return self.add("Conv", padded, self.weights(self.channels, self.channels, 3, 3))
 
     def line(self, x: str) -> str:
@@ -82,7 +95,9 @@ class RandomNetwork:
     def tokens(self, x: str) -> str:
         x = self.add("Transpose", self.reshape(x, [0, 0, -1]), perm=[0, 2, 1])
         x = self.add("LayerNormalization", x, self.weights(self.channels), self.weights(self.channels))
-        x = self.add("Add", self.weights(self.channels), self.add("MatMul", x, self.weights(self.channels, self.channels)))
+        x = self.add(
+            "Add", self.weights(self.channels), self.add("MatMul", x, self.weights(self.channels, self.channels))
+        )
         gate = self.add("Add", self.add("Erf", self.add("Div", x, self.constant(2**0.5))), self.constant(1.0))
         x = self.add("Mul", self.add("Mul", x, gate), self.constant(0.5))
         attention = self.add("Softmax", self.add("MatMul", x, self.add("Transpose", x, perm=[0, 2, 1])))

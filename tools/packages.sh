@@ -3,10 +3,16 @@
 BUILD_PACKAGES=(cmake flatbuffers-compiler g++ libcli11-dev libflatbuffers-dev libfmt-dev libhwy-dev libonnx-dev
     libprotobuf-dev libstb-dev ninja-build nlohmann-json3-dev ocl-icd-opencl-dev opencl-clhpp-headers)
 TEST_PACKAGES=(doctest-dev libarmnn-cpuref-backend22 libarmnn-dev libarmnntfliteparser-dev pkg-config pocl-opencl-icd
-    python3-numpy python3-pil python3-pytest)
+    python3-dev python3-venv)
 
 as_root() {
     if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+# require_python FILE: installs a list of Python packages in build/venv.
+require_python() {
+    [[ -d build/venv ]] || /usr/bin/python3 -m venv build/venv
+    build/venv/bin/pip install --quiet --disable-pip-version-check --requirement "$1"
 }
 
 require() {

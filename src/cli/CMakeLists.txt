@@ -5,7 +5,9 @@ add_executable(tenon_command
     Inspect.cpp
     Labels.cpp
     Main.cpp
+        ResultLines.cpp
     Run.cpp
+    RunFolder.cpp
     inputs/Destination.cpp
     inputs/Exif.cpp
     inputs/Image.cpp

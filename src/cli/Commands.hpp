@@ -36,12 +36,20 @@ struct Request {
 
 /// The sizes that --shape, or else the input files, give to free dimensions.
 InputShapes ShapesOf(const Request& request);
+InputShapes ShapesOf(const Request& request, const std::vector<Port>& inputs);
 
 /// The request's model, planned for those.
 Model LoadModel(const Request& request, ModelOptions options);
 
+/// Writes output_N.npy for each, and makes the folder if need be.
+void SaveOutputs(const std::string& folder, const std::vector<Array>& outputs);
+
+/// Whether an input is a folder of files.
+bool HasFolder(const Request& request);
+
 // Each returns the exit status, or throws.
 int Run(const Request& request);
+int RunFolder(const Request& request);
 int Bench(const Request& request);
 int Inspect(const Request& request);
 int Compare(const Request& request);

@@ -24,7 +24,9 @@ public:
         app_.require_subcommand(1);
         app_.set_version_flag("--version", std::string("tenon ") + Version());
 
-        CLI::App& run = AddModelCommand("run", "Run a model once, and show or save its outputs", Run);
+        CLI::App& run =
+            AddModelCommand("run", "Run a model once, or on each file in a folder, and show or save its outputs", Run);
+        run.add_flag("--json", request_.json, "Print a line of JSON for each run; a folder otherwise gives CSV");
         AddInputs(run);
         run.add_option("-o,--output", request_.output, "Write each output to DIR/output_N.npy")->type_name("DIR");
         run.add_option("--labels", request_.labels, "Show the top classes, named by the lines of this file")
@@ -116,7 +118,7 @@ private:
     }
 
     void AddModel(CLI::App& app) {
-        app.add_option("MODEL", request_.model, "A .tflite, .armnn or .tenon file")->type_name("")->required();
+        app.add_option("MODEL", request_.model, "A .tflite, .onnx, .armnn or .tenon file")->type_name("")->required();
         app.add_option("--shape", "The sizes of an input with free dimensions, as in image=1,224,224,3")
             ->type_name("NAME=SIZES")
             ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)

@@ -16,36 +16,14 @@
 namespace tenon::cli {
 namespace {
 
-size_t ClassCount(const TensorInfo& info) {
-    const Dims dims = DimsOf(info);
-    const auto last = std::find_if(dims.rbegin(), dims.rend(), [](size_t size) { return size != 1; });
-    return last == dims.rend() ? 1 : *last;
-}
-
-void CheckLabels(const Request& request, const Model& model, size_t count) {
-    std::vector<size_t> classes(model.Outputs().size());
-    std::ranges::transform(model.Outputs(), classes.begin(), [](const Port& port) { return ClassCount(port.info); });
-    if (count == 0 || std::ranges::count(classes, count) == 0) {
-        throw std::runtime_error(fmt::format(
-            "{}: there are {} lines, but the model has {} classes; each needs one line, and there must be no others",
-            request.labels, count, fmt::join(classes, " or ")));
-    }
-}
-
 void PrintTopClasses(const Array& scores, const std::vector<std::string>& labels) {
-    constexpr size_t kShown = 5;
     const std::vector<float> all = scores.ToReals();
     for (size_t start = 0; start < all.size(); start += labels.size()) {
         const std::span row(&all[start], labels.size());
-        std::vector<size_t> order(row.size());
-        std::iota(order.begin(), order.end(), 0);
-        std::ranges::sort(
-            order, {}, [&](size_t index) { return std::pair(std::isnan(row[index]) ? INFINITY : -row[index], index); });
-        order.resize(std::min(order.size(), kShown));
         if (start > 0) {
             fmt::print("\n");
         }
-        for (const size_t index : order) {
+        for (const size_t index : TopClasses(row)) {
             fmt::print("{:8.4f}  {}\n", row[index], Printable(labels[index]));
         }
     }
@@ -78,7 +56,9 @@ void PrintSummary(const Port& port, const Array& array) {
                highest - values.begin());
 }
 
-void Save(const std::string& folder, const std::vector<Array>& outputs) {
+} // namespace
+
+void SaveOutputs(const std::string& folder, const std::vector<Array>& outputs) {
     std::error_code error;
     std::filesystem::create_directories(folder, error);
     if (error) {
@@ -94,14 +74,15 @@ void Save(const std::string& folder, const std::vector<Array>& outputs) {
     WriteFiles(files);
 }
 
-} // namespace
-
 InputShapes ShapesOf(const Request& request) {
     std::error_code ignored;
     if (request.inputs.files.empty() || !std::filesystem::is_regular_file(request.model, ignored)) {
         return request.options.shapes; // a pipe can be read only once
     }
-    const std::vector<Port> inputs = ReadInputPorts(request.model);
+    return ShapesOf(request, ReadInputPorts(request.model));
+}
+
+InputShapes ShapesOf(const Request& request, const std::vector<Port>& inputs) {
     InputShapes shapes = ShapesOfFiles(inputs, request.inputs);
     for (const auto& [name, dims] : request.options.shapes) {
         for (const Port& port : inputs) {
@@ -122,16 +103,19 @@ Model LoadModel(const Request& request, ModelOptions options) {
 }
 
 int Run(const Request& request) {
+    if (request.json || HasFolder(request)) {
+        return RunFolder(request);
+    }
     const Model model = LoadModel(request, request.options);
     const std::vector<std::string> labels =
         request.labels.empty() ? std::vector<std::string>() : ReadLabels(request.labels);
     if (!request.labels.empty()) {
-        CheckLabels(request, model, labels.size());
+        CheckLabels(request.labels, model.Outputs(), labels.size());
     }
 
     const std::vector<Array> outputs = model.Run(ReadInputs(model.Inputs(), request.inputs, Missing::IsAnError));
     if (!request.output.empty()) {
-        Save(request.output, outputs);
+        SaveOutputs(request.output, outputs);
     }
     for (size_t index = 0; index < outputs.size(); ++index) {
         const Port& port = model.Outputs()[index];

@@ -124,10 +124,12 @@ void RequireShapes(const ModelSource& source, const InputShapes& shapes, const c
             const std::string name = Printable(port.name);
             throw armnn::InvalidArgumentException(WithOrigin(
                 source.origin,
-                fmt::format("the input '{}' is {}: give the free sizes {}", name, ToString(port),
-                            option != nullptr
-                                ? option
-                                : fmt::format("with --shape {}=SIZE,SIZE,... or in ModelOptions::shapes", name))));
+                fmt::format(
+                    "the input '{}' is {}: give the free sizes {}", name, ToString(port),
+                    option != nullptr
+                        ? option
+                        : fmt::format("with --shape {}=SIZE,SIZE,... or in ModelOptions::shapes (shapes= in Python)",
+                                      name))));
         }
     }
 }

@@ -37,6 +37,17 @@ std::vector<uint8_t> Difference() {
     return writer.Finish(inputs, outputs);
 }
 
+/// x + x, on enough elements for several threads.
+std::vector<uint8_t> LargeSum() {
+    constexpr int kAdd = 0;
+    const TensorInfo info({1 << 21}, DataType::Float32);
+    TfLiteWriter writer;
+    const int x = writer.Tensor("x", info);
+    const int y = writer.Tensor("y", info);
+    writer.Operator(kAdd, {x, x}, {y});
+    return writer.Finish({x}, {y});
+}
+
 } // namespace
 
 int main(int /*argc*/, char** argv) {
@@ -47,6 +58,7 @@ int main(int /*argc*/, char** argv) {
     Save(folder + "/image.tflite", Echo({{1, 4, 6, 3}, DataType::Float32}));
     Save(folder + "/planes.tflite", Echo({{1, 3, 4, 6}, DataType::QAsymmS8, 0.1F, 0}));
     Save(folder + "/difference.tflite", Difference());
+    Save(folder + "/large.tflite", LargeSum());
     Save(folder + "/free.tflite", Echo({{1, 1, 1, 3}, DataType::Float32}, {-1, -1, -1, 3}));
     for (const Example& example : Examples()) {
         for (const bool channelsFirst : {false, true}) {

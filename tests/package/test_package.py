@@ -48,6 +48,15 @@ def test_a_sample_backend_builds_and_conforms(prefix, tmp_path, name, backend):
     )
 
 
+def test_the_library_exports_the_api_only(prefix):
+    names = call(
+        "nm", "--dynamic", "--defined-only", "--just-symbols", next(prefix.rglob("libtenon.so"))
+    ).stdout.split()
+    assert "_ZN5tenon7VersionEv" in names
+    assert [name for name in names if not re.match(r"_Z[A-Z]+\d+(armnn|tenon)", name)] == []
+    assert [name for name in names if re.search(r"5tenon\d+(neon|onnx|opencl|reference|tflite)", name)] == []
+
+
 def test_the_minimal_backend_is_under_100_lines():
     assert len((SOURCE / "samples/backend-minimal/Minimal.cpp").read_text().splitlines()) < 100
 

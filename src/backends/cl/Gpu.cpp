@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -54,7 +56,16 @@ cl::Device FindDevice(const std::string& name) {
 
 } // namespace
 
+void RefuseIfForked() {
+    static const pid_t starter = getpid();
+    if (getpid() != starter) {
+        throw armnn::BackendUnavailableException(
+            "OpenCL was started before this process was forked, and drivers don't survive that; spawn it instead");
+    }
+}
+
 std::shared_ptr<const Gpu> Gpu::Choose(std::string name) {
+    RefuseIfForked();
     const char* variable = std::getenv("TENON_GPU_DEVICE");
     if (name.empty() && variable != nullptr) {
         name = variable;

@@ -35,4 +35,7 @@ struct Gpu {
     size_t largestAllocation;
 };
 
+/// Throws BackendUnavailableException in any process but the one that called it first.
+void RefuseIfForked();
+
 } // namespace tenon::opencl

@@ -22,6 +22,7 @@ public:
 
     /// For enqueueing something.
     const cl::CommandQueue& Queue() {
+        RefuseIfForked();
         isBusy_ = true;
         return queue_;
     }

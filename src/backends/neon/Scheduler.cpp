@@ -2,10 +2,13 @@
 
 #include "UsableCores.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <chrono>
 #include <map>
 #include <system_error>
+#include <utility>
 
 namespace tenon::neon {
 namespace {
@@ -41,7 +44,17 @@ bool Spin(Condition isDone, std::chrono::steady_clock::duration limit = std::chr
 
 std::shared_ptr<Scheduler> Scheduler::Shared(size_t threads) {
     static std::mutex mutex;
-    static std::map<size_t, std::weak_ptr<Scheduler>> pools;
+    static auto& pools = *new std::map<size_t, std::weak_ptr<Scheduler>>(); // a fork may come after static objects go
+    [[maybe_unused]] static const int handlers =
+        pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); },
+                       [] {
+                           mutex.unlock();
+                           for (const auto& entry : pools) {
+                               if (const std::shared_ptr<Scheduler> pool = entry.second.lock()) {
+                                   pool->ForgetWorkers();
+                               }
+                           }
+                       });
     if (threads == 0) {
         threads = std::min(UsableCores(), kMostThreads);
     }
@@ -66,7 +79,22 @@ Scheduler::~Scheduler() {
 }
 
 size_t Scheduler::Engage(double nanoseconds, double leastEach) {
-    const auto wanted = static_cast<size_t>(std::clamp(nanoseconds / leastEach, 1.0, static_cast<double>(Threads())));
+    return Start(static_cast<size_t>(std::clamp(nanoseconds / leastEach, 1.0, static_cast<double>(Threads()))));
+}
+
+void Scheduler::ForgetWorkers() {
+    // New objects take the place of those that another thread may have held, or that would wait for one.
+    std::construct_at(&starting_);
+    lostWorkers_ = std::max(lostWorkers_, workers_.size());
+    for (std::thread& worker : workers_) {
+        std::construct_at(&worker);
+    }
+    workers_.clear();
+    gate_ = 0;
+    isBusy_ = false;
+}
+
+size_t Scheduler::Start(size_t wanted) {
     const std::scoped_lock lock(starting_);
     try {
         while (workers_.size() + 1 < wanted) {
@@ -81,6 +109,9 @@ size_t Scheduler::Engage(double nanoseconds, double leastEach) {
 bool Scheduler::TryToShare(const Job& job) {
     if (isBusy_.exchange(true, std::memory_order_acquire)) {
         return false;
+    }
+    if (lostWorkers_ > 0) {
+        Start(std::exchange(lostWorkers_, 0) + 1);
     }
     job_ = job;
     for (size_t thread = 0; thread < job.threads; ++thread) {

@@ -66,6 +66,10 @@ private:
         size_t end = 0;
     };
 
+    /// Returns how many threads there are then, the caller among them, up to `wanted`.
+    size_t Start(size_t wanted);
+    /// In a forked process, which has none of the workers.
+    void ForgetWorkers();
     bool TryToShare(const Job& job);
     void TakeTasks(size_t thread);
     void Work(size_t thread);
@@ -73,6 +77,7 @@ private:
     std::vector<Share> shares_;
     std::mutex starting_;
     std::vector<std::thread> workers_;
+    size_t lostWorkers_ = 0; // to a fork; the next job starts as many
     std::atomic<bool> isBusy_ = false;
     std::atomic<bool> isStopping_ = false;
 

@@ -1,0 +1,12 @@
+# The .deb, which cpack makes. It has the library, its headers and the command.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME tenon-nn)
+set(CPACK_PACKAGE_CONTACT "Tenon contributors")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Runs TFLite, ONNX and Arm NN models on CPUs and OpenCL GPUs.")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS opencl-icd)
+include(CPack)

@@ -1,0 +1,221 @@
+#include <tenon/Model.hpp>
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <cstring>
+
+// tenon._core: models that run on buffers. Arrays and their conversion are the Python side's job.
+namespace tenon::python {
+namespace {
+
+namespace nb = nanobind;
+
+/// Names come from model files, and need not be valid UTF-8.
+nb::object Text(std::string_view text) {
+    return nb::steal(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
+}
+
+std::string Bytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+/// Holds a contiguous array's memory.
+class View {
+public:
+    View() = default;
+    View(const View&) = delete;
+    View& operator=(const View&) = delete;
+    ~View() { PyBuffer_Release(&buffer_); }
+
+    void* Open(nb::handle array, size_t bytes, bool isWritten) {
+        if (PyObject_GetBuffer(array.ptr(), &buffer_, isWritten ? PyBUF_WRITABLE : PyBUF_SIMPLE) != 0) {
+            throw nb::python_error();
+        }
+        if (static_cast<size_t>(buffer_.len) != bytes) {
+            throw nb::value_error("an array has the wrong size");
+        }
+        return buffer_.buf;
+    }
+
+private:
+    Py_buffer buffer_{};
+};
+
+struct Buffers {
+    Buffers(const nb::list& arrays, const std::vector<Port>& ports, bool areWritten)
+        : views(ports.size()), list(ports.size()) {
+        if (arrays.size() != ports.size()) {
+            throw nb::value_error("there must be an array for each port");
+        }
+        for (size_t index = 0; index < ports.size(); ++index) {
+            list[index].address = views[index].Open(arrays[index], ports[index].info.GetNumBytes(), areWritten);
+        }
+    }
+
+    std::vector<View> views;
+    std::vector<PortBuffer> list;
+};
+
+/// `runner` is the model or a session of it.
+template <typename Runner>
+void RunOn(Runner& runner, const Model& model, const nb::list& inputs, const nb::list& outputs) {
+    const Buffers given(inputs, model.Inputs(), false);
+    const Buffers taken(outputs, model.Outputs(), true);
+    const nb::gil_scoped_release release;
+    runner.Run(Span<const PortBuffer>(given.list), Span<const PortBuffer>(taken.list));
+}
+
+using OptionValue = std::variant<bool, int, float, std::string>;
+using OptionGroups = std::map<std::string, std::map<std::string, OptionValue>>;
+
+ModelOptions OptionsOf(std::vector<std::string> backends, unsigned int threads, const std::vector<nb::bytes>& paths,
+                       const OptionGroups& groups, bool fusion, bool fp16) {
+    ModelOptions options;
+    options.backends = std::move(backends);
+    options.threads = threads;
+    options.fusion = fusion;
+    options.reduceFp32ToFp16 = fp16;
+    std::ranges::transform(paths, std::back_inserter(options.backendPaths), Bytes);
+    for (const auto& [backend, values] : groups) {
+        armnn::BackendOptions& group = options.backendOptions.emplace_back(backend);
+        for (const auto& entry : values) {
+            std::visit([&](const auto& value) { group.AddOption({entry.first, value}); }, entry.second);
+        }
+    }
+    return options;
+}
+
+nb::list Describe(const std::vector<Port>& ports) {
+    nb::list list;
+    for (const Port& port : ports) {
+        const TensorInfo& info = port.info;
+        list.append(nb::make_tuple(Text(port.name), Text(port.alias), DimsOf(info), port.freeAxes,
+                                   armnn::GetDataTypeName(info.GetDataType()),
+                                   info.IsQuantized() ? info.GetQuantizationScale() : 0, info.GetQuantizationOffset()));
+    }
+    return list;
+}
+
+nb::list Placement(const Model& model) {
+    nb::list list;
+    for (const LayerReport& layer : model.Report().layers) {
+        nb::dict refusals;
+        for (const Refusal& refusal : layer.refusals) {
+            refusals[Text(refusal.backend)] = Text(refusal.reason);
+        }
+        list.append(nb::make_tuple(Text(layer.name), Text(layer.operation), Text(layer.backend), Text(layer.workload),
+                                   refusals));
+    }
+    return list;
+}
+
+/// Each step's workload, backend, layers and seconds in each run.
+nb::list Profile(const Model& model, const nb::list& inputs, size_t runs) {
+    const NetworkReport& report = model.Report();
+    const Buffers given(inputs, report.inputs, false);
+    std::vector<std::vector<double>> times(report.steps.size());
+    {
+        const nb::gil_scoped_release release;
+        std::vector<Array> arrays;
+        for (size_t index = 0; const Port& port : report.inputs) {
+            arrays.push_back(Array::FromBytes(port.info, given.list[index++].address, port.info.GetNumBytes()));
+        }
+        const Observer observer{[&](const Event& event) {
+                                    if (event.part.empty()) {
+                                        times[event.step].push_back(
+                                            std::chrono::duration<double>(event.duration).count());
+                                    }
+                                },
+                                nullptr};
+        std::vector<Array> outputs = model.Run(arrays);
+        for (size_t run = 0; run < runs; ++run) {
+            model.Run(arrays, outputs, &observer);
+        }
+    }
+    nb::list list;
+    for (size_t index = 0; const StepReport& step : report.steps) {
+        list.append(nb::make_tuple(Text(step.workload), Text(step.backend), step.layers, times[index++]));
+    }
+    return list;
+}
+
+/// The sizes of each input, in order.
+Model Planned(const Model& model, const std::vector<Dims>& sizes) {
+    InputShapes shapes;
+    for (size_t index = 0; const Port& port : model.Inputs()) {
+        shapes[port.name] = sizes.at(index++);
+    }
+    const Model planned = model.WithShapes(shapes);
+    planned.Report();
+    return planned;
+}
+
+void RaiseInPython(const std::exception_ptr& failure, void* /*payload*/) {
+    const auto raise = [](PyObject* type, const std::exception& error) {
+        PyErr_SetObject(type, Text(error.what()).ptr());
+    };
+    try {
+        std::rethrow_exception(failure);
+    } catch (const armnn::FileNotFoundException& error) {
+        raise(PyExc_FileNotFoundError, error);
+    } catch (const armnn::RuntimeException& error) {
+        raise(PyExc_RuntimeError, error);
+    } catch (const armnn::BackendUnavailableException& error) {
+        raise(PyExc_RuntimeError, error);
+    } catch (const armnn::Exception& error) {
+        raise(PyExc_ValueError, error);
+    }
+}
+
+struct Stream {
+    Model model;
+    Session session{model};
+};
+
+void Define(nb::module_& module) {
+    const nb::call_guard<nb::gil_scoped_release> withoutGil;
+    nb::set_leak_warnings(false); // a forked process keeps its parent's models
+    nb::register_exception_translator(RaiseInPython);
+    module.attr("version") = Version();
+
+    nb::class_<ModelOptions>(module, "Options").def(nb::new_(&OptionsOf));
+    nb::class_<Model>(module, "Model")
+        .def(nb::new_([](const nb::bytes& path, const ModelOptions& options, const InputShapes& shapes) {
+            const std::string file = Bytes(path);
+            const nb::gil_scoped_release release;
+            ModelOptions shaped = options;
+            shaped.shapes = shapes;
+            return Model(file, shaped);
+        }))
+        .def("planned", Planned, withoutGil)
+        .def(
+            "plan", [](const Model& model) { model.Report(); }, withoutGil)
+        .def("inputs", [](const Model& model) { return Describe(model.Inputs()); })
+        .def("outputs", [](const Model& model) { return Describe(model.Outputs()); })
+        .def("placement", Placement)
+        .def("profile", Profile)
+        .def("run", [](const Model& model, const nb::list& in, const nb::list& out) { RunOn(model, model, in, out); });
+    nb::class_<Stream>(module, "Session")
+        .def(nb::new_([](const Model& model) { return Stream{model}; }))
+        .def(
+            "reset", [](Stream& stream) { stream.session.Reset(); }, withoutGil)
+        .def("run", [](Stream& stream, const nb::list& in, const nb::list& out) {
+            RunOn(stream.session, stream.model, in, out);
+        });
+
+    module.def("backends", [](const ModelOptions& options) {
+        nb::list list;
+        for (const BackendStatus& backend : ListBackends(options)) {
+            list.append(nb::make_tuple(Text(backend.id), backend.available, Text(backend.description)));
+        }
+        return list;
+    });
+}
+
+} // namespace
+} // namespace tenon::python
+
+NB_MODULE(_core, module) { tenon::python::Define(module); } // NOLINT: nanobind's macro

@@ -1,0 +1,30 @@
+"""Runs trained neural networks on a preference list of backends.
+
+model = tenon.load("model.tflite", backends=["GpuAcc", "CpuAcc"], threads=2)
+scores = model(image)[0]
+"""
+
+from pathlib import Path
+
+from tenon._arrays import Outputs, Port
+from tenon._core import version as __version__
+from tenon._model import Backend, Layer, Model, Session, Step, backends, load
+
+__all__ = [
+    "Backend",
+    "Layer",
+    "Model",
+    "Outputs",
+    "Port",
+    "Session",
+    "Step",
+    "__version__",
+    "backends",
+    "load",
+    "prefix",
+]
+
+
+def prefix() -> Path:
+    """The folder with the library, its headers and the command. Give it to CMAKE_PREFIX_PATH to build a plugin."""
+    return Path(__file__).parent

@@ -1,0 +1,141 @@
+"""A model's inputs and outputs, and how a caller's values become the arrays that it takes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+DTYPES = {
+    "Float32": "float32",
+    "Float16": "float16",
+    "Boolean": "bool",
+    "Signed32": "int32",
+    "Signed64": "int64",
+    "UInt8": "uint8",
+    "Int8": "int8",
+    "Int16": "int16",
+    "QAsymmU8": "uint8",
+    "QAsymmS8": "int8",
+    "QSymmS8": "int8",
+    "QSymmS16": "int16",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Port:
+    """An input or an output. If it has a scale it is quantized, and a real number is scale * (stored - zero_point)."""
+
+    name: str
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    scale: float | None = None
+    zero_point: int = 0
+    free_axes: tuple[int, ...] = ()
+    """Where an input takes any size."""
+    alias: str = ""
+    """Its name in the model's signature."""
+
+    def __str__(self) -> str:
+        sizes = ("?" if axis in self.free_axes else str(size) for axis, size in enumerate(self.shape))
+        return f"{self.name!r} {self.dtype}[{','.join(sizes)}]"
+
+    def quantize(self, reals: Array) -> Array:
+        """As the runtime does: in float32, with halves to even, saturating, and NaN as the zero point."""
+        assert self.scale is not None
+        limits = np.iinfo(self.dtype)
+        with np.errstate(over="ignore"):
+            steps = np.nan_to_num(np.rint(reals.astype(np.float32) * (np.float32(1) / np.float32(self.scale))))
+        return np.asarray(np.clip(steps + self.zero_point, limits.min, limits.max), self.dtype)
+
+    def dequantize(self, stored: Array) -> Array:
+        """The real numbers of a quantized array, as float32. Any other stays as it is."""
+        return stored if self.scale is None else np.asarray((stored.astype(np.float32) - self.zero_point) * self.scale)
+
+
+def port_of(name: str, alias: str, sizes: list[int], free: list[int], kind: str, scale: float, zero: int) -> Port:
+    return Port(name, tuple(sizes), np.dtype(DTYPES[kind]), scale or None, zero if scale else 0, tuple(free), alias)
+
+
+def positions_of(ports: Sequence[Port]) -> dict[str, int]:
+    """A port's own name comes before another's alias."""
+    aliases = {port.alias: index for index, port in enumerate(ports) if port.alias}
+    return aliases | {port.name: index for index, port in reversed(list(enumerate(ports)))}
+
+
+def listed(ports: Sequence[Port]) -> str:
+    return ", ".join(map(str, ports))
+
+
+class Outputs(tuple[Array, ...]):
+    """A run's arrays, in the model's order. They are also indexed by name."""
+
+    positions: Mapping[str, int]
+    names: tuple[str, ...]
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str) and key not in self.positions:
+            raise KeyError(f"no output is named {key!r}; the names are {', '.join(map(repr, self.names))}")
+        return super().__getitem__(self.positions[key] if isinstance(key, str) else key)
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name in self.positions
+
+    def keys(self) -> tuple[str, ...]:
+        """The names, so that dict(outputs) works."""
+        return self.names
+
+
+def in_order(ports: Sequence[Port], values: Sequence[object], named: Mapping[str, object]) -> list[object]:
+    """A value for each port. A lone mapping stands for keywords, since names need not be identifiers."""
+    if len(values) == 1 and isinstance(values[0], Mapping):
+        values, named = (), {**values[0], **named}
+    if len(values) > len(ports):
+        raise TypeError(f"{len(values)} arrays are given, but the model's inputs are {listed(ports)}")
+    given = dict(enumerate(values))
+    positions = positions_of(ports)
+    for name, value in named.items():
+        if name not in positions:
+            raise TypeError(f"no input is named {name!r}; the inputs are {listed(ports)}")
+        if positions[name] in given:
+            raise TypeError(f"the input {name!r} is given twice")
+        given[positions[name]] = value
+    if missing := [port for index, port in enumerate(ports) if index not in given]:
+        raise TypeError(f"no array is given for {listed(missing)}")
+    return [given[index] for index in range(len(ports))]
+
+
+def converted(port: Port, value: Any) -> Array:
+    """Contiguous and of the port's type. It is the caller's own memory if that is so already."""
+    is_foreign = not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__")
+    array: Array = np.from_dlpack(value) if is_foreign else np.asarray(value)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"the input {port} needs numbers, and not {array.dtype}")
+    if array.dtype.newbyteorder("=") == port.dtype or port.dtype.kind == "f":
+        return np.asarray(array, port.dtype, order="C")
+    if port.scale is not None:
+        if array.dtype.kind != "f":
+            raise TypeError(
+                f"the input {port} is quantized, and {array.dtype} could mean stored values or real ones: "
+                f"give {port.dtype} for stored values, or floats for real ones"
+            )
+        return np.asarray(port.quantize(array), order="C")
+    with np.errstate(invalid="ignore"):
+        whole = np.asarray(array, port.dtype, order="C")
+    if not np.array_equal(whole, array):
+        raise ValueError(f"the input {port} can't hold {array[whole != array].flat[0]}")
+    return whole
+
+
+def shape_for(port: Port, shape: tuple[int, ...]) -> tuple[int, ...]:
+    """The shape that an array gives a port. Sizes of 1 may differ, and one item may stand for a batch."""
+    for candidate in (shape, (1, *shape)):
+        sizes = enumerate(zip(candidate, port.shape, strict=False))
+        if len(candidate) == len(port.shape) and all(axis in port.free_axes or a == b for axis, (a, b) in sizes):
+            return candidate
+    if [size for size in shape if size != 1] == [size for size in port.shape if size != 1]:
+        return port.shape
+    raise ValueError(f"the input {port} can't take the shape {list(shape)}")
