@@ -118,7 +118,7 @@ def main() -> int:
         np.save(folder / "input.npy", values)
         exact = run_litert(paths["float"], values, OpResolverType.BUILTIN_REF)
         for path in paths.values():
-            # Each rounds in its own way, so Tenon may be as far from LiteRT as quantizing has moved LiteRT, and half more.
+            # Each rounds in its own way, so Tenon may be 1.5 times as far from LiteRT as quantizing has moved LiteRT.
             expected = run_litert(path, values, OpResolverType.BUILTIN_REF)
             allowed = 1e-4 + 1.5 * distance(expected, exact)
             command = [arguments.tenon, "run", path, "-c", arguments.backends, "-i", folder / "input.npy", "-o", folder]

@@ -1,6 +1,6 @@
 """Runs ONNX's own tests of single operators. Each must pass, or be refused with a message.
 
-Inputs that Tenon needs at load time are made initializers. A second run makes all but the first input so, as weights are.
+Inputs that Tenon needs at load time are made initializers. A second run does so with all but the first input.
 """
 
 import argparse

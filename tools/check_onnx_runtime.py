@@ -55,7 +55,7 @@ class Checker:
         self.tenon, self.backends, self.folder = tenon, backends, folder
 
     def errors(self, model: Path, feed: Feed) -> NDArray[np.float64]:
-        """As shares of the largest output. ONNX Runtime runs the nodes as they stand, since its byte sums may saturate."""
+        """As shares of the largest output. ONNX Runtime is not to fuse nodes, since its byte sums may saturate."""
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         expected = onnxruntime.InferenceSession(model, options).run(None, feed)[0]

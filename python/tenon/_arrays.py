@@ -92,7 +92,7 @@ class Outputs(tuple[Array, ...]):
 def in_order(ports: Sequence[Port], values: Sequence[object], named: Mapping[str, object]) -> list[object]:
     """A value for each port. A lone mapping stands for keywords, since names need not be identifiers."""
     if len(values) == 1 and isinstance(values[0], Mapping):
-        values, named = (), {**values[0], **named}
+        return in_order(ports, (), {**values[0], **named})
     if len(values) > len(ports):
         raise TypeError(f"{len(values)} arrays are given, but the model's inputs are {listed(ports)}")
     given = dict(enumerate(values))

@@ -85,7 +85,8 @@ class Plan:
     def as_they_are(self, values: Sequence[Any], named: Mapping[str, Any]) -> list[Array] | None:
         """The short way for arrays that need nothing done to them."""
         if len(values) == 1 and not named and type(values[0]) is dict:
-            values, named = (), values[0]
+            named = values[0]
+            values = ()
         if len(values) + len(named) != len(self.inputs):
             return None
         arrays = []

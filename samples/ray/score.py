@@ -3,7 +3,7 @@
     pip install "ray[data]" pillow
     python score.py MODEL IMAGES RESULTS
 
-It joins the cluster that RAY_ADDRESS names, or else starts a local one. Each node needs Tenon, but not the model's file.
+It joins the cluster that RAY_ADDRESS names, or else starts a local one. Each node needs Tenon, but not the model.
 """
 
 import argparse

@@ -67,6 +67,33 @@ void Assembler::AddOutput(ValueId value) {
     listing_.outputs.push_back(value);
 }
 
+bool Assembler::TryToPair(const Program::Instruction& first, Program::Instruction& second) const {
+    const auto opOf = [&](const Program::Instruction& instruction) {
+        return std::ranges::find(kPairedOps, instruction.kernel,
+                                 [&](Op op) { return kernels_.findRealMap(op, Lane::F32); });
+    };
+    const auto reads = [&](const Program::Instruction& instruction) {
+        return std::ranges::count(instruction.inputs, first.output) > 0;
+    };
+    const bool isReversed = second.inputs[1] == first.output;
+    if (opOf(first) == std::end(kPairedOps) || opOf(second) == std::end(kPairedOps) ||
+        isReversed == (second.inputs[0] == first.output) || std::ranges::count_if(listing_.instructions, reads) > 1 ||
+        std::ranges::count(listing_.outputs, first.output) > 0) {
+        return false;
+    }
+    second.kernel = kernels_.findPair(*opOf(first), *opOf(second), isReversed);
+    second.inputs = {first.inputs[0], first.inputs[1], second.inputs[isReversed ? 0 : 1]};
+    return true;
+}
+
+Program Assembler::Finish(bool streams) && {
+    std::vector<Program::Instruction>& instructions = listing_.instructions;
+    for (auto first = instructions.begin(); first != instructions.end() && first + 1 != instructions.end();) {
+        first = TryToPair(*first, first[1]) ? instructions.erase(first) : first + 1;
+    }
+    return {kernels_, std::move(listing_), streams};
+}
+
 ValueId Assembler::Emit(MapKernel kernel, const std::vector<ValueId>& inputs, Lane result,
                         const MapParameters& parameters) {
     if (kernel == nullptr) {

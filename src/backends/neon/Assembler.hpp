@@ -28,9 +28,12 @@ public:
     /// Replaces each byte by its entry of a table of 256.
     ValueId LookUp(ValueId bytes, const std::vector<uint8_t>& table, DataType result);
 
-    Program Finish(bool streams) && { return {kernels_, std::move(listing_), streams}; }
+    Program Finish(bool streams) &&;
 
 private:
+    /// Makes the second instruction do the first one's work too, if there is a kernel for that.
+    bool TryToPair(const Program::Instruction& first, Program::Instruction& second) const;
+
     ValueId Emit(MapKernel kernel, const std::vector<ValueId>& inputs, Lane result,
                  const MapParameters& parameters = {});
     ValueId EmitWithTable(MapKernel kernel, const std::vector<ValueId>& inputs, Lane result,

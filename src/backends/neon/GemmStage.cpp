@@ -136,7 +136,14 @@ private:
     }
 
     void ChooseBlocks() {
-        const size_t shares = PanelShares();
+        // Long layers get several tasks for each thread, so that a core that is slow or shared is helped out.
+        constexpr size_t kCachedWeights = 600 << 10;
+        const size_t tasks = threads * (threads > 1 && nanoseconds > 40'000.0 * static_cast<double>(threads) ? 4 : 1);
+        size_t shares = PanelShares();
+        while (shares > 1 && 2 * shares <= std::min(tasks, panels_.list.size()) &&
+               weightBytes / shares > kCachedWeights) {
+            shares *= 2;
+        }
         for (size_t share = 0; share <= shares; ++share) {
             shares_.push_back(panels_.list.data() + panels_.list.size() * share / shares);
         }
@@ -146,7 +153,10 @@ private:
         const size_t fitting = weightBytes / shares > (256 << 10)
                                    ? (400 << 10) / PixelBytes()
                                    : (32 << 10) / (PixelBytes() + grid_.outputChannels * elementBytes_);
-        const size_t sharers = DivideUp(threads, shares);
+        const size_t helped = weightBytes / shares > kCachedWeights
+                                  ? 1
+                                  : std::clamp<size_t>(Pixels() / kTileMultiple, 1, DivideUp(tasks, shares));
+        const size_t sharers = std::max(helped / DivideUp(threads, shares), size_t{1}) * DivideUp(threads, shares);
         const size_t count = RoundUp(DivideUp(Pixels(), std::max(fitting, 4 * kTileMultiple)), sharers);
         const size_t each = DivideUp(Pixels(), count);
 

@@ -186,6 +186,10 @@ constexpr size_t kBlock = 64;
 /// may be an input of the same width. Returns false if an integer was divided by zero.
 using MapKernel = bool (*)(const MapParameters&, const std::byte* const* inputs, std::byte* output, size_t count);
 
+/// Operators that cost less than storing their result, so that two in a row are one kernel.
+constexpr ElementwiseOp kPairedOps[] = {ElementwiseOp::Addition, ElementwiseOp::Subtraction,
+                                        ElementwiseOp::Multiplication};
+
 /// How a conversion treats what its target can't hold exactly.
 enum class Rounding {
     Nearest, ///< and saturates; to and from integers, with the parameters' quantization
@@ -248,6 +252,8 @@ struct Kernels {
 
     // A row of the elementwise table on one kind of lane, or null. A predicate writes bytes of 0 and 1.
     MapKernel (*findRealMap)(ElementwiseOp op, Lane lane);
+    /// second(first(a, b), c) or, if `isReversed`, second(c, first(a, b)), on floats, for two of kPairedOps.
+    MapKernel (*findPair)(ElementwiseOp first, ElementwiseOp second, bool isReversed);
     MapKernel (*findIntegerMap)(ElementwiseOp op, Lane lane, bool wraps);
 
     /// A binary row from quantized bytes to bytes, in one pass through Domain::Float32, or null.

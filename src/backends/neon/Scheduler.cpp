@@ -16,8 +16,9 @@ namespace {
 constexpr uint32_t kOpen = 1;
 constexpr uint32_t kEntered = 2;
 
-/// Long enough to bridge the small layers between two large ones. After that a worker sleeps.
-constexpr std::chrono::microseconds kSpinTime{200};
+/// Long enough to bridge the small layers between two large ones, and the wait for a slow core. After that a worker
+/// sleeps.
+constexpr std::chrono::microseconds kSpinTime{1000};
 
 /// Spins until `isDone`, giving way to other threads now and then. Returns false if `limit` passes first.
 template <typename Condition>

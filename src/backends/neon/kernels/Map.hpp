@@ -28,7 +28,14 @@ template <typename Signature, typename Expression, typename Math>
             Expression(), math, [&](size_t slot) { return Load(kTag<T>, inputs[slot] + index * sizeof(T)); });
     };
 
-    if constexpr (!Signature::kIsPredicate) {
+    if constexpr (std::is_same_v<T, float> && Signature::kOp <= ElementwiseOp::Multiplication) {
+        // These wait for memory alone. Loads ahead of the stores keep more lines in flight.
+        for (size_t index = 0; index < count; index += 4 * kLanes<T>) {
+            Vec<T> results[4];
+            Unroll<4>([&](auto part) { results[part] = evaluate(index + part * kLanes<T>); });
+            Unroll<4>([&](auto part) { sink.Put(results[part], (index + part * kLanes<T>)*sizeof(T)); });
+        }
+    } else if constexpr (!Signature::kIsPredicate) {
 #pragma GCC unroll 4
         for (size_t index = 0; index < count; index += kLanes<T>) {
             sink.Put(evaluate(index), index * sizeof(T));

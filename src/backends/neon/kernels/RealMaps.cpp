@@ -98,6 +98,33 @@ MapKernel FindRealMap(Op op, Lane lane) {
     return kernel;
 }
 
+template <Op First, Op Second, bool IsReversed>
+struct Pair {
+    template <Op Wanted>
+    static HWY_INLINE Vec<float> Apply(Vec<float> a, Vec<float> b) {
+        return Wanted == Op::Addition ? hn::Add(a, b) : (Wanted == Op::Subtraction ? hn::Sub(a, b) : hn::Mul(a, b));
+    }
+
+    HWY_INLINE Vec<float> operator()(RealMath<float>& /*math*/, Vec<float> a, Vec<float> b, Vec<float> c) const {
+        return IsReversed ? Apply<Second>(c, Apply<First>(a, b)) : Apply<Second>(Apply<First>(a, b), c);
+    }
+};
+
+MapKernel FindPair(Op first, Op second, bool isReversed) {
+    constexpr size_t kCount = std::size(kPairedOps);
+    MapKernel kernel = nullptr;
+    Unroll<kCount * kCount>([&](auto index) {
+        constexpr Op kFirst = kPairedOps[index / kCount];
+        constexpr Op kSecond = kPairedOps[index % kCount];
+        using Three = Signature<kSecond, 3, Operands::Reals>;
+        if (first == kFirst && second == kSecond) {
+            kernel = isReversed ? Map<Three, Pair<kFirst, kSecond, kSecond == Op::Subtraction>, RealMath<float>>
+                                : Map<Three, Pair<kFirst, kSecond, false>, RealMath<float>>;
+        }
+    });
+    return kernel;
+}
+
 MapKernel FindQuantizedMap(Op op) {
     MapKernel kernel = nullptr;
     VisitElementwiseRow(op, [&]<typename Signature, typename Expression>(Signature, Expression) {
@@ -119,6 +146,7 @@ template <InstructionSet>
 void InstallRealMaps(Kernels& kernels) {
     using namespace TENON_ISA;
     kernels.findRealMap = FindRealMap;
+    kernels.findPair = FindPair;
     kernels.findQuantizedMap = FindQuantizedMap;
 }
 
