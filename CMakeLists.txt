@@ -4,6 +4,7 @@ project(Tenon VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "An inference runtime with
 option(TENON_WITH_OPENCL "Build GpuAcc and the operators of include/tenon/gpu" ON)
 option(TENON_WITH_ONNX "Read ONNX models, with protobuf" ON)
 option(TENON_BUILD_COMMAND "Build the tenon command" ${PROJECT_IS_TOP_LEVEL})
+option(TENON_BUILD_FUZZER "With the tests and Clang: instrument the library for libFuzzer, and build its targets" OFF)
 option(TENON_BUILD_PYTHON "Build the Python module, with nanobind" OFF)
 option(TENON_BUILD_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_BUILD_TESTS "Build the tests and the benchmarks" OFF)

@@ -6,6 +6,9 @@ if(NOT CMAKE_CROSSCOMPILING)
     target_link_libraries(streaming_add PRIVATE Tenon::tenon fmt::fmt tenon_highway)
 endif()
 
+add_executable(load_scaling LoadScaling.cpp)
+target_link_libraries(load_scaling PRIVATE tenon_test_support fmt::fmt)
+
 if(TENON_WITH_OPENCL)
     add_executable(gpu_bench GpuBench.cpp Networks.cpp)
     target_link_libraries(gpu_bench PRIVATE Tenon::tenon OpenCL::OpenCL tenon_json)

@@ -27,6 +27,12 @@ function(tenon_add_part name)
     target_include_directories(tenon_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${PROJECT_SOURCE_DIR}/include)
     list(TRANSFORM part_USES PREPEND tenon_)
     target_link_libraries(tenon_${name} PUBLIC ${part_USES} PRIVATE fmt::fmt)
+        if(TENON_BUILD_FUZZER AND name MATCHES "neon|reference")
+        # Tracing comparisons would make the kernels' loops many times slower.
+        target_compile_options(tenon_${name} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
+    elseif(TENON_BUILD_FUZZER)
+        target_compile_options(tenon_${name} PRIVATE -fsanitize=fuzzer-no-link)
+    endif()
     target_sources(tenon PRIVATE $<TARGET_OBJECTS:tenon_${name}>)
 endfunction()
 

@@ -161,6 +161,8 @@ void RaiseInPython(const std::exception_ptr& failure, void* /*payload*/) {
         std::rethrow_exception(failure);
     } catch (const armnn::FileNotFoundException& error) {
         raise(PyExc_FileNotFoundError, error);
+    } catch (const tenon::MemoryLimitException& error) {
+        raise(PyExc_MemoryError, error);
     } catch (const armnn::RuntimeException& error) {
         raise(PyExc_RuntimeError, error);
     } catch (const armnn::BackendUnavailableException& error) {

@@ -2,7 +2,7 @@
 add_library(tenon SHARED)
 add_library(Tenon::tenon ALIAS tenon)
 set_target_properties(tenon PROPERTIES
-        LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map
+    LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
     EXPORT_NO_SYSTEM ON) # so that a program finds our armnn/ before one that Arm NN has installed
 target_link_options(tenon PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)

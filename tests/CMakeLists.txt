@@ -1,6 +1,6 @@
 # The tests see the library as its users do: through the public headers.
 add_library(tenon_test_support STATIC
-    support/Examples.cpp support/Net.cpp support/RandomGraph.cpp support/TfLiteWriter.cpp)
+    support/Examples.cpp support/LargeGraphs.cpp support/Net.cpp support/RandomGraph.cpp support/TfLiteWriter.cpp)
 target_compile_options(tenon_test_support PRIVATE -O1)
 target_include_directories(tenon_test_support PUBLIC support)
 target_link_libraries(tenon_test_support PUBLIC Tenon::tenon tenon_flatbuffers)
@@ -20,6 +20,7 @@ add_executable(tenon_tests
     api/ArmnnApiTest.cpp
     api/EveryLayerTest.cpp
     api/GraphTest.cpp
+        api/LimitsTest.cpp
     api/RuntimeTest.cpp
     backends/ConformTest.cpp
     backends/PartitionTest.cpp
@@ -34,13 +35,14 @@ add_executable(tenon_tests
     formats/ArmnnFileTest.cpp
     formats/RealModelsTest.cpp
     formats/TenonFileTest.cpp
-        formats/TfLiteTest.cpp)
+    formats/TfLiteTest.cpp)
 target_link_libraries(tenon_tests PRIVATE tenon_test_main)
-    
+
 add_dependencies(tenon_tests minimal accelerator)
 add_subdirectory(backends/plugins)
 
-set(suites api backends bytes conform convolutions elementwise every_layer formats fusion layers operators threads)
+set(suites api backends bytes conform convolutions elementwise every_layer formats fusion layers limits operators
+    threads)
 if(TENON_WITH_ONNX)
     target_sources(tenon_tests PRIVATE formats/OnnxTest.cpp)
 endif()
@@ -60,8 +62,17 @@ add_executable(tenon_memory_tests memory/Allocations.cpp memory/MemoryTest.cpp)
 target_link_libraries(tenon_memory_tests PRIVATE tenon_test_main)
 add_test(NAME memory COMMAND tenon_memory_tests)
 
+if(TENON_BUILD_FUZZER)
+    add_subdirectory(fuzz)
+endif()
 if(NOT CMAKE_CROSSCOMPILING)
-    add_subdirectory(command)
+        add_subdirectory(command)
+
+    # A program of its own, so that a build with ThreadSanitizer needs no other.
+    add_executable(tenon_concurrency_tests threads/ConcurrencyTest.cpp)
+    target_link_libraries(tenon_concurrency_tests PRIVATE tenon_test_main)
+    add_dependencies(tenon_concurrency_tests make_models)
+    add_test(NAME concurrency COMMAND tenon_concurrency_tests)
 endif()
 if(TENON_BUILD_PYTHON)
     foreach(suite command package python)

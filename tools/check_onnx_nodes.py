@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from onnx import numpy_helper
 
 LEAST_PASSES = 520
+NODE_TESTS = Path("/usr/share/libonnx-testdata/data/node")
 
 
 @dataclass(frozen=True)
@@ -50,20 +51,24 @@ def differs(actual: NDArray[np.generic], expected: NDArray[np.generic]) -> bool:
     return not np.array_equal(actual, expected)
 
 
-def run(command: list[str], case: Case, fed: int) -> tuple[str, str]:
-    """A verdict and its reason. Only the first `fed` inputs are given at run time."""
+def with_constants(case: Case, fed: int) -> onnx.ModelProto:
+    """The model, with initializers for all but the first `fed` inputs."""
     model = onnx.ModelProto()
     model.CopyFrom(case.model)
+    for port, values in list(zip(model.graph.input, case.inputs, strict=False))[fed:]:
+        model.graph.initializer.append(numpy_helper.from_array(values, port.name))
+    return model
+
+
+def run(command: list[str], case: Case, fed: int) -> tuple[str, str]:
+    """A verdict and its reason. Only the first `fed` inputs are given at run time."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         arguments = [*command, str(folder / "model.onnx"), "-o", name]
-        for index, (port, values) in enumerate(zip(model.graph.input, case.inputs, strict=False)):
-            if index < fed:
-                np.save(folder / f"in{index}.npy", values)
-                arguments += ["-i", str(folder / f"in{index}.npy")]
-            else:
-                model.graph.initializer.append(numpy_helper.from_array(values, port.name))
-        onnx.save(model, folder / "model.onnx")
+        for index, values in enumerate(case.inputs[:fed]):
+            np.save(folder / f"in{index}.npy", values)
+            arguments += ["-i", str(folder / f"in{index}.npy")]
+        onnx.save(with_constants(case, fed), folder / "model.onnx")
         result = subprocess.run(arguments, capture_output=True, text=True, timeout=120, check=False)
         if result.returncode != 0:
             is_clear = 0 < result.returncode < 126 and "model.onnx: " in result.stderr
@@ -86,7 +91,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tenon")
     parser.add_argument("--backends", default="CpuAcc,CpuRef")
-    parser.add_argument("--folder", type=Path, default=Path("/usr/share/libonnx-testdata/data/node"))
+    parser.add_argument("--folder", type=Path, default=NODE_TESTS)
     parser.add_argument("--verbose", action="store_true", help="say why each refused test is")
     arguments = parser.parse_args()
     command = [arguments.tenon, "run", "--backends", arguments.backends]

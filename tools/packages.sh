@@ -2,8 +2,8 @@
 
 BUILD_PACKAGES=(cmake flatbuffers-compiler g++ libcli11-dev libflatbuffers-dev libfmt-dev libhwy-dev libonnx-dev
     libprotobuf-dev libstb-dev ninja-build nlohmann-json3-dev ocl-icd-opencl-dev opencl-clhpp-headers)
-TEST_PACKAGES=(doctest-dev libarmnn-cpuref-backend22 libarmnn-dev libarmnntfliteparser-dev pkg-config pocl-opencl-icd
-    python3-dev python3-venv)
+TEST_PACKAGES=(doctest-dev graphviz libarmnn-cpuref-backend22 libarmnn-dev libarmnntfliteparser-dev pkg-config
+    pocl-opencl-icd python3-dev python3-venv)
 
 as_root() {
     if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi

@@ -1,16 +1,18 @@
 #pragma once
 
 #include "Dims.hpp"
+#include "Limits.hpp"
 #include "Span.hpp"
 
 #include <cstddef>
-#include <new>
+
 #include <vector>
 
 namespace tenon {
 
-/// Asks the system to back a large allocation with huge pages, which spares most misses of the TLB.
-TENON_API void AdviseHugePages(void* memory, size_t bytes);
+/// Memory that counts against Limits::memoryBytes. Throws MemoryLimitException past it.
+TENON_API void* AllocateCounted(size_t bytes);
+TENON_API void FreeCounted(void* memory, size_t bytes) noexcept;
 
 /// Starts every allocation on a cache line, which is also as wide as the widest vector.
 template <typename T>
@@ -22,12 +24,8 @@ struct CacheAligned {
     template <typename Other>
     CacheAligned(const CacheAligned<Other>& /*other*/) {}
 
-    T* allocate(size_t count) {
-        void* memory = ::operator new(count * sizeof(T), std::align_val_t{kAlignment});
-        AdviseHugePages(memory, count * sizeof(T));
-        return static_cast<T*>(memory);
-    }
-    void deallocate(T* memory, size_t /*count*/) { ::operator delete(memory, std::align_val_t{kAlignment}); }
+    T* allocate(size_t count) { return static_cast<T*>(AllocateCounted(count * sizeof(T))); }
+    void deallocate(T* memory, size_t count) { FreeCounted(memory, count * sizeof(T)); }
     bool operator==(const CacheAligned& /*other*/) const { return true; }
     bool operator!=(const CacheAligned& /*other*/) const { return false; }
 };

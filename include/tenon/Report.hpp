@@ -87,7 +87,7 @@ struct NetworkReport {
 /// Writes the network for Graphviz, coloured by backend.
 TENON_API void WriteDot(const NetworkReport& report, std::ostream& stream);
 
-/// A name from a model, with its control characters escaped so that it can't act on a terminal.
+/// A name from a model as valid UTF-8 that can't act on a terminal: control characters and stray bytes are escaped.
 TENON_API std::string Printable(std::string_view text);
 
 /// The time that a step took, or a part of it that its workload has marked.

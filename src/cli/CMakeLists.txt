@@ -5,7 +5,7 @@ add_executable(tenon_command
     Inspect.cpp
     Labels.cpp
     Main.cpp
-        ResultLines.cpp
+    ResultLines.cpp
     Run.cpp
     RunFolder.cpp
     inputs/Destination.cpp

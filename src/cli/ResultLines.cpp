@@ -24,7 +24,7 @@ std::string CsvText(std::string_view text) {
     return field + '"';
 }
 
-std::string OneLine(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string OneLine(const Json& json) { return json.dump(-1, ' ', true, Json::error_handler_t::replace); }
 
 /// With the digits that a float needs. JSON has no number for NaN or an infinity, so those are words.
 Json NumberOf(float value) {

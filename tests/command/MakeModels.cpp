@@ -37,13 +37,24 @@ std::vector<uint8_t> Difference() {
     return writer.Finish(inputs, outputs);
 }
 
-/// x + x, on enough elements for several threads.
-std::vector<uint8_t> LargeSum() {
+/// x + x
+std::vector<uint8_t> Twice(const TensorInfo& info) {
     constexpr int kAdd = 0;
-    const TensorInfo info({1 << 21}, DataType::Float32);
+
     TfLiteWriter writer;
     const int x = writer.Tensor("x", info);
     const int y = writer.Tensor("y", info);
+    writer.Operator(kAdd, {x, x}, {y});
+    return writer.Finish({x}, {y});
+}
+
+/// Its tensors and its layer have a name that means something to each format that Tenon writes.
+std::vector<uint8_t> BadNames() {
+    constexpr int kAdd = 0;
+    const std::string name = "=1+1,\"];MARK</b>&lt;{}%s*/\\\n#error\r\x1b[2J\xc2\x9b\xff\xed\xa0\x80/../../été";
+    TfLiteWriter writer;
+    const int x = writer.Tensor(name + " in", {{2}, DataType::Float32});
+    const int y = writer.Tensor(name, {{2}, DataType::Float32});
     writer.Operator(kAdd, {x, x}, {y});
     return writer.Finish({x}, {y});
 }
@@ -58,7 +69,9 @@ int main(int /*argc*/, char** argv) {
     Save(folder + "/image.tflite", Echo({{1, 4, 6, 3}, DataType::Float32}));
     Save(folder + "/planes.tflite", Echo({{1, 3, 4, 6}, DataType::QAsymmS8, 0.1F, 0}));
     Save(folder + "/difference.tflite", Difference());
-    Save(folder + "/large.tflite", LargeSum());
+    Save(folder + "/names.tflite", BadNames());
+    Save(folder + "/twice.tflite", Twice({{1, 2, 3}, DataType::Float32}));
+    Save(folder + "/large.tflite", Twice({{1 << 21}, DataType::Float32})); // enough for several threads
     Save(folder + "/free.tflite", Echo({{1, 1, 1, 3}, DataType::Float32}, {-1, -1, -1, 3}));
     for (const Example& example : Examples()) {
         for (const bool channelsFirst : {false, true}) {

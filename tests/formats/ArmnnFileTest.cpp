@@ -62,7 +62,7 @@ public:
 
     std::vector<uint8_t> Finish() {
         builder_.Finish(Table({{0, List(layers_)}, {3, Table({{0, 1U}, {1, 1U}, {2, 1U}})}}));
-        return {builder_.GetBufferPointer(), builder_.GetBufferPointer() + builder_.GetSize()};
+        return AsSeed(".armnn", {builder_.GetBufferPointer(), builder_.GetBufferPointer() + builder_.GetSize()});
     }
 
 private:

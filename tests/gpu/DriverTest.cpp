@@ -17,6 +17,7 @@ Calls CallsOfARun(FakeDriver& driver, const Net& net) {
     model.Run(net.inputs);
     driver.calls.clear();
     CheckSame(model.Run(net.inputs), net.Run(On("CpuRef")));
+    driver.calls.erase("clSetKernelArg");
     return driver.calls;
 }
 
@@ -35,7 +36,7 @@ TEST_CASE("On a device that shares the host's memory, nothing is copied") {
     FakeDriver driver;
     driver.limits[CL_DEVICE_HOST_UNIFIED_MEMORY] = CL_TRUE;
     CHECK((CallsOfARun(driver, TwoResults()) ==
-           Calls{{"clCreateBuffer", 4}, {"clEnqueueNDRangeKernel", 2}, {"clFinish", 1}}));
+           Calls{{"clCreateBuffer", 4}, {"clEnqueueMapBuffer", 2}, {"clEnqueueNDRangeKernel", 2}, {"clFinish", 1}}));
 }
 
 TEST_CASE("A small device's limits are kept") {
@@ -81,6 +82,43 @@ TEST_CASE("A failed launch or a lost device fails the run, and the next run work
              {"(Multiplication)", "GpuAcc", "CL_INVALID_COMMAND_QUEUE"});
     driver.errors.clear();
     CheckSame(model.Run(net.inputs), net.Run(On("CpuRef")));
+}
+
+TEST_CASE("Whichever call fails, the result is right or there is an error, and nothing is left behind") {
+    const TemporaryFolder folder;
+    const Variable cache("TENON_CACHE_DIR", folder.Path());
+    const CapturedLog log;
+    Net net;
+    const Slot x = net.Input(Stored({{3}, DataType::Signed32}, {10, 20, 30}));
+    net.Output(net.Binary(BinaryOperation::Div, x, net.Constant(Stored({{3}, DataType::Signed32}, {2, 4, 5}))));
+    const std::vector<Array> expected = {Stored({{3}, DataType::Signed32}, {5, 5, 6})};
+
+    // The default device, and one with memory of its own.
+    FakeDriver driver;
+    CHECK(net.Run(OnGpu()) == expected);
+    driver.limits[CL_DEVICE_HOST_UNIFIED_MEMORY] = CL_FALSE;
+    const gpu::Context discrete = FakeDriver::NewContext();
+    for (const tenon::ModelOptions& options : {OnGpu(), In(discrete)}) {
+        int errors = 0;
+        for (int call = 0; call == 0 || driver.callsBeforeFailure < 0; ++call) {
+            CAPTURE(call);
+            const int references = driver.references;
+            driver.callsBeforeFailure = call;
+            std::optional<Model> model;
+            errors += MessageOf([&] { CHECK(model.emplace(net.Load(options)).Run(net.inputs) == expected); }) ==
+                              "nothing was thrown"
+                          ? 0
+                          : 1;
+            if (model && driver.callsBeforeFailure < 0) {
+                CHECK(model->Run(net.inputs) == expected);
+            }
+            model.reset();
+            CHECK(driver.references == references);
+        }
+        CHECK(errors > 15);
+        driver.callsBeforeFailure.reset();
+        CHECK(net.Run(options) == expected);
+    }
 }
 
 } // namespace

@@ -13,6 +13,9 @@ cl_int ErrorFor(const char* function) {
     if (driver == nullptr) {
         return CL_SUCCESS;
     }
+    if (driver->callsBeforeFailure && (*driver->callsBeforeFailure)-- == 0) {
+        return CL_OUT_OF_RESOURCES;
+    }
     ++driver->calls[function];
     return driver->errors.contains(function) ? driver->errors[function] : CL_SUCCESS;
 }
@@ -20,6 +23,14 @@ cl_int ErrorFor(const char* function) {
 template <auto Function, typename... Arguments>
 auto CallReal(const char* name, Arguments... arguments) {
     return reinterpret_cast<decltype(Function)>(dlsym(RTLD_NEXT, name))(arguments...);
+}
+
+template <auto Function, typename Handle>
+cl_int Count(const char* name, Handle handle, int change) {
+    if (test::FakeDriver* driver = active) {
+        driver->references += change;
+    }
+    return CallReal<Function>(name, handle);
 }
 
 template <auto Function, typename... Arguments>
@@ -34,7 +45,12 @@ auto ForwardCreation(const char* name, cl_int* status, Arguments... arguments) {
     if (error != CL_SUCCESS && status != nullptr) {
         *status = error;
     }
-    return error != CL_SUCCESS ? nullptr : CallReal<Function>(name, arguments..., status);
+    const auto made = error != CL_SUCCESS ? nullptr : CallReal<Function>(name, arguments..., status);
+    if (test::FakeDriver* driver = active;
+        driver != nullptr && made != nullptr && !std::is_same_v<decltype(made), void* const>) {
+        ++driver->references;
+    }
+    return made;
 }
 
 } // namespace
@@ -46,7 +62,7 @@ test::FakeDriver::~FakeDriver() { active = nullptr; }
 #pragma GCC visibility push(default)
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t size, void* value, size_t* sizeOut) {
-    const cl_int status = CallReal<clGetDeviceInfo>(__func__, device, what, size, value, sizeOut);
+    const cl_int status = Forward<clGetDeviceInfo>(__func__, device, what, size, value, sizeOut);
     test::FakeDriver* driver = active;
     if (driver != nullptr && value != nullptr && driver->limits.contains(what)) {
         std::memcpy(value, &driver->limits[what], size);
@@ -97,6 +113,64 @@ cl_int clFinish(cl_command_queue queue) {
     const cl_int error = ErrorFor(__func__);
     return error != CL_SUCCESS ? error : status;
 }
+
+// The rest only fail when told to, or keep count of references.
+
+cl_int clGetPlatformIDs(cl_uint count, cl_platform_id* platforms, cl_uint* countOut) {
+    return Forward<clGetPlatformIDs>(__func__, count, platforms, countOut);
+}
+
+cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint count, cl_device_id* devices,
+                      cl_uint* countOut) {
+    return Forward<clGetDeviceIDs>(__func__, platform, type, count, devices, countOut);
+}
+
+cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info what, size_t size, void* value, size_t* sizeOut) {
+    return Forward<clGetPlatformInfo>(__func__, platform, what, size, value, sizeOut);
+}
+
+cl_int clGetProgramInfo(cl_program program, cl_program_info what, size_t size, void* value, size_t* sizeOut) {
+    return Forward<clGetProgramInfo>(__func__, program, what, size, value, sizeOut);
+}
+
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info what, size_t size,
+                                void* value, size_t* sizeOut) {
+    return Forward<clGetKernelWorkGroupInfo>(__func__, kernel, device, what, size, value, sizeOut);
+}
+
+cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device, cl_command_queue_properties properties,
+                                      cl_int* status) {
+    return ForwardCreation<clCreateCommandQueue>(__func__, status, context, device, properties);
+}
+
+cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl_device_id* devices,
+                                     const size_t* sizes, const unsigned char** binaries, cl_int* statuses,
+                                     cl_int* status) {
+    return ForwardCreation<clCreateProgramWithBinary>(__func__, status, context, count, devices, sizes, binaries,
+                                                      statuses);
+}
+
+cl_kernel clCreateKernel(cl_program program, const char* name, cl_int* status) {
+    return ForwardCreation<clCreateKernel>(__func__, status, program, name);
+}
+
+cl_int clSetKernelArg(cl_kernel kernel, cl_uint slot, size_t size, const void* value) {
+    return Forward<clSetKernelArg>(__func__, kernel, slot, size, value);
+}
+
+void* clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags flags, size_t offset,
+                         size_t size, cl_uint count, const cl_event* after, cl_event* event, cl_int* status) {
+    return ForwardCreation<clEnqueueMapBuffer>(__func__, status, queue, buffer, blocks, flags, offset, size, count,
+                                               after, event);
+}
+
+cl_int clRetainCommandQueue(cl_command_queue queue) { return Count<clRetainCommandQueue>(__func__, queue, 1); }
+cl_int clReleaseCommandQueue(cl_command_queue queue) { return Count<clReleaseCommandQueue>(__func__, queue, -1); }
+cl_int clRetainMemObject(cl_mem buffer) { return Count<clRetainMemObject>(__func__, buffer, 1); }
+cl_int clReleaseMemObject(cl_mem buffer) { return Count<clReleaseMemObject>(__func__, buffer, -1); }
+cl_int clRetainProgram(cl_program program) { return Count<clRetainProgram>(__func__, program, 1); }
+cl_int clReleaseProgram(cl_program program) { return Count<clReleaseProgram>(__func__, program, -1); }
+cl_int clReleaseKernel(cl_kernel kernel) { return Count<clReleaseKernel>(__func__, kernel, -1); }
 
 #pragma GCC visibility pop
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -2,6 +2,7 @@
 
 #include <armnnSerializer/ISerializer.hpp>
 
+#include <fstream>
 #include <random>
 #include <sstream>
 
@@ -109,12 +110,20 @@ std::vector<tenon::ModelOptions> EveryCpuPath() {
     return paths;
 }
 
+std::vector<uint8_t> AsSeed(const std::string& suffix, std::vector<uint8_t> bytes) {
+    if (const char* folder = std::getenv("TENON_SEED_DIR")) {
+        const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+        std::ofstream(folder + ("/" + std::to_string(std::hash<std::string_view>()(text))) + suffix) << text;
+    }
+    return bytes;
+}
+
 std::vector<uint8_t> Saved(const INetwork& network) {
     const auto serializer = armnnSerializer::ISerializer::Create();
     serializer->Serialize(network);
     std::ostringstream stream;
     serializer->SaveSerializedToStream(stream);
-    return {stream.view().begin(), stream.view().end()};
+    return AsSeed(".tenon", {stream.view().begin(), stream.view().end()});
 }
 
 std::string Describe(const tenon::ModelOptions& options) {

@@ -69,6 +69,9 @@ tenon::ModelOptions OnCpuAcc(const std::string& instructionSet, unsigned int thr
 /// CpuRef, and CpuAcc with each instruction set.
 std::vector<tenon::ModelOptions> EveryCpuPath();
 
+/// Returns a model's bytes, and leaves a copy for the fuzzers in the folder that TENON_SEED_DIR names, if any.
+std::vector<uint8_t> AsSeed(const std::string& suffix, std::vector<uint8_t> bytes);
+
 /// As ISerializer writes it.
 std::vector<uint8_t> Saved(const INetwork& network);
 

@@ -53,7 +53,7 @@ std::vector<uint8_t> TfLiteWriter::Finish(std::vector<int> inputs, std::vector<i
     Graph().outputs = std::move(outputs);
     flatbuffers::FlatBufferBuilder builder;
     tflite::FinishModelBuffer(builder, tflite::Model::Pack(builder, &model));
-    return {builder.GetBufferPointer(), builder.GetBufferPointer() + builder.GetSize()};
+    return AsSeed(".tflite", {builder.GetBufferPointer(), builder.GetBufferPointer() + builder.GetSize()});
 }
 
 INetworkPtr Parse(const std::vector<uint8_t>& bytes) {

@@ -1,6 +1,7 @@
 #include "Network.hpp"
 
 #include "LayerFace.hpp"
+#include "LimitChecks.hpp"
 #include "Order.hpp"
 
 #include <fmt/core.h>
@@ -47,6 +48,7 @@ Operand CopyOf(const armnn::ConstTensor& tensor) {
     if (tensor.GetMemoryArea() == nullptr && tensor.GetNumBytes() > 0) {
         throw armnn::InvalidArgumentException("a constant tensor's memory is null");
     }
+    CheckTensorLimits(DimsOf(tensor.GetInfo()), tensor.GetDataType(), "a constant");
     return {kNoTensor, tensor.GetInfo(), CopyConstant(tensor.GetMemoryArea(), tensor.GetNumBytes())};
 }
 
@@ -74,6 +76,7 @@ armnn::IConnectableLayer* AddLayer(armnn::INetwork& network, LayerType type,
                                    const std::vector<const armnn::ConstTensor*>& attached) {
     Network& self = Self(network);
     Layer layer{type, std::move(descriptor), {}, {}, name == nullptr ? "" : name, self.layers.size()};
+    CheckLayerLimit(std::max(FindOperator(type)->inputCount(layer), OutputCount(layer)), "slots of one layer");
     layer.inputs.resize(FindOperator(type)->inputCount(layer) - attached.size(), {kNoTensor, {}});
     for (const armnn::ConstTensor* tensor : attached) {
         layer.inputs.push_back(CopyOf(*tensor));

@@ -83,7 +83,7 @@ void Profiler::Print(std::ostream& stream) const {
         }
         steps.push_back(std::move(json));
     }
-    stream << Json{{"steps", std::move(steps)}}.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+    stream << Json{{"steps", std::move(steps)}}.dump(2, ' ', true, Json::error_handler_t::replace) << '\n';
 }
 
 } // namespace tenon

@@ -1,29 +1,20 @@
+#include "LimitChecks.hpp"
+
 #include <tenon/Array.hpp>
 #include <tenon/Elements.hpp>
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include <algorithm>
-#include <memory>
 
 namespace tenon {
 
-void AdviseHugePages(void* memory, size_t bytes) {
-    // Only whole huge pages within it, so that no more memory is used.
-    constexpr size_t kHugePage = 2 << 20;
-    if (std::align(kHugePage, kHugePage, memory, bytes) != nullptr) {
-        madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-    }
-}
-
 Array::Array(const TensorInfo& info) : info_(info) {
     info_.SetConstant(false);
-    if (!info.GetShape().AreAllDimensionsSpecified() ||
-        ElementCount(DimsOf(info)) > kMaxTensorBytes / armnn::GetDataTypeSize(info.GetDataType())) {
-        throw armnn::InvalidArgumentException(
-            fmt::format("an array needs a complete shape and at most {} bytes", kMaxTensorBytes));
+    if (!info.GetShape().AreAllDimensionsSpecified()) {
+        throw armnn::InvalidArgumentException("an array needs a complete shape");
     }
+    CheckTensorLimits(DimsOf(info), info.GetDataType(), "an array");
     bytes_.resize(info.GetNumBytes());
 }
 

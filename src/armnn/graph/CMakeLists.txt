@@ -7,5 +7,6 @@ tenon_add_part(graph
     FileMapping.cpp
     Graph.cpp
     Label.cpp
+    Limits.cpp
     Order.cpp
     Tensor.cpp)

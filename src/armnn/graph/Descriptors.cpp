@@ -1,3 +1,5 @@
+#include "LimitChecks.hpp"
+
 #include <armnn/Descriptors.hpp>
 
 #include <fmt/core.h>
@@ -30,7 +32,14 @@ bool PermutationVector::IsInverse(const PermutationVector& other) const {
 }
 
 OriginsDescriptor::OriginsDescriptor(uint32_t numViews, uint32_t numDimensions)
-    : m_NumViews(numViews), m_NumDimensions(numDimensions), m_Origins(size_t{numViews} * numDimensions) {}
+    : m_NumViews(numViews), m_NumDimensions(numDimensions) {
+    tenon::CheckLayerLimit(numViews, "views");
+    if (numDimensions > MaxNumOfTensorDimensions) {
+        throw InvalidArgumentException(
+            fmt::format("a view has {} dimensions; up to {} are allowed", numDimensions, MaxNumOfTensorDimensions));
+    }
+    m_Origins.resize(size_t{numViews} * numDimensions);
+}
 
 Status OriginsDescriptor::SetViewOriginCoord(uint32_t view, uint32_t coord, uint32_t value) {
     if (view >= m_NumViews || coord >= m_NumDimensions) {

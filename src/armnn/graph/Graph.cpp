@@ -1,5 +1,7 @@
 #include "Graph.hpp"
 
+#include "LimitChecks.hpp"
+
 #include <tenon/Array.hpp>
 
 #include <fmt/format.h>
@@ -71,6 +73,14 @@ std::vector<Port> PublicPorts(const Graph& graph, LayerType type) {
 
 std::string WithOrigin(const std::string& origin, const std::string& message) {
     return origin.empty() ? message : origin + ": " + message;
+}
+
+void CheckLayerLimit(const Graph& graph) {
+    try {
+        CheckLayerLimit(graph.layers.size());
+    } catch (const armnn::InvalidArgumentException& error) {
+        throw armnn::GraphValidationException(WithOrigin(graph.origin, error.what()));
+    }
 }
 
 bool IsSet(const TensorInfo& info) {

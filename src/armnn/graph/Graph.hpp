@@ -71,6 +71,9 @@ std::vector<const Layer*> PortLayers(const Graph& graph, LayerType type);
 /// A message that starts with the file it is about, if there is one.
 std::string WithOrigin(const std::string& origin, const std::string& message);
 
+/// Throws GraphValidationException if the graph has too many layers.
+void CheckLayerLimit(const Graph& graph);
+
 /// Whether an info has been given a type. Its shape may still be incomplete.
 bool IsSet(const TensorInfo& info);
 

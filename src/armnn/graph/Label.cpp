@@ -2,21 +2,42 @@
 
 #include <fmt/core.h>
 
+#include <bit>
+
 namespace tenon {
+
+namespace {
+
+/// The bytes of the UTF-8 character at the start; 0 if there is none, or if it is a control character.
+size_t PrintableLength(std::string_view text) {
+    constexpr char32_t kLowest[] = {0, 0, 0xA0, 0x800, 0x10000};
+    const auto first = static_cast<unsigned char>(text[0]);
+    const auto length = static_cast<size_t>(std::countl_one(first));
+    if (length == 0) {
+        return first >= 0x20 && first != 0x7F ? 1 : 0;
+    }
+    if (length == 1 || length > std::min<size_t>(text.size(), 4)) {
+        return 0;
+    }
+    char32_t code = first & (0x7FU >> length);
+    for (const char next : text.substr(1, length - 1)) {
+        if ((next & 0xC0) != 0x80) {
+            return 0;
+        }
+        code = code << 6 | (next & 0x3F);
+    }
+    return code >= kLowest[length] && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF) ? length : 0;
+}
+
+} // namespace
 
 std::string Printable(std::string_view text) {
     std::string printable;
-    for (size_t index = 0; index < text.size(); ++index) {
-        const auto byte = static_cast<unsigned char>(text[index]);
-        const auto next = static_cast<unsigned char>(index + 1 < text.size() ? text[index + 1] : 0);
-        if (byte < 0x20 || byte == 0x7F) {
-            printable += fmt::format("\\x{:02x}", byte);
-        } else if (byte == 0xC2 && next >= 0x80 && next < 0xA0) { // the second block of control characters, in UTF-8
-            printable += fmt::format("\\u{:04x}", next);
-            ++index;
-        } else {
-            printable += text[index];
-        }
+    while (!text.empty()) {
+        const size_t length = PrintableLength(text);
+        printable +=
+            length > 0 ? text.substr(0, length) : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+        text.remove_prefix(std::max<size_t>(length, 1));
     }
     return printable;
 }

@@ -1,6 +1,7 @@
 #include "Builder.hpp"
 
 #include "Inference.hpp"
+#include "LimitChecks.hpp"
 
 #include <tenon/Elements.hpp>
 
@@ -25,6 +26,7 @@ Operand Builder::AddShared(LayerType layerType, std::shared_ptr<const BaseDescri
     if (IsSet(type)) {
         type.SetShape(TensorShape(Dimensionality::NotSpecified));
     }
+    CheckLayerLimit(++added_);
     return Append({layerType, std::move(descriptor), std::move(inputs), {{0, type}}})[0];
 }
 
@@ -55,9 +57,8 @@ Operand Builder::Filled(const Dims& dims, const TensorInfo& type, float value) {
 
 Operand Builder::Rearranged(const Operand& weights, const Dims& dims,
                             const std::function<std::optional<size_t>(size_t)>& source) {
-    Require(ElementCount(dims) <= kMaxTensorBytes / sizeof(int32_t),
-            "the weights would be {}, which is past the limit for a tensor", ToString(dims));
     if (!weights.constant) {
+        CheckIndexCount(ElementCount(dims));
         const size_t count = weights.info.GetNumElements();
         std::vector<int64_t> places(ElementCount(dims));
         for (size_t index = 0; index < places.size(); ++index) {
@@ -67,6 +68,7 @@ Operand Builder::Rearranged(const Operand& weights, const Dims& dims,
     }
     TensorInfo info = weights.info;
     info.SetShape(ShapeOf(dims));
+    CheckTensorLimits(dims, info.GetDataType(), "the rearranged weights' shape");
     if (info.HasMultipleQuantizationScales()) {
         const std::vector<float> before = info.GetQuantizationScales();
         std::vector<float> scales(dims[0]);
@@ -154,11 +156,13 @@ Operand Builder::BroadcastTo(const Operand& x, const Dims& dims) {
 }
 
 Operand Builder::Gather(const Operand& x, size_t axis, const std::vector<int64_t>& indices) {
-    std::vector<int64_t> identity(DimsOf(x).at(axis));
-    std::iota(identity.begin(), identity.end(), 0);
-    return indices == identity ? x
-                               : Add(LayerType::Gather, GatherDescriptor(static_cast<int32_t>(axis)),
-                                     {x, Integers({indices.size()}, indices)});
+    bool isIdentity = indices.size() == DimsOf(x).at(axis);
+    for (size_t place = 0; isIdentity && place < indices.size(); ++place) {
+        isIdentity = std::cmp_equal(indices[place], place);
+    }
+    return isIdentity ? x
+                      : Add(LayerType::Gather, GatherDescriptor(static_cast<int32_t>(axis)),
+                            {x, Integers({indices.size()}, indices)});
 }
 
 Operand Builder::Cast(const Operand& x, const TensorInfo& type) {
@@ -213,6 +217,8 @@ Operand Builder::Dense(const Operand& x, const Operand& weights, const std::opti
     return Add(LayerType::FullyConnected, descriptor, bias ? std::vector{x, weights, *bias} : std::vector{x, weights},
                type);
 }
+
+void CheckIndexCount(size_t count) { CheckTensorLimits({count}, DataType::Signed64, "a table of indices"); }
 
 std::vector<int64_t> IntegersOf(const Operand& operand, const char* what) {
     Require(IsIntegerType(operand.info.GetDataType()), "the {} must be integers, and not {}", what,

@@ -83,7 +83,13 @@ protected:
     /// Gives the layer's outputs their ids, validates it and keeps it. Returns the outputs, which may be constants by
     /// then.
     virtual std::vector<Operand> Append(Layer layer) = 0;
+
+private:
+    size_t added_ = 0;
 };
+
+/// To be called before a table is filled whose length comes from a shape. Throws if it would be past the limits.
+void CheckIndexCount(size_t count);
 
 /// A constant's elements. Throws LayerValidationException, with `what` it is for, unless it is one of integers.
 std::vector<int64_t> IntegersOf(const Operand& operand, const char* what);

@@ -64,6 +64,7 @@ std::vector<float> SamplePoints(const ResizeDescriptor& descriptor, size_t input
 
 Operand ResizeAxis(Builder& b, const Operand& x, size_t axis, size_t output, const ResizeDescriptor& descriptor) {
     const size_t input = DimsOf(x)[axis];
+    CheckIndexCount(output);
     std::vector<float> points = SamplePoints(descriptor, input, output);
     const auto pick = [&](float (*round)(float)) {
         std::vector<int64_t> indices(output);
@@ -213,6 +214,10 @@ Results LowerMirrorPad(Builder& b, const Layer& layer) {
     const int64_t repeatsEdge = descriptor.m_PaddingMode == PaddingMode::Symmetric ? 1 : 0;
     Operand x = layer.inputs[0];
     for (size_t axis = 0; axis < descriptor.m_PadList.size(); ++axis) {
+        if (descriptor.m_PadList[axis] == std::pair(0U, 0U)) {
+            continue;
+        }
+        CheckIndexCount(DimsOf(layer.Output())[axis]);
         const auto size = static_cast<int64_t>(DimsOf(x)[axis]);
         std::vector<int64_t> indices;
         for (int64_t place = -int64_t{descriptor.m_PadList[axis].first};

@@ -1,5 +1,6 @@
 #include "Graph.hpp"
 #include "Inference.hpp"
+#include "LimitChecks.hpp"
 #include "Operators.hpp"
 
 #include <tenon/Elements.hpp>
@@ -47,11 +48,7 @@ void CheckInfo(TensorInfo& info, const std::string& what, bool mayBePerAxis) {
     Require(info.GetDataType() != DataType::BFloat16, "{} is BFloat16, which no backend takes", what);
     Require(info.GetShape().AreAllDimensionsSpecified(), "{} has no complete shape", what);
 
-    // The limit holds for an empty tensor's other dimensions too, since a layer may drop the one that is 0.
-    Dims dims = DimsOf(info);
-    std::erase(dims, 0);
-    Require(ElementCount(dims) <= kMaxTensorBytes / GetDataTypeSize(info.GetDataType()),
-            "{} is {}, which is past the limit of {} bytes for a tensor", what, ToString(info), kMaxTensorBytes);
+    CheckTensorLimits(DimsOf(info), info.GetDataType(), what);
     if (info.IsQuantized()) {
         CheckQuantization(info, what, mayBePerAxis);
     }

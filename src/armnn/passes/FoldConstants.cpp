@@ -1,3 +1,4 @@
+#include "LimitChecks.hpp"
 #include "Passes.hpp"
 
 #include <tenon/Array.hpp>
@@ -34,6 +35,35 @@ void Evaluate(Layer& layer, const Workload& workload) {
     workload.run({inputs, outputs, scratch.data()});
 }
 
+/// The most that the results of folding take at one time, so that too much is refused before any of it is computed.
+size_t PeakOfFolding(const Graph& graph) {
+    std::vector<size_t> readsLeft = graph.CountReads();
+    std::vector<std::optional<size_t>> made(graph.tensorCount); // the new bytes of each constant
+    size_t held = 0;
+    size_t peak = 0;
+    for (const Layer& layer : graph.layers) {
+        if (layer.type == LayerType::Input || layer.type == LayerType::Output ||
+            !std::ranges::all_of(layer.inputs,
+                                 [&](const Operand& input) { return input.constant || made[input.id]; })) {
+            continue;
+        }
+        const bool isNew = layer.type != LayerType::Constant && layer.type != LayerType::Reshape;
+        for (const Operand& output : layer.outputs) {
+            held += made[output.id].emplace(isNew ? output.info.GetNumBytes() : 0);
+        }
+        peak = std::max(peak, held);
+        for (const Operand& input : layer.inputs) {
+            const size_t bytes = --readsLeft[input.id] == 0 ? made[input.id].value_or(0) : 0;
+            if (layer.type == LayerType::Reshape) {
+                made[layer.outputs[0].id] = bytes; // a view keeps them
+            } else {
+                held -= bytes;
+            }
+        }
+    }
+    return peak;
+}
+
 } // namespace
 
 bool TryToFold(Layer& layer, const WorkloadFactory& reference) {
@@ -58,6 +88,8 @@ bool TryToFold(Layer& layer, const WorkloadFactory& reference) {
 }
 
 void FoldConstants(Graph& graph, const WorkloadFactory& reference) {
+    CheckRoomFor(PeakOfFolding(graph), "the constants that are computed at load time");
+
     // A constant is let go with its last reader, so a chain of folds doesn't hold all its intermediates.
     std::vector<size_t> readsLeft = graph.CountReads();
     std::vector<std::shared_ptr<const void>> constants(graph.tensorCount);
@@ -78,6 +110,8 @@ void FoldConstants(Graph& graph, const WorkloadFactory& reference) {
             }
         } catch (const LayerFailure& failure) {
             throw armnn::LayerValidationException(WithOrigin(graph.origin, failure.what()));
+        } catch (const MemoryLimitException& failure) {
+            throw MemoryLimitException(fmt::format("{}: {}", Label(layer), failure.what()));
         } catch (const armnn::Exception& failure) {
             throw armnn::LayerValidationException(
                 WithOrigin(graph.origin, fmt::format("{}: {}", Label(layer), failure.what())));

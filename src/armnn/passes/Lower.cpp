@@ -158,15 +158,14 @@ bool TryToFoldInParts(Layer& layer, const WorkloadFactory& reference) {
 void Lower(Graph& graph, const std::vector<NamedBackend>& backends, const WorkloadFactory& reference) {
     graph.firstPartId = graph.tensorCount;
     Lowerer lowerer(graph, reference);
-    std::vector<Layer> placed;
-    for (Layer& layer : graph.layers) {
+    for (Layer& layer : std::exchange(graph.layers, {})) {
         std::vector<const WorkloadFactory*> asked;
         for (const NamedBackend& backend : backends) {
             asked.insert(backend.id == layer.preferredBackend ? asked.begin() : asked.end(), &backend.backend.factory);
         }
-        lowerer.Place(std::move(layer), asked, placed);
+        lowerer.Place(std::move(layer), asked, graph.layers);
+        CheckLayerLimit(graph);
     }
-    graph.layers = std::move(placed);
 }
 
 void CleanUp(Graph& graph, const std::vector<NamedBackend>& backends, const WorkloadFactory& reference) {

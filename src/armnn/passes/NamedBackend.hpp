@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/Limits.hpp>
 #include <tenon/backend/Backend.hpp>
 
 #include <new>
@@ -30,6 +31,8 @@ std::optional<std::string> FailureOf(Call call) {
         call();
         return std::nullopt;
     } catch (const std::bad_alloc&) {
+        throw;
+    } catch (const MemoryLimitException&) {
         throw;
     } catch (const std::exception& error) {
         return error.what();

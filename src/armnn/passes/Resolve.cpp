@@ -67,6 +67,7 @@ void Sort(Graph& graph) {
 } // namespace
 
 void Resolve(Graph& graph, const ShapeRules& rules) {
+    CheckLayerLimit(graph);
     Sort(graph);
 
     std::vector<Operand> tensors(graph.tensorCount, Operand{kNoTensor, {}});

@@ -129,6 +129,8 @@ std::shared_ptr<const Executable> Compile(Graph graph, const Registry& registry,
         WarnOfFallback(executable->Report(), options, warnings);
         logWarnings();
         return executable;
+    } catch (const MemoryLimitException& error) {
+        throw MemoryLimitException(WithOrigin(graph.origin, error.what()));
     } catch (const armnn::Exception&) {
         logWarnings(); // they may explain the error
         throw;

@@ -34,7 +34,7 @@ std::shared_ptr<std::byte> AllocateHostArena(const Plan& plan) {
     using Ours = CacheAligned<std::byte>;
     const size_t bytes = std::max<size_t>(plan.memories[kHost].arenaBytes, 1);
     if (!plan.hostAllocator) {
-        return {Ours().allocate(bytes), [](std::byte* memory) { Ours().deallocate(memory, 0); }};
+        return {Ours().allocate(bytes), [bytes](std::byte* memory) { Ours().deallocate(memory, bytes); }};
     }
 
     // A program's allocator may not heed the alignment.

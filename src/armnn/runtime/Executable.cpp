@@ -1,6 +1,7 @@
 #include "Executable.hpp"
 
 #include "DeviceCalls.hpp"
+#include "LimitChecks.hpp"
 
 #include <tenon/Elements.hpp>
 
@@ -32,6 +33,13 @@ Executable::Executable(std::shared_ptr<const Plan> plan)
             memory->Wait();
         });
     }
+    size_t runBytes = plan_->memories[kHost].arenaBytes;
+    for (const std::vector<Port>* ports : {&plan_->inputs, &plan_->outputs}) {
+        for (const Port& port : *ports) {
+            runBytes += port.info.GetNumBytes();
+        }
+    }
+    CheckRoomFor(runBytes, "a run's inputs, outputs and working memory");
     Borrow(); // so that a lack of memory shows now, and the first run allocates nothing
 }
 

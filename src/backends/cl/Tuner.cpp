@@ -80,10 +80,10 @@ Tuner::Entries Tuner::Read() const {
             return {};
         }
         const auto json = nlohmann::json::parse(bytes.begin(), bytes.end());
-        if (json.at("format_version") != kTuningFormatVersion) {
+        if (const auto version = json.at("format_version").get<double>(); version != kTuningFormatVersion) {
             throw armnn::InvalidArgumentException(
                 fmt::format("{}: the tuning file has format version {}, and this Tenon reads version {}", file_,
-                            Printable(json.at("format_version").dump()), kTuningFormatVersion));
+                            version, kTuningFormatVersion));
         }
         return json.at("devices").get<Entries>();
     } catch (const nlohmann::json::exception& error) {

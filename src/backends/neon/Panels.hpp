@@ -22,18 +22,18 @@ void WriteHeader(const ProductKernels& kernels, const Filter& filter, size_t cha
 class PackedBytes {
 public:
     PackedBytes() = default;
-    explicit PackedBytes(size_t size) : bytes_(CacheAligned<std::byte>().allocate(size)), size_(size) {}
+    explicit PackedBytes(size_t size) : bytes_(static_cast<std::byte*>(AllocateCounted(size)), Delete{size}) {}
 
     std::byte* Data() const { return bytes_.get(); }
-    size_t Size() const { return size_; }
+    size_t Size() const { return bytes_.get_deleter().size; }
 
 private:
     struct Delete {
-        void operator()(std::byte* memory) const { CacheAligned<std::byte>().deallocate(memory, 0); }
+        void operator()(std::byte* memory) const { FreeCounted(memory, size); }
+        size_t size;
     };
 
     std::unique_ptr<std::byte, Delete> bytes_;
-    size_t size_ = 0;
 };
 
 /// A convolution's weights in the order in which the gemm kernel reads them: GemmTask::panel describes it.

@@ -1,14 +1,16 @@
 #include <tenon/Files.hpp>
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <deque>
 #include <filesystem>
 #include <memory>
+#include <random>
 
 namespace tenon {
 namespace {
@@ -35,24 +37,25 @@ public:
     }
 
     void Write(std::string_view bytes) {
-        static std::atomic<unsigned int> counter = 0;
         std::error_code ignored;
         const fs::file_status status = fs::status(path_, ignored);
 
         // A device or a pipe can't be replaced, only written to. A link stays, and its target is replaced.
         const bool isReplaced = !fs::exists(status) || fs::is_regular_file(status);
         target_ = fs::is_regular_file(status) ? fs::canonical(path_, ignored).string() : path_;
-        const std::string name = isReplaced ? fmt::format("{}.{}-{}.part", target_, getpid(), counter++) : target_;
-        const File file(std::fopen(name.c_str(), isReplaced ? "wbx" : "wb"));
+        const File file(isReplaced ? Create() : std::fopen(path_.c_str(), "wbe"));
         Check(file != nullptr);
-        if (isReplaced) {
-            temporary_ = name;
-        }
         if (fs::is_regular_file(status)) {
-            fs::permissions(temporary_, status.permissions(), ignored);
+            fchmod(fileno(file.get()), static_cast<mode_t>(status.permissions()));
         }
         Check(std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() && std::fflush(file.get()) == 0);
         Check(!isReplaced || fsync(fileno(file.get())) == 0);
+        if (isReplaced && temporary_.empty()) {
+            std::string name = NewName();
+            const std::string self = fmt::format("{}/{}", kOpenFiles, fileno(file.get()));
+            Check(linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0);
+            temporary_ = std::move(name);
+        }
     }
 
     void Commit() {
@@ -61,6 +64,26 @@ public:
     }
 
 private:
+    static constexpr const char* kOpenFiles = "/proc/self/fd";
+
+    std::string NewName() const { return fmt::format("{}.{:08x}.part", target_, std::random_device()()); }
+
+    /// Where the file system allows it, the file has no name until it is whole, so that a kill leaves nothing.
+    std::FILE* Create() {
+        const std::string folder = (fs::path(target_).parent_path() / ".").string();
+        const int nameless =
+            access(kOpenFiles, X_OK) == 0 ? open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666) : -1;
+        if (nameless >= 0) {
+            return fdopen(nameless, "wb");
+        }
+        std::string name = NewName();
+        std::FILE* file = std::fopen(name.c_str(), "wbxe");
+        if (file != nullptr) {
+            temporary_ = std::move(name);
+        }
+        return file;
+    }
+
     void Check(bool succeeded) const {
         if (!succeeded) {
             throw armnn::RuntimeException(fmt::format("{}: can't be written: {}", path_, SystemReason()));

@@ -266,8 +266,7 @@ Operand Along(Importer& in, const Operand& values, size_t axis, size_t rank) {
 }
 
 Operand Pick(Importer& in, const Operand& x, size_t axis, size_t count, const std::function<int64_t(int64_t)>& source) {
-    constexpr size_t kLongest = 1 << 26;
-    Require(count <= kLongest && DimsOf(x)[axis] <= kLongest, "axis {} has more than 2^26 elements", axis);
+    CheckIndexCount(count);
     Numbers places(count);
     for (int64_t place = 0; int64_t& origin : places) {
         origin = source(place++);

@@ -2,6 +2,7 @@
 
 #include "GraphBuilder.hpp"
 #include "Inference.hpp"
+#include "LimitChecks.hpp"
 
 #include <tenon/Elements.hpp>
 
@@ -178,7 +179,7 @@ std::shared_ptr<const void> OnnxFile::RawBytes(const TensorProto& tensor, const 
 Operand OnnxFile::Decode(const TensorProto& tensor) const {
     const std::vector<uint32_t> sizes = AllUnsigned({tensor.dims().begin(), tensor.dims().end()}, "a size");
     const TensorInfo info(ShapeOf({sizes.begin(), sizes.end()}), TypeOf(tensor.data_type()));
-    Require(ByteCount(info) <= kMaxTensorBytes, "it is {}, which is past the limit for a tensor", ToString(info));
+    CheckTensorLimits(DimsOf(info), info.GetDataType(), "it");
     const bool hasDoubles = tensor.data_type() == TensorProto::DOUBLE;
     if (const std::shared_ptr<const void> raw = RawBytes(tensor, info, ByteCount(info) * (hasDoubles ? 2 : 1))) {
         return {0, info,

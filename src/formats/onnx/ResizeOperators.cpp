@@ -40,6 +40,7 @@ public:
         }
         Require(stretch.from > 0 && stretch.to < (1 << 24), "a size of {} can't be resized to {}", stretch.from,
                 stretch.to);
+        CheckIndexCount(stretch.to);
         Require(coordinates_ != "align_corners" ||
                     std::abs(static_cast<double>(stretch.from) * stretch.outputs / stretch.inputs -
                              static_cast<double>(stretch.to)) < 1e-3,

@@ -1,6 +1,9 @@
 #include "Sparsity.hpp"
 
+#include "Builder.hpp"
+
 #include "Inference.hpp"
+#include "LimitChecks.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -32,6 +35,7 @@ Dims Descend(const Dims& starts, const Level& level, size_t size, size_t stride)
     const Dims segments = IndicesOf(level.segments_type(), level.segments());
     const Dims indices = IndicesOf(level.indices_type(), level.indices());
     Require(!level.is_sparse() || segments.size() > starts.size(), kDamaged);
+    CheckIndexCount(level.is_sparse() ? indices.size() : ElementCount({starts.size(), size}));
     Dims next;
     for (size_t entry = 0; entry < starts.size(); ++entry) {
         const size_t first = level.is_sparse() ? segments[entry] : 0;
@@ -49,6 +53,7 @@ Dims Descend(const Dims& starts, const Level& level, size_t size, size_t stride)
 } // namespace
 
 std::shared_ptr<const void> Densify(const Sparsity& sparsity, const TensorInfo& info, std::span<const uint8_t> stored) {
+    CheckTensorLimits(DimsOf(info), info.GetDataType(), "a sparse tensor");
     const std::vector<int> order = Elements(sparsity.traversal_order());
     const std::vector<int> blocked = Elements(sparsity.block_map());
     Dims sizes = DimsOf(info);

@@ -210,7 +210,7 @@ std::shared_ptr<const void> TfLiteFile::ConstantOf(int tensor) const {
     }
     const TensorInfo info = InfoOf(tensor);
     const size_t needed = ByteCount(info);
-    if (declared.sparsity() != nullptr && needed <= kMaxTensorBytes) {
+    if (declared.sparsity() != nullptr) {
         return Densify(*declared.sparsity(), info, {bytes_.Data() + offset, size});
     }
     if (size == 0 && needed > 0) {

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <tenon/Dims.hpp>
+#include <tenon/Limits.hpp>
+
+#include <string_view>
+
+namespace tenon {
+
+/// Throws InvalidArgumentException if a tensor would be past a limit. `what` starts the message.
+void CheckTensorLimits(const Dims& dims, DataType type, std::string_view what);
+
+/// Throws InvalidArgumentException if there are too many. `what` is their name, in the plural.
+void CheckLayerLimit(size_t count, std::string_view what = "layers");
+
+/// Throws MemoryLimitException unless that much more could be allocated now.
+void CheckRoomFor(size_t bytes, std::string_view what);
+
+} // namespace tenon

@@ -1,0 +1,119 @@
+// The libFuzzer targets. TENON_FUZZ_TARGET picks one, and tools/fuzz.py seeds and runs them.
+//
+// A refusal is no finding. A sanitizer's report, a hang, and an exception of a type that the API doesn't name are.
+
+#include "FuzzedGraph.hpp"
+#include "Npy.hpp"
+#include "Scoped.hpp"
+#include "Text.hpp"
+#include "TfLiteWriter.hpp"
+
+#include <armnnDeserializer/IDeserializer.hpp>
+#include <armnnOnnxParser/IOnnxParser.hpp>
+#include <tenon/Files.hpp>
+
+#include <fstream>
+#include <sstream>
+
+namespace test {
+namespace {
+
+using Bytes = std::vector<uint8_t>;
+
+template <typename Refusal = Exception, typename Action>
+void MayRefuse(Action action) {
+    try {
+        action();
+    } catch (const Refusal&) { // NOLINT(bugprone-empty-catch)
+    }
+}
+
+std::string_view TextOf(const Bytes& bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+
+void LoadAndRun(const INetwork& network, size_t seed) {
+    tenon::ModelOptions fast = OnCpuAcc(InstructionSets()[seed % InstructionSets().size()]);
+    fast.backends.emplace_back("CpuRef");
+    for (const tenon::ModelOptions& options : {On("CpuRef"), fast}) {
+        MayRefuse([&] {
+            const Model model(network, options);
+            std::vector<Array> inputs;
+            for (const tenon::Port& port : model.Inputs()) {
+                inputs.push_back(seed % 2 == 0 ? Random(port.info, 1) : Array(port.info));
+            }
+            model.Run(inputs);
+        });
+    }
+    MayRefuse([&] { Saved(network); });
+}
+
+void TfLite(const Bytes& bytes) { LoadAndRun(*Parse(bytes), bytes.size()); }
+
+void Onnx(const Bytes& bytes) {
+    LoadAndRun(*armnnOnnxParser::IOnnxParser::Create()->CreateNetworkFromBinary(bytes), bytes.size());
+}
+
+void Deserialized(const Bytes& bytes) {
+    LoadAndRun(*armnnDeserializer::IDeserializer::Create()->CreateNetworkFromBinary(bytes), bytes.size());
+}
+
+void Graph(const Bytes& bytes) { LoadAndRun(*FuzzedGraph(bytes), bytes.size()); }
+
+/// Into an input of six values of each type.
+template <auto kRead>
+void Input(const Bytes& bytes) {
+    static const std::vector<Model> models = [] {
+        using enum DataType;
+        std::vector<Model> all;
+        for (const DataType type : {Float32, Float16, Signed32, Signed64, QAsymmS8, QSymmS16, UInt8, Boolean}) {
+            Net net;
+            all.push_back(net.Output(net.Input(Array({{1, 2, 3}, type, 0.5F, 0}))).Load());
+        }
+        return all;
+    }();
+    const std::string values[] = {"", "stored", "real"};
+    for (const Model& model : models) {
+        MayRefuse<std::runtime_error>(
+            [&] { model.Run({kRead(TextOf(bytes), {"file", model.Inputs()[0], values[bytes.size() % 3]})}); });
+    }
+}
+
+void Tuning(const Bytes& bytes) {
+    static const TemporaryFolder folder;
+    std::ofstream(folder / "tuning.json") << TextOf(bytes);
+    tenon::ModelOptions options = On("GpuAcc");
+    options.backendOptions = {{"GpuAcc", {{"TuningFile", folder / "tuning.json"}}}};
+    Net net;
+    const Slot x = net.Input(Random({{1, 2, 3}, DataType::Float32}, 1));
+    if (net.Output(net.Binary(BinaryOperation::Add, x, x)).Run(options) != net.Run(On("CpuRef"))) {
+        throw std::logic_error("the tuning file has changed the result");
+    }
+}
+
+void (*target)(const Bytes&) = nullptr;
+
+} // namespace
+} // namespace test
+
+extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
+    using namespace test;
+    const std::map<std::string, void (*)(const Bytes&)> targets = {{"tflite", TfLite},
+                                                                   {"onnx", Onnx},
+                                                                   {"armnn", Deserialized},
+                                                                   {"tenon", Deserialized},
+                                                                   {"graph", Graph},
+                                                                   {"tuning", Tuning},
+                                                                   {"npy", Input<tenon::cli::ReadNpy>},
+                                                                   {"text", Input<tenon::cli::ReadNumbers>}};
+    const char* name = std::getenv("TENON_FUZZ_TARGET");
+    target = targets.at(name == nullptr ? "graph" : name);
+
+    // So that whatever is accepted is quick to run, and an allocation that escapes the limits stands out.
+    tenon::SetLimits({.rank = 6, .layers = 2000, .tensorBytes = 16 << 10, .memoryBytes = 64 << 20});
+    ConfigureLogging(false, false, LogSeverity::Fatal);
+    return 0;
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+    test::MayRefuse([&] { test::target({data, data + size}); });
+    return 0;
+}

@@ -1,0 +1,112 @@
+"""Seeds and runs the fuzz targets, which the preset `sanitize` builds. Each keeps its corpus in BUILD/fuzz/TARGET."""
+
+import argparse
+import io
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from tools.check_onnx_nodes import NODE_TESTS, read_case, with_constants
+
+SOURCE = Path(__file__).parent.parent
+LONGEST = 16 << 10
+
+
+def small_files(folder: Path, pattern: str) -> Iterator[bytes]:
+    return (path.read_bytes() for path in sorted(folder.rglob(pattern)) if path.stat().st_size <= LONGEST)
+
+
+def onnx_seeds() -> Iterator[bytes]:
+    for folder in sorted(NODE_TESTS.iterdir()):
+        yield with_constants(read_case(folder), 1).SerializeToString()
+
+
+def npy_seeds() -> Iterator[bytes]:
+    for kind in ("<f4", ">f8", "<f2", "i1", ">u2", "<i8", "?"):
+        for values in (np.arange(6).reshape(1, 2, 3), np.asfortranarray(np.arange(6).reshape(2, 3))):
+            np.save(file := io.BytesIO(), values.astype(kind))
+            yield file.getvalue()
+
+
+def text_seeds() -> list[bytes]:
+    return [b"1 2 3\n4 5 6\n", b"\xef\xbb\xbf1.5,-2e3,nan\r\n0x4;inf\t6 # end\r\n", b"[[true, false, 1], [0, 1, 0]]"]
+
+
+def tuning_seeds(build: Path) -> Iterator[bytes]:
+    file = build / "fuzz/tuning.json"
+    options = ["--option", "GpuAcc.TuningLevel=1", "--option", f"GpuAcc.TuningFile={file}"]
+    model = build / "tests/models/twice.tflite"
+    subprocess.run([build / "bin/tenon", "inspect", model, "-c", "GpuAcc", *options], check=True, capture_output=True)
+    yield file.read_bytes()
+
+
+def seeds_by_target(build: Path, corpus: Path) -> dict[str, Callable[[], Iterable[bytes]]]:
+    made = build / "fuzz/made"
+    if not made.exists():
+        made.mkdir(parents=True)
+        tests = [str(build / "bin/tenon_tests"), "--test-suite=formats", "--minimal"]
+        subprocess.run(tests, env={**os.environ, "TENON_SEED_DIR": str(made)}, check=True)
+
+    def models(suffix: str) -> Callable[[], Iterable[bytes]]:
+        folders = [made, build / "tests/models", corpus]
+        return lambda: [seed for folder in folders for seed in small_files(folder, f"*.{suffix}")]
+
+    return {
+        "tflite": models("tflite"),
+        "onnx": onnx_seeds,
+        "armnn": models("armnn"),
+        "tenon": models("tenon"),
+        "graph": lambda: [np.random.default_rng(seed).bytes(200) for seed in range(500)],
+        "npy": npy_seeds,
+        "text": text_seeds,
+        "tuning": lambda: tuning_seeds(build),
+    }
+
+
+def fuzz(build: Path, target: str, seeds: Iterable[bytes], options: list[str]) -> bool:
+    folder = build / "fuzz" / target
+    if not folder.exists():
+        folder.mkdir()
+        for index, seed in enumerate(seed for seed in seeds if len(seed) <= LONGEST):
+            (folder / f"seed{index}").write_bytes(seed)
+    limits = [f"-max_len={LONGEST}", "-timeout=25", "-rss_limit_mb=2048", "-malloc_limit_mb=256"]
+    result = subprocess.run(
+        [build / "bin/tenon_fuzz", *limits, f"-artifact_prefix={folder}-", *options, folder],
+        env={**os.environ, "TENON_FUZZ_TARGET": target},
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+    )
+    progress = re.compile(r"#\d+\s+(NEW|REDUCE|pulse)|INFO:|\".*\" # Uses|#####")
+    lines = [line for line in result.stderr.splitlines() if not progress.match(line)]
+    print(f"{target}:", "\n".join(lines if result.returncode else lines[-2:]), flush=True)
+    return result.returncode == 0
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("targets", nargs="*", help="all by default")
+    parser.add_argument("--build", type=Path, default=SOURCE / "build/sanitize")
+    parser.add_argument("--corpus", type=Path, default=SOURCE / "../shared/corpus", help="more seeds, if it exists")
+    parser.add_argument("--seconds", type=int, default=600, help="for each target")
+    parser.add_argument("--runs", type=int, default=-1, help="stop each target after this many inputs")
+    parser.add_argument("--seed", type=int, default=0, help="0 picks one")
+    arguments = parser.parse_args()
+    os.environ["LSAN_OPTIONS"] = f"suppressions={SOURCE / '.ci/leaks.txt'}:print_suppressions=0"
+    os.environ["TENON_CACHE_DIR"] = str(arguments.build / "fuzz/programs")
+    seeds = seeds_by_target(arguments.build, arguments.corpus)
+    options = [f"-max_total_time={arguments.seconds}", f"-runs={arguments.runs}", f"-seed={arguments.seed}"]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        passes = pool.map(lambda name: fuzz(arguments.build, name, seeds[name](), options), arguments.targets or seeds)
+        sys.exit(not all(list(passes)))
+
+
+if __name__ == "__main__":
+    main()
