@@ -46,12 +46,22 @@ def tuning_seeds(build: Path) -> Iterator[bytes]:
     yield file.read_bytes()
 
 
+def save_with_arm_nn(file: Path) -> None:
+    """A network with most kinds of layer, as Arm NN's own serializer writes it."""
+    program = file.with_suffix("")
+    libraries = ["-larmnn", "-larmnnSerializer", "-larmnnTfLiteParser"]
+    subprocess.run(["c++", "-std=c++17", SOURCE / "tests/twin/Twin.cpp", "-o", program, *libraries], check=True)
+    model = SOURCE / "samples/classifier/digits/digits.tflite"
+    subprocess.run([program, "CpuRef", model, file], check=True, capture_output=True)
+
+
 def seeds_by_target(build: Path, corpus: Path) -> dict[str, Callable[[], Iterable[bytes]]]:
     made = build / "fuzz/made"
     if not made.exists():
         made.mkdir(parents=True)
         tests = [str(build / "bin/tenon_tests"), "--test-suite=formats", "--minimal"]
-        subprocess.run(tests, env={**os.environ, "TENON_SEED_DIR": str(made)}, check=True)
+                subprocess.run(tests, env={**os.environ, "TENON_SEED_DIR": str(made)}, check=True)
+        save_with_arm_nn(made / "twin.armnn")
 
     def models(suffix: str) -> Callable[[], Iterable[bytes]]:
         folders = [made, build / "tests/models", corpus]
@@ -75,7 +85,7 @@ def fuzz(build: Path, target: str, seeds: Iterable[bytes], options: list[str]) -
         folder.mkdir()
         for index, seed in enumerate(seed for seed in seeds if len(seed) <= LONGEST):
             (folder / f"seed{index}").write_bytes(seed)
-    limits = [f"-max_len={LONGEST}", "-timeout=25", "-rss_limit_mb=2048", "-malloc_limit_mb=256"]
+    limits = [f"-max_len={LONGEST}", "-len_control=100",  "-timeout=25", "-rss_limit_mb=2048", "-malloc_limit_mb=512"]
     result = subprocess.run(
         [build / "bin/tenon_fuzz", *limits, f"-artifact_prefix={folder}-", *options, folder],
         env={**os.environ, "TENON_FUZZ_TARGET": target},

@@ -27,7 +27,9 @@ std::string RefusalOf(const Net& net) {
     return MessageOf([&] { net.Load(); });
 }
 
-Slot Tiled(const Net& net, Slot x, unsigned int times) { return Net::Then(net->AddTileLayer(TileDescriptor({times})), {x}); }
+Slot Tiled(const Net& net, Slot x, unsigned int times) {
+    return Net::Then(net->AddTileLayer(TileDescriptor({times})), {x});
+}
 
 TEST_SUITE_BEGIN("limits");
 

@@ -3,6 +3,7 @@
 // A refusal is no finding. A sanitizer's report, a hang, and an exception of a type that the API doesn't name are.
 
 #include "FuzzedGraph.hpp"
+#include "Mutations.hpp"
 #include "Npy.hpp"
 #include "Scoped.hpp"
 #include "Text.hpp"
@@ -111,6 +112,21 @@ extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
     tenon::SetLimits({.rank = 6, .layers = 2000, .tensorBytes = 16 << 10, .memoryBytes = 64 << 20});
     ConfigureLogging(false, false, LogSeverity::Fatal);
     return 0;
+}
+
+extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t room);
+
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t room, unsigned int seed) {
+    using namespace test;
+    std::minstd_rand dice(seed);
+    const bool keepsStructure = dice() % 4 > 0;
+    if (keepsStructure && (target == TfLite || target == Deserialized)) {
+        MutateNumbers({data, size}, dice);
+        return size;
+    }
+    const std::optional<std::string> model =
+        keepsStructure && target == Onnx ? MutateOnnx({data, size}, dice) : std::nullopt;
+    return model ? model->copy(reinterpret_cast<char*>(data), room) : LLVMFuzzerMutate(data, size, room);
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

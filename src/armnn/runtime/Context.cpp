@@ -3,6 +3,8 @@
 #include "DeviceCalls.hpp"
 #include "State.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <exception>
 #include <span>
