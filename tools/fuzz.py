@@ -15,7 +15,7 @@ import numpy as np
 from tools.check_onnx_nodes import NODE_TESTS, read_case, with_constants
 
 SOURCE = Path(__file__).parent.parent
-LONGEST = 16 << 10
+LONGEST = 24 << 10
 
 
 def small_files(folder: Path, pattern: str) -> Iterator[bytes]:
@@ -60,7 +60,7 @@ def seeds_by_target(build: Path, corpus: Path) -> dict[str, Callable[[], Iterabl
     if not made.exists():
         made.mkdir(parents=True)
         tests = [str(build / "bin/tenon_tests"), "--test-suite=formats", "--minimal"]
-                subprocess.run(tests, env={**os.environ, "TENON_SEED_DIR": str(made)}, check=True)
+        subprocess.run(tests, env={**os.environ, "TENON_SEED_DIR": str(made)}, check=True)
         save_with_arm_nn(made / "twin.armnn")
 
     def models(suffix: str) -> Callable[[], Iterable[bytes]]:
@@ -85,7 +85,7 @@ def fuzz(build: Path, target: str, seeds: Iterable[bytes], options: list[str]) -
         folder.mkdir()
         for index, seed in enumerate(seed for seed in seeds if len(seed) <= LONGEST):
             (folder / f"seed{index}").write_bytes(seed)
-    limits = [f"-max_len={LONGEST}", "-len_control=100",  "-timeout=25", "-rss_limit_mb=2048", "-malloc_limit_mb=512"]
+    limits = [f"-max_len={LONGEST}", "-len_control=100", "-timeout=25", "-rss_limit_mb=2048", "-malloc_limit_mb=512"]
     result = subprocess.run(
         [build / "bin/tenon_fuzz", *limits, f"-artifact_prefix={folder}-", *options, folder],
         env={**os.environ, "TENON_FUZZ_TARGET": target},

@@ -162,12 +162,14 @@ TEST_CASE_FIXTURE(Small, "What Tenon leaves out is refused by name") {
     CheckHas(creating([](auto& creation) { creation.m_ProfilingOptions.m_TimelineEnabled = true; }), {"timeline"});
     CheckHas(creating([](auto& creation) { creation.m_MemoryOptimizerStrategyMap["CpuAcc"]; }),
              {"m_MemoryOptimizerStrategyMap"});
+    // NOLINTBEGIN(readability-static-accessed-through-instance): as Arm NN's programs call them
     CheckHas(MessageOf([&] { net->AddMergeLayer(); }), {"Merge"});
     CheckHas(MessageOf([&] { net->AddSwitchLayer(); }), {"Switch"});
     CheckHas(MessageOf([&] { net->AddQLstmLayer({}, {}); }), {"QLstm"});
     CheckHas(MessageOf([&] { net->AddQuantizedLstmLayer({}); }), {"QuantizedLstm"});
     CheckHas(MessageOf([&] { net->AddFusedLayer({}); }), {"Fused"});
     CheckHas(MessageOf([&] { net->AddPrecompiledLayer({}, {}, {}); }), {"PreCompiled"});
+    // NOLINTEND(readability-static-accessed-through-instance)
     CheckHas(MessageOf([&] { net->AddLstmLayer({}, {}); }), {"m_InputToForgetWeights"});
     options.SetDebugToFileEnabled(true);
     CheckHas(MessageOf([&] { Load(*IRuntime::Create({})); }), {"DebugToFile"});

@@ -45,7 +45,8 @@ std::string Listed(const std::vector<std::string>& names) {
     for (const std::string& name : names) {
         const bool wraps = text.size() - lineStart + name.size() > 115;
         lineStart = wraps ? text.size() + 2 : lineStart;
-        text += text.empty() ? "" : (wraps ? ",\n" : ", ");
+        const char* separator = wraps ? ",\n" : ", ";
+        text += text.empty() ? "" : separator;
         text += name;
     }
     return text;

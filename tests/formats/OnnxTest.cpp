@@ -20,11 +20,11 @@ std::string OnnxText(const std::string& body, int opset = 13) {
         output { name: "y" } })";
 }
 
-const IOnnxParser::InputShapes kOneImage = {{"x", TensorShape({1, 2, 1, 2})}};
+IOnnxParser::InputShapes OneImage() { return {{"x", TensorShape({1, 2, 1, 2})}}; }
 
 std::string OnnxRefusal(const std::string& body, int opset = 13) {
     return MessageOf<ParseException>(
-        [&] { IOnnxParser::Create()->CreateNetworkFromString(OnnxText(body, opset), kOneImage); });
+        [&] { IOnnxParser::Create()->CreateNetworkFromString(OnnxText(body, opset), OneImage()); });
 }
 
 Array RunOneImage(const INetwork& network) { return Model(network).Run({Floats({1, 2, 1, 2}, {1, 2, 3, 4})})[0]; }
@@ -42,7 +42,7 @@ TEST_CASE("An ONNX convolution takes in its batch normalization, and no transpos
                attribute { name: "epsilon" type: FLOAT f: 0 } }
         node { op_type: "Relu" input: "b" output: "c" }
         node { op_type: "Conv" input: ["c", "w"] output: "y" })"),
-                                                                kOneImage);
+                                                                OneImage());
     CHECK(RunOneImage(*network).ToReals() == std::vector<float>{61, 83, 0, 0});
     CHECK(parser->GetNetworkInputBindingInfo("x").second.IsConstant());
     CHECK(parser->GetNetworkOutputBindingInfo("y").second.GetShape() == TensorShape({1, 2, 1, 2}));
@@ -93,7 +93,7 @@ TEST_CASE("External data is read from the model's folder only") {
             << OnnxText(R"(node { op_type: "Add" input: ["x", "w"] output: "y" }
             initializer { name: "w" dims: 2 data_type: 1 data_location: EXTERNAL external_data { key: "location" value: ")" +
                         location + R"(" } external_data { key: "offset" value: ")" + std::to_string(offset) + "\" } }");
-        return IOnnxParser::Create()->CreateNetworkFromTextFile((folder / "model.txt").c_str(), kOneImage);
+        return IOnnxParser::Create()->CreateNetworkFromTextFile((folder / "model.txt").c_str(), OneImage());
     };
     CHECK(RunOneImage(*load("inside")).ToReals() == std::vector<float>{11, 22, 13, 24});
     for (const std::string& location : {std::string("../outside"), root / "outside", std::string("link")}) {

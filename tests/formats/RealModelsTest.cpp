@@ -58,9 +58,7 @@ struct Recurrent : Written {
         Operator(code::kLstm, inputs, {y}).options.Set(options);
     }
 
-    static doctest::Approx After(int runs) {
-        return doctest::Approx(std::tanh(std::tanh(2.0) * (1 - std::pow(0.5, runs))) / 2);
-    }
+    static doctest::Approx After(int runs) { return {std::tanh(std::tanh(2.0) * (1 - std::pow(0.5, runs))) / 2}; }
 
     int x = FloatTensor("x", {1, 1, 1});
     int y = FloatTensor("y");

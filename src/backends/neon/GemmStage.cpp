@@ -76,7 +76,7 @@ public:
         // A core does about seven products of whole vectors a nanosecond, or reads two vectors of weights.
         const auto pixels = static_cast<double>(Pixels());
         const auto vectors =
-            static_cast<double>(weightBytes / (kernels_.lanes * kernels_.group * kernels_.weightBytes));
+            static_cast<double>(DivideUp(weightBytes, kernels_.lanes * kernels_.group * kernels_.weightBytes));
         Expect(vectors * (pixels / 6.5 + 0.35) +
                pixels * static_cast<double>(DivideUp(grid_.outputChannels, kernels_.lanes)) / 3);
         ChooseBlocks();

@@ -14,7 +14,7 @@ Workload MakeGather(const Engine& engine, const Layer& layer) {
     const size_t rowBytes = shape.inner * ElementType(layer.Input()).Size();
     const size_t entries = shape.batches * shape.count;
     const size_t rows = entries * shape.outer;
-    const Split split(rows, engine.scheduler->Engage(static_cast<double>(rows * (rowBytes / 30 + 1))));
+    const Split split(rows, engine.scheduler->Engage(static_cast<double>(rows * (rowBytes + 30)) / 30));
 
     // The indices are checked and resolved once, into scratch, unless that was done at load.
 

@@ -146,7 +146,7 @@ Workload MakeArgMinMax(const Engine& engine, const Layer& layer) {
     const ElementType input(layer.Input());
     const size_t length = DimsOf(layer.Input())[AxisOf(layer)];
     const size_t count = layer.Output().GetNumElements();
-    const Split lines(count, engine.scheduler->Engage(static_cast<double>(count * (length / 8 + 4))));
+    const Split lines(count, engine.scheduler->Engage(static_cast<double>(count * (length + 32)) / 8));
     const bool wantsMax = layer.Parameters<armnn::ArgMinMaxDescriptor>().m_Function == armnn::ArgMinMaxFunction::Max;
     const auto run = [=, kernel = engine.kernels->findArg(LaneOf(input.type), wantsMax),
                       isLong = layer.Output().GetDataType() == DataType::Signed64](const TensorPack& pack) {

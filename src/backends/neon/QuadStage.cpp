@@ -43,7 +43,7 @@ public:
         // The spare vectors of a row's last repeat read on, into what would be further pixels.
         threadBytes =
             planes_ * planeBytes_ + RoundUp(shape.x.stride * (channels_ + kWidestVector) * kQuad, kWidestVector);
-        Expect(static_cast<double>(shape.batch * shape.y.output * shape.x.output * channels_ / lanes_) *
+        Expect(static_cast<double>(DivideUp(shape.batch * shape.y.output * shape.x.output * channels_, lanes_)) *
                (0.5 + 0.15 * static_cast<double>(terms_.size() + shape.x.stride)));
     }
 

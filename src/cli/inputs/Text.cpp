@@ -29,6 +29,15 @@ std::optional<Number> Parse(const std::string& word) {
     return *end == '\0' ? std::optional(number) : std::nullopt;
 }
 
+/// A spreadsheet's error value starts like a comment, but must not hide the rest of its line.
+std::string_view WithoutComment(std::string_view line) {
+    constexpr std::string_view kErrors[] = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"};
+    const size_t start = std::min(line.find('#'), line.size());
+    const bool isError =
+        std::ranges::any_of(kErrors, [&](std::string_view error) { return line.substr(start).starts_with(error); });
+    return isError ? line : line.substr(0, start);
+}
+
 } // namespace
 
 std::vector<std::string_view> LinesOf(const std::string& path, std::string_view text) {
@@ -57,8 +66,10 @@ Array ReadNumbers(std::string_view text, const Destination& destination) {
     bool areIntegers = true;
     size_t lineNumber = 0;
     for (std::string_view line : LinesOf(destination.path, text)) {
-        ++lineNumber;
-        line = line.substr(0, line.find('#'));
+        if (++lineNumber == 1 && line.starts_with("sep=")) { // a hint to spreadsheets
+            continue;
+        }
+        line = WithoutComment(line);
         for (size_t start = 0, end = 0; (start = line.find_first_not_of(kSeparators, end)) != kNowhere;) {
             end = line.find_first_of(kSeparators, start);
             const std::string word(line.substr(start, end - start));
@@ -67,6 +78,11 @@ Array ReadNumbers(std::string_view text, const Destination& destination) {
                 destination.Fail(
                     fmt::format("line {}: '{}' is not a number; the file must have numbers only, with no header",
                                 lineNumber, Printable(word.substr(0, 40))));
+            }
+            if (start > 0 && line[start - 1] == '(' && end != kNowhere && line[end] == ')') {
+                destination.Fail(fmt::format("line {}: ({}) may be a spreadsheet's negative number; write it without "
+                                             "the brackets, and with any sign",
+                                             lineNumber, word));
             }
             numbers.push_back(*number);
             areIntegers = areIntegers && word.find_first_not_of("+-0123456789") == kNowhere;

@@ -81,9 +81,8 @@ std::optional<Operand> FoldIntoProduct(Rewriter& r, const Layer& layer, size_t s
     const Operand& other = layer.inputs[1 - slot];
     const Span<const float> numbers = FloatsOf(other);
     const bool scales = layer.type == LayerType::Multiplication || layer.type == LayerType::Division;
-    if (!IsProduct(product) || !r.IsReadOnce(layer.inputs[slot]) || numbers.size() == 0 ||
-        (product.inputs.size() > 2 && !product.inputs[2].constant) ||
-        (scales && FloatsOf(product.inputs[1]).size() == 0)) {
+    if (!IsProduct(product) || !r.IsReadOnce(layer.inputs[slot]) || numbers.empty() ||
+        (product.inputs.size() > 2 && !product.inputs[2].constant) || (scales && FloatsOf(product.inputs[1]).empty())) {
         return std::nullopt;
     }
     // Weights must keep their precision, and stay finite.

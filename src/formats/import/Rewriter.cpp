@@ -117,10 +117,11 @@ unsigned int OutputAxisOfWeights(const Layer& product) {
 }
 
 Operand ProductOf(Builder& b, const Layer& product, std::vector<Operand> inputs, const TensorInfo& type) {
-    const auto withBias = product.type == LayerType::FullyConnected ? WithBias<armnn::FullyConnectedDescriptor>
-                          : product.type == LayerType::Convolution2d
-                              ? WithBias<armnn::Convolution2dDescriptor>
-                              : WithBias<armnn::DepthwiseConvolution2dDescriptor>;
+    const auto ofConvolution = product.type == LayerType::Convolution2d
+                                   ? WithBias<armnn::Convolution2dDescriptor>
+                                   : WithBias<armnn::DepthwiseConvolution2dDescriptor>;
+    const auto withBias =
+        product.type == LayerType::FullyConnected ? WithBias<armnn::FullyConnectedDescriptor> : ofConvolution;
     auto descriptor = withBias(product, inputs.size() > 2);
     return b.AddShared(product.type, std::move(descriptor), std::move(inputs), type);
 }

@@ -19,7 +19,8 @@ Operand ImportConcat(Importer& in) {
     const Operand first = parts[0];
     std::erase_if(parts, [](const Operand& part) { return DimsOf(part) == Dims{0}; }); // as PyTorch starts a list
     const int64_t axis = in.Int("axis");
-    return parts.size() < 2 ? (parts.empty() ? first : parts[0]) : Concatenate(in, parts, axis);
+    parts.resize(std::max<size_t>(parts.size(), 1), first);
+    return parts.size() == 1 ? parts[0] : Concatenate(in, parts, axis);
 }
 
 Operand ImportConstant(Importer& in) {
@@ -126,8 +127,8 @@ Operand ImportPad(Importer& in) {
             const auto [before, after] = std::exchange(amounts[axis], {});
             x = Pick(in, x, axis, DimsOf(x)[axis] + before + after, [&, start = int64_t{before}](int64_t place) {
                 const int64_t phase = ((place - start) % period + period) % period;
-                return mode == "edge" ? std::clamp<int64_t>(place - start, 0, size - 1)
-                                      : (phase < size ? phase : period - phase);
+                const int64_t within = phase < size ? phase : period - phase;
+                return mode == "edge" ? std::clamp<int64_t>(place - start, 0, size - 1) : within;
             });
         }
     }

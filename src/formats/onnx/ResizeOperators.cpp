@@ -79,8 +79,10 @@ private:
         if (mode_ == "linear") {
             return std::max(1 - distance, 0.0);
         }
-        return distance < 1 ? ((cubic_ + 2) * distance - (cubic_ + 3)) * distance * distance + 1
-                            : (distance < 2 ? cubic_ * (((distance - 5) * distance + 8) * distance - 4) : 0);
+        if (distance < 1) {
+            return ((cubic_ + 2) * distance - (cubic_ + 3)) * distance * distance + 1;
+        }
+        return distance < 2 ? cubic_ * (((distance - 5) * distance + 8) * distance - 4) : 0;
     }
 
     Operand Sampled(const Operand& x, const Stretch& s, const std::function<double(double)>& choose) const {

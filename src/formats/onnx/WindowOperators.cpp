@@ -100,7 +100,7 @@ Operand ConvolveWith(Importer& in, const Operand& x, const Operand& weights, Win
             ToString(x.info));
     windows.insert(windows.begin(), 3 - rank, Window());
     const Operand image = AsImage(in, x);
-    const auto convolve = [&](LayerType type, auto descriptor, const Operand& moved) {
+    const auto convolve = [&](LayerType type, const auto& descriptor, const Operand& moved) {
         return FromImage(in, in.Add(type, descriptor, {image, moved}), rank);
     };
     if (rank == 3) {

@@ -102,7 +102,10 @@ template <Op First, Op Second, bool IsReversed>
 struct Pair {
     template <Op Wanted>
     static HWY_INLINE Vec<float> Apply(Vec<float> a, Vec<float> b) {
-        return Wanted == Op::Addition ? hn::Add(a, b) : (Wanted == Op::Subtraction ? hn::Sub(a, b) : hn::Mul(a, b));
+        if constexpr (Wanted == Op::Multiplication) {
+            return hn::Mul(a, b);
+        }
+        return Wanted == Op::Addition ? hn::Add(a, b) : hn::Sub(a, b);
     }
 
     HWY_INLINE Vec<float> operator()(RealMath<float>& /*math*/, Vec<float> a, Vec<float> b, Vec<float> c) const {

@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 // The primitives of the elementwise table on vectors. ScalarMath.hpp defines what each must give.
 namespace tenon::neon::TENON_ISA {
@@ -65,8 +66,9 @@ public:
     static HWY_INLINE V ExpOfNegative(V x) {
         // x = n * log(2) + rest. Adding the shift leaves n's biased exponent in the lowest bits.
         const V shift = Constant(0x1.8p23F + 127);
-        const V shifted = hn::MulAdd(x, Constant(1.44269502F), shift);
+        const V shifted = hn::MulAdd(x, Constant(std::numbers::log2e_v<float>), shift);
         const V n = hn::Sub(shifted, shift);
+        // NOLINTNEXTLINE(modernize-use-std-numbers): log(2) in two parts, the first short enough for an exact product
         const V rest = hn::NegMulAdd(n, Constant(1.42860677e-6F), hn::NegMulAdd(n, Constant(0.693145752F), x));
         V series = Constant(1.0F / 720);
         for (const float coefficient : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F}) {
