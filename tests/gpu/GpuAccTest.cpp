@@ -23,6 +23,30 @@ TEST_CASE("Graphs split over GpuAcc and CpuAcc give CpuRef's bytes") {
     }
 }
 
+TEST_CASE("A clamp is applied after each kind of anchor") {
+    const ActivationDescriptor clamp(ActivationFunction::BoundedReLu, 1, 0.5F);
+    Net net;
+    for (const DataType type : {DataType::Float32, DataType::QAsymmS8}) {
+        const Slot x = net.Input(Reals({{1, 2, 2, 2}, type, 0.25F, 3}, {-3, 2, 0.75F, -1, 4, 0, -2, -2}));
+        const Slot rows = net.Input(Stored({{2, 1}, DataType::Signed32}, {0, 0}));
+        Pooling2dDescriptor pooling;
+        pooling.m_PoolWidth = pooling.m_PoolHeight = pooling.m_StrideX = pooling.m_StrideY = 1;
+        pooling.m_DataLayout = DataLayout::NHWC;
+        for (const Slot anchor :
+             {Net::Then(net->AddGatherLayer(GatherDescriptor(0)), {x, rows}),
+              Net::Then(net->AddGatherNdLayer(), {x, rows}), Net::Then(net->AddPooling2dLayer(pooling), {x}),
+              Net::Then(net->AddMeanLayer({{3}, true}), {x}), Net::Then(net->AddBatchMatMulLayer({}), {x, x})}) {
+            net.Output(net.Activate(clamp, anchor));
+        }
+    }
+    const Slot places = Net::Then(net->AddArgMinMaxLayer({}), {net.Input(Floats({2, 4}, {9, 8, 7, 1, 1, 2, 3, 4}))});
+    net.Output(net.Activate({ActivationFunction::BoundedReLu, 2, 1}, places));
+    const std::vector<Array> outputs = net.Run(OnGpu());
+    CheckSame(outputs, net.Run(On("CpuRef")));
+    CHECK(outputs[0].ToReals()[0] == 0.5F);
+    CHECK(StoredValues(outputs.back()) == std::vector<int64_t>{2, 1});
+}
+
 TEST_CASE("Inputs and outputs can be the caller's cl_mem") {
     const Net net = TwoResults();
     const std::vector<Array> expected = net.Run(On("CpuRef"));

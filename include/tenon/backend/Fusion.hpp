@@ -17,8 +17,8 @@ struct Clamp {
 
 /// Layers that can run in one pass over memory. The outputs of all of them have one shape.
 struct FusedGroup {
-    /// A convolution or the like, or none. Zero padding before it has joined its own padding, and a ReLu or
-    /// BoundedReLu after it has become `clamp`.
+    /// A convolution or the like, or none. Zero padding before it has joined its own padding, and if it has
+    /// weights, a ReLu or BoundedReLu after it has become `clamp`.
     std::optional<Layer> anchor;
     Clamp clamp;
 

@@ -1,4 +1,5 @@
 #include "Graph.hpp"
+#include "Operators.hpp"
 
 #include <tenon/backend/Elementwise.hpp>
 #include <tenon/backend/Fusion.hpp>
@@ -202,7 +203,7 @@ void SetAnchor(FusedGroup& fused, Step& step, size_t index, const SubgraphView& 
     Operand& output = anchor.outputs[0];
     const auto reader =
         std::ranges::find(fused.expression, output.id, [](const Layer& layer) { return layer.inputs[0].id; });
-    if (reader != fused.expression.end() && uses.reads.at(output.id) == 1) {
+    if (HasWeights(anchor.type) && reader != fused.expression.end() && uses.reads.at(output.id) == 1) {
         if (const std::optional<Clamp> clamp = AsClamp(*reader)) {
             fused.clamp = *clamp;
             output.id = reader->outputs[0].id;

@@ -39,6 +39,13 @@ Array TableOf(const Elementwise& operation) {
     return table;
 }
 
+std::string Without(std::string text, std::string_view word) {
+    for (size_t place = 0; (place = text.find(word, place)) != std::string::npos;) {
+        text.erase(place, word.size());
+    }
+    return text;
+}
+
 } // namespace
 
 /// The function behind FINISH: it loads vectors, works lane by lane, and stores vectors.
@@ -195,7 +202,10 @@ void KernelWriter::WriteFinish(const FusedGroup& group, size_t width, Anchor anc
 
 void KernelWriter::Add(std::string_view text, std::string shape, std::vector<WorkSize> choices) && {
     std::erase_if(choices, [&](const WorkSize& choice) { return choice.GroupSize() > target_.gpu->mostWorkItems; });
-    Define("PARAMETERS", fmt::format("{}", fmt::join(declarations_, ", ")));
+    // Functions get `restrict` from the kernel that they are inlined in. Oclgrind can't run one that has its own.
+    const std::string parameters = fmt::format("{}", fmt::join(declarations_, ", "));
+    Define("KERNEL_PARAMETERS", parameters);
+    Define("PARAMETERS", Without(parameters, " restrict"));
     Define("ARGUMENTS", fmt::format("{}", fmt::join(names_, ", ")));
     std::string defines;
     std::string undefines;

@@ -10,9 +10,9 @@
 #define JOIN(a, b) JOIN_NOW(a, b)
 #define UNROLLED _Pragma("unroll")
 
-// Each kernel defines NAME, PARAMETERS and ARGUMENTS, and has a function that finishes WIDTH of its results at a time:
-// it applies the fused expression to them, and stores the outputs.
-#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void NAME(PARAMETERS)
+// Each kernel defines NAME, KERNEL_PARAMETERS, PARAMETERS for its functions, and ARGUMENTS. One function finishes WIDTH
+// of its results at a time: it applies the fused expression to them, and stores the outputs.
+#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void NAME(KERNEL_PARAMETERS)
 #define FINISH(index, values) JOIN(NAME, _finish)(ARGUMENTS, index, values)
 
 // A tensor is passed as a buffer and an offset in bytes.
@@ -67,7 +67,15 @@ int Dot4(int a, int b, int sum) {
 
 // Integers are computed in 64 bits, and wrap or saturate.
 long AddLongs(long a, long b, bool wraps) { return wraps ? (long)((ulong)a + (ulong)b) : add_sat(a, b); }
-long SubLongs(long a, long b, bool wraps) { return wraps ? (long)((ulong)a - (ulong)b) : sub_sat(a, b); }
+
+// Not sub_sat, which Oclgrind gets wrong for 0 - LONG_MIN.
+long SubLongs(long a, long b, bool wraps) {
+    const long low = (long)((ulong)a - (ulong)b);
+    if (wraps || ((a ^ b) & (a ^ low)) >= 0) {
+        return low;
+    }
+    return a < 0 ? LONG_MIN : LONG_MAX;
+}
 
 long MulLongs(long a, long b, bool wraps) {
     const long low = (long)((ulong)a * (ulong)b);
