@@ -7,7 +7,6 @@
 #include <armnn/IRuntime.hpp>
 
 #include <map>
-
 #include <memory>
 #include <string>
 #include <vector>
@@ -54,8 +53,8 @@ struct PortBuffer {
 /// Failures are thrown as armnn::Exception.
 class TENON_API Model {
 public:
-    /// Maps a .tflite, .armnn or .tenon file, which must not be overwritten in place while the model lives. If a free
-    /// dimension is left without a size, planning waits for the first call that needs it.
+    /// Maps a .tflite, .onnx, .armnn or .tenon file, which must not be overwritten in place while the model lives. If a
+    /// free dimension is left without a size, planning waits for the first call that needs it.
     explicit Model(const std::string& path, const ModelOptions& options = {});
 
     /// Output infos that the network leaves unset are inferred.
@@ -76,8 +75,7 @@ public:
 
     /// Inputs and outputs are in the model's order. An input must have the stored type and the shape of its port,
     /// dimensions of size 1 apart. For other sizes of free dimensions, the model is planned again. Any state starts
-    /// from 0;
-    /// a Session keeps it.
+    /// from 0; a Session keeps it.
     std::vector<Array> Run(const std::vector<Array>& inputs) const;
 
     /// Reuses `outputs` if they fit, and then allocates nothing.

@@ -79,6 +79,15 @@ TEST_CASE("Unary functions and activations are those of the C library") {
     }
 }
 
+TEST_CASE("Erf keeps its digits near 0") {
+    const std::vector<float> inputs = {0, 1e-20F, -1e-8F, 1e-4F, 0.249F, -0.251F, 1, 1e30F, -kInfinity};
+    std::vector<float> expected(inputs.size());
+    std::ranges::transform(inputs, expected.begin(), [](float x) { return std::erf(x); });
+    Net net;
+    net.Output(Net::Then(net->AddElementwiseUnaryLayer(UnaryOperation::Erf), {net.Input(Floats({9}, inputs))}));
+    CheckEverywhere(net, Floats({9}, expected), {.absolute = 0, .relative = 1e-5});
+}
+
 TEST_CASE("NaN passes through Maximum and Minimum, and compares false") {
     const Array left = Floats({4}, {kNan, 1, kInfinity, kNan});
     const Array right = Floats({4}, {1, kNan, -kInfinity, kNan});

@@ -95,7 +95,17 @@ constexpr void ForEachElementwiseRow(Row row) {
     row(OfReal<Op::Ceil>(), [](auto& m, auto x) { return m.Ceil(x); });
     row(OfReal<Op::Floor>(), [](auto& m, auto x) { return m.Floor(x); });
     row(OfReal<Op::Round>(), [](auto& m, auto x) { return m.Round(x); });
-    row(OfReal<Op::Erf>(), [](auto& m, auto x) { return m.Sub(m.Constant(1), m.Erfc(x)); });
+    row(OfReal<Op::Erf>(), [](auto& m, auto x) {
+        // Near 0, where 1 - erfc(x) cancels, it is Taylor's series.
+        constexpr float kSlope = 1.12837917F;
+        const auto square = m.Mul(x, x);
+        auto series = m.Constant(-kSlope / 42);
+        for (const float coefficient : {kSlope / 10, -kSlope / 3, kSlope}) {
+            series = m.Add(m.Mul(series, square), m.Constant(coefficient));
+        }
+        const auto elsewhere = m.Sub(m.Constant(1), m.Erfc(x));
+        return m.Select(m.Less(square, m.Constant(0.0625F)), m.Mul(x, series), elsewhere);
+    });
 
     row(OfReal<Op::Sigmoid>(),
         [](auto& m, auto x) { return m.Div(m.Constant(1), m.Add(m.Constant(1), m.Exp(m.Neg(x)))); });
@@ -118,8 +128,8 @@ constexpr void ForEachElementwiseRow(Row row) {
         return m.Mul(m.Mul(x, m.Constant(0.5F)), m.Erfc(m.Mul(x, m.Constant(kMinusRootOfHalf))));
     });
     row(OfReal<Op::GeluTanh>(), [](auto& m, auto x) {
-        // (1 + tanh(u)) / 2 is 1 / (1 + exp(-2u)), which doesn't cancel below zero. u = sqrt(2/pi) * (x + 0.044715
-        // x^3).
+        // (1 + tanh(u)) / 2 is 1 / (1 + exp(-2u)), which doesn't cancel below zero.
+        // u = sqrt(2/pi) * (x + 0.044715 x^3).
         constexpr float kLinear = -1.59576912F;
         constexpr float kCubic = kLinear * 0.044715F;
         const auto exponent = m.Mul(x, m.Add(m.Constant(kLinear), m.Mul(m.Constant(kCubic), m.Mul(x, x))));
