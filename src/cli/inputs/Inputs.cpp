@@ -95,12 +95,20 @@ Array RandomInput(const TensorInfo& info, std::mt19937& random) {
     std::uniform_real_distribution<float> reals(-1, 1);
     std::uniform_int_distribution<int64_t> integers(range.lowest, range.highest);
     Array array(info);
-    for (size_t index = 0; index < array.Count(); ++index) {
+
+    // Drawing is slow, so a large input repeats. The period is a prime, so that rows still differ.
+    constexpr size_t kPeriod = 1'048'573;
+    for (size_t index = 0; index < std::min(array.Count(), kPeriod); ++index) {
         if (IsFloatType(type.type)) {
             type.StoreReal(array.Data(), index, reals(random));
         } else {
             type.StoreInteger(array.Data(), index, integers(random));
         }
+    }
+    auto* bytes = static_cast<std::byte*>(array.Data());
+    const size_t drawn = kPeriod * type.Size();
+    for (size_t done = drawn; done < array.Bytes(); done += drawn) {
+        std::copy_n(bytes, std::min(drawn, array.Bytes() - done), bytes + done);
     }
     return array;
 }
