@@ -29,6 +29,7 @@ add_executable(tenon_tests
     cpu/ConvolutionsTest.cpp
     cpu/ElementwiseTest.cpp
     cpu/FusionTest.cpp
+    cpu/HybridDenseTest.cpp
     cpu/LayersTest.cpp
     cpu/OperatorApiTest.cpp
     cpu/ThreadsTest.cpp

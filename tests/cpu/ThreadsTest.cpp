@@ -61,6 +61,21 @@ TEST_CASE("So do dense layers, reductions and copies") {
     }
 }
 
+TEST_CASE("Each thread fills the padding round its own rows") {
+    using Padding = std::vector<std::pair<unsigned int, unsigned int>>;
+    for (const unsigned int channels : {1, 30}) {
+        for (const Padding& padding : {Padding{{0, 0}, {1, 2}, {2, 1}, {0, 0}}, Padding{{1, 1}, {0, 0}, {0, 0}, {0, 0}},
+                                       Padding{{0, 1}, {3, 0}, {0, 0}, {1, 2}}}) {
+            const PadDescriptor descriptor(padding, 7);
+            Net net;
+            net.Output(Net::Then(net->AddPadLayer(descriptor),
+                                 {net.Input(Random({{2, 120, 1800 / channels, channels}, Float32}, 1))}));
+            CheckSame(net.Run(OnCpuAcc("")), net.Run(On("CpuRef")));
+            CheckAnyThreadCount(net);
+        }
+    }
+}
+
 TEST_CASE("Small layers start no thread, and large ones threads that sleep when idle") {
     const auto load = [](unsigned int count) {
         Net net;

@@ -3,6 +3,7 @@ tenon_add_part(neon
     Chain.cpp
     CpuOperators.cpp
     DepthwiseStage.cpp
+    DigitStage.cpp
     Engine.cpp
     Epilogue.cpp
     Floor.cpp
@@ -41,7 +42,7 @@ set(all Conversions Copies FloatProducts IntegerMaps Lookups QuantizedProducts R
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
     # Highway 1.0.3 marks all its NEON code as needing AES. We use none of it, and compilers emit none unasked.
     tenon_add_kernels(Neon ${all} FLAGS -march=armv8-a+crypto)
-    tenon_add_kernels(NeonDot Quads QuantizedProducts FLAGS -march=armv8.2-a+crypto+dotprod)
+    tenon_add_kernels(NeonDot Digits Quads QuantizedProducts FLAGS -march=armv8.2-a+crypto+dotprod)
     tenon_add_kernels(NeonI8mm QuantizedProducts FLAGS -march=armv8.2-a+crypto+dotprod+i8mm)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
     set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mf16c)
@@ -49,6 +50,6 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
     tenon_add_kernels(Sse4 ${all} FLAGS -msse4.2 -mno-avx)
     tenon_add_kernels(Avx2 ${all} FLAGS ${avx2} -mno-avx512f)
     tenon_add_kernels(Avx512 ${all} FLAGS ${avx512} -mno-avx512vnni -mno-avx512vbmi)
-    tenon_add_kernels(Avx512Vnni Quads QuantizedProducts FLAGS ${avx512} -mavx512vnni -mno-avx512vbmi)
+    tenon_add_kernels(Avx512Vnni Digits Quads QuantizedProducts FLAGS ${avx512} -mavx512vnni -mno-avx512vbmi)
     tenon_add_kernels(Avx512Vbmi Lookups FLAGS ${avx512} -mavx512vbmi -mno-avx512vnni)
 endif()

@@ -40,6 +40,7 @@ template <InstructionSet Set>
 void InstallByteDot(Kernels& kernels) {
     InstallQuantizedProducts<Set>(kernels);
     InstallQuads<Set>(kernels);
+    InstallDigits<Set>(kernels);
 }
 
 std::vector<Tier> ListTiers() {

@@ -53,6 +53,14 @@ Convolution AsComputed(Convolution shape, size_t fold) {
     return shape;
 }
 
+/// The most vectors of channels in a panel.
+size_t ChoosePanelVectors(const ProductKernels& kernels, const Convolution& grid) {
+    // One pixel needs twice as many, to have enough sums in flight.
+    const bool areDouble = kernels.weightBytes < sizeof(float) && grid.batch * grid.y.output * grid.x.output == 1 &&
+                           grid.GroupOutputs() % (2 * kernels.panelVectors * kernels.lanes) == 0;
+    return kernels.panelVectors * (areDouble ? 2 : 1);
+}
+
 /// Every byte of padding, as the kernel reads it.
 int32_t ZeroOf(const ProductKernels& kernels, const ElementType& input) {
     return kernels.valueBytes == 1
@@ -69,7 +77,7 @@ public:
           grid_(AsComputed(shape, fold_)),
           elementBytes_(input.Size()),
           zero_(ZeroOf(kernels_, input)),
-          panels_(*engine.kernels, kernels_, shape, filter, zero_, fold_) {
+          panels_(*engine.kernels, kernels_, shape, filter, {ChoosePanelVectors(kernels_, grid_), zero_, fold_}) {
         reads = IsPointwise(shape) ? Reads::SameRows : Reads::Whole;
         weightBytes = panels_.bytes.Size();
 

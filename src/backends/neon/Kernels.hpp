@@ -115,8 +115,8 @@ struct WinogradTask {
 
 using DepthwiseKernel = void (*)(const DepthwiseTask&);
 
-/// Convolutions of one kind of number.
-struct ProductKernels {
+/// How a product's kernel takes its numbers.
+struct ProductLayout {
     size_t lanes;        ///< channels in a vector
     size_t panelVectors; ///< the most vectors in a panel
     size_t group;        ///< values that a lane multiplies and adds at once
@@ -124,7 +124,10 @@ struct ProductKernels {
     size_t weightBytes;  ///< likewise of a weight, which is a float or a signed integer
     bool takesSigned;    ///< whether inputs of a byte are int8
     size_t sumBytes;     ///< of a lane, and so of a bias and of a multiplier
+};
 
+/// Convolutions of one kind of number.
+struct ProductKernels : ProductLayout {
     void (*gemm)(const GemmTask&);
     /// Multiplies in registers alone, so many times over, and returns how many products that was.
     size_t (*spin)(size_t rounds);
@@ -138,6 +141,34 @@ struct ProductKernels {
 
     DepthwiseKernel (*findDepthwise)(const DepthwiseTask& shape, bool isSigned);
     uint32_t depthwiseWeightMask; ///< the bits of its int32 lane that a weight keeps
+};
+
+/// A row of floats as whole numbers of one unit, each of four signed digits of base 256. Their products with int8
+/// weights are exact, and so are the numbers themselves, but for those below 2^-6 of the largest. An output that their
+/// rounding could move by more than 2^-17 of itself is summed again in floats, as are all if an input isn't finite.
+struct DigitRow {
+    const std::byte* floats; ///< padded with zeros to whole vectors
+    const std::byte* digits; ///< as [step][digit][group], from the lowest digit up
+    float unit;
+    float error;                   ///< the most that rounding adds to a sum of inputs times int8 weights
+    std::array<int32_t, 4> starts; ///< of each digit's sums
+};
+
+/// A DigitRow times one panel. The fields are GemmTask's.
+struct DigitTask {
+    size_t steps;
+    const std::byte* panel;
+    size_t channels;
+    std::byte* output;
+    OutputStage stage;
+};
+
+/// For instruction sets with a dot product of bytes; else null.
+struct DigitKernels {
+    ProductLayout layout;
+    /// `floats` and `digits` each have room for the inputs, in whole vectors.
+    DigitRow (*split)(const std::byte* inputs, size_t count, std::byte* floats, std::byte* digits);
+    void (*multiply)(const DigitRow&, const DigitTask&);
 };
 
 /// One output pixel of a pooling or a mean: for each channel, a reduction over `rows` by `columns` inputs.
@@ -235,6 +266,7 @@ struct Kernels {
     ProductKernels quantized;
     ProductKernels wide; ///< 16-bit inputs, summed exactly in doubles
 
+    DigitKernels digits;
     QuadKernels quads;
     /// For floats and 3 by 3 taps without dilation, by the stride less 1 and the rows less 1.
     DepthwiseKernel sliding[2][2];
@@ -289,6 +321,8 @@ template <InstructionSet>
 void InstallQuantizedProducts(Kernels& kernels);
 template <InstructionSet>
 void InstallQuads(Kernels& kernels);
+template <InstructionSet>
+void InstallDigits(Kernels& kernels);
 template <InstructionSet>
 void InstallWinograd(Kernels& kernels);
 template <InstructionSet>

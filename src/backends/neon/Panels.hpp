@@ -15,7 +15,7 @@ const ProductKernels& KernelsFor(const Kernels& kernels, const Layer& layer);
 inline size_t HeaderVectors(const Filter& filter) { return filter.IsQuantized() || filter.IsHybrid() ? 2 : 1; }
 
 /// Writes a channel's bias and, `apart` bytes further on, any multiplier.
-void WriteHeader(const ProductKernels& kernels, const Filter& filter, size_t channel, int32_t zero, std::byte* lane,
+void WriteHeader(const ProductLayout& layout, const Filter& filter, size_t channel, int32_t zero, std::byte* lane,
                  size_t apart);
 
 /// Memory for weights. Unlike a vector's, it isn't cleared first.
@@ -45,10 +45,15 @@ struct Panels {
         size_t offset; ///< in `bytes`
     };
 
-    /// A quantized input is `zero` where the real number is 0. With a `fold` above 1, so many neighbouring outputs of a
-    /// row are the channels of one, whose filter is as wide as theirs together.
-    Panels(const Kernels& all, const ProductKernels& kernels, const Convolution& shape, const Filter& filter,
-           int32_t zero, size_t fold);
+    struct Choices {
+        size_t vectors;   ///< the most in a panel
+        int32_t zero = 0; ///< what a quantized input is where the real number is 0
+        /// So many neighbouring outputs of a row are the channels of one, whose filter is as wide as theirs together.
+        size_t fold = 1;
+    };
+
+    Panels(const Kernels& kernels, const ProductLayout& layout, const Convolution& shape, const Filter& filter,
+           const Choices& choices);
 
     /// Neighbouring taps of a row whose inputs are contiguous, and so are one segment.
     size_t segmentTaps;

@@ -63,7 +63,8 @@ std::shared_ptr<const Stage> MakeStage(const Engine& engine, const FusedGroup& g
     const Filter filter(layer);
     // A depthwise convolution of one channel is an ordinary one.
     const bool isDepthwise = layer.type == LayerType::DepthwiseConvolution2d && Convolution(layer).groups > 1;
-    std::shared_ptr<const Stage> stage = (isDepthwise ? MakeQuadStage : MakeWinogradStage)(engine, group, filter);
+    const auto makeSpecial = filter.IsHybrid() ? MakeDigitStage : MakeWinogradStage;
+    std::shared_ptr<const Stage> stage = (isDepthwise ? MakeQuadStage : makeSpecial)(engine, group, filter);
     if (!stage) {
         stage = (isDepthwise ? MakeDepthwiseStage : MakeGemmStage)(engine, group, filter);
     }

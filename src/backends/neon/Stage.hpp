@@ -71,9 +71,10 @@ protected:
     OutputStage stage_;
 };
 
-// Each of the last two is null for a layer that it doesn't suit.
+// Each of the last three is null for a layer that it doesn't suit.
 std::unique_ptr<Stage> MakeGemmStage(const Engine& engine, const FusedGroup& group, const Filter& filter);
 std::unique_ptr<Stage> MakeDepthwiseStage(const Engine& engine, const FusedGroup& group, const Filter& filter);
+std::unique_ptr<Stage> MakeDigitStage(const Engine& engine, const FusedGroup& group, const Filter& filter);
 std::unique_ptr<Stage> MakeQuadStage(const Engine& engine, const FusedGroup& group, const Filter& filter);
 std::unique_ptr<Stage> MakeWinogradStage(const Engine& engine, const FusedGroup& group, const Filter& filter);
 

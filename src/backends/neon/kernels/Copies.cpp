@@ -109,6 +109,14 @@ template <size_t Bytes>
 void CopyRowsInPieces(const RowsTask& given) {
     const RowsTask task = given; // a copy, which the stores can't alias
     const hn::CappedTag<uint8_t, Bytes> d;
+    if (task.picks == nullptr && task.rowBytes == Bytes) {
+#pragma GCC unroll 4
+        for (size_t row = 0; row < task.rows; ++row) {
+            Store(Load(d, task.source + static_cast<ptrdiff_t>(row) * task.sourceStride),
+                  task.target + row * task.targetStride);
+        }
+        return;
+    }
     for (size_t row = 0; row < task.rows; ++row) {
         const std::byte* source =
             task.source + static_cast<ptrdiff_t>(task.picks == nullptr ? row : task.picks[row]) * task.sourceStride;

@@ -1,0 +1,110 @@
+#include "Checks.hpp"
+
+#include <cmath>
+#include <random>
+
+// CpuAcc may split one row of floats into bytes before it meets int8 weights. That must cost no accuracy.
+namespace test {
+namespace {
+
+using enum DataType;
+
+constexpr float kScale = 0x1p-7F;
+
+/// `weights` is as [output][input].
+Net Dense(const std::vector<float>& inputs, const std::vector<int64_t>& weights) {
+    const auto depth = static_cast<unsigned int>(inputs.size());
+    FullyConnectedDescriptor descriptor;
+    descriptor.m_TransposeWeightMatrix = true;
+    Net net;
+    const TensorInfo info({static_cast<unsigned int>(weights.size() / depth), depth}, QSymmS8, kScale);
+    net.Output(Net::Then(net->AddFullyConnectedLayer(descriptor),
+                         {net.Input(Floats({1, depth}, inputs)), net.Constant(Stored(info, weights))}));
+    return net;
+}
+
+std::vector<int64_t> RandomWeights(size_t count, std::mt19937& random) {
+    std::vector<int64_t> weights(count);
+    std::ranges::generate(weights, [&] { return static_cast<int64_t>(random() % 256) - 128; });
+    return weights;
+}
+
+/// Each output is held to its own terms, however large the others' are.
+void CheckEachOutput(const std::vector<float>& inputs, const std::vector<int64_t>& weights) {
+    const Net net = Dense(inputs, weights);
+    for (const std::string& instructionSet : InstructionSets()) {
+        CAPTURE(instructionSet);
+        const std::vector<Array> alone = net.Run(OnCpuAcc(instructionSet));
+        const std::vector<float> outputs = alone[0].ToReals();
+        size_t wrong = 0;
+        for (size_t output = 0; output < outputs.size(); ++output) {
+            double sum = 0;
+            double magnitude = 0;
+            for (size_t input = 0; input < inputs.size(); ++input) {
+                const double term =
+                    static_cast<double>(weights[output * inputs.size() + input]) * inputs[input] * kScale;
+                sum += term;
+                magnitude += std::abs(term);
+            }
+            wrong += std::abs(outputs[output] - sum) <= 1e-5 * std::abs(sum) + 1e-6 * magnitude + 1e-44 ? 0 : 1;
+        }
+        CHECK(wrong == 0);
+        CheckSame(net.Run(OnCpuAcc(instructionSet, 3)), alone);
+    }
+}
+
+TEST_SUITE_BEGIN("hybrid dense");
+
+TEST_CASE("One row of floats by int8 weights is as exact as floats, at any size and magnitude") {
+    for (uint32_t seed = 0; seed < 24; ++seed) {
+        CAPTURE(seed);
+        std::mt19937 random(seed);
+        std::vector<float> inputs(32 + random() % 400);
+        const int highest = std::array{0, 100, -100, -130}[seed % 4];
+        const uint32_t spread = std::array{1, 12, 40}[seed % 3];
+        std::ranges::generate(inputs, [&] {
+            const float fraction = std::uniform_real_distribution<float>(-1, 1)(random);
+            return std::ldexp(fraction, highest - static_cast<int>(random() % spread));
+        });
+        CheckEachOutput(inputs, RandomWeights(inputs.size() * (32 + random() % 300), random));
+    }
+}
+
+TEST_CASE("A huge input doesn't drown the outputs that ignore it") {
+    std::mt19937 random(1);
+    std::vector<float> inputs = Random({{64}, Float32}, 1).ToReals();
+    std::vector<int64_t> weights = RandomWeights(inputs.size() * 70, random);
+    for (size_t output = 0; output < 70; output += 23) {
+        weights[output * inputs.size() + 5] = 0;
+    }
+    for (const float huge : {1e3F, 1e6F, 1e9F, 1e30F}) {
+        CAPTURE(huge);
+        inputs[5] = huge;
+        CheckEachOutput(inputs, weights);
+    }
+}
+
+TEST_CASE("Zeros, and the largest sums of the longest rows, are exact") {
+    CheckEachOutput(std::vector<float>(40), std::vector<int64_t>(size_t{40} * 33, 127));
+    constexpr size_t kLongest = 1 << 16;
+    CheckEverywhere(Dense(std::vector<float>(kLongest, -1.5F), std::vector<int64_t>(kLongest * 32, -128)),
+                    Floats({1, 32}, std::vector<float>(32, 1.5F * kLongest)));
+}
+
+TEST_CASE("Infinities and NaN pass through") {
+    std::vector<int64_t> weights(size_t{33} * 33, 1);
+    weights[32] = -1;
+    weights[33 + 32] = 0;
+    std::vector<float> inputs(33, 1);
+    std::vector<float> expected(33, INFINITY);
+    inputs[32] = INFINITY;
+    expected[0] = -INFINITY;
+    expected[1] = NAN;
+    CheckEverywhere(Dense(inputs, weights), Floats({1, 33}, expected));
+
+    inputs[32] = NAN;
+    CheckEverywhere(Dense(inputs, weights), Floats({1, 33}, std::vector<float>(33, NAN)));
+}
+
+} // namespace
+} // namespace test
