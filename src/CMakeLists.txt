@@ -6,6 +6,8 @@ set_target_properties(tenon PROPERTIES
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
     EXPORT_NO_SYSTEM ON) # so that a program finds our armnn/ before one that Arm NN has installed
 target_link_options(tenon PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
+# Calls within the library are bound when it is linked, and not one by one while the first model loads.
+target_link_options(tenon PRIVATE LINKER:-Bsymbolic-functions)
 target_compile_features(tenon PUBLIC cxx_std_17)
 target_include_directories(tenon PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(tenon PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})

@@ -146,9 +146,10 @@ void CheckTensorLimits(const Dims& dims, DataType type, std::string_view what) {
     Dims factors = dims;
     std::erase(factors, 0);
     factors.push_back(GetDataTypeSize(type));
+    const size_t bytes = ElementCount(factors);
     check(dims.size(), TheLimits().rank, "dimensions");
-    check(ElementCount(factors), TheLimits().tensorBytes, "bytes for a tensor");
-    check(ElementCount(factors), TheLimits().memoryBytes, "bytes of memory");
+    check(bytes, TheLimits().tensorBytes, "bytes for a tensor");
+    check(bytes, TheLimits().memoryBytes, "bytes of memory");
 }
 
 void CheckLayerLimit(size_t count, std::string_view what) {

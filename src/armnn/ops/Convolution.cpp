@@ -150,18 +150,25 @@ QuantizedProduct::QuantizedProduct(const Layer& layer)
     : input(layer.Input()), weights(layer.Input(1)), output(layer.Output()) {
     const bool hasBias = layer.inputs.size() > 2;
     bias = ElementType(hasBias ? layer.Input(2).GetDataType() : DataType::Signed32);
-    const std::vector<float> weightScales = layer.Input(1).GetQuantizationScales();
-    const std::vector<float> biasScales = hasBias ? layer.Input(2).GetQuantizationScales() : std::vector{0.0F};
-
     const size_t channels = layer.Input(1).GetShape()[OutputAxis(layer)];
+    const auto forEachChannel = [&](std::vector<float> scales) {
+        scales.resize(channels, float{scales[0]});
+        return scales;
+    };
+    const std::vector<float> weightScales = forEachChannel(layer.Input(1).GetQuantizationScales());
+    const std::vector<float> biasScales =
+        forEachChannel(hasBias ? layer.Input(2).GetQuantizationScales() : std::vector{0.0F});
+
+    multipliers.resize(channels);
+    biasFactors.resize(channels);
     for (size_t channel = 0; channel < channels; ++channel) {
-        const double unit = double{input.scale} * weightScales[channel % weightScales.size()];
-        multipliers.push_back(Multiplier(unit / output.scale));
+        const double unit = double{input.scale} * weightScales[channel];
+        multipliers[channel] = Multiplier(unit / output.scale);
 
         // Converters round the product of the scales when they store it, and programs may leave it unset.
         constexpr double kRoundingSlack = 1e-4;
-        const double factor = biasScales[channel % biasScales.size()] / unit;
-        biasFactors.push_back(std::isnormal(factor) && std::abs(factor - 1) > kRoundingSlack ? factor : 1);
+        const double factor = biasScales[channel] / unit;
+        biasFactors[channel] = std::isnormal(factor) && std::abs(factor - 1) > kRoundingSlack ? factor : 1;
     }
 }
 

@@ -4,6 +4,8 @@
 
 #include <tenon/Elements.hpp>
 
+#include <fmt/format.h>
+
 namespace tenon {
 
 TensorInfo OutputInfo(const Layer& layer, const Dims& dims, const TensorInfo& fallback) {
@@ -34,7 +36,7 @@ Dims ImageDims(const TensorInfo& info, armnn::DataLayout layout, const char* wha
     Require(layout == armnn::DataLayout::NHWC || layout == armnn::DataLayout::NCHW,
             "the layout is {}, but must be NHWC or NCHW", NameOf(layout));
     const Dims dims = DimsOf(info);
-    Require(dims.size() == 4, "the shape of the {} is {}, but must have 4 dimensions", what, ToString(dims));
+    Require(dims.size() == 4, "the shape of the {} is [{}], but must have 4 dimensions", what, fmt::join(dims, ","));
     return layout == armnn::DataLayout::NHWC ? dims : Dims{dims[0], dims[2], dims[3], dims[1]};
 }
 

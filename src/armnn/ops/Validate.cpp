@@ -5,6 +5,8 @@
 
 #include <tenon/Elements.hpp>
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <sstream>
@@ -36,8 +38,8 @@ void CheckQuantization(TensorInfo& info, const std::string& what, bool mayBePerA
     const auto axis = info.GetQuantizationDim();
     const Dims dims = DimsOf(info);
     Require(axis && axis.value() < dims.size() && dims[axis.value()] == scales.size(),
-            "{} has {} scales, which is not the size of the quantized dimension of {}", what, scales.size(),
-            ToString(dims));
+            "{} has {} scales, which is not the size of the quantized dimension of [{}]", what, scales.size(),
+            fmt::join(dims, ","));
     // A channel whose weights are all 0 may have the scale 0.
     Require(std::ranges::all_of(scales, [](float scale) { return std::isfinite(scale) && scale >= 0; }),
             "{} has a scale that is negative or not finite", what);

@@ -39,13 +39,6 @@ Array TableOf(const Elementwise& operation) {
     return table;
 }
 
-std::string Without(std::string text, std::string_view word) {
-    for (size_t place = 0; (place = text.find(word, place)) != std::string::npos;) {
-        text.erase(place, word.size());
-    }
-    return text;
-}
-
 } // namespace
 
 /// The function behind FINISH: it loads vectors, works lane by lane, and stores vectors.
@@ -126,8 +119,7 @@ private:
         }
         const DataType type = output.info.GetDataType();
         const std::string name = fmt::format("out{}", port);
-        writer_.AddParameter(group_.anchor ? "global char* restrict" : "global char*", name,
-                             {Argument::Kind::Output, port});
+        writer_.AddParameter("global char*", name, {Argument::Kind::Output, port}, group_.anchor.has_value());
         before_.push_back(fmt::format("{} {}Values[{}];", RegisterType(type), name, width_));
         lane_.lines.push_back(fmt::format("{}Values[lane] = {};", name, values_.at(output.id)));
         after_.push_back(StoreText(type, width_, fmt::format("AT({}, {})", StoredType(type), name), "index",
@@ -158,8 +150,12 @@ void KernelWriter::DefineWindows(const Window& y, const Window& x) {
     }
 }
 
-void KernelWriter::AddParameter(const std::string& declaration, const std::string& name, Argument argument) {
-    declarations_.push_back(fmt::format("{0} {1}, ulong {1}At", declaration, name));
+void KernelWriter::AddParameter(const std::string& declaration, const std::string& name, Argument argument,
+                                bool isRestricted) {
+    // Functions get `restrict` from the kernel that they are inlined in. Oclgrind can't run one that has its own.
+    const std::string rest = fmt::format("{0}, ulong {0}At", name);
+    declarations_.push_back(fmt::format("{} {}", declaration, rest));
+    kernelDeclarations_.push_back(fmt::format("{} {}{}", declaration, isRestricted ? "restrict " : "", rest));
     names_.push_back(fmt::format("{0}, {0}At", name));
     arguments_.push_back(argument);
 }
@@ -202,10 +198,8 @@ void KernelWriter::WriteFinish(const FusedGroup& group, size_t width, Anchor anc
 
 void KernelWriter::Add(std::string_view text, std::string shape, std::vector<WorkSize> choices) && {
     std::erase_if(choices, [&](const WorkSize& choice) { return choice.GroupSize() > target_.gpu->mostWorkItems; });
-    // Functions get `restrict` from the kernel that they are inlined in. Oclgrind can't run one that has its own.
-    const std::string parameters = fmt::format("{}", fmt::join(declarations_, ", "));
-    Define("KERNEL_PARAMETERS", parameters);
-    Define("PARAMETERS", Without(parameters, " restrict"));
+    Define("KERNEL_PARAMETERS", fmt::format("{}", fmt::join(kernelDeclarations_, ", ")));
+    Define("PARAMETERS", fmt::format("{}", fmt::join(declarations_, ", ")));
     Define("ARGUMENTS", fmt::format("{}", fmt::join(names_, ", ")));
     std::string defines;
     std::string undefines;

@@ -60,12 +60,14 @@ public:
 private:
     class FinishText;
 
-    void AddParameter(const std::string& declaration, const std::string& name, Argument argument);
+    void AddParameter(const std::string& declaration, const std::string& name, Argument argument,
+                      bool isRestricted = false);
 
     const Target& target_;
     Job& job_;
     std::vector<std::pair<std::string, std::string>> macros_;
-    std::vector<std::string> declarations_;
+    std::vector<std::string> kernelDeclarations_;
+    std::vector<std::string> declarations_; // of the functions that it calls
     std::vector<std::string> names_;
     std::vector<Argument> arguments_;
     std::string finish_;

@@ -2,8 +2,12 @@
 
 #include "Stage.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
+#include <memory>
 #include <span>
 
 namespace tenon::neon {
@@ -49,6 +53,15 @@ void WriteRow(const Panels& panels, const ProductLayout& layout, const Convoluti
 }
 
 } // namespace
+
+PackedBytes::PackedBytes(size_t size) : bytes_(static_cast<std::byte*>(AllocateCounted(size)), Delete{size}) {
+    // One call for all its pages is quicker than a fault for each. Linux before 5.14 declines, and the faults follow.
+    const auto page = static_cast<size_t>(getpagesize());
+    void* start = Data();
+    if (std::align(page, 4 * page, start, size) != nullptr) {
+        madvise(start, size, MADV_POPULATE_WRITE);
+    }
+}
 
 const ProductKernels& KernelsFor(const Kernels& kernels, const Layer& layer) {
     if (!layer.Input().IsQuantized()) {

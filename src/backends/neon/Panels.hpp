@@ -18,11 +18,11 @@ inline size_t HeaderVectors(const Filter& filter) { return filter.IsQuantized() 
 void WriteHeader(const ProductLayout& layout, const Filter& filter, size_t channel, int32_t zero, std::byte* lane,
                  size_t apart);
 
-/// Memory for weights. Unlike a vector's, it isn't cleared first.
+/// Memory for weights, all of which is written soon. Unlike a vector's, it isn't cleared first.
 class PackedBytes {
 public:
     PackedBytes() = default;
-    explicit PackedBytes(size_t size) : bytes_(static_cast<std::byte*>(AllocateCounted(size)), Delete{size}) {}
+    explicit PackedBytes(size_t size);
 
     std::byte* Data() const { return bytes_.get(); }
     size_t Size() const { return bytes_.get_deleter().size; }

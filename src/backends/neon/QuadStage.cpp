@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <span>
 
 // Depthwise convolution of bytes on the dot product. Four input rows are interleaved in scratch, between their padding,
 // so that each lane has four vertical taps. A row of outputs is then flat, and any count of channels fills whole
@@ -107,30 +108,40 @@ private:
         const size_t partBytes = kQuad * lanes_ * sizeof(int32_t);
         const size_t patternBytes = (2 + terms_.size()) * partBytes;
         weights_.resize(rowsAtOnce_ * patterns_.size() * patternBytes);
-        std::byte* pattern = weights_.data();
-        for (size_t row = 0; row < rowsAtOnce_; ++row) {
-            for (size_t index = 0; index < patterns_.size(); ++index, pattern += patternBytes) {
-                for (size_t lane = 0; lane < patterns_[index].count; ++lane) {
-                    const size_t channel = (patterns_[index].output + lane) % channels_;
-                    WriteHeader(engine.kernels->quantized, filter, channel, zero_, pattern + lane * sizeof(int32_t),
-                                partBytes);
-                    PackLane(filter, channel, row * shape.y.stride, pattern + 2 * partBytes + lane * kQuad, partBytes);
-                }
+        for (size_t index = 0; index < patterns_.size(); ++index) {
+            std::array<size_t, kWidestVector> list;
+            const std::span<size_t> channels(list.data(), patterns_[index].count);
+            std::byte* first = &weights_[index * patternBytes];
+            for (size_t lane = 0; lane < channels.size(); ++lane) {
+                channels[lane] = (patterns_[index].output + lane) % channels_;
+                WriteHeader(engine.kernels->quantized, filter, channels[lane], zero_, first + lane * sizeof(int32_t),
+                            partBytes);
+            }
+            for (size_t row = 0; row < rowsAtOnce_; ++row) {
+                std::byte* pattern = first + row * patterns_.size() * patternBytes;
+                std::memmove(pattern, first, 2 * partBytes);
+                PackTerms(filter, channels, row * shape.y.stride, pattern + 2 * partBytes, partBytes);
             }
         }
     }
 
-    /// `skipped` input rows come before the first tap's.
-    void PackLane(const Filter& filter, size_t channel, size_t skipped, std::byte* lane, size_t termBytes) const {
+    /// A lane for each of the channels. `skipped` input rows come before the first tap's.
+    void PackTerms(const Filter& filter, std::span<const size_t> channels, size_t skipped, std::byte* terms,
+                   size_t termBytes) const {
+        const size_t secondPart = planes_ * shape.x.taps * termBytes;
         for (size_t tapY = 0; tapY < shape.y.taps; ++tapY) {
             for (size_t tapX = 0; tapX < shape.x.taps; ++tapX) {
-                const int32_t steps = filter.Steps(shape.WeightIndex(channel, tapY, tapX, 0));
-                const int32_t fitting = std::clamp(steps, INT8_MIN, INT8_MAX);
+                const size_t tap = shape.WeightIndex(0, tapY, tapX, 0);
                 std::byte* weight =
-                    lane + ((tapY + skipped) / kQuad * shape.x.taps + tapX) * termBytes + (tapY + skipped) % kQuad;
-                *weight = static_cast<std::byte>(fitting);
-                if (steps != fitting) {
-                    weight[planes_ * shape.x.taps * termBytes] = static_cast<std::byte>(steps - fitting);
+                    terms + ((tapY + skipped) / kQuad * shape.x.taps + tapX) * termBytes + (tapY + skipped) % kQuad;
+                for (const size_t channel : channels) {
+                    const int32_t steps = filter.Steps(tap + channel * shape.outputStride);
+                    const int32_t fitting = std::clamp(steps, INT8_MIN, INT8_MAX);
+                    *weight = static_cast<std::byte>(fitting);
+                    if (steps != fitting) {
+                        weight[secondPart] = static_cast<std::byte>(steps - fitting);
+                    }
+                    weight += kQuad;
                 }
             }
         }

@@ -48,12 +48,12 @@ void Repeat(const std::byte* source, std::byte* target, size_t count, size_t tim
     }
 }
 
-/// Transposes a square of 16-byte rows. Each round interleaves its upper half with its lower half.
-template <typename T, size_t Side>
-HWY_INLINE void TransposeSquare(hn::Vec128<T> (&rows)[Side]) {
-    const hn::Full128<T> d;
+/// Transposes a square in each 16-byte block of the rows. Each round interleaves its upper half with its lower half.
+template <typename V, size_t Side>
+HWY_INLINE void TransposeSquares(V (&rows)[Side]) {
+    const hn::DFromV<V> d;
     Unroll<std::bit_width(Side) - 1>([&](auto /*round*/) {
-        hn::Vec128<T> mixed[Side];
+        V mixed[Side];
         Unroll<Side / 2>([&](auto row) {
             mixed[2 * row] = hn::InterleaveLower(d, rows[row], rows[row + Side / 2]);
             mixed[2 * row + 1] = hn::InterleaveUpper(d, rows[row], rows[row + Side / 2]);
@@ -62,13 +62,52 @@ HWY_INLINE void TransposeSquare(hn::Vec128<T> (&rows)[Side]) {
     });
 }
 
+/// A vector of 16-byte blocks that are `stride` apart.
+template <typename D>
+HWY_INLINE hn::Vec<D> LoadBlocks(D d, const std::byte* address, ptrdiff_t stride) {
+    constexpr ptrdiff_t kBlocks = sizeof(hn::Vec<D>) / 16;
+    if constexpr (kBlocks == 1) {
+        return Load(d, address);
+    } else {
+        const hn::Half<D> half;
+        return hn::Combine(d, LoadBlocks(half, address + kBlocks / 2 * stride, stride),
+                           LoadBlocks(half, address, stride));
+    }
+}
+
+/// Takes as many rows at a time as fill a vector of the target, for as long as there are whole ones. Returns how many.
 template <typename T>
-[[gnu::flatten]] void TransposeAs(const TransposeTask& task) {
+HWY_INLINE size_t TransposeWhole(const TransposeTask& task, size_t columns) {
     constexpr size_t kSide = 16 / sizeof(T);
+    size_t top = 0;
+    for (; top + kLanes<T> <= task.rows; top += kLanes<T>) {
+        for (size_t left = 0; left < columns; left += kSide) {
+            Vec<T> squares[kSide];
+            Unroll<kSide>([&](auto row) {
+                squares[row] = LoadBlocks(
+                    kTag<T>, task.source + static_cast<ptrdiff_t>(top + row) * task.sourceStride + left * sizeof(T),
+                    ptrdiff_t{kSide} * task.sourceStride);
+            });
+            TransposeSquares(squares);
+            Unroll<kSide>([&](auto row) {
+                Store(squares[row], task.target + (left + row) * task.targetStride + top * sizeof(T));
+            });
+        }
+    }
+    return top;
+}
+
+template <typename T>
+[[gnu::flatten]] void TransposeAs(const TransposeTask& given) {
+    const TransposeTask task = given; // a copy, which the stores can't alias
+    constexpr size_t kSide = 16 / sizeof(T);
+    const size_t wholeColumns = task.columns / kSide * kSide;
+    const size_t wholeRows = TransposeWhole<T>(task, wholeColumns);
+
     const hn::Full128<T> d;
     for (size_t top = 0; top < task.rows; top += kSide) {
         const size_t height = AtMost(task.rows - top, kSide);
-        for (size_t left = 0; left < task.columns; left += kSide) {
+        for (size_t left = top < wholeRows ? wholeColumns : 0; left < task.columns; left += kSide) {
             const size_t width = AtMost(task.columns - left, kSide);
             hn::Vec128<T> square[kSide];
             for (size_t row = 0; row < kSide; ++row) {
@@ -79,7 +118,7 @@ template <typename T>
                                               width)
                                   : hn::Zero(d);
             }
-            TransposeSquare(square);
+            TransposeSquares(square);
             for (size_t row = 0; row < width; ++row) {
                 StoreFirst(square[row], task.target + (left + row) * task.targetStride + top * sizeof(T), height);
             }
