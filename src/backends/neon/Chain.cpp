@@ -35,8 +35,8 @@ public:
         weightBytes_ += link.stage->weightBytes;
         total_ += link.stage->nanoseconds;
         threads_ = link.stage->engine.scheduler->Engage(total_, Scheduler::kLeastEachOfRows);
-        parts_ = std::min(DivideUp(threads_, link.stage->shape.batch), link.stage->shape.y.output);
         links_.push_back(std::move(link));
+        ChooseParts();
     }
 
     size_t Length() const { return links_.size(); }
@@ -56,17 +56,9 @@ public:
         if (Length() == 1) {
             return Alone(*links_[0].stage);
         }
-        const Convolution& last = links_.back().stage->shape;
-        size_t rows = DivideUp(last.y.output, parts_);
-        double time = 0;
-        for (size_t index = Length(); index-- > 0;) {
-            const Stage& stage = *links_[index].stage;
-            rows = std::min(rows, stage.shape.y.output);
-            time +=
-                stage.nanoseconds * static_cast<double>(rows) / static_cast<double>(stage.shape.y.output * last.batch);
-            rows = Reach(stage.shape.y, rows);
-        }
-        return time * static_cast<double>(DivideUp(last.batch * parts_, threads_)) + (threads_ > 1 ? kHandOver : 0);
+        const size_t batch = links_.back().stage->shape.batch;
+        return TimeOfPart(parts_) * static_cast<double>(DivideUp(batch * parts_, threads_)) +
+               (threads_ > 1 ? kHandOver : 0);
     }
 
     static double Alone(const Stage& stage) {
@@ -76,13 +68,12 @@ public:
     void operator()(const TensorPack& pack) const {
         const Stage& last = *links_.back().stage;
         const size_t height = last.shape.y.output;
+        const size_t units = DivideUp(height, unit_);
         FirstFailure failure;
         last.engine.scheduler->Run(threads_, last.shape.batch * parts_, [&](size_t task, size_t thread) {
             Pass pass{pack, static_cast<std::byte*>(pack.scratch) + thread * threadBytes_, failure};
-            const size_t part = task % parts_;
-            Produce(pass, Length() - 1,
-                    {task / parts_, DivideUp(height * part, parts_), DivideUp(height * (part + 1), parts_)},
-                    pack.outputs);
+            const auto rowOf = [&](size_t part) { return std::min(DivideUp(units * part, parts_) * unit_, height); };
+            Produce(pass, Length() - 1, {task / parts_, rowOf(task % parts_), rowOf(task % parts_ + 1)}, pack.outputs);
         });
         failure.ThrowIfAny();
     }
@@ -108,6 +99,41 @@ private:
         FirstFailure& failure;
         std::array<size_t, kMostStages> filled = {}; ///< up to which row each ring is
     };
+
+    /// Of the tallest part of an image, with the rows that it makes twice.
+    double TimeOfPart(size_t parts) const {
+        const Convolution& last = links_.back().stage->shape;
+        size_t rows = DivideUp(last.y.output, parts);
+        double time = 0;
+        for (size_t index = Length(); index-- > 0;) {
+            const Stage& stage = *links_[index].stage;
+            rows = std::min(rows, stage.shape.y.output);
+            time +=
+                stage.nanoseconds * static_cast<double>(rows) / static_cast<double>(stage.shape.y.output * last.batch);
+            rows = Reach(stage.shape.y, rows);
+        }
+        return time;
+    }
+
+    /// A long chain gets several for each thread if few rows are then made twice, so that a slow core is helped out.
+    void ChooseParts() {
+        const Convolution& last = links_.back().stage->shape;
+        const size_t fewest = std::min(DivideUp(threads_, last.batch), last.y.output);
+        parts_ = fewest;
+        unit_ = 1;
+        const auto timeOfRow = [&](size_t parts) {
+            return TimeOfPart(parts) / static_cast<double>(DivideUp(last.y.output, parts));
+        };
+        constexpr double kShortestPart = 10'000;
+        for (const size_t each : {2, 4}) {
+            const size_t parts = std::min(fewest * each, last.y.output / 2);
+            if (threads_ > 1 && parts > fewest && TimeOfPart(parts) > kShortestPart &&
+                timeOfRow(parts) < 1.05 * timeOfRow(fewest)) {
+                parts_ = parts;
+                unit_ = 2;
+            }
+        }
+    }
 
     /// Has the stage before put rows at `target`, and returns where their tensor would start.
     void* Fill(Pass& pass, size_t index, const Band& rows, std::byte* target) const {
@@ -152,6 +178,7 @@ private:
     double total_ = 0;
     size_t threads_ = 1;
     size_t parts_ = 1; // of an image
+    size_t unit_ = 1;  // rows that stay together; kernels take two at a time
 };
 
 /// What it costs to write a tensor whole and read it again, if it doesn't stay in the threads' L2 caches.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <span>
 #include <utility>
 
@@ -93,16 +94,18 @@ public:
 
     void Run(const TensorPack& pack) const override {
         FirstFailure failure;
-        engine.scheduler->Run(threads, blocks_.size() * (shares_.size() - 1), [&](size_t task, size_t thread) {
+        engine.scheduler->Run(threads, Tasks(), [&](size_t task, size_t thread) {
             const size_t share = shares_.size() == 2 ? 0 : task / blocks_.size();
-            RunBlock(pack, blocks_[task - share * blocks_.size()], {shares_[share], shares_[share + 1]},
+            const size_t block = task - share * blocks_.size();
+            RunBlock(pack, blocks_[block], {shares_[share], shares_[share + 1]},
+                     IsLastOfThread(task, Tasks(), thread) ? nextWeights_[thread] : NeedsAfter(pack, share, block),
                      ScratchOf(pack, thread), failure);
         });
         failure.ThrowIfAny();
     }
 
     void RunBand(const TensorPack& pack, const Band& band, std::byte* scratch, FirstFailure& failure) const override {
-        const auto run = [&](const Block& block) { RunBlock(pack, block, panels_.list, scratch, failure); };
+        const auto run = [&](const Block& block) { RunBlock(pack, block, panels_.list, {}, scratch, failure); };
         if (reads == Reads::SameRows) {
             const size_t width = shape.x.output / fold_;
             ForEachBlock({0, 0, (band.image * shape.y.output + band.first) * width, 1, (band.end - band.first) * width},
@@ -124,6 +127,28 @@ private:
 
     size_t Pixels() const { return grid_.batch * grid_.y.output * grid_.x.output; }
     size_t PixelBytes() const { return grid_.inputChannels * kernels_.valueBytes; }
+    size_t Tasks() const { return blocks_.size() * (shares_.size() - 1); }
+
+    Span<const std::byte> FirstOfShare(size_t share) const {
+        return share + 1 < shares_.size() ? panels_.BytesOf(*shares_[share]) : Span<const std::byte>();
+    }
+
+    Span<const std::byte> FirstWeights(size_t thread) const override {
+        return FirstOfShare(Scheduler::FirstTask(Tasks(), threads, thread) / blocks_.size());
+    }
+
+    /// What the task after this one needs anew, if that is contiguous.
+    Span<const std::byte> NeedsAfter(const TensorPack& pack, size_t share, size_t block) const {
+        if (block + 1 == blocks_.size()) {
+            return FirstOfShare(share + 1);
+        }
+        if (reads != Reads::SameRows) {
+            return {};
+        }
+        const Block& next = blocks_[block + 1];
+        return {InputAt(pack, 0, 0, next.left * grid_.x.stride),
+                next.width * grid_.x.stride * grid_.inputChannels * elementBytes_};
+    }
 
     template <typename Visit>
     void ForEachBlock(const Block& area, const Visit& visit) const {
@@ -135,12 +160,15 @@ private:
         }
     }
 
-    /// Threads take some panels each if there are more weights than inputs, and the panels share out well.
+    /// Threads take some panels each if there are more weights than inputs. Several take the same if they don't share
+    /// out well.
     size_t PanelShares() const {
         const size_t panels = panels_.list.size();
         const bool areEven = RoundUp(panels, threads) * 8 <= panels * 9;
-        return weightBytes > Pixels() * PixelBytes() && (areEven || Pixels() < 12 * threads) ? std::min(threads, panels)
-                                                                                             : 1;
+        if (weightBytes <= Pixels() * PixelBytes()) {
+            return 1;
+        }
+        return areEven || Pixels() < 12 * threads ? std::min(threads, panels) : std::gcd(threads, panels);
     }
 
     void ChooseBlocks() {
@@ -148,8 +176,7 @@ private:
         constexpr size_t kCachedWeights = 600 << 10;
         const size_t tasks = threads * (threads > 1 && nanoseconds > 40'000.0 * static_cast<double>(threads) ? 4 : 1);
         size_t shares = PanelShares();
-        while (shares > 1 && 2 * shares <= std::min(tasks, panels_.list.size()) &&
-               weightBytes / shares > kCachedWeights) {
+        while (shares > 1 && shares >= threads && 2 * shares <= std::min(tasks, panels_.list.size())) {
             shares *= 2;
         }
         for (size_t share = 0; share <= shares; ++share) {
@@ -158,10 +185,10 @@ private:
 
         // All weights are read for each block. If they stay in the L2 cache, a block is to stay in L1; else in L2.
         constexpr size_t kTileMultiple = 24;
-        const size_t fitting = weightBytes / shares > (256 << 10)
+        const size_t fitting = weightBytes > (256 << 10) || shares > 1
                                    ? (400 << 10) / PixelBytes()
                                    : (32 << 10) / (PixelBytes() + grid_.outputChannels * elementBytes_);
-        const size_t helped = weightBytes / shares > kCachedWeights
+        const size_t helped = weightBytes > kCachedWeights || shares > 1
                                   ? 1
                                   : std::clamp<size_t>(Pixels() / kTileMultiple, 1, DivideUp(tasks, shares));
         const size_t sharers = std::max(helped / DivideUp(threads, shares), size_t{1}) * DivideUp(threads, shares);
@@ -249,8 +276,8 @@ private:
         return staged;
     }
 
-    void RunBlock(const TensorPack& pack, const Block& block, std::span<const Panels::Panel> panels, std::byte* scratch,
-                  FirstFailure& failure) const {
+    void RunBlock(const TensorPack& pack, const Block& block, std::span<const Panels::Panel> panels,
+                  Span<const std::byte> ahead, std::byte* scratch, FirstFailure& failure) const {
         const std::byte* inputs =
             isStaged_ ? StageInputs(pack, block, scratch + correctionBytes_)
                       : InputAt(pack, block.image, block.top * grid_.y.stride, block.left * grid_.x.stride);
@@ -276,6 +303,7 @@ private:
                 kernels_.sumInputs(gemm, panels_.segmentLength, panels_.shortfall, corrections);
             }
             gemm.panel = panels_.bytes.Data() + panel.offset;
+            gemm.ahead = &panel == &panels.back() ? ahead : panels_.BytesOf((&panel)[1]);
             gemm.channels = panel.channels;
             gemm.output = Displaced(epilogue_.Target(pack), (start + panel.firstChannel) * elementBytes_);
             kernels_.gemm(gemm);

@@ -51,6 +51,9 @@ struct GemmTask {
     std::byte* output;
     size_t outputStride;
     OutputStage stage;
+
+    /// What is needed next. As much of it as there is time for is fetched into the L2 cache.
+    Span<const std::byte> ahead = {};
 };
 
 /// One row of a depthwise convolution's output or, for a sliding kernel, two.

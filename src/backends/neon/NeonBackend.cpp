@@ -11,6 +11,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 namespace tenon::neon {
 namespace {
@@ -25,11 +26,28 @@ Workload MakeAlone(const Engine& engine, const Layer& layer) {
     return group.anchor ? WorkloadOf(MakeStage(engine, group), group) : MakeElementwise(engine, group);
 }
 
+/// Tells each stage which one runs after it.
+void LinkInOrder(const std::vector<Step>& steps, const std::vector<std::shared_ptr<Stage>>& stages) {
+    std::map<size_t, Stage*> byLayer;
+    for (size_t index = 0; index < steps.size(); ++index) {
+        if (stages[index]) {
+            byLayer.emplace(steps[index].layers.back(), stages[index].get());
+        }
+    }
+    Stage* previous = nullptr;
+    for (const auto& [layer, stage] : byLayer) {
+        if (previous != nullptr) {
+            previous->Precede(*stage);
+        }
+        previous = stage;
+    }
+}
+
 Compilation Compile(const Engine& engine, const SubgraphView& subgraph) {
     if (!subgraph.fusionEnabled) {
         return {};
     }
-    std::vector<std::shared_ptr<const Stage>> stages; // one for each step
+    std::vector<std::shared_ptr<Stage>> stages; // one for each step
     const auto create = [&](const FusedGroup& group) {
         stages.push_back(group.anchor ? MakeStage(engine, group) : nullptr);
         return group.anchor ? WorkloadOf(stages.back(), group) : MakeElementwise(engine, group);
@@ -48,7 +66,8 @@ Compilation Compile(const Engine& engine, const SubgraphView& subgraph) {
             steps.push_back({create(Alone(layer)), layer.inputs, layer.outputs, {index}});
         }
     }
-    return {JoinIntoChains(std::move(steps), stages, subgraph), {}};
+    LinkInOrder(steps, stages);
+    return {JoinIntoChains(std::move(steps), {stages.begin(), stages.end()}, subgraph), {}};
 }
 
 } // namespace

@@ -55,6 +55,11 @@ struct Panels {
     Panels(const Kernels& kernels, const ProductLayout& layout, const Convolution& shape, const Filter& filter,
            const Choices& choices);
 
+    Span<const std::byte> BytesOf(const Panel& panel) const {
+        return {bytes.Data() + panel.offset,
+                (&panel == &list.back() ? bytes.Size() : (&panel)[1].offset) - panel.offset};
+    }
+
     /// Neighbouring taps of a row whose inputs are contiguous, and so are one segment.
     size_t segmentTaps;
     size_t segmentLength; ///< in values

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
 #include <map>
 #include <system_error>
@@ -116,8 +117,8 @@ bool Scheduler::TryToShare(const Job& job) {
     }
     job_ = job;
     for (size_t thread = 0; thread < job.threads; ++thread) {
-        shares_[thread].next.store(DivideUp(job.count * thread, job.threads), std::memory_order_relaxed);
-        shares_[thread].end = DivideUp(job.count * (thread + 1), job.threads);
+        shares_[thread].next.store(FirstTask(job.count, job.threads, thread), std::memory_order_relaxed);
+        shares_[thread].end = FirstTask(job.count, job.threads, thread + 1);
     }
     gate_ += kOpen;
     ++round_;
@@ -132,8 +133,12 @@ bool Scheduler::TryToShare(const Job& job) {
 }
 
 void Scheduler::TakeTasks(size_t thread) {
-    for (size_t offset = 0; offset < job_.threads; ++offset) {
-        Share& share = shares_[(thread + offset) % job_.threads];
+    // Its own, and then those of ever farther neighbours, since near ones work on the same weights or rows.
+    for (size_t distance = 0; distance < std::bit_ceil(job_.threads); ++distance) {
+        if ((thread ^ distance) >= job_.threads) {
+            continue;
+        }
+        Share& share = shares_[thread ^ distance];
         while (share.next.load(std::memory_order_relaxed) < share.end) {
             const size_t task = share.next.fetch_add(1, std::memory_order_relaxed);
             if (task < share.end) {

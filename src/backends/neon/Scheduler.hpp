@@ -38,6 +38,9 @@ public:
     /// How many threads are worth it for work that takes one about this long. It starts them, so that a run needn't.
     size_t Engage(double nanoseconds, double leastEach = kLeastEach);
 
+    /// Where a thread's own stretch of a job's tasks starts. It takes others' once it has done those.
+    static size_t FirstTask(size_t count, size_t threads, size_t thread) { return DivideUp(count * thread, threads); }
+
     /// Calls `body(task, thread)` for each task below `count`. `thread` is below `threads`, and no two calls have the
     /// same one at once. `body` must not throw.
     template <typename Body>

@@ -20,6 +20,13 @@ void Stage::Expect(double time) {
     nanoseconds = time + epilogue_.Nanoseconds() *
                              static_cast<double>(shape.batch * shape.y.output * shape.x.output * shape.outputChannels);
     threads = engine.scheduler->Engage(nanoseconds, Scheduler::kLeastEachOfRows);
+    nextWeights_.resize(threads);
+}
+
+void Stage::Precede(const Stage& next) {
+    for (size_t thread = 0; thread < std::min(threads, next.threads); ++thread) {
+        nextWeights_[thread] = next.FirstWeights(thread);
+    }
 }
 
 void Stage::Run(const TensorPack& pack) const {
@@ -58,13 +65,13 @@ Objection CheckProduct(const Layer& layer) {
     return std::nullopt;
 }
 
-std::shared_ptr<const Stage> MakeStage(const Engine& engine, const FusedGroup& group) {
+std::shared_ptr<Stage> MakeStage(const Engine& engine, const FusedGroup& group) {
     const Layer& layer = group.anchor.value();
     const Filter filter(layer);
     // A depthwise convolution of one channel is an ordinary one.
     const bool isDepthwise = layer.type == LayerType::DepthwiseConvolution2d && Convolution(layer).groups > 1;
     const auto makeSpecial = filter.IsHybrid() ? MakeDigitStage : MakeWinogradStage;
-    std::shared_ptr<const Stage> stage = (isDepthwise ? MakeQuadStage : makeSpecial)(engine, group, filter);
+    std::shared_ptr<Stage> stage = (isDepthwise ? MakeQuadStage : makeSpecial)(engine, group, filter);
     if (!stage) {
         stage = (isDepthwise ? MakeDepthwiseStage : MakeGemmStage)(engine, group, filter);
     }

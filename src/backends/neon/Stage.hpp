@@ -36,6 +36,9 @@ public:
     /// On the calling thread, which has `threadBytes` at `scratch`.
     virtual void RunBand(const TensorPack& pack, const Band& band, std::byte* scratch, FirstFailure& failure) const = 0;
 
+    /// Has each thread's last task fetch the weights that the thread starts `next` with.
+    void Precede(const Stage& next);
+
     size_t ScratchBytes() const { return sharedBytes + threads * threadBytes; }
     size_t OutputRowBytes() const { return shape.x.output * shape.outputChannels * input.Size(); }
 
@@ -51,6 +54,13 @@ public:
 
 protected:
     Stage(Engine itsEngine, const FusedGroup& group);
+
+    /// The weights that a thread of Run is likely to start with.
+    virtual Span<const std::byte> FirstWeights(size_t /*thread*/) const { return {}; }
+
+    bool IsLastOfThread(size_t task, size_t count, size_t thread) const {
+        return task + 1 == Scheduler::FirstTask(count, threads, thread + 1);
+    }
 
     /// Sets `nanoseconds` and `threads`.
     void Expect(double time);
@@ -69,6 +79,7 @@ protected:
 
     Epilogue epilogue_;
     OutputStage stage_;
+    std::vector<Span<const std::byte>> nextWeights_; // for each thread; never read, only fetched
 };
 
 // Each of the last three is null for a layer that it doesn't suit.
@@ -79,7 +90,7 @@ std::unique_ptr<Stage> MakeQuadStage(const Engine& engine, const FusedGroup& gro
 std::unique_ptr<Stage> MakeWinogradStage(const Engine& engine, const FusedGroup& group, const Filter& filter);
 
 /// The one that suits the group's anchor best.
-std::shared_ptr<const Stage> MakeStage(const Engine& engine, const FusedGroup& group);
+std::shared_ptr<Stage> MakeStage(const Engine& engine, const FusedGroup& group);
 
 Workload WorkloadOf(const std::shared_ptr<const Stage>& stage, const FusedGroup& group);
 

@@ -29,14 +29,7 @@ public:
         Expect(static_cast<double>(tiles * kValues * DivideUp(shape.outputChannels, kernels_.lanes)) *
                static_cast<double>(shape.inputChannels + 10) / 6.5);
 
-        // With many weights, threads take some panels each, and blocks are as large as the L2 cache allows.
-        const bool isHeavy = weightBytes > (512 << 10);
-        shares_ = isHeavy && weightBytes > 4 * tiles * kValues * tileBytes_ / threads ? std::gcd(threads, panels_) : 1;
-        const size_t fitting =
-            std::max<size_t>(isHeavy ? (800 << 10) / (kValues * tileBytes_) : (24 << 10) / (kValues * tileBytes_), 14);
-        const size_t blocks =
-            RoundUp(DivideUp(down_ * across_, std::min<size_t>(fitting, 64)), DivideUp(threads / shares_, shape.batch));
-        blockRows_ = DivideUp(down_, blocks);
+        ChooseBlocks(tiles);
         for (size_t tile = 0; tile < blockRows_ * across_; ++tile) {
             tileOffsets_.push_back(tile * tileBytes_);
         }
@@ -49,20 +42,24 @@ public:
     }
 
     void Run(const TensorPack& pack) const override {
-        const size_t blocks = DivideUp(down_, blockRows_);
+        const size_t count = shares_ * shape.batch * blocks_;
         FirstFailure failure;
-        engine.scheduler->Run(threads, shares_ * shape.batch * blocks, [&](size_t task, size_t thread) {
-            const size_t share = task / blocks / shape.batch;
-            const size_t first = task % blocks * 2 * blockRows_;
-            RunBlock(pack, {task / blocks % shape.batch, first, std::min(first + 2 * blockRows_, shape.y.output)},
-                     panels_ * share / shares_, panels_ * (share + 1) / shares_, ScratchOf(pack, thread), failure);
+        engine.scheduler->Run(threads, count, [&](size_t task, size_t thread) {
+            const size_t share = task / blocks_ / shape.batch;
+            const size_t block = task % blocks_;
+            RunBlock(pack,
+                     {task / blocks_ % shape.batch, down_ * block / blocks_ * 2,
+                      std::min(down_ * (block + 1) / blocks_ * 2, shape.y.output)},
+                     panels_ * share / shares_, panels_ * (share + 1) / shares_,
+                     IsLastOfThread(task, count, thread) ? nextWeights_[thread] : Span<const std::byte>(),
+                     ScratchOf(pack, thread), failure);
         });
         failure.ThrowIfAny();
     }
 
     void RunBand(const TensorPack& pack, const Band& band, std::byte* scratch, FirstFailure& failure) const override {
         for (size_t first = band.first; first < band.end; first += 2 * blockRows_) {
-            RunBlock(pack, {band.image, first, std::min(first + 2 * blockRows_, band.end)}, 0, panels_, scratch,
+            RunBlock(pack, {band.image, first, std::min(first + 2 * blockRows_, band.end)}, 0, panels_, {}, scratch,
                      failure);
         }
     }
@@ -73,6 +70,26 @@ private:
     size_t ValueBytes(size_t panel) const { return (shape.inputChannels + 1) * WidthOf(panel) * sizeof(float); }
     std::byte* WeightsOf(size_t panel, size_t value) const {
         return weights_.Data() + panel * kValues * ValueBytes(0) + value * ValueBytes(panel);
+    }
+
+    Span<const std::byte> FirstWeights(size_t thread) const override {
+        constexpr size_t kMostBytes = 256 << 10;
+        const size_t panel = panels_ * (shares_ * thread / threads) / shares_;
+        return {WeightsOf(panel, 0), std::min(kValues * ValueBytes(panel), kMostBytes)};
+    }
+
+    void ChooseBlocks(size_t tiles) {
+        // With many weights, threads take some panels each.
+        const bool isHeavy = weightBytes > (512 << 10);
+        shares_ = isHeavy && weightBytes > 4 * tiles * kValues * tileBytes_ / threads ? std::gcd(threads, panels_) : 1;
+
+        // A block's inputs are to stay in the L1 cache, in L2 beside its weights, or in L2 while its weights pass
+        // through.
+        const size_t roomInL2 = weightBytes / shares_ <= (600 << 10) ? 256 << 10 : 800 << 10;
+        const size_t fitting = std::clamp<size_t>((isHeavy ? roomInL2 : 24 << 10) / (kValues * tileBytes_), 14, 64);
+        blocks_ =
+            std::min(RoundUp(DivideUp(down_ * across_, fitting), DivideUp(threads / shares_, shape.batch)), down_);
+        blockRows_ = DivideUp(down_, blocks_);
     }
 
     /// Each panel becomes 16, with biases of 0.
@@ -101,8 +118,8 @@ private:
         }
     }
 
-    void RunBlock(const TensorPack& pack, const Band& band, size_t firstPanel, size_t endPanel, std::byte* scratch,
-                  FirstFailure& failure) const {
+    void RunBlock(const TensorPack& pack, const Band& band, size_t firstPanel, size_t endPanel,
+                  Span<const std::byte> ahead, std::byte* scratch, FirstFailure& failure) const {
         const size_t tileRows = DivideUp(band.end - band.first, 2);
         for (size_t tileRow = 0; tileRow < tileRows; ++tileRow) {
             const std::byte* rows[4];
@@ -133,7 +150,10 @@ private:
                                WidthOf(panel),
                                products + value * productStride_,
                                productBytes,
-                               {-INFINITY, INFINITY}});
+                               {-INFINITY, INFINITY},
+                               panel + 1 == endPanel && value + 1 == kValues
+                                   ? ahead
+                                   : Span<const std::byte>(WeightsOf(panel, value + 1), ValueBytes(panel))});
             }
             for (size_t y = 0; y < band.end - band.first; y += 2) {
                 std::byte* first =
@@ -169,6 +189,7 @@ private:
     std::vector<float> biases_;
 
     size_t shares_ = 1;
+    size_t blocks_ = 1;    // of an image
     size_t blockRows_ = 1; // of tiles
     std::vector<size_t> tileOffsets_;
     // A thread's scratch has a block's transformed inputs, and then one panel's products.

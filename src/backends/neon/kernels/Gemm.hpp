@@ -126,29 +126,44 @@ private:
     Vec<Sum> sums_[kRows][Vectors];
 };
 
+/// How tiles fetch GemmTask::ahead: evenly over all of the task's steps, since a core stalls if many lines are on their
+/// way.
+struct Fetching {
+    const std::byte* start;
+    size_t sixteenths; // of a byte, for each step of each pixel
+};
+
+inline Fetching PlanFetching(const GemmTask& task) {
+    constexpr size_t kMost = 16 * 64 / 6; // a line for a tile of six
+    const size_t steps = task.pixelCount * task.segmentCount * task.steps;
+    return task.ahead.empty() ? Fetching{task.panel, 0}
+                              : Fetching{task.ahead.data(), AtMost(16 * task.ahead.size() / steps + 1, kMost)};
+}
+
 /// Computes whole tiles from pixel `first` on, for as long as they end by `end`. Returns where they do.
 template <typename Dot, size_t Pixels, size_t Vectors>
-[[gnu::flatten]] HWY_NOINLINE size_t GemmTiles(const GemmTask& task, size_t first, size_t end) {
+[[gnu::flatten]] HWY_NOINLINE size_t GemmTiles(const GemmTask& task, size_t first, size_t end, Fetching fetching = {}) {
     using OneTile = Tile<Dot, Pixels, Vectors>;
     constexpr size_t kRowBytes = Vectors * OneTile::kWeightBytes;
     constexpr size_t kHeaderBytes = Dot::kHeaderVectors * Vectors * kVectorBytes;
-    const size_t panelBytes = kHeaderBytes + task.segmentCount * task.steps * kRowBytes;
-    for (size_t turn = 0; first + Pixels <= end; first += Pixels, ++turn) {
+    constexpr bool kFetches = Pixels >= 3 && Vectors > 1;
+    const std::byte* ahead = fetching.start + first * task.segmentCount * task.steps * fetching.sixteenths / 16;
+    const size_t pace = AtMost((Pixels * fetching.sixteenths + 15) / 16, 64);
+    for (; first + Pixels <= end; first += Pixels) {
         const std::byte* pixels[Pixels];
         Unroll<Pixels>([&](auto pixel) { pixels[pixel] = task.inputs + task.pixels[first + pixel]; });
         OneTile tile;
         tile.Start(task.panel, task.corrections == nullptr ? nullptr : task.corrections + first);
 
-        // The next panel follows this one. Tiles take turns to fetch it into the L2 cache, a line of each step.
         const std::byte* weights = task.panel + kHeaderBytes;
-        const size_t ahead = panelBytes + turn % Vectors * OneTile::kWeightBytes;
         size_t segment = 0;
         do {
             size_t offset = task.segmentOffsets[segment];
             const size_t segmentEnd = offset + task.steps * OneTile::kStepBytes;
             do {
-                if constexpr (Pixels >= 6 && Vectors >= kPanelVectors - 1 && Vectors > 1) {
-                    __builtin_prefetch(weights + ahead, 0, 2);
+                if constexpr (kFetches) {
+                    __builtin_prefetch(ahead, 0, 2);
+                    ahead += pace;
                 }
                 tile.Step(pixels, offset, weights);
                 weights += kRowBytes;
@@ -165,17 +180,19 @@ template <typename Dot, size_t Vectors>
 void GemmPanel(const GemmTask& task) {
     constexpr size_t kTallest = TilePixels(Vectors);
     const size_t count = task.pixelCount;
+    const Fetching fetching = PlanFetching(task);
     if constexpr (sizeof(typename Dot::Sum) == 8) {
-        GemmTiles<Dot, 1, Vectors>(task, GemmTiles<Dot, kTallest, Vectors>(task, 0, count), count);
+        GemmTiles<Dot, 1, Vectors>(task, GemmTiles<Dot, kTallest, Vectors>(task, 0, count, fetching), count);
     } else {
         // A tile of one or two pixels waits for its weights, so such a rest takes some from the tile before.
         const bool borrows = kTallest == 6 && count > kTallest && (count % kTallest) % 4 != 0 && count % kTallest != 3;
-        size_t done =
-            count < kTallest ? 0 : GemmTiles<Dot, kTallest, Vectors>(task, 0, count - (borrows ? kTallest : 0));
-        done = count - done < 4 ? done : GemmTiles<Dot, 4, Vectors>(task, done, count);
+        size_t done = count < kTallest
+                          ? 0
+                          : GemmTiles<Dot, kTallest, Vectors>(task, 0, count - (borrows ? kTallest : 0), fetching);
+        done = count - done < 4 ? done : GemmTiles<Dot, 4, Vectors>(task, done, count, fetching);
         Unroll<3>([&](auto less) {
             if (count - done == less + 1) {
-                GemmTiles<Dot, less + 1, Vectors>(task, done, count);
+                GemmTiles<Dot, less + 1, Vectors>(task, done, count, fetching);
             }
         });
     }
@@ -206,7 +223,7 @@ size_t Spin(size_t rounds) {
     const size_t channels = kPanelVectors * kLanes<typename Dot::Sum>;
     const GemmTask task{zeros, offsets, kPixels, nullptr, offsets, 1, kSteps, zeros, channels, output, 0, {}};
     for (size_t round = 0; round < rounds; ++round) {
-        GemmTiles<Dot, kPixels, kPanelVectors>(task, 0, kPixels);
+        GemmTiles<Dot, kPixels, kPanelVectors>(task, 0, kPixels, {zeros, 0});
     }
     return rounds * kSteps * kPixels * channels * Dot::kGroup;
 }
