@@ -58,7 +58,7 @@ def main() -> None:
     for model in arguments.models:
         their_load, their_first, their_peak, load, first, peak = measure_both(arguments.tenon, model)
         print(
-            f"| {model.stem} | {their_load:.0f} / {load:.0f} | {their_first:.0f} / {first:.0f} "
+            f"| {model.stem} | {their_load:.1f} / {load:.1f} | {their_first:.1f} / {first:.1f} "
             f"| {their_peak - their_base:.0f} / {peak - our_base:.0f} |"
         )
 

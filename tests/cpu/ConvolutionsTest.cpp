@@ -117,6 +117,27 @@ TEST_CASE("Wide float layers of 3 by 3 do too, at odd sizes") {
     }
 }
 
+TEST_CASE("So do layers that are long enough to be shared out by their weights, or in many parts") {
+    for (const DataType type : {Float32, QAsymmS8}) {
+        Tower deep(type, {1, 9, 9, 96}, 1);
+        for (const auto& [taps, outputs] : {std::pair(1, 256), {3, 128}, {1, 1100}, {1, 256}}) {
+            deep.Convolve(taps, 1, outputs);
+        }
+        Tower tall(type, {1, 101, 60, 16}, 2);
+        tall.Convolve(3, 1, 32);
+        tall.Convolve(1, 1, 64);
+        for (Tower* tower : {&deep, &tall}) {
+            const Net& net = tower->net.Output(tower->top);
+            const std::vector<Array> alone = net.Run(OnCpuAcc(""));
+            CheckSame(alone, net.Run(On("CpuRef")), {.absolute = type == Float32 ? 1e-4 : 0});
+            for (const unsigned int threads : {2, 4, 6, 8}) {
+                CAPTURE(threads);
+                CheckSame(net.Run(OnCpuAcc("", threads)), alone);
+            }
+        }
+    }
+}
+
 TEST_CASE("So does one pixel with many channels") {
     for (const DataType type : {QAsymmS8, QAsymmU8}) {
         Tower tower(type, {1, 1, 1, 37}, 1);

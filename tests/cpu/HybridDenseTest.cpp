@@ -70,6 +70,26 @@ TEST_CASE("One row of floats by int8 weights is as exact as floats, at any size 
     }
 }
 
+TEST_CASE("Biases, scales for each channel and fused layers follow, on any number of threads") {
+    FullyConnectedDescriptor descriptor;
+    descriptor.m_BiasEnabled = true;
+    Net net;
+    Slot top = net.Input(Random({{1, 301}, Float32}, 1));
+    unsigned int depth = 301;
+    for (const unsigned int width : {1500, 333, 64, 40}) {
+        std::vector<float> scales(width);
+        std::ranges::generate(scales, [channel = 0]() mutable { return static_cast<float>(1 + channel++ % 3) / 2000; });
+        const Slot dense = Net::Then(net->AddFullyConnectedLayer(descriptor),
+                                     {top, net.Constant(Random({{depth, width}, QSymmS8, scales, 1}, width)),
+                                      net.Constant(Random({{width}, Float32}, depth))});
+        top = net.Activate(width % 2 == 0 ? ActivationFunction::ReLu : ActivationFunction::HardSwish, dense);
+        depth = width;
+    }
+    net.Output(top);
+    CheckEverywhere(net, net.Run(On("CpuRef"))[0], {.absolute = 1e-4, .relative = 1e-5});
+    CheckSame(net.Run(OnCpuAcc("", 3)), net.Run(OnCpuAcc("")));
+}
+
 TEST_CASE("A huge input doesn't drown the outputs that ignore it") {
     std::mt19937 random(1);
     std::vector<float> inputs = Random({{64}, Float32}, 1).ToReals();

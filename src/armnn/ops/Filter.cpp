@@ -3,6 +3,7 @@
 #include <tenon/backend/Filter.hpp>
 
 #include <algorithm>
+#include <span>
 
 namespace tenon {
 namespace {
@@ -41,16 +42,33 @@ IntegerRange AddUp(const Stored* values, size_t count, bool hasChannelsLast, std
     return {lowest + kLeast, highest + kLeast};
 }
 
+/// Whether there is no bias, or one of int32 in the sum's own units that is nowhere larger than `most`.
+bool HasSmallBias(const Layer& layer, int64_t most) {
+    if (layer.inputs.size() < 3) {
+        return most >= 0;
+    }
+    const TensorInfo& info = layer.Input(2);
+    const std::span values(static_cast<const int32_t*>(layer.inputs[2].constant.get()), info.GetNumElements());
+    return info.GetDataType() == DataType::Signed32 && info.GetQuantizationScale() == 0 &&
+           !info.HasMultipleQuantizationScales() &&
+           std::ranges::all_of(values, [&](int64_t value) { return std::abs(value) <= most; });
+}
+
 /// Whether no 8-bit input can take a sum past int32. Nearly always the count of terms shows that.
 bool SumsFit(const Layer& layer, const Convolution& shape) {
+    const size_t depth = layer.Input(1).GetNumElements() / shape.outputChannels;
+    const int64_t safeBias = INT32_MAX - static_cast<int64_t>(depth) * UINT8_MAX * UINT8_MAX;
+    if (HasSmallBias(layer, safeBias)) {
+        return true;
+    }
+
     const QuantizedProduct product(layer);
     const int64_t lowest = RangeOf(product.input.type).lowest - product.input.offset;
     const int64_t highest = RangeOf(product.input.type).highest - product.input.offset;
-    const size_t depth = layer.Input(1).GetNumElements() / shape.outputChannels;
     const size_t stride = shape.outputStride == 1 ? shape.outputChannels : 1;
     for (size_t channel = 0; channel < shape.outputChannels; ++channel) {
         const int64_t bias = shape.hasBias ? product.Bias(layer.inputs[2].constant.get(), channel) : 0;
-        if (std::abs(bias) + static_cast<int64_t>(depth) * UINT8_MAX * UINT8_MAX <= INT32_MAX) {
+        if (std::abs(bias) <= safeBias) {
             continue;
         }
         IntegerRange sums{bias, bias};
@@ -100,7 +118,9 @@ int64_t Filter::QuantizedBias(size_t channel, int32_t zero) const {
 }
 
 void ReleasePages(const Operand& constant) {
-    if (std::get_deleter<FileMapping>(constant.constant) != nullptr) {
+    // Linux maps this much round each page that is touched, so less would be back with the next constant.
+    constexpr size_t kLeastBytes = 64 << 10;
+    if (constant.info.GetNumBytes() >= kLeastBytes && std::get_deleter<FileMapping>(constant.constant) != nullptr) {
         FileMapping::Release(constant.constant.get(), constant.info.GetNumBytes());
     }
 }

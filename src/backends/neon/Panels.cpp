@@ -58,7 +58,7 @@ PackedBytes::PackedBytes(size_t size) : bytes_(static_cast<std::byte*>(AllocateC
     // One call for all its pages is quicker than a fault for each. Linux before 5.14 declines, and the faults follow.
     const auto page = static_cast<size_t>(getpagesize());
     void* start = Data();
-    if (std::align(page, 4 * page, start, size) != nullptr) {
+    if (std::align(page, 2 * page, start, size) != nullptr) {
         madvise(start, size, MADV_POPULATE_WRITE);
     }
 }

@@ -40,7 +40,7 @@ public:
         Pack(filter);
 
         reads = Reads::Ring;
-        weightBytes = weights_.size();
+        weightBytes = weights_.Size();
         // The spare vectors of a row's last repeat read on, into what would be further pixels.
         threadBytes =
             planes_ * planeBytes_ + RoundUp(shape.x.stride * (channels_ + kWidestVector) * kQuad, kWidestVector);
@@ -72,7 +72,7 @@ public:
             const size_t start = (band.image * shape.y.output + y) * rowElements;
             for (size_t row = 0; row < count; ++row) {
                 engine.kernels->quads.convolve({scratch, terms_, patterns_, quadStep_, outputStep_,
-                                                &weights_[row * weights_.size() / rowsAtOnce_],
+                                                weights_.Data() + row * weights_.Size() / rowsAtOnce_,
                                                 Displaced(epilogue_.Target(pack), start + row * rowElements), stage_});
             }
             failure.Note(epilogue_.Run(pack, start, start + count * rowElements));
@@ -107,11 +107,12 @@ private:
     void Pack(const Filter& filter) {
         const size_t partBytes = kQuad * lanes_ * sizeof(int32_t);
         const size_t patternBytes = (2 + terms_.size()) * partBytes;
-        weights_.resize(rowsAtOnce_ * patterns_.size() * patternBytes);
+        weights_ = PackedBytes(rowsAtOnce_ * patterns_.size() * patternBytes);
+        std::memset(weights_.Data(), 0, weights_.Size());
         for (size_t index = 0; index < patterns_.size(); ++index) {
             std::array<size_t, kWidestVector> list;
             const std::span<size_t> channels(list.data(), patterns_[index].count);
-            std::byte* first = &weights_[index * patternBytes];
+            std::byte* first = weights_.Data() + index * patternBytes;
             for (size_t lane = 0; lane < channels.size(); ++lane) {
                 channels[lane] = (patterns_[index].output + lane) % channels_;
                 WriteHeader(engine.kernels->quantized, filter, channels[lane], zero_, first + lane * sizeof(int32_t),
@@ -161,7 +162,7 @@ private:
     std::vector<QuadTask::Pattern> patterns_;
     size_t quadStep_ = 0;
     size_t outputStep_ = 0;
-    AlignedVector<std::byte> weights_; // for each of those rows
+    PackedBytes weights_; // for each of those rows
 };
 
 } // namespace
