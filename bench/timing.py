@@ -18,7 +18,7 @@ from ai_edge_litert.interpreter import Interpreter
 
 from tools.tflite_writer import ModelWriter
 
-ROUNDS = 7
+ROUNDS = 15
 SECONDS_EACH = 0.12
 HIGHEST_RATIO = 3  # in a mean, so that one weak case of the peer's can't carry it
 

@@ -126,7 +126,13 @@ TEST_CASE("So do layers that are long enough to be shared out by their weights, 
         Tower tall(type, {1, 101, 60, 16}, 2);
         tall.Convolve(3, 1, 32);
         tall.Convolve(1, 1, 64);
-        for (Tower* tower : {&deep, &tall}) {
+        Tower ringed(type, {2, 77, 50, 16}, 3);
+        ringed.Convolve(3, 1, 32);
+        for (const unsigned int stride : {1, 2, 1}) {
+            ringed.Depthwise(3, stride);
+            ringed.Convolve(1, 1, 48);
+        }
+        for (Tower* tower : {&deep, &tall, &ringed}) {
             const Net& net = tower->net.Output(tower->top);
             const std::vector<Array> alone = net.Run(OnCpuAcc(""));
             CheckSame(alone, net.Run(On("CpuRef")), {.absolute = type == Float32 ? 1e-4 : 0});

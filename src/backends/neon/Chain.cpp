@@ -16,7 +16,8 @@ constexpr size_t kCacheBudget = 640 << 10;
 constexpr double kHandOver = 700;
 
 /// Each thread takes a stretch of the last stage's rows, and each stage asks the one before it for the rows that it
-/// needs next. So only those at the borders between threads are made twice.
+/// needs next. A thread keeps its rings from one task to the next, so only rows at the borders between threads are made
+/// twice.
 class Chain {
 public:
     /// `inputs` is how many the stage's own pack has.
@@ -35,18 +36,24 @@ public:
         weightBytes_ += link.stage->weightBytes;
         total_ += link.stage->nanoseconds;
         threads_ = link.stage->engine.scheduler->Engage(total_, Scheduler::kLeastEachOfRows);
+        rowMultiple_ = std::max(rowMultiple_, link.stage->rowMultiple);
+        units_ = DivideUp(link.stage->shape.y.output, rowMultiple_);
+        parts_ = std::min(DivideUp(threads_, link.stage->shape.batch), units_);
+        // A task's bands are as tall as in a whole part, so that tasks cost nothing.
+        tasksOfPart_ =
+            std::clamp<size_t>(units_ / parts_ * rowMultiple_ / band, 1, Scheduler::TasksEach(total_, threads_));
         links_.push_back(std::move(link));
-        ChooseParts();
     }
 
     size_t Length() const { return links_.size(); }
     size_t ScratchBytes() const { return threads_ * threadBytes_; }
 
-    /// A dense layer may cut the same bytes into other rows.
+    /// A dense layer may cut the same bytes into other rows. A ring asks for rows from any one on.
     bool CanFeed(const Stage& next) const {
         const Convolution& last = links_.back().stage->shape;
-        return next.reads != Stage::Reads::Whole && next.shape.batch == last.batch &&
-               next.shape.y.input == last.y.output;
+        const bool takesRows =
+            next.reads == Stage::Reads::SameRows || (next.reads == Stage::Reads::Ring && rowMultiple_ == 1);
+        return takesRows && next.shape.batch == last.batch && next.shape.y.input == last.y.output;
     }
 
     bool Fits() const { return Length() <= kMostStages && weightBytes_ + threadBytes_ <= kCacheBudget; }
@@ -56,9 +63,17 @@ public:
         if (Length() == 1) {
             return Alone(*links_[0].stage);
         }
-        const size_t batch = links_.back().stage->shape.batch;
-        return TimeOfPart(parts_) * static_cast<double>(DivideUp(batch * parts_, threads_)) +
-               (threads_ > 1 ? kHandOver : 0);
+        const Convolution& last = links_.back().stage->shape;
+        size_t rows = DivideUp(units_, parts_) * rowMultiple_;
+        double time = 0;
+        for (size_t index = Length(); index-- > 0;) {
+            const Stage& stage = *links_[index].stage;
+            rows = std::min(rows, stage.shape.y.output);
+            time +=
+                stage.nanoseconds * static_cast<double>(rows) / static_cast<double>(stage.shape.y.output * last.batch);
+            rows = Reach(stage.shape.y, rows);
+        }
+        return time * static_cast<double>(DivideUp(last.batch * parts_, threads_)) + (threads_ > 1 ? kHandOver : 0);
     }
 
     static double Alone(const Stage& stage) {
@@ -67,13 +82,17 @@ public:
 
     void operator()(const TensorPack& pack) const {
         const Stage& last = *links_.back().stage;
-        const size_t height = last.shape.y.output;
-        const size_t units = DivideUp(height, unit_);
+        std::array<Progress, Scheduler::kMostThreads> progress;
+        std::fill_n(progress.begin(), threads_, Progress{});
         FirstFailure failure;
-        last.engine.scheduler->Run(threads_, last.shape.batch * parts_, [&](size_t task, size_t thread) {
-            Pass pass{pack, static_cast<std::byte*>(pack.scratch) + thread * threadBytes_, failure};
-            const auto rowOf = [&](size_t part) { return std::min(DivideUp(units * part, parts_) * unit_, height); };
-            Produce(pass, Length() - 1, {task / parts_, rowOf(task % parts_), rowOf(task % parts_ + 1)}, pack.outputs);
+        last.engine.scheduler->Run(threads_, last.shape.batch * parts_ * tasksOfPart_, [&](size_t task, size_t thread) {
+            if (task != progress[thread].nextTask || task % (parts_ * tasksOfPart_) == 0) {
+                progress[thread].filled = {};
+            }
+            progress[thread].nextTask = task + 1;
+            Pass pass{pack, static_cast<std::byte*>(pack.scratch) + thread * threadBytes_, failure,
+                      progress[thread].filled};
+            Produce(pass, Length() - 1, RowsOf(task), pack.outputs);
         });
         failure.ThrowIfAny();
     }
@@ -92,47 +111,31 @@ private:
         size_t scratch = 0;
     };
 
+    using Filled = std::array<size_t, kMostStages>; ///< up to which row each ring is
+
+    struct alignas(64) Progress {
+        size_t nextTask; ///< which can go on with the rings as they are
+        Filled filled;
+    };
+
     /// One thread's way down its rows.
     struct Pass {
         const TensorPack& pack;
         std::byte* scratch;
         FirstFailure& failure;
-        std::array<size_t, kMostStages> filled = {}; ///< up to which row each ring is
+        Filled& filled;
     };
 
-    /// Of the tallest part of an image, with the rows that it makes twice.
-    double TimeOfPart(size_t parts) const {
-        const Convolution& last = links_.back().stage->shape;
-        size_t rows = DivideUp(last.y.output, parts);
-        double time = 0;
-        for (size_t index = Length(); index-- > 0;) {
-            const Stage& stage = *links_[index].stage;
-            rows = std::min(rows, stage.shape.y.output);
-            time +=
-                stage.nanoseconds * static_cast<double>(rows) / static_cast<double>(stage.shape.y.output * last.batch);
-            rows = Reach(stage.shape.y, rows);
-        }
-        return time;
-    }
-
-    /// A long chain gets several for each thread if few rows are then made twice, so that a slow core is helped out.
-    void ChooseParts() {
-        const Convolution& last = links_.back().stage->shape;
-        const size_t fewest = std::min(DivideUp(threads_, last.batch), last.y.output);
-        parts_ = fewest;
-        unit_ = 1;
-        const auto timeOfRow = [&](size_t parts) {
-            return TimeOfPart(parts) / static_cast<double>(DivideUp(last.y.output, parts));
+    Band RowsOf(size_t task) const {
+        const size_t height = links_.back().stage->shape.y.output;
+        const size_t part = task / tasksOfPart_ % parts_;
+        const size_t first = DivideUp(units_ * part, parts_) * rowMultiple_;
+        const size_t end = std::min(DivideUp(units_ * (part + 1), parts_) * rowMultiple_, height);
+        const size_t bands = (end - first) / links_.back().band;
+        const auto border = [&](size_t index) {
+            return index == tasksOfPart_ ? end : first + bands * index / tasksOfPart_ * links_.back().band;
         };
-        constexpr double kShortestPart = 10'000;
-        for (const size_t each : {2, 4}) {
-            const size_t parts = std::min(fewest * each, last.y.output / 2);
-            if (threads_ > 1 && parts > fewest && TimeOfPart(parts) > kShortestPart &&
-                timeOfRow(parts) < 1.05 * timeOfRow(fewest)) {
-                parts_ = parts;
-                unit_ = 2;
-            }
-        }
+        return {task / tasksOfPart_ / parts_, border(task % tasksOfPart_), border(task % tasksOfPart_ + 1)};
     }
 
     /// Has the stage before put rows at `target`, and returns where their tensor would start.
@@ -177,8 +180,10 @@ private:
     size_t weightBytes_ = 0;
     double total_ = 0;
     size_t threads_ = 1;
+    size_t rowMultiple_ = 1;
+    size_t units_ = 1; // so many rows each, in an image
     size_t parts_ = 1; // of an image
-    size_t unit_ = 1;  // rows that stay together; kernels take two at a time
+    size_t tasksOfPart_ = 1;
 };
 
 /// What it costs to write a tensor whole and read it again, if it doesn't stay in the threads' L2 caches.

@@ -12,6 +12,9 @@
 namespace tenon::neon {
 namespace {
 
+/// Pixels that are whole tiles of any kernel.
+constexpr size_t kTileMultiple = 24;
+
 bool IsPointwise(const Convolution& shape) {
     const auto isSingle = [](const Window& window) {
         return window.taps == 1 && window.stride == 1 && window.input == window.output;
@@ -172,9 +175,8 @@ private:
     }
 
     void ChooseBlocks() {
-        // Long layers get several tasks for each thread, so that a core that is slow or shared is helped out.
         constexpr size_t kCachedWeights = 600 << 10;
-        const size_t tasks = threads * (threads > 1 && nanoseconds > 40'000.0 * static_cast<double>(threads) ? 4 : 1);
+        const size_t tasks = threads * tasksEach;
         size_t shares = PanelShares();
         while (shares > 1 && shares >= threads && 2 * shares <= std::min(tasks, panels_.list.size())) {
             shares *= 2;
@@ -184,21 +186,47 @@ private:
         }
 
         // All weights are read for each block. If they stay in the L2 cache, a block is to stay in L1; else in L2.
-        constexpr size_t kTileMultiple = 24;
+
         const size_t fitting = weightBytes > (256 << 10) || shares > 1
                                    ? (400 << 10) / PixelBytes()
                                    : (32 << 10) / (PixelBytes() + grid_.outputChannels * elementBytes_);
-        const size_t helped = weightBytes > kCachedWeights || shares > 1
-                                  ? 1
-                                  : std::clamp<size_t>(Pixels() / kTileMultiple, 1, DivideUp(tasks, shares));
-        const size_t sharers = std::max(helped / DivideUp(threads, shares), size_t{1}) * DivideUp(threads, shares);
-        const size_t count = RoundUp(DivideUp(Pixels(), std::max(fitting, 4 * kTileMultiple)), sharers);
-        const size_t each = DivideUp(Pixels(), count);
+        const size_t sharers = DivideUp(threads, shares);
+        const size_t leastPixels = kTileMultiple * (shares > 1 ? 2 : 1);
+        const size_t helped =
+            weightBytes / shares > kCachedWeights ? 1 : std::min(Pixels() / leastPixels, tasks / shares);
+        const size_t count = RoundUp(
+            std::max(DivideUp(Pixels(), std::max(fitting, 4 * kTileMultiple)), helped / sharers * sharers), sharers);
+        if (grid_.batch * grid_.y.output == 1) {
+            CutRow(count, sharers);
+        } else {
+            CutImages(count);
+        }
+    }
 
-        const size_t across =
-            grid_.y.output == 1 ? DivideUp(grid_.x.output, each) : std::max<size_t>(grid_.x.output / each, 1);
-        blockWidth_ = DivideUp(grid_.x.output, across);
-        blockWidth_ = std::min(RoundUp(blockWidth_, across > 2 * sharers ? kTileMultiple : 1), grid_.x.output);
+    /// The threads that share the weights get as many pixels each, and their blocks are of whole tiles but for the
+    /// last.
+    void CutRow(size_t count, size_t sharers) {
+        blockHeight_ = 1;
+        for (size_t sharer = 0; sharer < sharers; ++sharer) {
+            const size_t first = Pixels() * sharer / sharers;
+            const size_t end = Pixels() * (sharer + 1) / sharers;
+            const size_t each = count / sharers;
+            const auto border = [&](size_t block) {
+                return block == each ? end : first + (end - first) / kTileMultiple * block / each * kTileMultiple;
+            };
+            for (size_t block = 0; block < each; ++block) {
+                if (const size_t width = border(block + 1) - border(block); width > 0) {
+                    blocks_.push_back({0, 0, border(block), 1, width});
+                    blockWidth_ = std::max(blockWidth_, width);
+                }
+            }
+        }
+    }
+
+    void CutImages(size_t count) {
+        const size_t across = std::max<size_t>(grid_.x.output / DivideUp(Pixels(), count), 1);
+        blockWidth_ =
+            std::min(RoundUp(DivideUp(grid_.x.output, across), across > 2 ? kTileMultiple : 1), grid_.x.output);
         blockHeight_ = across > 1 ? 1 : DivideUp(grid_.y.output, DivideUp(count, grid_.batch));
         for (size_t image = 0; image < grid_.batch; ++image) {
             ForEachBlock({image, 0, 0, grid_.y.output, grid_.x.output},

@@ -84,6 +84,14 @@ size_t Scheduler::Engage(double nanoseconds, double leastEach) {
     return Start(static_cast<size_t>(std::clamp(nanoseconds / leastEach, 1.0, static_cast<double>(Threads()))));
 }
 
+size_t Scheduler::TasksEach(double nanoseconds, size_t threads) {
+    constexpr double kShortest = 5000;
+    constexpr double kMost = 16;
+    return threads == 1
+               ? 1
+               : static_cast<size_t>(std::clamp(nanoseconds / static_cast<double>(threads) / kShortest, 1.0, kMost));
+}
+
 void Scheduler::ForgetWorkers() {
     // New objects take the place of those that another thread may have held, or that would wait for one.
     std::construct_at(&starting_);
@@ -117,8 +125,9 @@ bool Scheduler::TryToShare(const Job& job) {
     }
     job_ = job;
     for (size_t thread = 0; thread < job.threads; ++thread) {
-        shares_[thread].next.store(FirstTask(job.count, job.threads, thread), std::memory_order_relaxed);
-        shares_[thread].end = FirstTask(job.count, job.threads, thread + 1);
+        shares_[thread].tasks.store({static_cast<uint32_t>(FirstTask(job.count, job.threads, thread)),
+                                     static_cast<uint32_t>(FirstTask(job.count, job.threads, thread + 1))},
+                                    std::memory_order_relaxed);
     }
     gate_ += kOpen;
     ++round_;
@@ -133,19 +142,37 @@ bool Scheduler::TryToShare(const Job& job) {
 }
 
 void Scheduler::TakeTasks(size_t thread) {
-    // Its own, and then those of ever farther neighbours, since near ones work on the same weights or rows.
-    for (size_t distance = 0; distance < std::bit_ceil(job_.threads); ++distance) {
+    std::atomic<Stretch>& own = shares_[thread].tasks;
+    while (true) {
+        Stretch left = own.load(std::memory_order_relaxed);
+        if (left.next == left.end) {
+            left = Steal(thread);
+            if (left.next == left.end) {
+                return;
+            }
+            own.store({left.next + 1, left.end}, std::memory_order_relaxed);
+        } else if (!own.compare_exchange_weak(left, {left.next + 1, left.end}, std::memory_order_relaxed)) {
+            continue;
+        }
+        job_.call(job_.body, left.next, thread);
+    }
+}
+
+Scheduler::Stretch Scheduler::Steal(size_t thread) {
+    // Near neighbours come first, since they work on the same weights or rows.
+    for (size_t distance = 1; distance < std::bit_ceil(job_.threads); ++distance) {
         if ((thread ^ distance) >= job_.threads) {
             continue;
         }
-        Share& share = shares_[thread ^ distance];
-        while (share.next.load(std::memory_order_relaxed) < share.end) {
-            const size_t task = share.next.fetch_add(1, std::memory_order_relaxed);
-            if (task < share.end) {
-                job_.call(job_.body, task, thread);
+        std::atomic<Stretch>& theirs = shares_[thread ^ distance].tasks;
+        for (Stretch left = theirs.load(std::memory_order_relaxed); left.next != left.end;) {
+            const uint32_t middle = left.next + (left.end - left.next) / 2;
+            if (theirs.compare_exchange_weak(left, {left.next, middle}, std::memory_order_relaxed)) {
+                return {middle, left.end};
             }
         }
     }
+    return {};
 }
 
 void Scheduler::Work(size_t thread) {

@@ -38,11 +38,16 @@ public:
     /// How many threads are worth it for work that takes one about this long. It starts them, so that a run needn't.
     size_t Engage(double nanoseconds, double leastEach = kLeastEach);
 
-    /// Where a thread's own stretch of a job's tasks starts. It takes others' once it has done those.
+    /// How many tasks each thread should get of work that takes one about this long. With several, a core that is slow
+    /// or shared is helped out.
+    static size_t TasksEach(double nanoseconds, size_t threads);
+
+    /// Where a thread's own stretch of a job's tasks starts. It takes them in order, and then the ends of others'
+    /// stretches.
     static size_t FirstTask(size_t count, size_t threads, size_t thread) { return DivideUp(count * thread, threads); }
 
-    /// Calls `body(task, thread)` for each task below `count`. `thread` is below `threads`, and no two calls have the
-    /// same one at once. `body` must not throw.
+    /// Calls `body(task, thread)` for each task below `count`, which is below 2^32. `thread` is below `threads`, and no
+    /// two calls have the same one at once. `body` must not throw.
     template <typename Body>
     void Run(size_t threads, size_t count, const Body& body) {
         const Job job{threads, count, &body, [](const void* erased, size_t task, size_t thread) {
@@ -63,10 +68,15 @@ private:
         void (*call)(const void* body, size_t task, size_t thread);
     };
 
-    /// A thread's own stretch of tasks. It gets the same part of each layer, which is then likely in its cache.
+    /// Tasks that nobody has started.
+    struct alignas(8) Stretch {
+        uint32_t next;
+        uint32_t end;
+    };
+
+    /// A thread's own. It gets the same part of each layer, which is then likely in its cache.
     struct alignas(64) Share {
-        std::atomic<size_t> next = 0;
-        size_t end = 0;
+        std::atomic<Stretch> tasks;
     };
 
     /// Returns how many threads there are then, the caller among them, up to `wanted`.
@@ -75,6 +85,8 @@ private:
     void ForgetWorkers();
     bool TryToShare(const Job& job);
     void TakeTasks(size_t thread);
+    /// The later half of what another thread has left; empty if none has any.
+    Stretch Steal(size_t thread);
     void Work(size_t thread);
 
     std::vector<Share> shares_;

@@ -20,6 +20,7 @@ void Stage::Expect(double time) {
     nanoseconds = time + epilogue_.Nanoseconds() *
                              static_cast<double>(shape.batch * shape.y.output * shape.x.output * shape.outputChannels);
     threads = engine.scheduler->Engage(nanoseconds, Scheduler::kLeastEachOfRows);
+    tasksEach = Scheduler::TasksEach(nanoseconds, threads);
     nextWeights_.resize(threads);
 }
 
@@ -30,10 +31,9 @@ void Stage::Precede(const Stage& next) {
 }
 
 void Stage::Run(const TensorPack& pack) const {
-    // Kernels take two rows at a time. A short layer gives each thread one task, which stays with that thread.
+    // Kernels take two rows at a time.
     const size_t pairs = DivideUp(shape.y.output, 2);
-    const size_t parts =
-        std::min(DivideUp(threads * (threads > 1 && nanoseconds > 50'000 ? 4 : 1), shape.batch), pairs);
+    const size_t parts = std::min(DivideUp(threads * tasksEach, shape.batch), pairs);
     FirstFailure failure;
     engine.scheduler->Run(threads, shape.batch * parts, [&](size_t task, size_t thread) {
         const size_t part = task % parts;

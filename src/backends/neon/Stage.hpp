@@ -46,8 +46,10 @@ public:
     Convolution shape;
     ElementType input;
     Reads reads = Reads::Whole;
+    size_t rowMultiple = 1; ///< where a band must start, for its floats to round the same however the rows are cut
     double nanoseconds = 0; ///< about, on one thread
     size_t threads = 1;
+    size_t tasksEach = 1;
     size_t weightBytes = 0;
     size_t sharedBytes; ///< of scratch, before the threads' own; a chain has none
     size_t threadBytes = 0;
@@ -62,7 +64,7 @@ protected:
         return task + 1 == Scheduler::FirstTask(count, threads, thread + 1);
     }
 
-    /// Sets `nanoseconds` and `threads`.
+    /// Sets `nanoseconds`, `threads` and `tasksEach`.
     void Expect(double time);
 
     std::byte* ScratchOf(const TensorPack& pack, size_t thread) const {

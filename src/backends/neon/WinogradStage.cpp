@@ -24,6 +24,7 @@ public:
           tileBytes_(RoundUp(shape.inputChannels * sizeof(float), kWidestVector)),
           padding_(shape.x.input * shape.inputChannels * sizeof(float)) {
         Pack(filter);
+        rowMultiple = 2;
         weightBytes = weights_.Size();
         const size_t tiles = shape.batch * down_ * across_;
         Expect(static_cast<double>(tiles * kValues * DivideUp(shape.outputChannels, kernels_.lanes)) *
