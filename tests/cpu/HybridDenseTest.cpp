@@ -23,10 +23,8 @@ Net Dense(const std::vector<float>& inputs, const std::vector<int64_t>& weights)
     return net;
 }
 
-std::vector<int64_t> RandomWeights(size_t count, std::mt19937& random) {
-    std::vector<int64_t> weights(count);
-    std::ranges::generate(weights, [&] { return static_cast<int64_t>(random() % 256) - 128; });
-    return weights;
+std::vector<int64_t> RandomWeights(size_t count, uint32_t seed) {
+    return StoredValues(Random({{static_cast<unsigned int>(count)}, QSymmS8, kScale}, seed));
 }
 
 /// Each output is held to its own terms, however large the others' are.
@@ -53,7 +51,7 @@ void CheckEachOutput(const std::vector<float>& inputs, const std::vector<int64_t
     }
 }
 
-TEST_SUITE_BEGIN("hybrid dense");
+TEST_SUITE_BEGIN("convolutions");
 
 TEST_CASE("One row of floats by int8 weights is as exact as floats, at any size and magnitude") {
     for (uint32_t seed = 0; seed < 24; ++seed) {
@@ -66,7 +64,7 @@ TEST_CASE("One row of floats by int8 weights is as exact as floats, at any size 
             const float fraction = std::uniform_real_distribution<float>(-1, 1)(random);
             return std::ldexp(fraction, highest - static_cast<int>(random() % spread));
         });
-        CheckEachOutput(inputs, RandomWeights(inputs.size() * (32 + random() % 300), random));
+        CheckEachOutput(inputs, RandomWeights(inputs.size() * (32 + random() % 300), seed));
     }
 }
 
@@ -91,9 +89,8 @@ TEST_CASE("Biases, scales for each channel and fused layers follow, on any numbe
 }
 
 TEST_CASE("A huge input doesn't drown the outputs that ignore it") {
-    std::mt19937 random(1);
     std::vector<float> inputs = Random({{64}, Float32}, 1).ToReals();
-    std::vector<int64_t> weights = RandomWeights(inputs.size() * 70, random);
+    std::vector<int64_t> weights = RandomWeights(inputs.size() * 70, 1);
     for (size_t output = 0; output < 70; output += 23) {
         weights[output * inputs.size() + 5] = 0;
     }
