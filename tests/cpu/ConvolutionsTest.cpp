@@ -119,12 +119,14 @@ TEST_CASE("Wide float layers of 3 by 3 do too, at odd sizes") {
 
 TEST_CASE("So do layers that are long enough to be shared out by their weights, or in many parts") {
     for (const DataType type : {Float32, QAsymmS8}) {
-        Tower deep(type, {1, 9, 9, 96}, 1);
+        Tower deep(type, {1, 9, 11, 96}, 1);
         for (const auto& [taps, outputs] : {std::pair(1, 256), {3, 128}, {1, 1100}, {1, 256}}) {
             deep.Convolve(taps, 1, outputs);
+            deep.top = deep.net.Activate(ActivationFunction::HardSwish, deep.top);
         }
-        Tower tall(type, {1, 101, 60, 16}, 2);
+        Tower tall(type, {1, 101, 59, 16}, 2);
         tall.Convolve(3, 1, 32);
+        tall.top = tall.net.Activate(ActivationFunction::HardSwish, tall.top);
         tall.Convolve(1, 1, 64);
         Tower ringed(type, {2, 77, 50, 16}, 3);
         ringed.Convolve(3, 1, 32);

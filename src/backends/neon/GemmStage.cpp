@@ -177,8 +177,10 @@ private:
     void ChooseBlocks() {
         constexpr size_t kCachedWeights = 600 << 10;
         const size_t tasks = threads * tasksEach;
+        // Taking over another thread's panels costs their weights, so those tasks are longer.
+        const size_t mostShares = std::min(threads * DivideUp(tasksEach, 4), panels_.list.size());
         size_t shares = PanelShares();
-        while (shares > 1 && shares >= threads && 2 * shares <= std::min(tasks, panels_.list.size())) {
+        while (shares > 1 && shares >= threads && 2 * shares <= mostShares) {
             shares *= 2;
         }
         for (size_t share = 0; share <= shares; ++share) {

@@ -31,7 +31,7 @@ public:
                static_cast<double>(shape.inputChannels + 10) / 6.5);
 
         ChooseBlocks(tiles);
-        for (size_t tile = 0; tile < blockRows_ * across_; ++tile) {
+        for (size_t tile = 0; tile < blockTiles_; ++tile) {
             tileOffsets_.push_back(tile * tileBytes_);
         }
 
@@ -48,10 +48,8 @@ public:
         engine.scheduler->Run(threads, count, [&](size_t task, size_t thread) {
             const size_t share = task / blocks_ / shape.batch;
             const size_t block = task % blocks_;
-            RunBlock(pack,
-                     {task / blocks_ % shape.batch, down_ * block / blocks_ * 2,
-                      std::min(down_ * (block + 1) / blocks_ * 2, shape.y.output)},
-                     panels_ * share / shares_, panels_ * (share + 1) / shares_,
+            RunBlock(pack, {task / blocks_ % shape.batch, Border(block), Border(block + 1)}, panels_ * share / shares_,
+                     panels_ * (share + 1) / shares_,
                      IsLastOfThread(task, count, thread) ? nextWeights_[thread] : Span<const std::byte>(),
                      ScratchOf(pack, thread), failure);
         });
@@ -59,13 +57,42 @@ public:
     }
 
     void RunBand(const TensorPack& pack, const Band& band, std::byte* scratch, FirstFailure& failure) const override {
-        for (size_t first = band.first; first < band.end; first += 2 * blockRows_) {
-            RunBlock(pack, {band.image, first, std::min(first + 2 * blockRows_, band.end)}, 0, panels_, {}, scratch,
-                     failure);
+        const size_t end = DivideUp(band.end, 2) * across_;
+        for (size_t first = band.first / 2 * across_; first < end; first += blockTiles_) {
+            RunBlock(pack, {band.image, first, std::min(first + blockTiles_, end)}, 0, panels_, {}, scratch, failure);
         }
     }
 
 private:
+    /// Some tiles of one image, which count along the rows.
+    struct Block {
+        size_t image;
+        size_t first;
+        size_t end;
+    };
+
+    /// The part of a block that is in one row of tiles.
+    struct Strip {
+        size_t skipped; ///< the block's tiles before it
+        size_t tiles;
+        size_t y; ///< of its first output
+        size_t x;
+        size_t height; ///< in outputs
+        size_t width;
+    };
+
+    template <typename Visit>
+    void ForEachStrip(const Block& block, const Visit& visit) const {
+        for (size_t tile = block.first, tiles = 0; tile < block.end; tile += tiles) {
+            tiles = std::min(block.end - tile, across_ - tile % across_);
+            const size_t y = tile / across_ * 2;
+            const size_t x = tile % across_ * 2;
+            visit(Strip{tile - block.first, tiles, y, x, std::min<size_t>(2, shape.y.output - y),
+                        std::min(2 * tiles, shape.x.output - x)});
+        }
+    }
+
+    size_t Border(size_t block) const { return down_ * across_ / unit_ * block / blocks_ * unit_; }
     size_t ChannelsOf(size_t panel) const { return std::min(panelWidth_, shape.outputChannels - panel * panelWidth_); }
     size_t WidthOf(size_t panel) const { return RoundUp(ChannelsOf(panel), kernels_.lanes); }
     size_t ValueBytes(size_t panel) const { return (shape.inputChannels + 1) * WidthOf(panel) * sizeof(float); }
@@ -74,7 +101,7 @@ private:
     }
 
     Span<const std::byte> FirstWeights(size_t thread) const override {
-        constexpr size_t kMostBytes = 256 << 10;
+        constexpr size_t kMostBytes = 512 << 10;
         const size_t panel = panels_ * (shares_ * thread / threads) / shares_;
         return {WeightsOf(panel, 0), std::min(kValues * ValueBytes(panel), kMostBytes)};
     }
@@ -88,9 +115,12 @@ private:
         // through.
         const size_t roomInL2 = weightBytes / shares_ <= (600 << 10) ? 256 << 10 : 800 << 10;
         const size_t fitting = std::clamp<size_t>((isHeavy ? roomInL2 : 24 << 10) / (kValues * tileBytes_), 14, 64);
+        // Few blocks must be even to the tile. Many small ones are quicker as whole rows.
+        unit_ = isHeavy ? 1 : across_;
+        const size_t inImage = down_ * across_;
         blocks_ =
-            std::min(RoundUp(DivideUp(down_ * across_, fitting), DivideUp(threads / shares_, shape.batch)), down_);
-        blockRows_ = DivideUp(down_, blocks_);
+            std::min(RoundUp(DivideUp(inImage, fitting), DivideUp(threads / shares_, shape.batch)), inImage / unit_);
+        blockTiles_ = DivideUp(inImage / unit_, blocks_) * unit_;
     }
 
     /// Each panel becomes 16, with biases of 0.
@@ -119,30 +149,27 @@ private:
         }
     }
 
-    void RunBlock(const TensorPack& pack, const Band& band, size_t firstPanel, size_t endPanel,
+    void RunBlock(const TensorPack& pack, const Block& block, size_t firstPanel, size_t endPanel,
                   Span<const std::byte> ahead, std::byte* scratch, FirstFailure& failure) const {
-        const size_t tileRows = DivideUp(band.end - band.first, 2);
-        for (size_t tileRow = 0; tileRow < tileRows; ++tileRow) {
+        ForEachStrip(block, [&](const Strip& strip) {
             const std::byte* rows[4];
             for (size_t row = 0; row < 4; ++row) {
-                rows[row] = InputRow(pack.inputs[0], padding_.size(), band,
-                                     shape.y.Position(band.first + 2 * tileRow, row), padding_.data());
+                rows[row] = InputRow(pack.inputs[0], padding_.size(), {block.image, 0, 0},
+                                     shape.y.Position(strip.y, row), padding_.data());
             }
-            engine.kernels->toWinograd({scratch + tileRow * across_ * tileBytes_, inputStride_, tileBytes_, across_,
+            engine.kernels->toWinograd({scratch + strip.skipped * tileBytes_, inputStride_, tileBytes_, strip.tiles,
                                         shape.inputChannels, shape.x.input, shape.inputChannels * sizeof(float)},
-                                       rows, shape.x.Position(0, 0));
-        }
+                                       rows, shape.x.Position(strip.x, 0));
+        });
 
         std::byte* products = scratch + kValues * inputStride_;
-        const size_t rowElements = shape.x.output * shape.outputChannels;
-        const size_t start = (band.image * shape.y.output + band.first) * rowElements;
         for (size_t panel = firstPanel; panel < endPanel; ++panel) {
             const size_t productBytes = WidthOf(panel) * sizeof(float);
             for (size_t value = 0; value < kValues; ++value) {
                 constexpr size_t kOneSegment = 0;
                 kernels_.gemm({scratch + value * inputStride_,
                                tileOffsets_.data(),
-                               tileRows * across_,
+                               block.end - block.first,
                                nullptr,
                                &kOneSegment,
                                1,
@@ -156,27 +183,40 @@ private:
                                    ? ahead
                                    : Span<const std::byte>(WeightsOf(panel, value + 1), ValueBytes(panel))});
             }
-            for (size_t y = 0; y < band.end - band.first; y += 2) {
-                std::byte* first =
-                    Displaced(epilogue_.Target(pack), (start + y * rowElements + panel * panelWidth_) * sizeof(float));
-                std::byte* const rows[] = {first, band.first + y + 1 < band.end ? first + rowElements * sizeof(float)
-                                                                                : nullptr};
+            ForEachStrip(block, [&](const Strip& strip) {
+                const auto rowAt = [&](size_t y) {
+                    return Displaced(epilogue_.Target(pack),
+                                     (OutputIndex(block.image, y, strip.x) + panel * panelWidth_) * sizeof(float));
+                };
+                std::byte* const rows[] = {rowAt(strip.y), strip.height == 2 ? rowAt(strip.y + 1) : nullptr};
                 engine.kernels->fromWinograd(
-                    {products + y / 2 * across_ * productBytes, productStride_, productBytes, across_,
-                     ChannelsOf(panel), shape.x.output, shape.outputChannels * sizeof(float)},
+                    {products + strip.skipped * productBytes, productStride_, productBytes, strip.tiles,
+                     ChannelsOf(panel), strip.width, shape.outputChannels * sizeof(float)},
                     rows, reinterpret_cast<const std::byte*>(&biases_[panel * panelWidth_]), stage_);
-            }
+            });
         }
+        if (!epilogue_.IsEmpty()) {
+            RunEpilogue(pack, block, firstPanel * panelWidth_, std::min(endPanel * panelWidth_, shape.outputChannels),
+                        failure);
+        }
+    }
 
-        const size_t end = start + (band.end - band.first) * rowElements;
-        if (endPanel - firstPanel == panels_) {
-            failure.Note(epilogue_.Run(pack, start, end));
-            return;
-        }
-        for (size_t pixel = start; pixel < end && !epilogue_.IsEmpty(); pixel += shape.outputChannels) {
-            failure.Note(epilogue_.Run(pack, pixel + firstPanel * panelWidth_,
-                                       pixel + std::min(endPanel * panelWidth_, shape.outputChannels)));
-        }
+    size_t OutputIndex(size_t image, size_t y, size_t x) const {
+        return ((image * shape.y.output + y) * shape.x.output + x) * shape.outputChannels;
+    }
+
+    void RunEpilogue(const TensorPack& pack, const Block& block, size_t firstChannel, size_t endChannel,
+                     FirstFailure& failure) const {
+        ForEachStrip(block, [&](const Strip& strip) {
+            // With all channels, a row's pixels are contiguous.
+            const size_t pixels = endChannel - firstChannel == shape.outputChannels ? strip.width : 1;
+            for (size_t y = strip.y; y < strip.y + strip.height; ++y) {
+                for (size_t x = strip.x; x < strip.x + strip.width; x += pixels) {
+                    failure.Note(epilogue_.Run(pack, OutputIndex(block.image, y, x) + firstChannel,
+                                               OutputIndex(block.image, y, x + pixels - 1) + endChannel));
+                }
+            }
+        });
     }
 
     const ProductKernels& kernels_;
@@ -190,8 +230,9 @@ private:
     std::vector<float> biases_;
 
     size_t shares_ = 1;
-    size_t blocks_ = 1;    // of an image
-    size_t blockRows_ = 1; // of tiles
+    size_t blocks_ = 1; // of an image
+    size_t unit_ = 1;   // tiles that stay together
+    size_t blockTiles_ = 1;
     std::vector<size_t> tileOffsets_;
     // A thread's scratch has a block's transformed inputs, and then one panel's products.
     size_t inputStride_ = 0;
