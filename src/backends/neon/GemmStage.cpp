@@ -188,7 +188,6 @@ private:
         }
 
         // All weights are read for each block. If they stay in the L2 cache, a block is to stay in L1; else in L2.
-
         const size_t fitting = weightBytes > (256 << 10) || shares > 1
                                    ? (400 << 10) / PixelBytes()
                                    : (32 << 10) / (PixelBytes() + grid_.outputChannels * elementBytes_);
