@@ -208,7 +208,7 @@ void Absorb(Step& step, Step next) {
 
 } // namespace
 
-std::vector<Step> JoinIntoChains(std::vector<Step> steps, const std::vector<std::shared_ptr<const Stage>>& stages,
+std::vector<Step> JoinIntoChains(std::vector<Step> steps, const std::vector<std::shared_ptr<Stage>>& stages,
                                  const SubgraphView& subgraph) {
     std::unordered_map<TensorId, size_t> reads;
     for (const Layer& layer : subgraph.layers) {
@@ -226,8 +226,15 @@ std::vector<Step> JoinIntoChains(std::vector<Step> steps, const std::vector<std:
 
     std::vector<Step> joined;
     std::unordered_map<TensorId, std::pair<size_t, Chain>> ends; // chains that could go on, by their only output
+    Stage* previous = nullptr;
     for (const size_t index : order) {
-        const std::shared_ptr<const Stage>& stage = stages[index];
+        const std::shared_ptr<Stage>& stage = stages[index];
+        if (stage) {
+            if (previous != nullptr) {
+                previous->Precede(*stage);
+            }
+            previous = stage.get();
+        }
         if (!stage || stage->sharedBytes > 0) {
             joined.push_back(std::move(steps[index]));
             continue;

@@ -180,7 +180,7 @@ private:
         // Taking over another thread's panels costs their weights, so those tasks are longer.
         const size_t mostShares = std::min(threads * DivideUp(tasksEach, 4), panels_.list.size());
         size_t shares = PanelShares();
-        while (shares > 1 && shares >= threads && 2 * shares <= mostShares) {
+        while (shares >= threads && 2 * shares <= mostShares) {
             shares *= 2;
         }
         for (size_t share = 0; share <= shares; ++share) {

@@ -11,7 +11,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 namespace tenon::neon {
 namespace {
@@ -24,23 +23,6 @@ bool IsProduct(const Layer& layer) { return std::ranges::count(kProducts, layer.
 Workload MakeAlone(const Engine& engine, const Layer& layer) {
     const FusedGroup group = Alone(layer);
     return group.anchor ? WorkloadOf(MakeStage(engine, group), group) : MakeElementwise(engine, group);
-}
-
-/// Tells each stage which one runs after it.
-void LinkInOrder(const std::vector<Step>& steps, const std::vector<std::shared_ptr<Stage>>& stages) {
-    std::map<size_t, Stage*> byLayer;
-    for (size_t index = 0; index < steps.size(); ++index) {
-        if (stages[index]) {
-            byLayer.emplace(steps[index].layers.back(), stages[index].get());
-        }
-    }
-    Stage* previous = nullptr;
-    for (const auto& [layer, stage] : byLayer) {
-        if (previous != nullptr) {
-            previous->Precede(*stage);
-        }
-        previous = stage;
-    }
 }
 
 Compilation Compile(const Engine& engine, const SubgraphView& subgraph) {
@@ -66,8 +48,7 @@ Compilation Compile(const Engine& engine, const SubgraphView& subgraph) {
             steps.push_back({create(Alone(layer)), layer.inputs, layer.outputs, {index}});
         }
     }
-    LinkInOrder(steps, stages);
-    return {JoinIntoChains(std::move(steps), {stages.begin(), stages.end()}, subgraph), {}};
+    return {JoinIntoChains(std::move(steps), stages, subgraph), {}};
 }
 
 } // namespace
