@@ -146,13 +146,28 @@ TEST_CASE("So do layers that are long enough to be shared out by their weights, 
     }
 }
 
-TEST_CASE("So does one pixel with many channels") {
-    for (const DataType type : {QAsymmS8, QAsymmU8}) {
-        Tower tower(type, {1, 1, 1, 37}, 1);
-        for (const unsigned int outputs : {128, 96, 256, 32}) {
-            tower.Convolve(1, 1, outputs);
+TEST_CASE("So does one pixel, with panels of each width") {
+    for (const DataType type : {Float32, QAsymmS8, QAsymmU8}) {
+        for (unsigned int outputs = 3; outputs < 140; outputs += 5) {
+            CAPTURE(outputs);
+            Tower tower(type, {1, 3, 3, 37}, outputs);
+            tower.Convolve(3, 3, outputs);
+            tower.Convolve(1, 1, 2 * outputs);
+            CheckAgainstCpuRef(tower.net.Output(tower.top));
         }
-        CheckAgainstCpuRef(tower.net.Output(tower.top));
+    }
+}
+
+TEST_CASE("And depthwise layers of any count of channels, down to one column") {
+    for (unsigned int channels = 2; channels < 50; ++channels) {
+        CAPTURE(channels);
+        for (const DataType type : {Float32, QAsymmS8}) {
+            Tower tower(type, {1, 7, 1 + channels % 11, channels}, channels);
+            for (const auto& [taps, stride] : {std::pair(3, 1), {5, 1}, {3, 2}}) {
+                tower.Depthwise(taps, stride);
+            }
+            CheckAgainstCpuRef(tower.net.Output(tower.top));
+        }
     }
 }
 

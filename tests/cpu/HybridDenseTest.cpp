@@ -3,7 +3,7 @@
 #include <cmath>
 #include <random>
 
-// CpuAcc may split one row of floats into bytes before it meets int8 weights. That must cost no accuracy.
+// CpuAcc may split one row of floats into integers before it meets int8 weights. That must cost no accuracy.
 namespace test {
 namespace {
 
@@ -106,6 +106,11 @@ TEST_CASE("Zeros, and the largest sums of the longest rows, are exact") {
     constexpr size_t kLongest = 1 << 16;
     CheckEverywhere(Dense(std::vector<float>(kLongest, -1.5F), std::vector<int64_t>(kLongest * 32, -128)),
                     Floats({1, 32}, std::vector<float>(32, 1.5F * kLongest)));
+
+    // Its low half is the lowest int16, and 1024 of its products pass 32 bits.
+    constexpr float kInput = 1 + 0x1p-14F;
+    CheckEverywhere(Dense(std::vector<float>(1024, kInput), std::vector<int64_t>(size_t{1024} * 32, -128)),
+                    Floats({1, 32}, std::vector<float>(32, -1024 * kInput)));
 }
 
 TEST_CASE("Infinities and NaN pass through") {

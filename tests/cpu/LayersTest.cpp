@@ -100,6 +100,22 @@ TEST_CASE("Softmax doesn't overflow") {
     CheckEverywhere(net, Floats({2, 2}, {0.26894142F, 0.73105858F, 0.5, 0.5}), {.relative = 1e-6});
 }
 
+TEST_CASE("Softmax keeps each line to itself, however short and many they are") {
+    for (unsigned int length = 1; length < 20; ++length) {
+        CAPTURE(length);
+        const TensorShape shape{1 + 61 * length * length % 2000, length};
+        std::vector<float> logits = Random({shape, Float32}, length).ToReals();
+        logits[logits.size() / 2] = NAN;
+        logits.back() = -INFINITY;
+        SoftmaxDescriptor descriptor;
+        descriptor.m_Beta = length % 3 == 0 ? -2.0F : 1.0F;
+        Net net;
+        net.Output(Net::Then(net->AddSoftmaxLayer(descriptor), {net.Input(Floats(shape, logits))}));
+        CheckEverywhere(net, net.Run(On("CpuRef"))[0], {.relative = 1e-5});
+        CheckSame(net.Run(OnCpuAcc("", 3)), net.Run(OnCpuAcc("")));
+    }
+}
+
 TEST_CASE("Concat converts inputs of other scales, and Pad fills with a stored value") {
     Net net;
     const TensorShape shapes[] = {{2, 1}, {2, 1}};

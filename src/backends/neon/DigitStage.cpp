@@ -4,7 +4,7 @@
 #include <algorithm>
 
 // A dense layer of one row of floats, with int8 weights. Each weight is used once, so making a float of it would cost
-// more than its product. The inputs become bytes instead: see DigitRow.
+// more than its product. The inputs become integers instead: see DigitRow.
 namespace tenon::neon {
 namespace {
 
@@ -60,7 +60,8 @@ std::unique_ptr<Stage> MakeDigitStage(const Engine& engine, const FusedGroup& gr
     const auto isSingle = [](const Window& window) {
         return window.input == 1 && window.taps == 1 && window.output == 1 && window.padBefore == 0;
     };
-    // With few weights, splitting the inputs costs more than it saves. With many inputs, a sum could pass 32 bits.
+    // With few weights, splitting the inputs costs more than it saves. With many inputs, a sum of bytes could pass 32
+    // bits.
     const bool pays = shape.inputChannels >= 32 && shape.outputChannels >= 32;
     const bool suits = engine.kernels->digits.split != nullptr && filter.IsHybrid() && shape.batch == 1 &&
                        shape.groups == 1 && isSingle(shape.y) && isSingle(shape.x) && shape.inputChannels <= 1 << 16;

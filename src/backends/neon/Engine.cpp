@@ -5,6 +5,9 @@
 
 #include <fmt/format.h>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 #include <sys/auxv.h>
 
 #include <algorithm>
@@ -20,6 +23,7 @@ struct Tier {
     const char* name;
     bool isPresent;
     void (*install)(Kernels&);
+    bool isBranch = false; ///< later tiers neither need it nor start from it
     Kernels kernels = {};
 };
 
@@ -28,12 +32,16 @@ void InstallAll(Kernels& kernels) {
     InstallFloatProducts<Set>(kernels);
     InstallQuantizedProducts<Set>(kernels);
     InstallReductions<Set>(kernels);
+    InstallSoftmax<Set>(kernels);
     InstallRealMaps<Set>(kernels);
     InstallIntegerMaps<Set>(kernels);
     InstallConversions<Set>(kernels);
     InstallLookups<Set>(kernels);
     InstallCopies<Set>(kernels);
     InstallWinograd<Set>(kernels);
+    if constexpr (Set != InstructionSet::Neon) {
+        InstallDigits<Set>(kernels);
+    }
 }
 
 template <InstructionSet Set>
@@ -51,8 +59,11 @@ std::vector<Tier> ListTiers() {
                          __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
     const bool hasAvx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                            __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    unsigned int leaf[4] = {}; // the builtin of Clang 14 doesn't know AVX-VNNI
+    __get_cpuid_count(7, 1, &leaf[0], &leaf[1], &leaf[2], &leaf[3]);
     return {{"sse4", static_cast<bool>(__builtin_cpu_supports("sse4.2")), InstallAll<InstructionSet::Sse4>},
             {"avx2", hasAvx2, InstallAll<InstructionSet::Avx2>},
+            {"avx-vnni", (leaf[0] & bit_AVXVNNI) != 0, InstallByteDot<InstructionSet::AvxVnni>, true},
             {"avx512", hasAvx512, InstallAll<InstructionSet::Avx512>},
             {"avx512-vnni", static_cast<bool>(__builtin_cpu_supports("avx512vnni")),
              InstallByteDot<InstructionSet::Avx512Vnni>},
@@ -71,15 +82,16 @@ std::vector<Tier> ListTiers() {
 const std::vector<Tier>& Tiers() {
     static const std::vector<Tier> tiers = [] {
         std::vector<Tier> all = ListTiers();
-        Kernels kernels{};
-        bool isPresent = true;
+        const Tier* base = nullptr;
         for (Tier& tier : all) {
-            isPresent = isPresent && tier.isPresent;
-            tier.isPresent = isPresent;
-            if (isPresent) {
-                tier.install(kernels);
+            if (base != nullptr) {
+                tier.isPresent = tier.isPresent && base->isPresent;
+                tier.kernels = base->kernels;
             }
-            tier.kernels = kernels;
+            if (tier.isPresent) {
+                tier.install(tier.kernels);
+            }
+            base = tier.isBranch ? base : &tier;
         }
         return all;
     }();

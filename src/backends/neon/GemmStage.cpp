@@ -57,12 +57,12 @@ Convolution AsComputed(Convolution shape, size_t fold) {
     return shape;
 }
 
-/// The most vectors of channels in a panel.
-size_t ChoosePanelVectors(const ProductKernels& kernels, const Convolution& grid) {
-    // One pixel needs twice as many, to have enough sums in flight.
-    const bool areDouble = kernels.weightBytes < sizeof(float) && grid.batch * grid.y.output * grid.x.output == 1 &&
-                           grid.GroupOutputs() % (2 * kernels.panelVectors * kernels.lanes) == 0;
-    return kernels.panelVectors * (areDouble ? 2 : 1);
+bool IsOnePixel(const Convolution& shape) { return shape.batch * shape.y.output * shape.x.output == 1; }
+
+const ProductKernels& ChooseKernels(const Kernels& kernels, const Layer& layer, const Filter& filter) {
+    const ProductKernels& usual = KernelsFor(kernels, layer);
+    const bool isCompact = &usual == &kernels.quantized && IsOnePixel(Convolution(layer)) && filter.Shortfall() == 0;
+    return isCompact ? kernels.compact : usual;
 }
 
 /// Every byte of padding, as the kernel reads it.
@@ -76,12 +76,13 @@ class GemmStage final : public Stage {
 public:
     GemmStage(const Engine& itsEngine, const FusedGroup& group, const Filter& filter)
         : Stage(itsEngine, group),
-          kernels_(KernelsFor(*engine.kernels, group.anchor.value())),
+          kernels_(ChooseKernels(*engine.kernels, group.anchor.value(), filter)),
           fold_(ChooseFold(kernels_, shape, filter)),
           grid_(AsComputed(shape, fold_)),
           elementBytes_(input.Size()),
           zero_(ZeroOf(kernels_, input)),
-          panels_(*engine.kernels, kernels_, shape, filter, {ChoosePanelVectors(kernels_, grid_), zero_, fold_}) {
+          panels_(*engine.kernels, kernels_, shape, filter,
+                  {IsOnePixel(grid_) ? kernels_.rowVectors : kernels_.panelVectors, zero_, fold_}) {
         reads = IsPointwise(shape) ? Reads::SameRows : Reads::Whole;
         weightBytes = panels_.bytes.Size();
 

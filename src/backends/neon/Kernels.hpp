@@ -46,7 +46,7 @@ struct GemmTask {
     /// Each channel's bias; for quantized weights, each channel's multiplier; then the weights as
     /// [segment][step][channel][group]. Channels are padded to whole vectors.
     const std::byte* panel;
-    size_t channels; ///< up to ProductKernels::panelVectors of vectors or, if weights are integers, exactly twice that
+    size_t channels; ///< up to ProductKernels::panelVectors of vectors or, for a single pixel, rowVectors
 
     std::byte* output;
     size_t outputStride;
@@ -131,6 +131,8 @@ struct ProductLayout {
 
 /// Convolutions of one kind of number.
 struct ProductKernels : ProductLayout {
+    /// The most vectors in a panel for a single pixel, which needs more to have enough sums in flight.
+    size_t rowVectors;
     void (*gemm)(const GemmTask&);
     /// Multiplies in registers alone, so many times over, and returns how many products that was.
     size_t (*spin)(size_t rounds);
@@ -146,9 +148,10 @@ struct ProductKernels : ProductLayout {
     uint32_t depthwiseWeightMask; ///< the bits of its int32 lane that a weight keeps
 };
 
-/// A row of floats as whole numbers of one unit, each of four signed digits of base 256. Their products with int8
-/// weights are exact, and so are the numbers themselves, but for those below 2^-6 of the largest. An output that their
-/// rounding could move by more than 2^-17 of itself is summed again in floats, as are all if an input isn't finite.
+/// A row of floats as whole numbers of one unit, each of four signed digits of 8 bits or, without a dot product of
+/// bytes, two of 16. Their products with int8 weights are exact, and so are the numbers themselves, but for those below
+/// 2^-6 of the largest. An output that their rounding could move by more than 2^-17 of itself is summed again in
+/// floats, as are all if an input isn't finite.
 struct DigitRow {
     const std::byte* floats; ///< padded with zeros to whole vectors
     const std::byte* digits; ///< as [step][digit][group], from the lowest digit up
@@ -166,7 +169,7 @@ struct DigitTask {
     OutputStage stage;
 };
 
-/// For instruction sets with a dot product of bytes; else null.
+/// Null for plain NEON, which has no dot product.
 struct DigitKernels {
     ProductLayout layout;
     /// `floats` and `digits` each have room for the inputs, in whole vectors.
@@ -267,7 +270,8 @@ struct Kernels {
     ProductKernels floats;
     ProductKernels hybrid; ///< floats by int8 weights; no depthwise
     ProductKernels quantized;
-    ProductKernels wide; ///< 16-bit inputs, summed exactly in doubles
+    ProductKernels compact; ///< `quantized` for a single pixel, on x86 always with int8 weights
+    ProductKernels wide;    ///< 16-bit inputs, summed exactly in doubles
 
     DigitKernels digits;
     QuadKernels quads;
@@ -283,7 +287,7 @@ struct Kernels {
     /// For F32, S16, S8 and U8.
     PoolKernel (*findPool)(Lane lane, PoolKind reduction);
     ArgKernel (*findArg)(Lane lane, bool wantsMax);
-    void (*softmax)(const float* input, float* output, size_t count, float beta);
+    void (*softmax)(const float* input, float* output, size_t lines, size_t length, float beta);
 
     // A row of the elementwise table on one kind of lane, or null. A predicate writes bytes of 0 and 1.
     MapKernel (*findRealMap)(ElementwiseOp op, Lane lane);
@@ -315,7 +319,7 @@ struct Kernels {
 /// `repeat` shuffles this many bytes of its source at a time.
 constexpr size_t kShuffleSource = 16;
 
-enum class InstructionSet { Sse4, Avx2, Avx512, Avx512Vnni, Avx512Vbmi, Neon, NeonDot, NeonI8mm };
+enum class InstructionSet { Sse4, Avx2, AvxVnni, Avx512, Avx512Vnni, Avx512Vbmi, Neon, NeonDot, NeonI8mm };
 
 // Each file in kernels/ instantiates one of these for the instruction set that it is compiled for.
 template <InstructionSet>
@@ -330,6 +334,8 @@ template <InstructionSet>
 void InstallWinograd(Kernels& kernels);
 template <InstructionSet>
 void InstallReductions(Kernels& kernels);
+template <InstructionSet>
+void InstallSoftmax(Kernels& kernels);
 template <InstructionSet>
 void InstallRealMaps(Kernels& kernels);
 template <InstructionSet>

@@ -22,10 +22,9 @@ Workload MakeSoftmax(const Engine& engine, const Layer& layer) {
     if (input.type == DataType::Float32) {
         const auto run = [=](const TensorPack& pack) {
             engine.scheduler->Run(lines.threads, lines.tasks, [&](size_t task, size_t /*thread*/) {
-                for (size_t line = lines.Begin(task); line < lines.End(task); ++line) {
-                    engine.kernels->softmax(pack.Input<float>(0) + line * length, pack.Output<float>(0) + line * length,
-                                            length, beta);
-                }
+                const size_t start = lines.Begin(task) * length;
+                engine.kernels->softmax(pack.Input<float>(0) + start, pack.Output<float>(0) + start,
+                                        lines.End(task) - lines.Begin(task), length, beta);
             });
         };
         return {WorkloadName("Neon", layer), run};
@@ -45,9 +44,7 @@ Workload MakeSoftmax(const Engine& engine, const Layer& layer) {
                 const void* source = pack.Input<std::byte>(0) + first * length * input.Size();
                 void* target = pack.Output<std::byte>(0) + first * length * input.Size();
                 toFloats.Run(&source, &scratch, 0, elements);
-                for (size_t start = 0; start < elements; start += length) {
-                    engine.kernels->softmax(floats + start, floats + start, length, beta);
-                }
+                engine.kernels->softmax(floats, floats, elements / length, length, beta);
                 fromFloats.Run(&scratch, &target, 0, elements);
             }
         });

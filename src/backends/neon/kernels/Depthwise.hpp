@@ -24,9 +24,7 @@ template <typename Dot, typename Input, size_t Taps, size_t Stride, size_t Outpu
 
     for (size_t firstOutput = 0; firstOutput < task.outputWidth; firstOutput += Outputs) {
         const std::byte* weights = task.weights;
-        for (size_t channel = 0; channel < task.channels; channel += kLanes<Sum>) {
-            const size_t count = AtMost(task.channels - channel, kLanes<Sum>);
-
+        ForEachVector<Sum>(task.channels, [&](size_t channel, auto count) {
             Vec<Sum> sums[Outputs];
             Unroll<Outputs>([&](auto output) { sums[output] = Load(kTag<Sum>, weights); });
             const std::byte* header = weights;
@@ -64,65 +62,82 @@ template <typename Dot, typename Input, size_t Taps, size_t Stride, size_t Outpu
                 }
                 Dot::Finish(finisher, sums[output], header, kVectorBytes, target + output * pixelBytes, count);
             });
-        }
+        });
     }
 }
 
-/// For floats and 3 by 3 taps: one vector of channels slides along one or two rows, with its weights in registers. Each
-/// column is loaded once, and added to the outputs that are under way.
-template <size_t Stride, size_t Rows>
-[[gnu::flatten]] void SlideDepthwise(const DepthwiseTask& given) {
+/// For floats and 3 by 3 taps: some vectors of channels slide along one or two rows. Each column is loaded once, and
+/// added to the outputs that are under way. `count` is of each vector's channels.
+template <size_t Stride, size_t Rows, size_t Vectors>
+HWY_INLINE void Slide(const DepthwiseTask& task, size_t channel, auto count) {
     constexpr size_t kInputRows = 3 + (Rows - 1) * Stride;
-    const DepthwiseTask task = given; // a copy, which the stores can't alias
     const size_t pixelBytes = task.channels * sizeof(float);
+    const size_t rowBytes = task.width * pixelBytes;
     const Finisher finisher(task.stage);
     const std::byte* rows[kInputRows];
-    Unroll<kInputRows>([&](auto row) { rows[row] = task.rows[row]; });
+    Unroll<kInputRows>([&](auto row) { rows[row] = task.rows[row] + channel * sizeof(float); });
 
-    for (size_t channel = 0; channel < task.channels; channel += kLanes<float>) {
-        const size_t count = AtMost(task.channels - channel, kLanes<float>);
-        Vec<float> weights[10]; // the first is the bias
-        Unroll<10>([&](auto index) {
-            weights[index] = Load(kTag<float>, task.weights + (channel / kLanes<float> * 10 + index) * kVectorBytes);
-        });
+    // One vector's bias and taps stay in registers.
+    const std::byte* weights = task.weights + channel * 10 * sizeof(float);
+    Vec<float> held[10];
+    Unroll<10>([&](auto index) { held[index] = Load(kTag<float>, weights + index * kVectorBytes); });
+    const auto weight = [&](size_t vector, size_t index) {
+        return Vectors == 1 ? held[index] : Load(kTag<float>, weights + (10 * vector + index) * kVectorBytes);
+    };
 
-        Vec<float> column[kInputRows];
-        size_t x = task.left;
-        const auto loadNext = [&] {
-            if (HWY_LIKELY(x < task.width)) {
+    Vec<float> begun[Vectors][Rows] = {}; // outputs that have their first column
+    Vec<float> halfway[Vectors][Rows] = {};
+    size_t offset = task.left * pixelBytes; // wraps around in the padding
+    std::byte* target = task.output + channel * sizeof(float);
+    const auto takeColumn = [&](auto ends) {
+        Unroll<Vectors>([&](auto vector) {
+            Vec<float> column[kInputRows];
+            Unroll<kInputRows>([&](auto row) { column[row] = hn::Zero(kTag<float>); });
+            if (HWY_LIKELY(offset < rowBytes)) {
                 Unroll<kInputRows>([&](auto row) {
-                    column[row] = LoadFirst(kTag<float>, rows[row] + x * pixelBytes + channel * sizeof(float), count);
+                    column[row] = LoadFirst(kTag<float>, rows[row] + offset + vector * kVectorBytes, count);
                 });
-            } else {
-                Unroll<kInputRows>([&](auto row) { column[row] = hn::Zero(kTag<float>); });
             }
-            ++x;
-        };
-        const auto add = [&](Vec<float> sum, auto row, size_t tapX) {
-            Unroll<3>(
-                [&](auto tapY) { sum = hn::MulAdd(column[row * Stride + tapY], weights[1 + 3 * tapY + tapX], sum); });
-            return sum;
-        };
+            const auto add = [&](Vec<float>(&sums)[Rows], size_t tapX) {
+                Unroll<3 * Rows>([&](auto index) {
+                    constexpr size_t kTapY = index / Rows;
+                    sums[index % Rows] = hn::MulAdd(column[index % Rows * Stride + kTapY],
+                                                    weight(vector, 1 + 3 * kTapY + tapX), sums[index % Rows]);
+                });
+            };
+            if constexpr (ends) {
+                add(halfway[vector], 2);
+                Unroll<Rows>([&](auto row) {
+                    finisher.Store(halfway[vector][row],
+                                   target + row * task.outputWidth * pixelBytes + vector * kVectorBytes, count);
+                });
+            }
+            add(begun[vector], 1);
+            Unroll<Rows>(
+                [&](auto row) { halfway[vector][row] = std::exchange(begun[vector][row], weight(vector, 0)); });
+            add(begun[vector], 0);
+        });
+        offset += pixelBytes;
+    };
+    Unroll<3 - Stride>([&](auto) { takeColumn(std::false_type()); });
+    for (size_t output = 0; output < task.outputWidth; ++output, target += pixelBytes) {
+        Unroll<Stride - 1>([&](auto) { takeColumn(std::false_type()); });
+        takeColumn(std::true_type());
+    }
+}
 
-        Vec<float> begun[Rows]; // outputs that have their first column
-        Vec<float> halfway[Rows] = {};
-        loadNext();
-        Unroll<Rows>([&](auto row) { begun[row] = add(weights[0], row, 0); });
-        std::byte* target = task.output + channel * sizeof(float);
-        for (size_t output = 0; output < task.outputWidth; ++output, target += pixelBytes) {
-            if (Stride == 2 || output == 0) {
-                loadNext();
-                Unroll<Rows>([&](auto row) { halfway[row] = add(begun[row], row, 1); });
-                Unroll<Stride == 1 ? Rows : 0>([&](auto row) { begun[row] = add(weights[0], row, 0); });
-            }
-            loadNext();
-            Unroll<Rows>([&](auto row) {
-                finisher.Store(add(halfway[row], row, 2), target + row * task.outputWidth * pixelBytes, count);
-                halfway[row] = add(begun[row], row, 1);
-                begun[row] = add(weights[0], row, 0);
-            });
+template <size_t Stride, size_t Rows>
+[[gnu::flatten]] void SlideDepthwise(const DepthwiseTask& given) {
+    const DepthwiseTask task = given; // a copy, which the stores can't alias
+    size_t done = 0;
+    // A row's pixels often share a few of the cache's sets, so half a line would be gone before its turn.
+    if constexpr (kVectorBytes == 32) {
+        for (; done + 2 * kLanes<float> <= task.channels; done += 2 * kLanes<float>) {
+            Slide<Stride, Rows, 2>(task, done, kLanes<float>);
         }
     }
+    ForEachVector<float>(task.channels - done,
+                         [&](size_t channel, auto count) { Slide<Stride, Rows, 1>(task, done + channel, count); });
 }
 
 template <typename Dot, typename Input, size_t Outputs>

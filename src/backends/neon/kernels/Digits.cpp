@@ -1,15 +1,20 @@
 #include "Dot.hpp"
 
-// One row of floats times int8 weights, on the dot product of bytes. DigitRow describes the method.
+// One row of floats times int8 weights, on the dot product of integers. DigitRow describes the method.
 namespace tenon::neon::TENON_ISA {
 namespace {
 
-constexpr size_t kDigits = 4;
+constexpr size_t kDigitBytes = IntegerDot::kValueBytes;
+constexpr size_t kDigits = sizeof(int32_t) / kDigitBytes;
 constexpr size_t kDigitPanelVectors = 4;
-constexpr size_t kStepBytes = IntegerDot::kGroup * sizeof(float); // of the floats, and of their digits too
+constexpr size_t kWeightBytes = kLanes<float> * IntegerDot::kGroup; // of a vector of channels in a step
+constexpr size_t kStepBytes = IntegerDot::kGroup * sizeof(float);   // of the floats, and of their digits too
+
+/// So many steps of the largest digits and weights sum to 2^30. For bytes, no row is longer.
+constexpr size_t kMostSteps = (size_t{1} << (24 - 8 * kDigitBytes)) / IntegerDot::kGroup;
 
 /// Digits are signed. Where the dot product's first operand isn't, it takes the weights, raised by 128.
-constexpr int32_t kWeightRaise = IntegerDot::kTakesSigned ? 0 : static_cast<int32_t>(0x80808080);
+constexpr int32_t kWeightRaise = IntegerDot::kTakesSigned || kDigitBytes == 2 ? 0 : static_cast<int32_t>(0x80808080);
 
 HWY_INLINE Vec<float> PowerOfTwo(Vec<int32_t> exponent) {
     return hn::BitCast(kTag<float>, hn::ShiftLeft<23>(hn::Add(exponent, hn::Set(kTag<int32_t>, 127))));
@@ -29,8 +34,9 @@ DigitRow Split(const std::byte* inputs, size_t count, std::byte* floats, std::by
     const Vec<float> unit = PowerOfTwo(exponent);
     const Vec<float> inverse = PowerOfTwo(hn::Neg(exponent));
 
-    alignas(16) static constexpr uint8_t kByDigit[] = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
-    const auto halves = hn::Set(kTag<int32_t>, 0x808080);
+    alignas(16) static constexpr uint8_t kByDigit[2][16] = {{0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15},
+                                                            {0, 1, 4, 5, 2, 3, 6, 7, 8, 9, 12, 13, 10, 11, 14, 15}};
+    const auto halves = hn::Set(kTag<int32_t>, kDigitBytes == 1 ? 0x808080 : 0x8000);
     auto lost = hn::Zero(kTag<float>);
     auto raised = hn::Zero(kTag<int32_t>);
     for (size_t offset = 0; offset < count * sizeof(float); offset += kVectorBytes) {
@@ -38,8 +44,8 @@ DigitRow Split(const std::byte* inputs, size_t count, std::byte* floats, std::by
         const auto units = RoundToInt(hn::Mul(values, inverse));
         lost = hn::Add(lost, hn::Abs(hn::NegMulAdd(hn::ConvertTo(kTag<float>, units), unit, values)));
         const auto bytes = hn::BitCast(kTag<uint8_t>, hn::Xor(hn::Add(units, halves), halves));
-        const auto sorted =
-            hn::BitCast(kTag<int32_t>, hn::TableLookupBytes(bytes, hn::LoadDup128(kTag<uint8_t>, kByDigit)));
+        const auto sorted = hn::BitCast(
+            kTag<int32_t>, hn::TableLookupBytes(bytes, hn::LoadDup128(kTag<uint8_t>, kByDigit[kDigitBytes - 1])));
         Store(sorted, digits + offset);
         raised = IntegerDot::Add(raised, hn::Set(kTag<int32_t>, kWeightRaise), sorted);
     }
@@ -56,30 +62,34 @@ HWY_NOINLINE Vec<float> SumFloats(const std::byte* floats, size_t steps, const s
     Vec<float> sums[IntegerDot::kGroup];
     Unroll<IntegerDot::kGroup>([&](auto index) { sums[index] = hn::Zero(kTag<float>); });
     for (size_t step = 0; step < steps; ++step) {
-        const auto group = Load(kTag<int32_t>, weights + step * stride);
+        const auto group = CompactDot::LoadWeights(weights + step * stride);
         Unroll<IntegerDot::kGroup>([&](auto index) {
-            const auto weight = hn::ShiftRight<24>(hn::ShiftLeft<24 - 8 * index>(group));
+            constexpr int kRest = 32 - 8 * kDigitBytes;
+            const auto weight = hn::ShiftRight<kRest>(hn::ShiftLeft<kRest - 8 * kDigitBytes * index>(group));
             const auto input = ReadScalar<float>(floats + step * kStepBytes + index * sizeof(float));
             sums[index] = hn::MulAdd(hn::ConvertTo(kTag<float>, weight), hn::Set(kTag<float>, input), sums[index]);
         });
     }
-    return hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]));
+    Unroll<IntegerDot::kGroup - 1>([&](auto index) { sums[0] = hn::Add(sums[0], sums[index + 1]); });
+    return sums[0];
 }
 
+/// Adds some steps from `first` on to the totals.
 template <size_t Vectors>
-[[gnu::flatten]] HWY_NOINLINE void SumDigits(const DigitRow& row, size_t steps, const std::byte* weights,
+[[gnu::flatten]] HWY_NOINLINE void SumDigits(const DigitRow& row, size_t first, size_t steps, const std::byte* weights,
                                              Vec<float>* totals) {
     Vec<int32_t> sums[kDigits][Vectors];
     Unroll<kDigits * Vectors>([&](auto index) {
         sums[index / Vectors][index % Vectors] = hn::Set(kTag<int32_t>, row.starts[index / Vectors]);
         KeepInRegister(sums[index / Vectors][index % Vectors]);
     });
-    const std::byte* digits = row.digits;
+    const std::byte* digits = row.digits + first * kStepBytes;
+    weights += first * Vectors * kWeightBytes;
     do {
         Vec<int32_t> raised[Vectors];
         Unroll<Vectors>([&](auto vector) {
             raised[vector] =
-                hn::Xor(Load(kTag<int32_t>, weights + vector * kVectorBytes), hn::Set(kTag<int32_t>, kWeightRaise));
+                hn::Xor(CompactDot::LoadWeights(weights + vector * kWeightBytes), hn::Set(kTag<int32_t>, kWeightRaise));
         });
         Unroll<kDigits>([&](auto digit) {
             const auto group = hn::Set(kTag<int32_t>, ReadScalar<int32_t>(digits + digit * sizeof(int32_t)));
@@ -87,7 +97,7 @@ template <size_t Vectors>
                 sums[digit][vector] = IntegerDot::Add(sums[digit][vector], raised[vector], group);
             });
         });
-        weights += Vectors * kVectorBytes;
+        weights += Vectors * kWeightBytes;
         digits += kStepBytes;
     } while (--steps != 0);
 
@@ -96,9 +106,9 @@ template <size_t Vectors>
         Unroll<kDigits>([&](auto place) {
             Vec<int32_t>& sum = sums[kDigits - 1 - place][vector];
             KeepInRegister(sum);
-            units = hn::MulAdd(units, hn::Set(kTag<float>, 256), hn::ConvertTo(kTag<float>, sum));
+            units = hn::MulAdd(units, hn::Set(kTag<float>, 1 << 8 * kDigitBytes), hn::ConvertTo(kTag<float>, sum));
         });
-        totals[vector] = hn::Mul(units, hn::Set(kTag<float>, row.unit));
+        totals[vector] = hn::MulAdd(units, hn::Set(kTag<float>, row.unit), totals[vector]);
     });
 }
 
@@ -107,9 +117,10 @@ void Multiply(const DigitRow& row, const DigitTask& task) {
     const size_t stride = vectors * kVectorBytes;
     const std::byte* weights = task.panel + 2 * stride;
     Vec<float> totals[kDigitPanelVectors];
+    Unroll<kDigitPanelVectors>([&](auto vector) { totals[vector] = hn::Zero(kTag<float>); });
     Unroll<kDigitPanelVectors>([&](auto less) {
-        if (vectors == less + 1) {
-            SumDigits<less + 1>(row, task.steps, weights, totals);
+        for (size_t first = 0; vectors == less + 1 && first < task.steps; first += kMostSteps) {
+            SumDigits<less + 1>(row, first, AtMost(task.steps - first, kMostSteps), weights, totals);
         }
     });
 
@@ -123,7 +134,9 @@ void Multiply(const DigitRow& row, const DigitTask& task) {
         // By a difference, which is NaN if both are infinite.
         const auto margins = hn::NegMulAdd(leastTrusted, scales, hn::Abs(outputs));
         if (!hn::AllTrue(kTag<float>, hn::Ge(margins, hn::Zero(kTag<float>)))) {
-            outputs = hn::MulAdd(SumFloats(row.floats, task.steps, weights + offset, stride), scales, biases);
+            outputs =
+                hn::MulAdd(SumFloats(row.floats, task.steps, weights + vector * kWeightBytes, vectors * kWeightBytes),
+                           scales, biases);
         }
         finisher.Store(outputs, task.output + offset, AtMost(task.channels - vector * kLanes<float>, kLanes<float>));
     }

@@ -17,6 +17,7 @@ struct Sums {
     static constexpr size_t kHeaderVectors = std::is_same_v<Sum, float> ? 1 : 2;
     static constexpr bool kTakesSigned = false;
     static constexpr bool kPairsPixels = false;
+    static constexpr bool kIsForOnePixel = false;
 
     static HWY_INLINE Vec<Sum> Start(const std::byte* biases) { return Load(kTag<Sum>, biases); }
 
@@ -87,21 +88,28 @@ struct WholeLaneGroup : Sums<int32_t, uint8_t> {
     static HWY_INLINE Vec<int32_t> LoadWeights(const std::byte* weights) { return Load(kTag<int32_t>, weights); }
 };
 
+#if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
+
+// AVX-VNNI has the same instructions in the encoding of AVX2, which an assembler must be asked for.
 #if defined(__AVX512VNNI__)
+#define TENON_VNNI_ENCODING ""
+#else
+#define TENON_VNNI_ENCODING "%{vex%} "
+#endif
 
 /// Four uint8 by four int8. Inline assembly, since GCC 12 copies the sums around each use of the intrinsics.
 struct IntegerDot : WholeLaneGroup<1> {
     static constexpr uint32_t kOneWeightMask = 0xFFFF;
 
     static HWY_INLINE Vec<int32_t> Add(Vec<int32_t> sums, Vec<int32_t> inputs, Vec<int32_t> weights) {
-        __m512i raw = sums.raw;
-        asm("vpdpbusd %2, %1, %0" : "+v"(raw) : "v"(inputs.raw), "v"(weights.raw));
+        auto raw = sums.raw;
+        asm(TENON_VNNI_ENCODING "vpdpbusd %2, %1, %0" : "+v"(raw) : "v"(inputs.raw), "v"(weights.raw));
         return {raw};
     }
 
     static HWY_INLINE Vec<int32_t> AddOne(Vec<int32_t> sums, Vec<int32_t> inputs, Vec<int32_t> weights) {
-        __m512i raw = sums.raw;
-        asm("vpdpwssd %2, %1, %0" : "+v"(raw) : "v"(inputs.raw), "v"(weights.raw));
+        auto raw = sums.raw;
+        asm(TENON_VNNI_ENCODING "vpdpwssd %2, %1, %0" : "+v"(raw) : "v"(inputs.raw), "v"(weights.raw));
         return {raw};
     }
 };
@@ -200,5 +208,19 @@ struct IntegerDot : Sums<int32_t, uint8_t> {
 };
 
 #endif
+
+/// Pairs of int16 by pairs of int8, which are widened as they are loaded.
+template <typename PairDot>
+struct WideningDot : PairDot {
+    static constexpr size_t kWeightBytes = 1;
+    static constexpr bool kIsForOnePixel = true;
+
+    static HWY_INLINE Vec<int32_t> LoadWeights(const std::byte* weights) {
+        return hn::BitCast(kTag<int32_t>, LoadWidened<int16_t, int8_t>(weights));
+    }
+};
+
+/// For weights that are used once, and so cost more to read than to multiply.
+using CompactDot = std::conditional_t<IntegerDot::kGroup == 2, WideningDot<IntegerDot>, IntegerDot>;
 
 } // namespace tenon::neon::TENON_ISA

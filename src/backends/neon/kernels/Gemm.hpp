@@ -7,6 +7,10 @@ namespace tenon::neon::TENON_ISA {
 
 constexpr size_t kPanelVectors = kHas32Registers ? 4 : 2;
 
+/// Four of the widest vectors of floats are already all that the caches can deliver.
+template <typename Dot>
+constexpr size_t kRowVectors = kVectorBytes == 64 && Dot::kWeightBytes == sizeof(float) ? 4 : 8;
+
 /// Sums take three quarters of the registers at most. Each pixel also takes a general register.
 constexpr size_t TilePixels(size_t vectors) { return vectors == kPanelVectors ? 6 : 8; }
 
@@ -46,6 +50,12 @@ public:
                     Vec<Sum>& sum = sums_[2 * pair + half % 2][half / 2];
                     sum = Dot::AddPair(sum, pairs[pair], channels);
                 });
+            });
+        } else if constexpr (Pixels == 1) {
+            const auto inputs = Dot::Broadcast(pixels[0] + offset);
+            Unroll<Vectors>([&](auto vector) {
+                sums_[0][vector] =
+                    Dot::Add(sums_[0][vector], inputs, Dot::LoadWeights(weights + vector * kWeightBytes));
             });
         } else {
             decltype(Dot::LoadWeights(weights)) row[Vectors];
@@ -113,14 +123,14 @@ private:
                 return;
             }
         }
-        if constexpr (Vectors == 8) {
-            Store(pack(kConstant<0>, kConstant<4>), output);
-            Store(pack(kConstant<4>, kConstant<4>), output + kVectorBytes);
-        } else {
-            Unroll<Pixels>([&](auto pixel) {
-                StoreFirst(pack(kConstant<pixel * Vectors>, kConstant<Vectors>), output + pixel * stride, channels);
+        Unroll<Pixels>([&](auto pixel) {
+            Unroll<(Vectors + 3) / 4>([&](auto part) {
+                constexpr size_t kFirst = 4 * part;
+                StoreFirst(pack(kConstant<pixel * Vectors + kFirst>, kConstant<AtMost(Vectors - kFirst, 4)>),
+                           output + pixel * stride + part * kVectorBytes,
+                           kFirst + 4 < Vectors ? kVectorBytes : channels - part * kVectorBytes);
             });
-        }
+        });
     }
 
     Vec<Sum> sums_[kRows][Vectors];
@@ -181,7 +191,9 @@ void GemmPanel(const GemmTask& task) {
     constexpr size_t kTallest = TilePixels(Vectors);
     const size_t count = task.pixelCount;
     const Fetching fetching = PlanFetching(task);
-    if constexpr (sizeof(typename Dot::Sum) == 8) {
+    if constexpr (Vectors > kPanelVectors || Dot::kIsForOnePixel) {
+        GemmTiles<Dot, 1, Vectors>(task, 0, count);
+    } else if constexpr (sizeof(typename Dot::Sum) == 8) {
         GemmTiles<Dot, 1, Vectors>(task, GemmTiles<Dot, kTallest, Vectors>(task, 0, count, fetching), count);
     } else {
         // A tile of one or two pixels waits for its weights, so such a rest takes some from the tile before.
@@ -200,16 +212,11 @@ void GemmPanel(const GemmTask& task) {
 
 template <typename Dot>
 void Gemm(const GemmTask& task) {
-    Unroll<kPanelVectors>([&](auto lastVector) {
+    Unroll<kRowVectors<Dot>>([&](auto lastVector) {
         if ((task.channels - 1) / kLanes<typename Dot::Sum> == lastVector) {
             GemmPanel<Dot, lastVector + 1>(task);
         }
     });
-    if constexpr (Dot::kWeightBytes < 4) {
-        if (task.channels > kPanelVectors * kLanes<typename Dot::Sum>) {
-            GemmTiles<Dot, 1, 2 * kPanelVectors>(task, 0, task.pixelCount);
-        }
-    }
 }
 
 /// The widest tile, over and over on bytes that stay in the first cache. Returns how many products that was.
@@ -239,6 +246,7 @@ ProductKernels KernelsOf() {
     kernels.weightBytes = Dot::kWeightBytes;
     kernels.takesSigned = Dot::kTakesSigned;
     kernels.sumBytes = sizeof(typename Dot::Sum);
+    kernels.rowVectors = kRowVectors<Dot>;
     kernels.gemm = Gemm<Dot>;
     kernels.spin = Spin<Dot>;
     return kernels;

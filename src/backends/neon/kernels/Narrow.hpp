@@ -51,6 +51,17 @@ HWY_INLINE Vec<int8_t> InOrder(Vec<int8_t> packed) {
     }
 }
 
+/// The inverse of InOrder, for a vector that is then interleaved with others block by block.
+HWY_INLINE Vec<int8_t> IntoBlocks(Vec<int8_t> bytes) {
+    if constexpr (kVectorBytes == 32) {
+        alignas(64) static constexpr int32_t kOrder[16] = {0, 2, 4, 6, 1, 3, 5, 7};
+        const auto order = hn::SetTableIndices(kTag<int32_t>, kOrder);
+        return hn::BitCast(kTag<int8_t>, hn::TableLookupLanes(hn::BitCast(kTag<int32_t>, bytes), order));
+    } else {
+        return InOrder(bytes);
+    }
+}
+
 /// Stores the low byte of each of the first `count` lanes.
 HWY_INLINE void StoreLowBytes(Vec<int32_t> lanes, std::byte* address, size_t count) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3

@@ -8,11 +8,10 @@ namespace {
     const std::byte* const rows[] = {given[0], given[1], given[2], given[3]};
     const auto flip = hn::Set(kTag<int8_t>, flips ? INT8_MIN : 0);
     const auto interleave = [&](size_t done, size_t lanes, auto store) {
-        // Interleaving stays within blocks of 16 bytes. InOrder transposes those, and is its own inverse for four.
-        static_assert(kVectorBytes != 32);
         Vec<int8_t> bytes[4];
-        Unroll<4>(
-            [&](auto row) { bytes[row] = InOrder(hn::Xor(LoadFirst(kTag<int8_t>, rows[row] + done, lanes), flip)); });
+        Unroll<4>([&](auto row) {
+            bytes[row] = IntoBlocks(hn::Xor(LoadFirst(kTag<int8_t>, rows[row] + done, lanes), flip));
+        });
         const auto pairs = [&](size_t half, size_t row) {
             return hn::BitCast(kTag<int16_t>, half == 0
                                                   ? hn::InterleaveLower(kTag<int8_t>, bytes[row], bytes[row + 1])

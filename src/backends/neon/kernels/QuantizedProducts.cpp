@@ -60,6 +60,9 @@ void InstallQuantizedProducts(Kernels& kernels) {
     kernels.quantized.sumInputs = SumInputs;
     kernels.quantized.findDepthwise = FindQuantizedDepthwise;
     kernels.quantized.depthwiseWeightMask = IntegerDot::kOneWeightMask;
+    kernels.compact = kernels.quantized;
+    kernels.compact.weightBytes = CompactDot::kWeightBytes;
+    kernels.compact.gemm = Gemm<CompactDot>;
 }
 
 template void InstallQuantizedProducts<TENON_ISA::kInstructionSet>(Kernels&);

@@ -1,12 +1,8 @@
 #include "Narrow.hpp"
-#include "VectorMath.hpp"
 
-// Pooling, reductions and softmax.
+// Pooling and reductions.
 namespace tenon::neon::TENON_ISA {
 namespace {
-
-/// Floats are summed in runs of this many, and then the runs, so that rounding errors grow slowly.
-constexpr size_t kRun = 256;
 
 /// One kind of reduction of one kind of input. Total is the type of the lanes that it works in.
 template <typename Input, PoolKind Kind>
@@ -182,48 +178,6 @@ ArgKernel FindArg(Lane lane) {
     return kKernels[static_cast<size_t>(lane)];
 }
 
-[[gnu::flatten]] void Softmax(const float* input, float* output, size_t count, float beta) {
-    constexpr auto kD = kTag<float>;
-    const auto forEachVector = [&](size_t begin, size_t end, auto body) {
-        for (; begin + kLanes<float> <= end; begin += kLanes<float>) {
-            body(begin, kLanes<float>);
-        }
-        if (begin < end) {
-            body(begin, end - begin);
-        }
-    };
-    const auto load = [](const float* values, size_t lanes) {
-        return LoadWidened<float, float>(reinterpret_cast<const std::byte*>(values), lanes);
-    };
-
-    // Taking the largest logit from each changes nothing, but keeps exp from overflowing.
-    const auto sign = hn::Set(kD, beta < 0 ? -1.0F : 1.0F);
-    auto largest = hn::Neg(hn::Inf(kD));
-    forEachVector(0, count, [&](size_t index, size_t lanes) {
-        largest =
-            hn::IfThenElse(hn::FirstN(kD, lanes), hn::Max(largest, hn::Mul(load(input + index, lanes), sign)), largest);
-    });
-    largest = hn::MaxOfLanes(kD, largest);
-
-    const auto steepness = hn::Abs(hn::Set(kD, beta));
-    auto sum = hn::Zero(kD);
-    for (size_t first = 0; first < count; first += kRun * kLanes<float>) {
-        auto run = hn::Zero(kD);
-        forEachVector(first, AtMost(first + kRun * kLanes<float>, count), [&](size_t index, size_t lanes) {
-            const auto power = RealMath<float>::ExpOfNegative(
-                hn::Mul(hn::Sub(hn::Mul(load(input + index, lanes), sign), largest), steepness));
-            StoreFirst(power, reinterpret_cast<std::byte*>(output + index), lanes);
-            run = hn::Add(run, hn::IfThenElseZero(hn::FirstN(kD, lanes), power));
-        });
-        sum = hn::Add(sum, run);
-    }
-
-    const auto inverse = hn::Div(hn::Set(kD, 1.0F), hn::SumOfLanes(kD, sum));
-    forEachVector(0, count, [&](size_t index, size_t lanes) {
-        StoreFirst(hn::Mul(load(output + index, lanes), inverse), reinterpret_cast<std::byte*>(output + index), lanes);
-    });
-}
-
 } // namespace
 } // namespace tenon::neon::TENON_ISA
 
@@ -234,7 +188,6 @@ void InstallReductions(Kernels& kernels) {
     using namespace TENON_ISA;
     kernels.findPool = FindPool;
     kernels.findArg = [](Lane lane, bool wantsMax) { return wantsMax ? FindArg<true>(lane) : FindArg<false>(lane); };
-    kernels.softmax = Softmax;
 }
 
 template void InstallReductions<TENON_ISA::kInstructionSet>(Kernels&);

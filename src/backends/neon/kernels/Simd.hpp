@@ -35,6 +35,9 @@ constexpr hn::Rebind<T, hn::ScalableTag<Wide>> kTagLike{};
 constexpr size_t kVectorBytes = kLanes<uint8_t>;
 constexpr bool kHas32Registers = HWY_ARCH_ARM || kVectorBytes == 64;
 
+/// Floats are summed in runs of this many, and then the runs, so that rounding errors grow slowly.
+constexpr size_t kRun = 256;
+
 template <size_t Value>
 constexpr std::integral_constant<size_t, Value> kConstant{};
 
@@ -142,6 +145,21 @@ HWY_INLINE void StoreFirst(V vector, std::byte* address, size_t count) {
         T lanes[hn::MaxLanes(d)];
         hn::StoreU(vector, d, lanes);
         CopyFew<sizeof(lanes)>(address, lanes, count * sizeof(T));
+    }
+}
+
+/// Calls `body` with the first index and the count of each vector of `total` elements. Without masks, a whole vector's
+/// count is a constant, so that its loads and stores have nothing to test.
+template <typename T, typename Body>
+HWY_INLINE void ForEachVector(size_t total, Body body) {
+    size_t first = 0;
+    if constexpr (kVectorBytes < 64) {
+        for (; first + kLanes<T> <= total; first += kLanes<T>) {
+            body(first, kConstant<kLanes<T>>);
+        }
+    }
+    for (; first < total; first += kLanes<T>) {
+        body(first, AtMost(total - first, kLanes<T>));
     }
 }
 
