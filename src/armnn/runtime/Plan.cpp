@@ -63,6 +63,17 @@ private:
         return plan_.buffers.size() - 1;
     }
 
+    /// The host's steps all have the same, so that its lines stay in the caches of the cores that use them.
+    BufferId ScratchOf(MemoryId memory, size_t bytes) {
+        if (memory != kHost) {
+            return NewBuffer({memory, bytes});
+        }
+        const BufferId id = hostScratch_ ? *hostScratch_ : hostScratch_.emplace(NewBuffer({kHost, bytes}));
+        plan_.buffers[id].bytes = std::max(plan_.buffers[id].bytes, bytes);
+        plan_.buffers[id].lastUse = plan_.actions.size();
+        return id;
+    }
+
     void AddAction(Action action, StepReport report) {
         for (const std::optional<BufferId>& input : action.inputs) {
             if (input) {
@@ -176,7 +187,7 @@ private:
             copies_[output.id][memory] = action.outputs.back();
         }
         if (step.workload.scratchBytes > 0) {
-            action.scratch = NewBuffer({memory, step.workload.scratchBytes});
+            action.scratch = ScratchOf(memory, step.workload.scratchBytes);
         }
         action.culprit = fmt::format("{}: {} failed", Label(graph_.layers[step.layers[0]]), Label(backend));
         action.workload = std::move(step.workload);
@@ -187,6 +198,7 @@ private:
     Plan plan_;
     std::vector<std::map<MemoryId, BufferId>> copies_; // by tensor
     std::map<MemoryId, size_t> lastLayers_;
+    std::optional<BufferId> hostScratch_;
     std::map<std::tuple<const void*, size_t, MemoryId>, BufferId> constants_;
 };
 

@@ -1,6 +1,7 @@
 #include "Chain.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <unordered_map>
 
@@ -21,7 +22,7 @@ constexpr double kHandOver = 700;
 class Chain {
 public:
     /// `inputs` is how many the stage's own pack has.
-    void Append(std::shared_ptr<const Stage> stage, size_t inputs) {
+    void Append(std::shared_ptr<Stage> stage, size_t inputs) {
         constexpr size_t kLeastPixels = 96;
         const size_t band = std::min(RoundUp(DivideUp(kLeastPixels, stage->shape.x.output), 2), stage->shape.y.output);
         Link link{std::move(stage), band, inputs};
@@ -46,7 +47,20 @@ public:
     }
 
     size_t Length() const { return links_.size(); }
-    size_t ScratchBytes() const { return threads_ * threadBytes_; }
+    size_t Threads() const { return threads_; }
+    size_t ThreadBytes() const { return threadBytes_; }
+
+    /// Gives a workload the job of running it, with the threads' scratch at least `stride` apart.
+    void Serve(Workload& workload, size_t stride) && {
+        threadBytes_ = std::max(threadBytes_, stride);
+        if (Length() == 1) {
+            links_[0].stage->threadBytes = threadBytes_;
+            workload.scratchBytes = links_[0].stage->ScratchBytes();
+        } else {
+            workload.scratchBytes = threads_ * threadBytes_;
+            workload.run = std::move(*this);
+        }
+    }
 
     /// A dense layer may cut the same bytes into other rows. A ring asks for rows from any one on.
     bool CanFeed(const Stage& next) const {
@@ -99,7 +113,7 @@ public:
 
 private:
     struct Link {
-        std::shared_ptr<const Stage> stage;
+        std::shared_ptr<Stage> stage;
         size_t band; ///< rows at a time
         size_t inputs;
         size_t firstInput = 0; ///< where its input 0 would be in the chain's pack
@@ -206,6 +220,17 @@ void Absorb(Step& step, Step next) {
     };
 }
 
+/// A thread has the same part of the scratch in every step, or its lines would go from core to core.
+void ShareOutScratch(std::map<size_t, Chain> chains, std::vector<Step>& steps) {
+    size_t stride = 0;
+    for (const auto& [place, chain] : chains) {
+        stride = std::max(stride, chain.Threads() > 1 ? chain.ThreadBytes() : 0);
+    }
+    for (auto& [place, chain] : chains) {
+        std::move(chain).Serve(steps[place].workload, stride);
+    }
+}
+
 } // namespace
 
 std::vector<Step> JoinIntoChains(std::vector<Step> steps, const std::vector<std::shared_ptr<Stage>>& stages,
@@ -225,7 +250,8 @@ std::vector<Step> JoinIntoChains(std::vector<Step> steps, const std::vector<std:
     std::ranges::sort(order, {}, [&](size_t index) { return steps[index].layers.back(); });
 
     std::vector<Step> joined;
-    std::unordered_map<TensorId, std::pair<size_t, Chain>> ends; // chains that could go on, by their only output
+    std::map<size_t, Chain> chains;            // by their places in that
+    std::unordered_map<TensorId, size_t> ends; // the places of those that could go on, by their only output
     Stage* previous = nullptr;
     for (const size_t index : order) {
         const std::shared_ptr<Stage>& stage = stages[index];
@@ -242,8 +268,8 @@ std::vector<Step> JoinIntoChains(std::vector<Step> steps, const std::vector<std:
         const Operand input = steps[index].inputs[0];
         const auto before = ends.extract(input.id);
         Chain chain;
-        if (before && before.mapped().second.CanFeed(*stage)) {
-            chain = before.mapped().second;
+        if (before && chains.at(before.mapped()).CanFeed(*stage)) {
+            chain = chains.at(before.mapped());
             const double apart = chain.Nanoseconds() + Chain::Alone(*stage) + TrafficOf(input, stage->threads);
             chain.Append(stage, steps[index].inputs.size());
             if (!chain.Fits() || chain.Nanoseconds() > apart - kHandOver / 2) {
@@ -256,16 +282,16 @@ std::vector<Step> JoinIntoChains(std::vector<Step> steps, const std::vector<std:
             chain.Append(stage, steps[index].inputs.size());
             joined.push_back(std::move(steps[index]));
         } else {
-            place = before.mapped().first;
+            place = before.mapped();
             Absorb(joined[place], std::move(steps[index]));
-            joined[place].workload.run = chain;
-            joined[place].workload.scratchBytes = chain.ScratchBytes();
         }
+        chains[place] = std::move(chain);
         const std::vector<Operand>& outputs = joined[place].outputs;
         if (outputs.size() == 1 && reads[outputs[0].id] == 1) {
-            ends.emplace(outputs[0].id, std::pair(place, std::move(chain)));
+            ends.emplace(outputs[0].id, place);
         }
     }
+    ShareOutScratch(std::move(chains), joined);
     return joined;
 }
 

@@ -164,15 +164,16 @@ private:
         }
     }
 
-    /// Threads take some panels each if there are more weights than inputs. Several take the same if they don't share
-    /// out well.
+    /// Threads take some panels each if there are more weights than inputs, unless reading all of them costs less than
+    /// passing rows between cores. Several take the same if they don't share out well.
     size_t PanelShares() const {
         const size_t panels = panels_.list.size();
         const bool areEven = RoundUp(panels, threads) * 8 <= panels * 9;
-        if (weightBytes <= Pixels() * PixelBytes()) {
+        const bool arePixelsFew = Pixels() < 12 * threads;
+        if (weightBytes <= Pixels() * PixelBytes() || (weightBytes <= (96 << 10) && !arePixelsFew)) {
             return 1;
         }
-        return areEven || Pixels() < 12 * threads ? std::min(threads, panels) : std::gcd(threads, panels);
+        return areEven || arePixelsFew ? std::min(threads, panels) : std::gcd(threads, panels);
     }
 
     void ChooseBlocks() {
