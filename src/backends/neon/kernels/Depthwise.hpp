@@ -85,8 +85,9 @@ HWY_INLINE void Slide(const DepthwiseTask& task, size_t channel, auto count) {
         return Vectors == 1 ? held[index] : Load(kTag<float>, weights + (10 * vector + index) * kVectorBytes);
     };
 
-    Vec<float> begun[Vectors][Rows] = {}; // outputs that have their first column
-    Vec<float> halfway[Vectors][Rows] = {};
+    Vec<float> begun[Vectors][Rows]; // outputs that have their first column
+    Vec<float> halfway[Vectors][Rows];
+    Unroll<Vectors * Rows>([&](auto index) { begun[index / Rows][index % Rows] = hn::Zero(kTag<float>); });
     size_t offset = task.left * pixelBytes; // wraps around in the padding
     std::byte* target = task.output + channel * sizeof(float);
     const auto takeColumn = [&](auto ends) {
