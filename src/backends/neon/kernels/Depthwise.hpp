@@ -24,7 +24,7 @@ template <typename Dot, typename Input, size_t Taps, size_t Stride, size_t Outpu
 
     for (size_t firstOutput = 0; firstOutput < task.outputWidth; firstOutput += Outputs) {
         const std::byte* weights = task.weights;
-        ForEachVector<Sum>(task.channels, [&](size_t channel, auto count) {
+        ForEachVector<Sum>(0, task.channels, [&](size_t channel, auto count) {
             Vec<Sum> sums[Outputs];
             Unroll<Outputs>([&](auto output) { sums[output] = Load(kTag<Sum>, weights); });
             const std::byte* header = weights;
@@ -137,8 +137,8 @@ template <size_t Stride, size_t Rows>
             Slide<Stride, Rows, 2>(task, done, kLanes<float>);
         }
     }
-    ForEachVector<float>(task.channels - done,
-                         [&](size_t channel, auto count) { Slide<Stride, Rows, 1>(task, done + channel, count); });
+    ForEachVector<float>(done, task.channels,
+                         [&](size_t channel, auto count) { Slide<Stride, Rows, 1>(task, channel, count); });
 }
 
 template <typename Dot, typename Input, size_t Outputs>

@@ -148,18 +148,17 @@ HWY_INLINE void StoreFirst(V vector, std::byte* address, size_t count) {
     }
 }
 
-/// Calls `body` with the first index and the count of each vector of `total` elements. Without masks, a whole vector's
-/// count is a constant, so that its loads and stores have nothing to test.
-template <typename T, typename Body>
-HWY_INLINE void ForEachVector(size_t total, Body body) {
-    size_t first = 0;
-    if constexpr (kVectorBytes < 64) {
-        for (; first + kLanes<T> <= total; first += kLanes<T>) {
+/// Calls `body` with the first index and the count of each vector of a range. If it Peels, a whole vector's count is a
+/// constant, so that its loads and stores have nothing to test. Where there are masks, that pays only for a short body.
+template <typename T, bool Peels = (kVectorBytes < 64), typename Body>
+HWY_INLINE void ForEachVector(size_t first, size_t end, Body body) {
+    if constexpr (Peels) {
+        for (; first + kLanes<T> <= end; first += kLanes<T>) {
             body(first, kConstant<kLanes<T>>);
         }
     }
-    for (; first < total; first += kLanes<T>) {
-        body(first, AtMost(total - first, kLanes<T>));
+    for (; first < end; first += kLanes<T>) {
+        body(first, AtMost(end - first, kLanes<T>));
     }
 }
 

@@ -6,14 +6,6 @@ namespace {
 
 [[gnu::flatten]] void SoftmaxOfLine(const float* input, float* output, size_t count, float beta) {
     constexpr auto kD = kTag<float>;
-    const auto forEachVector = [&](size_t begin, size_t end, auto body) {
-        for (; begin + kLanes<float> <= end; begin += kLanes<float>) {
-            body(begin, kLanes<float>);
-        }
-        if (begin < end) {
-            body(begin, end - begin);
-        }
-    };
     const auto load = [](const float* values, size_t lanes) {
         return LoadWidened<float, float>(reinterpret_cast<const std::byte*>(values), lanes);
     };
@@ -21,7 +13,7 @@ namespace {
     // Taking the largest logit from each changes nothing, but keeps exp from overflowing.
     const auto sign = hn::Set(kD, beta < 0 ? -1.0F : 1.0F);
     auto largest = hn::Neg(hn::Inf(kD));
-    forEachVector(0, count, [&](size_t index, size_t lanes) {
+    ForEachVector<float, true>(0, count, [&](size_t index, size_t lanes) {
         largest =
             hn::IfThenElse(hn::FirstN(kD, lanes), hn::Max(largest, hn::Mul(load(input + index, lanes), sign)), largest);
     });
@@ -31,7 +23,7 @@ namespace {
     auto sum = hn::Zero(kD);
     for (size_t first = 0; first < count; first += kRun * kLanes<float>) {
         auto run = hn::Zero(kD);
-        forEachVector(first, AtMost(first + kRun * kLanes<float>, count), [&](size_t index, size_t lanes) {
+        ForEachVector<float, true>(first, AtMost(first + kRun * kLanes<float>, count), [&](size_t index, size_t lanes) {
             const auto power = RealMath<float>::ExpOfNegative(
                 hn::Mul(hn::Sub(hn::Mul(load(input + index, lanes), sign), largest), steepness));
             StoreFirst(power, reinterpret_cast<std::byte*>(output + index), lanes);
@@ -41,7 +33,7 @@ namespace {
     }
 
     const auto inverse = hn::Div(hn::Set(kD, 1.0F), hn::SumOfLanes(kD, sum));
-    forEachVector(0, count, [&](size_t index, size_t lanes) {
+    ForEachVector<float, true>(0, count, [&](size_t index, size_t lanes) {
         StoreFirst(hn::Mul(load(output + index, lanes), inverse), reinterpret_cast<std::byte*>(output + index), lanes);
     });
 }
