@@ -146,6 +146,16 @@ TEST_CASE("So do layers that are long enough to be shared out by their weights, 
     }
 }
 
+TEST_CASE("So does one pixel with many channels") {
+    for (const DataType type : {QAsymmS8, QAsymmU8}) {
+        Tower tower(type, {1, 1, 1, 37}, 1);
+        for (const unsigned int outputs : {128, 96, 256, 32}) {
+            tower.Convolve(1, 1, outputs);
+        }
+        CheckAgainstCpuRef(tower.net.Output(tower.top));
+    }
+}
+
 TEST_CASE("So does one pixel, with panels of each width") {
     for (const DataType type : {Float32, QAsymmS8, QAsymmU8}) {
         for (unsigned int outputs = 3; outputs < 140; outputs += 5) {
