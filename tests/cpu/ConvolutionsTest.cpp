@@ -120,7 +120,7 @@ TEST_CASE("Wide float layers of 3 by 3 do too, at odd sizes") {
 TEST_CASE("So do layers that are long enough to be shared out by their weights, or in many parts") {
     for (const DataType type : {Float32, QAsymmS8}) {
         Tower deep(type, {1, 9, 11, 96}, 1);
-        for (const auto& [taps, outputs] : {std::pair(1, 256), {3, 128}, {1, 1100}, {1, 256}}) {
+        for (const auto& [taps, outputs] : {std::pair(1, 256), {3, 128}, {3, 280}, {1, 1100}, {1, 256}}) {
             deep.Convolve(taps, 1, outputs);
             deep.top = deep.net.Activate(ActivationFunction::HardSwish, deep.top);
         }

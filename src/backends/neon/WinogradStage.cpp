@@ -12,12 +12,18 @@ namespace {
 
 constexpr size_t kValues = 16;
 
+/// Threads share a wide layer by its panels, so that each reads only some of the weights. It gets at least eight.
+size_t PanelWidth(const ProductKernels& kernels, size_t channels) {
+    const size_t widest = kernels.lanes * kernels.panelVectors;
+    return channels >= 256 ? std::min<size_t>(widest, 32) : widest;
+}
+
 class WinogradStage final : public Stage {
 public:
     WinogradStage(const Engine& itsEngine, const FusedGroup& group, const Filter& filter)
         : Stage(itsEngine, group),
           kernels_(engine.kernels->floats),
-          panelWidth_(kernels_.lanes * kernels_.panelVectors),
+          panelWidth_(PanelWidth(kernels_, shape.outputChannels)),
           panels_(DivideUp(shape.outputChannels, panelWidth_)),
           across_(DivideUp(shape.x.output, 2)),
           down_(DivideUp(shape.y.output, 2)),
