@@ -1,6 +1,7 @@
 # The tests see the library as its users do: through the public headers.
 add_library(tenon_test_support STATIC
-    support/Examples.cpp support/LargeGraphs.cpp support/Net.cpp support/RandomGraph.cpp support/TfLiteWriter.cpp)
+    support/ArmnnFile.cpp support/Examples.cpp support/LargeGraphs.cpp support/Net.cpp support/RandomGraph.cpp
+    support/TfLiteWriter.cpp)
 target_compile_options(tenon_test_support PRIVATE -O1)
 target_include_directories(tenon_test_support PUBLIC support)
 target_link_libraries(tenon_test_support PUBLIC Tenon::tenon tenon_flatbuffers)
@@ -20,7 +21,7 @@ add_executable(tenon_tests
     api/ArmnnApiTest.cpp
     api/EveryLayerTest.cpp
     api/GraphTest.cpp
-        api/LimitsTest.cpp
+    api/LimitsTest.cpp
     api/RuntimeTest.cpp
     backends/ConformTest.cpp
     backends/PartitionTest.cpp
@@ -59,15 +60,16 @@ foreach(suite ${suites})
 endforeach()
 
 # A program of its own, since it replaces operator new.
-add_executable(tenon_memory_tests memory/Allocations.cpp memory/MemoryTest.cpp)
+add_executable(tenon_memory_tests memory/Allocations.cpp memory/MemoryTest.cpp memory/ShortageTest.cpp)
 target_link_libraries(tenon_memory_tests PRIVATE tenon_test_main)
+target_compile_definitions(tenon_memory_tests PRIVATE $<$<BOOL:${TENON_WITH_ONNX}>:TENON_WITH_ONNX>)
 add_test(NAME memory COMMAND tenon_memory_tests)
 
 if(TENON_BUILD_FUZZER)
     add_subdirectory(fuzz)
 endif()
 if(NOT CMAKE_CROSSCOMPILING)
-        add_subdirectory(command)
+    add_subdirectory(command)
 
     # A program of its own, so that a build with ThreadSanitizer needs no other.
     add_executable(tenon_concurrency_tests threads/ConcurrencyTest.cpp)

@@ -1,5 +1,6 @@
 #include "ModelFile.hpp"
 
+#include "LimitChecks.hpp"
 #include "Log.hpp"
 #include "Passes.hpp"
 #include "ReadArmnn.hpp"
@@ -55,13 +56,15 @@ std::optional<Graph> ReadSavedNetwork(const ModelBytes& bytes) {
     if (!IsTenonFile(bytes) && !MayBeArmnnFile(bytes)) {
         return std::nullopt;
     }
-    Graph graph = IsTenonFile(bytes) ? ReadTenon(bytes) : ReadArmnn(bytes);
-    try {
-        ResolveForGood(graph, {.allowExpandedDims = true});
-    } catch (const armnn::Exception& error) {
-        throw armnn::ParseException(error.what());
-    }
-    return graph;
+    return ReadNamingShortage(bytes.Origin(), [&] {
+        Graph graph = IsTenonFile(bytes) ? ReadTenon(bytes) : ReadArmnn(bytes);
+        try {
+            ResolveForGood(graph, {.allowExpandedDims = true});
+        } catch (const armnn::Exception& error) {
+            throw armnn::ParseException(FaultOrRethrow(error));
+        }
+        return graph;
+    });
 }
 
 ModelBytes OpenPath(const char* path) {

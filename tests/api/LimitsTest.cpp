@@ -10,19 +10,6 @@ namespace {
 using enum DataType;
 using tenon::Limits;
 
-class Lowered : Scoped {
-public:
-    Lowered(size_t Limits::* limit, size_t value) {
-        Limits limits = before_;
-        limits.*limit = value;
-        tenon::SetLimits(limits);
-    }
-    ~Lowered() { tenon::SetLimits(before_); }
-
-private:
-    Limits before_ = tenon::GetLimits();
-};
-
 std::string RefusalOf(const Net& net) {
     return MessageOf([&] { net.Load(); });
 }

@@ -1,111 +1,30 @@
 // Files in Arm NN's current layout. Those in the old one are written by Arm NN itself, in tests/package.
+#include "ArmnnFile.hpp"
 #include "Checks.hpp"
 
 #include <armnnDeserializer/IDeserializer.hpp>
 
-#include <flatbuffers/flatbuffers.h>
-
-#include <map>
-
 namespace test {
 namespace {
-
-class ArmnnWriter {
-public:
-    using Offset = flatbuffers::Offset<void>;
-    struct Connection {
-        uint32_t layer;
-        uint32_t slot;
-    };
-    using Field = std::variant<uint8_t, uint32_t, float, Offset, Connection>;
-
-    Offset Table(const std::map<flatbuffers::voffset_t, Field>& fields) {
-        const flatbuffers::uoffset_t start = builder_.StartTable();
-        for (const auto& [number, field] : fields) {
-            std::visit(
-                [&, place = flatbuffers::FieldIndexToOffset(number)]<typename T>(const T& value) {
-                    if constexpr (std::is_same_v<T, Offset>) {
-                        builder_.AddOffset(place, value);
-                    } else if constexpr (std::is_same_v<T, Connection>) {
-                        builder_.AddStruct(place, &value);
-                    } else {
-                        builder_.AddElement(place, value);
-                    }
-                },
-                field);
-        }
-        return builder_.EndTable(start);
-    }
-
-    template <typename T>
-    Offset List(const std::vector<T>& values) {
-        return builder_.CreateVector(values).Union();
-    }
-
-    Offset Info(const std::vector<uint32_t>& sizes) { return Table({{0, List(sizes)}, {1, uint8_t{1}}}); }
-
-    /// Layers are numbered from 10, since their indices need not be their places.
-    Offset Base(const std::vector<uint32_t>& sources, const std::vector<uint32_t>& output) {
-        std::vector<Offset> inputs;
-        inputs.reserve(sources.size());
-        for (const uint32_t source : sources) {
-            inputs.push_back(Table({{0, static_cast<uint32_t>(inputs.size())}, {1, Connection{source, 0}}}));
-        }
-        return Table({{0, static_cast<uint32_t>(10 + layers_.size())},
-                      {3, List(inputs)},
-                      {4, List(output.empty() ? std::vector<Offset>() : std::vector{Table({{1, Info(output)}})})}});
-    }
-
-    void Layer(uint8_t kind, const std::map<flatbuffers::voffset_t, Field>& fields) {
-        layers_.push_back(Table({{0, kind}, {1, Table(fields)}}));
-    }
-
-    std::vector<uint8_t> Finish() {
-        builder_.Finish(Table({{0, List(layers_)}, {3, Table({{0, 1U}, {1, 1U}, {2, 1U}})}}));
-        return AsSeed(".armnn", {builder_.GetBufferPointer(), builder_.GetBufferPointer() + builder_.GetSize()});
-    }
-
-private:
-    flatbuffers::FlatBufferBuilder builder_;
-    std::vector<Offset> layers_;
-};
-
-/// A depthwise convolution with its weights on a slot, squared, and then the layer of the given kind, which sums.
-std::vector<uint8_t> CurrentFile(uint8_t lastKind) {
-    ArmnnWriter w;
-    w.Layer(9, {{0, w.Table({{0, w.Base({}, {1, 1, 2, 2})}})}});
-    w.Layer(
-        5,
-        {{0, w.Base({}, {1, 1, 2, 2})},
-         {1, w.Table({{0, w.Info({1, 1, 2, 2})}, {1, uint8_t{3}}, {2, w.Table({{0, w.List<float>({1, 2, 3, 4})}})}})}});
-    w.Layer(7, {{0, w.Base({10, 11}, {1, 1, 1, 2})}, {1, w.Table({{4, 1U}, {5, 1U}, {9, uint8_t{0}}})}});
-    w.Layer(70, {{0, w.Base({12, 12}, {1, 1, 1, 2})}, {1, w.Table({{0, uint8_t{4}}})}});
-    w.Layer(lastKind, {{0, w.Base({13}, {1})}, {1, w.Table({{1, w.List<uint32_t>({3})}})}});
-    w.Layer(11, {{0, w.Table({{0, w.Base({14}, {})}})}});
-    return w.Finish();
-}
 
 INetworkPtr Deserialize(const std::vector<uint8_t>& bytes) {
     return armnnDeserializer::IDeserializer::Create()->CreateNetworkFromBinary(bytes);
 }
 
-constexpr uint8_t kReduceKind = 61;
-
 TEST_SUITE_BEGIN("formats");
 
 TEST_CASE("A file in the current layout gives its result, in the shape that it declares") {
-    const std::vector<Array> outputs =
-        Model(*Deserialize(CurrentFile(kReduceKind))).Run({Floats({1, 1, 2, 2}, {1, 1, 2, -1})});
+    const std::vector<Array> outputs = Model(*Deserialize(ArmnnFile())).Run({Floats({1, 1, 2, 2}, {1, 1, 2, -1})});
     CHECK(outputs.at(0) == Floats({1}, {7 * 7 + 2 * 2}));
 }
 
 TEST_CASE("Layers that Tenon lacks are named") {
-    CheckHas(MessageOf<ParseException>([] { Deserialize(CurrentFile(57)); }), {"layer 4", "QLstm"});
-    CheckHas(MessageOf<ParseException>([] { Deserialize(CurrentFile(200)); }), {"number 200"});
+    CheckHas(MessageOf<ParseException>([] { Deserialize(ArmnnFile(57)); }), {"layer 4", "QLstm"});
+    CheckHas(MessageOf<ParseException>([] { Deserialize(ArmnnFile(200)); }), {"number 200"});
 }
 
 TEST_CASE("A damaged Arm NN file loads or is refused") {
-    const std::vector<uint8_t> whole = CurrentFile(kReduceKind);
+    const std::vector<uint8_t> whole = ArmnnFile();
     size_t refused = 0;
     for (size_t place = 0; place < whole.size(); ++place) {
         std::vector<uint8_t> changed = whole;

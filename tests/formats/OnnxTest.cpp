@@ -1,4 +1,5 @@
 #include "Checks.hpp"
+#include "OnnxText.hpp"
 #include "Scoped.hpp"
 
 #include <armnnOnnxParser/IOnnxParser.hpp>
@@ -11,16 +12,6 @@ namespace test {
 namespace {
 
 using armnnOnnxParser::IOnnxParser;
-
-/// In protobuf's text form, from x, which is Float32[?,2,1,2], to y.
-std::string OnnxText(const std::string& body, int opset = 13) {
-    return "ir_version: 8 opset_import { version: " + std::to_string(opset) + " } graph { " + body + R"(
-        input { name: "x" type { tensor_type { elem_type: 1 shape {
-            dim { dim_param: "batch" } dim { dim_value: 2 } dim { dim_value: 1 } dim { dim_value: 2 } } } } }
-        output { name: "y" } })";
-}
-
-IOnnxParser::InputShapes OneImage() { return {{"x", TensorShape({1, 2, 1, 2})}}; }
 
 std::string OnnxRefusal(const std::string& body, int opset = 13) {
     return MessageOf<ParseException>(

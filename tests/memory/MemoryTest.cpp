@@ -2,7 +2,6 @@
 #include "Checks.hpp"
 #include "Examples.hpp"
 #include "RandomGraph.hpp"
-#include "Scoped.hpp"
 
 namespace test {
 namespace {
@@ -35,42 +34,6 @@ TEST_CASE("Nor does one on several threads") {
         const Net net = RandomGraph({seed, seed % 2 == 0 ? Float32 : QAsymmU8, {1, 45, 47, 24}});
         CHECK(AllocationsOfRun(net.Load(OnCpuAcc("", 3)), net.inputs) == 0);
     }
-}
-
-/// Makes each allocation of `load` fail in turn. It must throw or give a right model, and leave nothing behind.
-void CheckFailingAllocations(const std::function<Model()>& load, const std::vector<Array>& inputs) {
-    const std::vector<Array> expected = load().Run(inputs);
-    const size_t bytesBefore = tenon::MemoryInUse();
-    int64_t failures = 0;
-    for (bool isReached = true; isReached; ++failures) {
-        const int64_t aliveBefore = Allocations::alive;
-        Allocations::failing = Allocations::made + failures + 1;
-        bool isRight = true;
-        try {
-            isRight = load().Run(inputs) == expected;
-        } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch)
-        }
-        isReached = Allocations::made >= Allocations::failing.exchange(-1);
-        const int64_t leaked = Allocations::alive - aliveBefore;
-        CAPTURE(failures);
-        REQUIRE(isRight);
-        REQUIRE(leaked == 0);
-    }
-    CHECK(failures > 100);
-    CHECK(tenon::MemoryInUse() == bytesBefore);
-}
-
-TEST_CASE("An allocation may fail at any point of a load and a run") {
-    const std::vector<Array> digit = {Random(Model(TENON_DIGITS_MODEL).Inputs()[0].info, 1)};
-    const TemporaryFolder folder;
-    tenon::ConvertModel(TENON_DIGITS_MODEL, folder / "digits.tenon");
-    CheckFailingAllocations([] { return Model(TENON_DIGITS_MODEL, OnCpuAcc("", 2)); }, digit);
-    CheckFailingAllocations([&] { return Model(folder / "digits.tenon", On("CpuRef")); }, digit);
-
-    Net net;
-    const Slot image = net.Input(Random({{1, 3, 4, 5}, Float32}, 1));
-    net.Output(Net::Then(net->AddLogSoftmaxLayer({}), {net.Binary(BinaryOperation::Mul, image, image)}));
-    CheckFailingAllocations([&] { return net.Load(); }, net.inputs);
 }
 
 TEST_CASE("A million runs and a thousand loads leave as many blocks as there were") {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/Limits.hpp>
 #include <tenon/backend/Backend.hpp>
 
 #include <cstdlib>
@@ -49,6 +50,19 @@ public:
 private:
     const char* name_;
     std::optional<std::string> before_;
+};
+
+class Lowered : Scoped {
+public:
+    Lowered(size_t tenon::Limits::* limit, size_t value) {
+        tenon::Limits limits = before_;
+        limits.*limit = value;
+        tenon::SetLimits(limits);
+    }
+    ~Lowered() { tenon::SetLimits(before_); }
+
+private:
+    tenon::Limits before_ = tenon::GetLimits();
 };
 
 class Registered : Scoped {

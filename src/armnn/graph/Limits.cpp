@@ -134,6 +134,13 @@ void FreeCounted(void* memory, size_t bytes) noexcept {
 
 void CheckRoomFor(size_t bytes, std::string_view what) { CheckRoom(bytes, bytesInUse, what); }
 
+const char* FaultOrRethrow(const armnn::Exception& error) {
+    if (const auto* shortage = dynamic_cast<const MemoryLimitException*>(&error)) {
+        throw *shortage;
+    }
+    return error.what();
+}
+
 void CheckTensorLimits(const Dims& dims, DataType type, std::string_view what) {
     const auto check = [&](size_t amount, const Limit& limit, const char* unit) {
         if (amount > limit.value) {

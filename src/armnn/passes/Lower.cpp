@@ -1,4 +1,5 @@
 #include "Builder.hpp"
+#include "LimitChecks.hpp"
 #include "Passes.hpp"
 
 #include <fmt/core.h>
@@ -126,7 +127,7 @@ private:
             return std::move(parts).Finish();
         } catch (const armnn::Exception& error) {
             throw armnn::LayerValidationException(
-                WithOrigin(graph_.origin, fmt::format("{}: {}", Label(layer), error.what())));
+                WithOrigin(graph_.origin, fmt::format("{}: {}", Label(layer), FaultOrRethrow(error))));
         }
     }
 

@@ -1,6 +1,7 @@
 #include "GraphBuilder.hpp"
 
 #include "Inference.hpp"
+#include "LimitChecks.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -35,7 +36,7 @@ std::vector<Operand> GraphBuilder::Keep(Layer layer) {
         isFolded = std::ranges::all_of(layer.inputs, [](const Operand& input) { return input.constant != nullptr; }) &&
                    std::ranges::all_of(layer.outputs, IsSmall) && fold_(layer);
     } catch (const armnn::Exception& error) {
-        bytes_.Fail("{}: {}", Label(layer), error.what());
+        bytes_.Fail("{}: {}", Label(layer), FaultOrRethrow(error));
     }
     if (!isFolded) {
         return graph_.layers.emplace_back(std::move(layer)).outputs;

@@ -2,6 +2,8 @@
 
 #include "Graph.hpp"
 
+#include <tenon/Limits.hpp>
+
 #include <functional>
 
 namespace tenon {
@@ -16,9 +18,18 @@ struct ModelSource {
     std::vector<Port> inputs;
     /// Whether those sizes are meant to be used.
     bool hasUsableSizes = true;
-    /// Takes `inputs` with any sizes that they allow. Throws ParseException.
+    /// Takes `inputs` with any sizes that they allow. Throws ParseException or MemoryLimitException.
     std::function<Graph(const std::vector<Port>&)> read;
 };
+
+/// Calls `read`. If it reaches the limit on memory, the message names the file.
+inline Graph ReadNamingShortage(const std::string& origin, const std::function<Graph()>& read) {
+    try {
+        return read();
+    } catch (const MemoryLimitException& error) {
+        throw MemoryLimitException(WithOrigin(origin, error.what()));
+    }
+}
 
 /// For a model without free dimensions.
 inline ModelSource SourceOf(Graph graph) {

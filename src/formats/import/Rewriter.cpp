@@ -1,5 +1,7 @@
 #include "Rewriter.hpp"
 
+#include "LimitChecks.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -52,7 +54,8 @@ Graph Rewriter::Run(Graph graph, const Folder& fold, const Rule& rule) {
                 rewriter.tensors_[outputs[slot].id].reads += reads[original.outputs[slot].id];
             }
         } catch (const armnn::Exception& error) {
-            throw armnn::ParseException(WithOrigin(graph.origin, fmt::format("{}: {}", Label(original), error.what())));
+            throw armnn::ParseException(
+                WithOrigin(graph.origin, fmt::format("{}: {}", Label(original), FaultOrRethrow(error))));
         }
     }
     graph.layers.assign(std::move_iterator(rewriter.layers_.begin()), std::move_iterator(rewriter.layers_.end()));

@@ -1,3 +1,4 @@
+#include "LimitChecks.hpp"
 #include "Operators.hpp"
 
 #include <tenon/Elements.hpp>
@@ -31,7 +32,7 @@ Graph Importer::Import(const std::vector<Port>& inputs) && {
     } catch (const armnn::ParseException&) {
         throw;
     } catch (const armnn::Exception& error) {
-        file_.Place().Fail("{}", error.what());
+        file_.Place().Fail("{}", FaultOrRethrow(error));
     }
     return TakeGraph();
 }
@@ -64,7 +65,7 @@ void Importer::ImportNode(const NodeProto& proto, size_t index) {
         throw;
     } catch (const armnn::Exception& error) {
         file_.Place().Fail("node {} '{}' ({}, opset {}): {}", index, Printable(name), FullName(proto),
-                           file_.Opset(proto.domain()), error.what());
+                           file_.Opset(proto.domain()), FaultOrRethrow(error));
     }
 }
 
@@ -97,7 +98,7 @@ Operand Importer::Tensor(const TensorProto& tensor) {
     try {
         decoded = file_.Decode(tensor);
     } catch (const armnn::Exception& error) {
-        Require(false, "the tensor '{}': {}", Printable(tensor.name()), error.what());
+        Require(false, "the tensor '{}': {}", Printable(tensor.name()), FaultOrRethrow(error));
     }
     const Operand constant = Constant(decoded.info, decoded.constant);
     return IsFloatType(constant.info.GetDataType()) ? ToFloat(constant) : constant;

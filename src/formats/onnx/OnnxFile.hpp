@@ -38,7 +38,9 @@ private:
     const ModelBytes& ExternalFile(const std::string& location) const;
 
     ModelBytes place_;
-    ::onnx::ModelProto model_;
+    /// Without an arena, protobuf loses the message that it is making if an allocation fails.
+    google::protobuf::Arena arena_;
+    ::onnx::ModelProto& model_ = *::onnx::ModelProto::default_instance().New(&arena_);
     std::vector<Port> inputs_;
     /// Taken from the initializers, so that a constant in use keeps only itself alive.
     std::unordered_map<const TensorProto*, std::shared_ptr<const std::string>> raw_;

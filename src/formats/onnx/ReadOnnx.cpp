@@ -53,7 +53,8 @@ ModelSource OpenOnnx(const ModelBytes& bytes, const Folder& fold, bool isText) {
     return {bytes.Origin(), file->Inputs(), false, [file, fold](const std::vector<Port>& inputs) {
                 // Quantized weights stay so, for a quantized layer to find.
                 const Folder early = [&](Layer& layer) { return layer.type != LayerType::Dequantize && fold(layer); };
-                return Simplify(onnx::Importer(*file, early).Import(inputs), fold);
+                return ReadNamingShortage(file->Place().Origin(),
+                                          [&] { return Simplify(onnx::Importer(*file, early).Import(inputs), fold); });
             }};
 }
 

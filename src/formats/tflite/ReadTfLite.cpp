@@ -1,6 +1,7 @@
 #include "ReadTfLite.hpp"
 
 #include "Builtins.hpp"
+#include "LimitChecks.hpp"
 
 #include <fmt/format.h>
 
@@ -71,7 +72,7 @@ Graph Import(const tflite::TfLiteFile& file, const std::vector<Port>& inputs, co
         } catch (const armnn::ParseException&) {
             throw;
         } catch (const armnn::Exception& error) {
-            importer.Fail(error.what());
+            importer.Fail(FaultOrRethrow(error));
         }
     }
     return std::move(importer).Finish();
@@ -84,8 +85,9 @@ ModelSource OpenTfLite(const ModelBytes& bytes, const Folder& fold, bool standIn
     if (!standInForUnsupported) {
         RefuseUnsupported(file);
     }
-    return {bytes.Origin(), file.Inputs(), true,
-            [file, fold](const std::vector<Port>& inputs) { return Import(file, inputs, fold); }};
+    return {bytes.Origin(), file.Inputs(), true, [file, fold](const std::vector<Port>& inputs) {
+                return ReadNamingShortage(file.Bytes().Origin(), [&] { return Import(file, inputs, fold); });
+            }};
 }
 
 std::vector<std::string> TfLiteOperators() {
