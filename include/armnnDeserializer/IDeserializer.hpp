@@ -25,7 +25,7 @@ public:
     static IDeserializer* CreateRaw();
     static void Destroy(IDeserializer* deserializer);
 
-    /// Throws armnn::ParseException.
+    /// Throws armnn::ParseException or tenon::MemoryLimitException.
     armnn::INetworkPtr CreateNetworkFromBinary(const std::vector<uint8_t>& bytes);
     armnn::INetworkPtr CreateNetworkFromBinary(std::istream& stream);
 

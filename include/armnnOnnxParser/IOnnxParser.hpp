@@ -18,7 +18,8 @@ using IOnnxParserPtr = std::unique_ptr<IOnnxParser, void (*)(IOnnxParser*)>;
 /// Makes networks from ONNX models. Its queries are about the model that it read last.
 ///
 /// `inputShapes` gives the inputs that have free dimensions their shapes, by name. A file that can't be opened throws
-/// armnn::FileNotFoundException, and any other fault armnn::ParseException.
+/// armnn::FileNotFoundException, any other fault of the model armnn::ParseException, and reaching the limit on memory
+/// tenon::MemoryLimitException.
 class TENON_API IOnnxParser {
 public:
     using InputShapes = std::map<std::string, armnn::TensorShape>;

@@ -34,7 +34,8 @@ public:
     ITfLiteParser(const ITfLiteParser&) = delete;
     ITfLiteParser& operator=(const ITfLiteParser&) = delete;
 
-    /// The network of the first subgraph. Throws armnn::FileNotFoundException or armnn::ParseException.
+    /// The network of the first subgraph. Throws armnn::FileNotFoundException, armnn::ParseException or
+    /// tenon::MemoryLimitException.
     armnn::INetworkPtr CreateNetworkFromBinaryFile(const char* path);
     armnn::INetworkPtr CreateNetworkFromBinary(const std::vector<uint8_t>& bytes);
 

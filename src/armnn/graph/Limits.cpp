@@ -136,7 +136,7 @@ void CheckRoomFor(size_t bytes, std::string_view what) { CheckRoom(bytes, bytesI
 
 const char* FaultOrRethrow(const armnn::Exception& error) {
     if (const auto* shortage = dynamic_cast<const MemoryLimitException*>(&error)) {
-        throw *shortage;
+        throw MemoryLimitException(shortage->what());
     }
     return error.what();
 }
