@@ -20,14 +20,16 @@ add_compile_options("$<$<CONFIG:>:-O3;-DNDEBUG>")
 # A fused multiply-add rounds once where the formulas of docs/numerics.md round twice, so only kernels may ask for one.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow)
 
-# A part of the library: the sources of this folder that are named, with the headers of the parts that it USES.
+# A part of the library: the sources that match the patterns, with the headers of the libraries that it USES.
 function(tenon_add_part name)
     cmake_parse_arguments(PARSE_ARGV 1 part "" "" "USES")
-    add_library(tenon_${name} OBJECT ${part_UNPARSED_ARGUMENTS})
-    target_include_directories(tenon_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+    file(GLOB sources CONFIGURE_DEPENDS ${part_UNPARSED_ARGUMENTS})
+    add_library(tenon_${name} OBJECT ${sources})
+    # An include names its folder, as in "graph/Graph.hpp". A backend sees no more of the core than a plugin does.
+    target_include_directories(tenon_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include ${TENON_INCLUDE_ROOTS})
     list(TRANSFORM part_USES PREPEND tenon_)
-    target_link_libraries(tenon_${name} PUBLIC ${part_USES} PRIVATE fmt::fmt)
-        if(TENON_BUILD_FUZZER AND name MATCHES "neon|reference")
+    target_link_libraries(tenon_${name} PRIVATE ${part_USES} fmt::fmt)
+    if(TENON_BUILD_FUZZER AND name MATCHES "neon|reference")
         # Tracing comparisons would make the kernels' loops many times slower.
         target_compile_options(tenon_${name} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
     elseif(TENON_BUILD_FUZZER)

@@ -5,7 +5,7 @@ add_library(tenon_test_support STATIC
 target_compile_options(tenon_test_support PRIVATE -O1)
 target_include_directories(tenon_test_support PUBLIC support)
 target_link_libraries(tenon_test_support PUBLIC Tenon::tenon tenon_flatbuffers)
-target_include_directories(tenon_test_support SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/src/formats/tflite/generated)
+target_include_directories(tenon_test_support SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/src/formats/generated)
 
 add_library(tenon_test_main STATIC support/Checks.cpp support/Main.cpp)
 set_target_properties(tenon_test_main PROPERTIES UNITY_BUILD OFF)
@@ -17,27 +17,11 @@ target_compile_definitions(tenon_test_main PUBLIC
     TENON_DIGITS_MODEL="${PROJECT_SOURCE_DIR}/samples/classifier/digits/digits.tflite")
 target_compile_options(tenon_test_main PUBLIC -O1) # the tests take longer to compile than to run
 
-add_executable(tenon_tests
-    api/ArmnnApiTest.cpp
-    api/EveryLayerTest.cpp
-    api/GraphTest.cpp
-    api/LimitsTest.cpp
-    api/RuntimeTest.cpp
-    backends/ConformTest.cpp
-    backends/PartitionTest.cpp
-    backends/PluginTest.cpp
-    cpu/ByteOperatorsTest.cpp
-    cpu/ConvolutionsTest.cpp
-    cpu/ElementwiseTest.cpp
-    cpu/FusionTest.cpp
-    cpu/HybridDenseTest.cpp
-    cpu/LayersTest.cpp
-    cpu/OperatorApiTest.cpp
-    cpu/ThreadsTest.cpp
-    formats/ArmnnFileTest.cpp
-    formats/RealModelsTest.cpp
-    formats/TenonFileTest.cpp
-    formats/TfLiteTest.cpp)
+file(GLOB sources CONFIGURE_DEPENDS api/*.cpp backends/*.cpp cpu/*.cpp formats/*.cpp)
+if(NOT TENON_WITH_ONNX)
+    list(FILTER sources EXCLUDE REGEX "/Onnx[A-Za-z]*Test.cpp$")
+endif()
+add_executable(tenon_tests ${sources})
 target_link_libraries(tenon_tests PRIVATE tenon_test_main)
 
 add_dependencies(tenon_tests minimal accelerator)
@@ -45,12 +29,9 @@ add_subdirectory(backends/plugins)
 
 set(suites api backends bytes conform convolutions elementwise every_layer formats fusion layers limits operators
     threads)
-if(TENON_WITH_ONNX)
-    target_sources(tenon_tests PRIVATE formats/OnnxTest.cpp)
-endif()
 if(TENON_WITH_OPENCL)
-    target_sources(tenon_tests PRIVATE
-        gpu/DriverTest.cpp gpu/FakeDriver.cpp gpu/FilesTest.cpp gpu/GpuAccTest.cpp gpu/SketchTest.cpp)
+    file(GLOB sources CONFIGURE_DEPENDS gpu/*.cpp)
+    target_sources(tenon_tests PRIVATE ${sources})
     target_link_libraries(tenon_tests PRIVATE OpenCL::OpenCL ${CMAKE_DL_LIBS})
     list(APPEND suites gpu gpu_driver gpu_files gpu_kernels gpu_layers gpu_sketch)
 endif()

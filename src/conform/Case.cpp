@@ -1,7 +1,7 @@
-#include "Case.hpp"
+#include "conform/Case.hpp"
 
-#include "Passes.hpp"
-#include "TenonFormat.hpp"
+#include "formats/tenon/TenonFormat.hpp"
+#include "rewrite/Passes.hpp"
 
 #include <tenon/Files.hpp>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Case.hpp"
-#include "Dice.hpp"
+#include "conform/Case.hpp"
+#include "conform/Dice.hpp"
 
 #include <optional>
 #include <vector>

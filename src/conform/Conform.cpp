@@ -1,6 +1,6 @@
-#include "CaseBuilder.hpp"
-#include "Compile.hpp"
-#include "Judge.hpp"
+#include "conform/CaseBuilder.hpp"
+#include "conform/Judge.hpp"
+#include "model/Compile.hpp"
 
 #include <tenon/Elements.hpp>
 #include <tenon/backend/Conform.hpp>

@@ -1,4 +1,4 @@
-#include "Dice.hpp"
+#include "conform/Dice.hpp"
 
 #include <tenon/Elements.hpp>
 

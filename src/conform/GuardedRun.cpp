@@ -1,8 +1,8 @@
-#include "GuardedRun.hpp"
+#include "conform/GuardedRun.hpp"
 
-#include "DeviceCalls.hpp"
-#include "Passes.hpp"
-#include "Registry.hpp"
+#include "rewrite/Passes.hpp"
+#include "run/DeviceCalls.hpp"
+#include "sdk/Registry.hpp"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Case.hpp"
-#include "NamedBackend.hpp"
+#include "conform/Case.hpp"
+#include "sdk/NamedBackend.hpp"
 
 #include <optional>
 #include <string>

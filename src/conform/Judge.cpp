@@ -1,6 +1,6 @@
-#include "Judge.hpp"
+#include "conform/Judge.hpp"
 
-#include "GuardedRun.hpp"
+#include "conform/GuardedRun.hpp"
 
 #include <tenon/Difference.hpp>
 #include <tenon/Elements.hpp>

@@ -1,4 +1,4 @@
-#include "CaseBuilder.hpp"
+#include "conform/CaseBuilder.hpp"
 
 #include <tenon/Elements.hpp>
 

@@ -1,4 +1,4 @@
-#include "Network.hpp"
+#include "api/Network.hpp"
 
 #include <fmt/core.h>
 

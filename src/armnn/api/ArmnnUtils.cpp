@@ -1,4 +1,4 @@
-#include "Inference.hpp"
+#include "ops/Inference.hpp"
 
 #include <armnnUtils/FloatingPointConverter.hpp>
 #include <armnnUtils/Permute.hpp>

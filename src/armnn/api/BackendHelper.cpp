@@ -1,5 +1,5 @@
-#include "Passes.hpp"
-#include "Registry.hpp"
+#include "rewrite/Passes.hpp"
+#include "sdk/Registry.hpp"
 
 #include <armnn/BackendHelper.hpp>
 #include <tenon/Array.hpp>

@@ -1,7 +1,7 @@
-#include "Debugger.hpp"
+#include "api/Debugger.hpp"
 
-#include "Network.hpp"
-#include "Order.hpp"
+#include "api/Network.hpp"
+#include "graph/Order.hpp"
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Context.hpp"
+#include "run/Context.hpp"
 
 #include <armnn/INetwork.hpp>
 

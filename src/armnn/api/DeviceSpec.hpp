@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Registry.hpp"
+#include "sdk/Registry.hpp"
 
 #include <armnn/IRuntime.hpp>
 

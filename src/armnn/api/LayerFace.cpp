@@ -1,6 +1,6 @@
-#include "LayerFace.hpp"
+#include "api/LayerFace.hpp"
 
-#include "Operators.hpp"
+#include "ops/Operators.hpp"
 
 #include <fmt/core.h>
 

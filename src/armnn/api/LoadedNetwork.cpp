@@ -1,4 +1,4 @@
-#include "LoadedNetwork.hpp"
+#include "api/LoadedNetwork.hpp"
 
 #include <fmt/format.h>
 

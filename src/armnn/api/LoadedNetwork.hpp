@@ -1,7 +1,7 @@
 #pragma once
 
-#include "OptimizedNetwork.hpp"
-#include "State.hpp"
+#include "api/OptimizedNetwork.hpp"
+#include "run/State.hpp"
 
 #include <armnn/IRuntime.hpp>
 

@@ -1,8 +1,8 @@
-#include "Network.hpp"
+#include "api/Network.hpp"
 
-#include "LayerFace.hpp"
-#include "LimitChecks.hpp"
-#include "Order.hpp"
+#include "api/LayerFace.hpp"
+#include "graph/Order.hpp"
+#include "system/LimitChecks.hpp"
 
 #include <fmt/core.h>
 

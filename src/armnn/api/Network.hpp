@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Graph.hpp"
-#include "Operators.hpp"
+#include "graph/Graph.hpp"
+#include "ops/Operators.hpp"
 
 #include <armnn/INetwork.hpp>
 

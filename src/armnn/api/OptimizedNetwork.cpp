@@ -1,9 +1,9 @@
-#include "OptimizedNetwork.hpp"
+#include "api/OptimizedNetwork.hpp"
 
-#include "Compile.hpp"
-#include "DeviceSpec.hpp"
-#include "Network.hpp"
-#include "Passes.hpp"
+#include "api/DeviceSpec.hpp"
+#include "api/Network.hpp"
+#include "model/Compile.hpp"
+#include "rewrite/Passes.hpp"
 
 #include <fmt/core.h>
 

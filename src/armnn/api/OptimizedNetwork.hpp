@@ -1,10 +1,10 @@
 #pragma once
 
-#include "Debugger.hpp"
-#include "Executable.hpp"
-#include "LayerFace.hpp"
-#include "Operators.hpp"
-#include "Profiler.hpp"
+#include "api/Debugger.hpp"
+#include "api/LayerFace.hpp"
+#include "api/Profiler.hpp"
+#include "ops/Operators.hpp"
+#include "run/Executable.hpp"
 
 #include <armnn/INetwork.hpp>
 

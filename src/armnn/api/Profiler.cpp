@@ -1,4 +1,4 @@
-#include "Profiler.hpp"
+#include "api/Profiler.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>

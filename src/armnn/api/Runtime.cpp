@@ -1,7 +1,7 @@
-#include "DeviceSpec.hpp"
-#include "LoadedNetwork.hpp"
-#include "Log.hpp"
-#include "OptimizedNetwork.hpp"
+#include "api/DeviceSpec.hpp"
+#include "api/LoadedNetwork.hpp"
+#include "api/OptimizedNetwork.hpp"
+#include "system/Log.hpp"
 
 #include <tenon/Model.hpp>
 

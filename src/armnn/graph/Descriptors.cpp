@@ -1,4 +1,4 @@
-#include "LimitChecks.hpp"
+#include "system/LimitChecks.hpp"
 
 #include <armnn/Descriptors.hpp>
 

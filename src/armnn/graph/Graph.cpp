@@ -1,6 +1,6 @@
-#include "Graph.hpp"
+#include "graph/Graph.hpp"
 
-#include "LimitChecks.hpp"
+#include "system/LimitChecks.hpp"
 
 #include <tenon/Array.hpp>
 

@@ -1,4 +1,4 @@
-#include "Order.hpp"
+#include "graph/Order.hpp"
 
 #include <algorithm>
 #include <set>

@@ -1,7 +1,7 @@
-#include "Builder.hpp"
+#include "ops/Builder.hpp"
 
-#include "Inference.hpp"
-#include "LimitChecks.hpp"
+#include "ops/Inference.hpp"
+#include "system/LimitChecks.hpp"
 
 #include <tenon/Elements.hpp>
 

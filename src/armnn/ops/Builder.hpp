@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Graph.hpp"
+#include "graph/Graph.hpp"
 
 #include <tenon/Array.hpp>
 

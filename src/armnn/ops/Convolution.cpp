@@ -1,4 +1,4 @@
-#include "Inference.hpp"
+#include "ops/Inference.hpp"
 
 #include <tenon/backend/Convolution.hpp>
 

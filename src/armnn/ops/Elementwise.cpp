@@ -1,5 +1,5 @@
-#include "Graph.hpp"
-#include "Inference.hpp"
+#include "graph/Graph.hpp"
+#include "ops/Inference.hpp"
 
 #include <tenon/backend/Broadcast.hpp>
 #include <tenon/backend/Elementwise.hpp>

@@ -1,4 +1,4 @@
-#include "FileMapping.hpp"
+#include "system/FileMapping.hpp"
 
 #include <tenon/backend/Filter.hpp>
 

@@ -1,6 +1,6 @@
-#include "Graph.hpp"
-#include "Inference.hpp"
-#include "Lowerings.hpp"
+#include "graph/Graph.hpp"
+#include "ops/Inference.hpp"
+#include "ops/Lowerings.hpp"
 
 #include <tenon/backend/Indexing.hpp>
 

@@ -1,6 +1,6 @@
-#include "Inference.hpp"
+#include "ops/Inference.hpp"
 
-#include "Graph.hpp"
+#include "graph/Graph.hpp"
 
 #include <tenon/Elements.hpp>
 

@@ -1,6 +1,6 @@
-#include "Inference.hpp"
-#include "Lowerings.hpp"
-#include "Operators.hpp"
+#include "ops/Inference.hpp"
+#include "ops/Lowerings.hpp"
+#include "ops/Operators.hpp"
 
 #include <tenon/Elements.hpp>
 

@@ -1,5 +1,5 @@
-#include "Inference.hpp"
-#include "Lowerings.hpp"
+#include "ops/Inference.hpp"
+#include "ops/Lowerings.hpp"
 
 #include <tenon/backend/Pooling.hpp>
 

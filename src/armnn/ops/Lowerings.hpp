@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Builder.hpp"
+#include "ops/Builder.hpp"
 
 #include <vector>
 

@@ -1,8 +1,8 @@
-#include "Operators.hpp"
+#include "ops/Operators.hpp"
 
-#include "Graph.hpp"
-#include "Inference.hpp"
-#include "Lowerings.hpp"
+#include "graph/Graph.hpp"
+#include "ops/Inference.hpp"
+#include "ops/Lowerings.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
-#include "Graph.hpp"
-#include "Inference.hpp"
-#include "LimitChecks.hpp"
-#include "Operators.hpp"
+#include "graph/Graph.hpp"
+#include "ops/Inference.hpp"
+#include "ops/Operators.hpp"
+#include "system/LimitChecks.hpp"
 
 #include <tenon/Elements.hpp>
 

@@ -1,25 +1,4 @@
-tenon_add_part(cl
-    ClBackend.cpp
-    ClConvolution.cpp
-    ClElementwise.cpp
-    ClIndexing.cpp
-    ClJobs.cpp
-    ClMemory.cpp
-    ClReductions.cpp
-    ClText.cpp
-    Gpu.cpp
-    GpuContext.cpp
-    GpuKernel.cpp
-    KernelWriter.cpp
-    LaneText.cpp
-    Launcher.cpp
-    OpenCl.cpp
-    ProgramCache.cpp
-    Sketch.cpp
-    Stream.cpp
-    Tiling.cpp
-    Tuner.cpp
-    USES json)
+tenon_add_part(cl *.cpp codegen/*.cpp device/*.cpp layers/*.cpp tuning/*.cpp USES json)
 target_link_libraries(tenon_cl PRIVATE OpenCL::OpenCL)
 target_link_libraries(tenon PRIVATE OpenCL::OpenCL)
 

@@ -1,10 +1,10 @@
-#include "ClBackend.hpp"
+#include "cl/ClBackend.hpp"
 
-#include "ClJobs.hpp"
-#include "ClMemory.hpp"
-#include "ContextState.hpp"
-#include "Launcher.hpp"
-#include "Tuner.hpp"
+#include "cl/device/ClMemory.hpp"
+#include "cl/device/ContextState.hpp"
+#include "cl/device/Launcher.hpp"
+#include "cl/layers/ClJobs.hpp"
+#include "cl/tuning/Tuner.hpp"
 
 #include <tenon/backend/Movement.hpp>
 

@@ -1,7 +1,7 @@
-#include "ClJobs.hpp"
-#include "ClMemory.hpp"
-#include "ContextState.hpp"
-#include "Launcher.hpp"
+#include "cl/device/ClMemory.hpp"
+#include "cl/device/ContextState.hpp"
+#include "cl/device/Launcher.hpp"
+#include "cl/layers/ClJobs.hpp"
 
 #include <tenon/gpu/Operators.hpp>
 

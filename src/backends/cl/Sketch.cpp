@@ -1,5 +1,5 @@
-#include "ClJobs.hpp"
-#include "ContextState.hpp"
+#include "cl/device/ContextState.hpp"
+#include "cl/layers/ClJobs.hpp"
 
 #include <tenon/backend/Elementwise.hpp>
 #include <tenon/gpu/Sketch.hpp>

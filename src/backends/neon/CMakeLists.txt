@@ -1,29 +1,4 @@
-tenon_add_part(neon
-    Assembler.cpp
-    Chain.cpp
-    CpuOperators.cpp
-    DepthwiseStage.cpp
-    DigitStage.cpp
-    Engine.cpp
-    Epilogue.cpp
-    Floor.cpp
-    GemmStage.cpp
-    NeonBackend.cpp
-    NeonElementwise.cpp
-    NeonIndexing.cpp
-    NeonMatMul.cpp
-    NeonMovement.cpp
-    NeonPooling.cpp
-    NeonSoftmax.cpp
-    Panels.cpp
-    Program.cpp
-    ProgramBuilder.cpp
-    QuadStage.cpp
-    Scheduler.cpp
-    Stage.cpp
-    Stretcher.cpp
-    UsableCores.cpp
-    WinogradStage.cpp)
+tenon_add_part(neon *.cpp elementwise/*.cpp layers/*.cpp products/*.cpp threads/*.cpp)
 
 # Compiles files of kernels/ for one instruction set. The linker keeps the first copy of an inline function that
 # several objects have, so the sets are added from the oldest to the newest.

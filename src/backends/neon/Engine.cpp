@@ -1,4 +1,4 @@
-#include "Engine.hpp"
+#include "neon/Engine.hpp"
 
 #include <armnn/Exceptions.hpp>
 #include <tenon/Report.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Kernels.hpp"
-#include "Scheduler.hpp"
+#include "neon/Kernels.hpp"
+#include "neon/threads/Scheduler.hpp"
 
 #include <tenon/Elements.hpp>
 

@@ -1,8 +1,8 @@
-#include "NeonBackend.hpp"
+#include "neon/NeonBackend.hpp"
 
-#include "Chain.hpp"
-#include "NeonWorkloads.hpp"
-#include "Program.hpp"
+#include "neon/NeonWorkloads.hpp"
+#include "neon/elementwise/Program.hpp"
+#include "neon/products/Chain.hpp"
 
 #include <tenon/backend/Elementwise.hpp>
 

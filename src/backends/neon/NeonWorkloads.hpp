@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Engine.hpp"
+#include "neon/Engine.hpp"
 
 #include <tenon/backend/Fusion.hpp>
 #include <tenon/backend/WorkloadFactory.hpp>

@@ -1,6 +1,6 @@
-#include "RefBackend.hpp"
+#include "reference/RefBackend.hpp"
 
-#include "RefWorkloads.hpp"
+#include "reference/RefWorkloads.hpp"
 
 #include <tenon/backend/Elementwise.hpp>
 #include <tenon/backend/Movement.hpp>

@@ -1,4 +1,4 @@
-#include "RefWorkloads.hpp"
+#include "reference/RefWorkloads.hpp"
 
 #include <tenon/Elements.hpp>
 

@@ -1,6 +1,6 @@
-#include "LayerKinds.hpp"
+#include "formats/armnn/LayerKinds.hpp"
 
-#include "Operators.hpp"
+#include "ops/Operators.hpp"
 
 #include <algorithm>
 #include <charconv>

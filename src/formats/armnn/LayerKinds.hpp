@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Table.hpp"
+#include "formats/armnn/Table.hpp"
 
 namespace tenon::armnnfile {
 

@@ -1,7 +1,7 @@
-#include "ReadArmnn.hpp"
+#include "formats/armnn/ReadArmnn.hpp"
 
-#include "LayerKinds.hpp"
-#include "Operators.hpp"
+#include "formats/armnn/LayerKinds.hpp"
+#include "ops/Operators.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "Table.hpp"
+#include "formats/armnn/Table.hpp"
 
 // A table starts with its distance from its list of fields. That list has its own size, the table's size, and where
 // each field is in the table, in 16 bits each.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ModelBytes.hpp"
+#include "formats/import/ModelBytes.hpp"
 
 #include <flatbuffers/flatbuffers.h>
 

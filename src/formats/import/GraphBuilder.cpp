@@ -1,7 +1,7 @@
-#include "GraphBuilder.hpp"
+#include "formats/import/GraphBuilder.hpp"
 
-#include "Inference.hpp"
-#include "LimitChecks.hpp"
+#include "ops/Inference.hpp"
+#include "system/LimitChecks.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "Builder.hpp"
-#include "ModelBytes.hpp"
-#include "ModelSource.hpp"
+#include "formats/import/ModelBytes.hpp"
+#include "formats/import/ModelSource.hpp"
+#include "ops/Builder.hpp"
 
 namespace tenon {
 

@@ -1,6 +1,6 @@
-#include "ModelBytes.hpp"
+#include "formats/import/ModelBytes.hpp"
 
-#include "FileMapping.hpp"
+#include "system/FileMapping.hpp"
 
 #include <tenon/Files.hpp>
 

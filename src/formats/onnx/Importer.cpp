@@ -1,5 +1,5 @@
-#include "LimitChecks.hpp"
-#include "Operators.hpp"
+#include "formats/onnx/Operators.hpp"
+#include "system/LimitChecks.hpp"
 
 #include <tenon/Elements.hpp>
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "GraphBuilder.hpp"
-#include "Idioms.hpp"
-#include "Inference.hpp"
-#include "OnnxFile.hpp"
+#include "formats/import/GraphBuilder.hpp"
+#include "formats/onnx/OnnxFile.hpp"
+#include "ops/Idioms.hpp"
+#include "ops/Inference.hpp"
 
 #include <set>
 

@@ -1,8 +1,8 @@
-#include "OnnxFile.hpp"
+#include "formats/onnx/OnnxFile.hpp"
 
-#include "GraphBuilder.hpp"
-#include "Inference.hpp"
-#include "LimitChecks.hpp"
+#include "formats/import/GraphBuilder.hpp"
+#include "ops/Inference.hpp"
+#include "system/LimitChecks.hpp"
 
 #include <tenon/Elements.hpp>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Importer.hpp"
+#include "formats/onnx/Importer.hpp"
 
 #include <span>
 

@@ -1,4 +1,4 @@
-#include "Operators.hpp"
+#include "formats/onnx/Operators.hpp"
 
 #include <tenon/Elements.hpp>
 

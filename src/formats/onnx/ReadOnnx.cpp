@@ -1,7 +1,7 @@
-#include "ReadOnnx.hpp"
+#include "formats/onnx/ReadOnnx.hpp"
 
-#include "Operators.hpp"
-#include "Rewriter.hpp"
+#include "formats/onnx/Operators.hpp"
+#include "rewrite/Rewriter.hpp"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
-#include "Operators.hpp"
+#include "formats/onnx/Operators.hpp"
 
-#include "Lowerings.hpp"
+#include "ops/Lowerings.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
-#include "FlatBuffers.hpp"
-#include "Operators.hpp"
-#include "TenonFormat.hpp"
 #include "TenonSchema_generated.h"
+#include "formats/import/FlatBuffers.hpp"
+#include "formats/tenon/TenonFormat.hpp"
+#include "ops/Operators.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Graph.hpp"
-#include "ModelBytes.hpp"
+#include "formats/import/ModelBytes.hpp"
+#include "graph/Graph.hpp"
 
 #include <string>
 

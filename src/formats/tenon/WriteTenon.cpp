@@ -1,5 +1,5 @@
-#include "TenonFormat.hpp"
 #include "TenonSchema_generated.h"
+#include "formats/tenon/TenonFormat.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Idioms.hpp"
-#include "Importer.hpp"
+#include "formats/tflite/Importer.hpp"
+#include "ops/Idioms.hpp"
 
 #include <span>
 

@@ -1,4 +1,4 @@
-#include "Builtins.hpp"
+#include "formats/tflite/Builtins.hpp"
 
 #include <flatbuffers/flexbuffers.h>
 

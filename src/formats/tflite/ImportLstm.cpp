@@ -1,5 +1,5 @@
-#include "Builtins.hpp"
-#include "Operators.hpp"
+#include "formats/tflite/Builtins.hpp"
+#include "ops/Operators.hpp"
 
 // The inputs are the sequence, 17 kinds of weights, the two states, and 4 kinds of weights for normalization.
 namespace tenon::tflite {

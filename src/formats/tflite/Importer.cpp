@@ -1,4 +1,4 @@
-#include "Importer.hpp"
+#include "formats/tflite/Importer.hpp"
 
 #include <tenon/Elements.hpp>
 

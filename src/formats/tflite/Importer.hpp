@@ -1,8 +1,8 @@
 #pragma once
 
-#include "GraphBuilder.hpp"
-#include "Inference.hpp"
-#include "TfLiteFile.hpp"
+#include "formats/import/GraphBuilder.hpp"
+#include "formats/tflite/TfLiteFile.hpp"
+#include "ops/Inference.hpp"
 
 #include <unordered_map>
 

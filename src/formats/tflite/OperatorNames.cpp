@@ -1,4 +1,4 @@
-#include "OperatorNames.hpp"
+#include "formats/tflite/OperatorNames.hpp"
 
 #include <fmt/core.h>
 

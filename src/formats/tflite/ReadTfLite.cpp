@@ -1,7 +1,7 @@
-#include "ReadTfLite.hpp"
+#include "formats/tflite/ReadTfLite.hpp"
 
-#include "Builtins.hpp"
-#include "LimitChecks.hpp"
+#include "formats/tflite/Builtins.hpp"
+#include "system/LimitChecks.hpp"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ModelBytes.hpp"
-#include "ModelSource.hpp"
+#include "formats/import/ModelBytes.hpp"
+#include "formats/import/ModelSource.hpp"
 
 namespace tenon {
 

@@ -1,9 +1,9 @@
-#include "Sparsity.hpp"
+#include "formats/tflite/Sparsity.hpp"
 
-#include "Builder.hpp"
+#include "ops/Builder.hpp"
 
-#include "Inference.hpp"
-#include "LimitChecks.hpp"
+#include "ops/Inference.hpp"
+#include "system/LimitChecks.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -1,8 +1,8 @@
-#include "TfLiteFile.hpp"
+#include "formats/tflite/TfLiteFile.hpp"
 
-#include "OperatorNames.hpp"
-#include "ReadTfLite.hpp"
-#include "Sparsity.hpp"
+#include "formats/tflite/OperatorNames.hpp"
+#include "formats/tflite/ReadTfLite.hpp"
+#include "formats/tflite/Sparsity.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "FlatBuffers.hpp"
 #include "TfLiteSchema_generated.h"
+#include "formats/import/FlatBuffers.hpp"
 
 #include <memory>
 #include <string>

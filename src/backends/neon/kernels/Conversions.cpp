@@ -1,4 +1,4 @@
-#include "Narrow.hpp"
+#include "neon/kernels/Narrow.hpp"
 
 #include <limits>
 

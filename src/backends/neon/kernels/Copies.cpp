@@ -1,4 +1,4 @@
-#include "Simd.hpp"
+#include "neon/kernels/Simd.hpp"
 
 #include <hwy/cache_control.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Dot.hpp"
-#include "Narrow.hpp"
+#include "neon/kernels/Dot.hpp"
+#include "neon/kernels/Narrow.hpp"
 
 // Depthwise convolution. A tile is one vector of channels for several neighbouring outputs of a row, which share the
 // inputs that they have in common.

@@ -1,4 +1,4 @@
-#include "Dot.hpp"
+#include "neon/kernels/Dot.hpp"
 
 // One row of floats times int8 weights, on the dot product of integers. DigitRow describes the method.
 namespace tenon::neon::TENON_ISA {

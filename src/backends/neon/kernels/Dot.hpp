@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Narrow.hpp"
+#include "neon/kernels/Narrow.hpp"
 
 // The multiply-add of a convolution, for floats and for each instruction set's best integer product.
 //

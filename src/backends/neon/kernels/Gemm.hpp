@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Dot.hpp"
+#include "neon/kernels/Dot.hpp"
 
 // The matrix product of convolutions and dense layers, in tiles whose sums stay in registers.
 namespace tenon::neon::TENON_ISA {

@@ -1,5 +1,5 @@
-#include "IntegerMath.hpp"
-#include "Map.hpp"
+#include "neon/kernels/IntegerMath.hpp"
+#include "neon/kernels/Map.hpp"
 
 // The elementwise table on integers and Booleans.
 namespace tenon::neon::TENON_ISA {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "VectorMath.hpp"
+#include "neon/kernels/VectorMath.hpp"
 
 #include <limits>
 

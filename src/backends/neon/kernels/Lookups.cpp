@@ -1,4 +1,4 @@
-#include "Narrow.hpp"
+#include "neon/kernels/Narrow.hpp"
 
 // Functions of bytes, by table.
 namespace tenon::neon::TENON_ISA {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Narrow.hpp"
+#include "neon/kernels/Narrow.hpp"
 
 namespace tenon::neon::TENON_ISA {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Simd.hpp"
+#include "neon/kernels/Simd.hpp"
 
 // From 32-bit lanes down to bytes.
 namespace tenon::neon::TENON_ISA {

@@ -1,4 +1,4 @@
-#include "Dot.hpp"
+#include "neon/kernels/Dot.hpp"
 
 // Depthwise convolution of bytes on the dot product, which takes four vertical taps at once.
 namespace tenon::neon::TENON_ISA {

@@ -1,5 +1,5 @@
-#include "Depthwise.hpp"
-#include "Gemm.hpp"
+#include "neon/kernels/Depthwise.hpp"
+#include "neon/kernels/Gemm.hpp"
 
 namespace tenon::neon::TENON_ISA {
 namespace {

@@ -1,5 +1,5 @@
-#include "Map.hpp"
-#include "VectorMath.hpp"
+#include "neon/kernels/Map.hpp"
+#include "neon/kernels/VectorMath.hpp"
 
 #include <tenon/backend/Elementwise.hpp>
 

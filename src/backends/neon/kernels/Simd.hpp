@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../Kernels.hpp"
+#include "neon/Kernels.hpp"
 
 #include <hwy/highway.h>
 

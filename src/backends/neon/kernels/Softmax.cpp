@@ -1,4 +1,4 @@
-#include "VectorMath.hpp"
+#include "neon/kernels/VectorMath.hpp"
 
 // Softmax along contiguous lines of floats.
 namespace tenon::neon::TENON_ISA {

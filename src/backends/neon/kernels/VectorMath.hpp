@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Simd.hpp"
+#include "neon/kernels/Simd.hpp"
 
 #include <hwy/contrib/math/math-inl.h>
 

@@ -1,4 +1,4 @@
-#include "Narrow.hpp"
+#include "neon/kernels/Narrow.hpp"
 
 // The transforms of Winograd's F(2x2,3x3). Each is one-dimensional, and is applied down the columns and then along the
 // rows.

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "ops/Builder.hpp"
+
+// Operators that several formats have, and that are a few of our layers.
+namespace tenon {
+
+/// Unlike a descriptor, it takes no axes to mean none.
+Operand ReduceAxes(Builder& b, armnn::ReduceOperation operation, const Operand& x, const std::vector<int64_t>& axes,
+                   bool keepsDims, const TensorInfo& type = {});
+
+std::vector<Operand> SplitAxis(Builder& b, const Operand& x, size_t axis, const Dims& sizes);
+Operand Concatenate(Builder& b, const std::vector<Operand>& parts, int64_t axis, const TensorInfo& type = {});
+Operand Compare(Builder& b, armnn::ComparisonOperation operation, const Operand& x, const Operand& y);
+Operand Choose(Builder& b, const Operand& condition, const Operand& x, const Operand& y);
+
+/// From scalar constants.
+Operand Range(Builder& b, const Operand& start, const Operand& limit, const Operand& step);
+Operand Sign(Builder& b, const Operand& x);
+/// With the divisor's sign.
+Operand FloorMod(Builder& b, const Operand& x, const Operand& y);
+Operand CumulativeSum(Builder& b, Operand x, size_t axis, bool isExclusive, bool isReversed);
+Operand OneHot(Builder& b, const Operand& indices, size_t depth, int64_t axis, const Operand& on, const Operand& off);
+
+/// The value of a constant of one element, for a PadDescriptor of a tensor of this type.
+float PadValueOf(const Operand& value, const TensorInfo& type);
+
+/// The only element of a constant of integers.
+int64_t IntegerOf(const Operand& operand, const char* what);
+
+} // namespace tenon

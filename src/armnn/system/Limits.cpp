@@ -1,0 +1,169 @@
+#include "system/LimitChecks.hpp"
+
+#include <tenon/Array.hpp>
+#include <tenon/Report.hpp>
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <fstream>
+#include <memory>
+
+namespace tenon {
+namespace {
+
+size_t UsableMemory() {
+    size_t bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
+    for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+        if (size_t limit = 0; std::ifstream(path) >> limit) {
+            bytes = std::min(bytes, limit);
+        }
+    }
+    rlimit addresses{};
+    return getrlimit(RLIMIT_AS, &addresses) == 0 ? std::min<size_t>(bytes, addresses.rlim_cur) : bytes;
+}
+
+class Limit {
+public:
+    Limit(const char* field, const char* variable, size_t usual, size_t highest = SIZE_MAX)
+        : field_(field), variable_(variable), highest_(highest) {
+        const char* set = std::getenv(variable);
+        const std::string_view text = set == nullptr ? "" : set;
+        const auto [end, error] = std::from_chars(text.begin(), text.end(), usual);
+        if (!text.empty() && (error != std::errc() || end != text.end())) {
+            throw armnn::InvalidArgumentException(
+                fmt::format("{} is '{}', but must be a whole number, without a unit", variable, Printable(text)));
+        }
+        value = Checked(usual);
+    }
+
+    size_t Checked(size_t wanted) const {
+        if (wanted == 0 || wanted > highest_) {
+            throw armnn::InvalidArgumentException(
+                fmt::format("Limits::{} ({}) is {}, but must be from 1 to {}", field_, variable_, wanted, highest_));
+        }
+        return wanted;
+    }
+
+    std::string Describe(std::string_view unit) const {
+        return fmt::format("past the limit of {} {} (Limits::{}, {})", value.load(), unit, field_, variable_);
+    }
+
+    std::atomic<size_t> value;
+
+private:
+    const char* field_;
+    const char* variable_;
+    size_t highest_;
+};
+
+struct ProcessLimits {
+    Limit rank{"rank", "TENON_MAX_RANK", armnn::MaxNumOfTensorDimensions, armnn::MaxNumOfTensorDimensions};
+    Limit layers{"layers", "TENON_MAX_LAYERS", 2'000'000};
+    Limit tensorBytes{"tensorBytes", "TENON_MAX_TENSOR_BYTES", kMaxTensorBytes, kMaxTensorBytes};
+    Limit memoryBytes{"memoryBytes", "TENON_MAX_MEMORY_BYTES", UsableMemory() / 4 * 3};
+};
+
+ProcessLimits& TheLimits() {
+    static ProcessLimits limits;
+    return limits;
+}
+
+std::atomic<size_t> bytesInUse = 0;
+
+void CheckRoom(size_t bytes, size_t used, std::string_view what) {
+    const Limit& limit = TheLimits().memoryBytes;
+    const size_t most = limit.value;
+    if (bytes > most || used > most - bytes) {
+        throw MemoryLimitException(fmt::format("{} would take {} bytes beside the {} in use, which is {}", what, bytes,
+                                               used, limit.Describe("bytes of memory")));
+    }
+}
+
+/// Spares most misses of the TLB. Only whole huge pages within the block are asked for, so no more memory is used.
+void AdviseHugePages(void* memory, size_t bytes) {
+    constexpr size_t kHugePage = 2 << 20;
+    if (std::align(kHugePage, kHugePage, memory, bytes) != nullptr) {
+        madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+    }
+}
+
+} // namespace
+
+Limits GetLimits() {
+    const ProcessLimits& limits = TheLimits();
+    return {limits.rank.value, limits.layers.value, limits.tensorBytes.value, limits.memoryBytes.value};
+}
+
+void SetLimits(const Limits& limits) {
+    ProcessLimits& ours = TheLimits();
+    const Limits checked = {ours.rank.Checked(limits.rank), ours.layers.Checked(limits.layers),
+                            ours.tensorBytes.Checked(limits.tensorBytes), ours.memoryBytes.Checked(limits.memoryBytes)};
+    ours.rank.value = checked.rank;
+    ours.layers.value = checked.layers;
+    ours.tensorBytes.value = checked.tensorBytes;
+    ours.memoryBytes.value = checked.memoryBytes;
+}
+
+size_t MemoryInUse() { return bytesInUse; }
+
+void* AllocateCounted(size_t bytes) {
+    size_t used = bytesInUse;
+    do {
+        CheckRoom(bytes, used, "a buffer");
+    } while (!bytesInUse.compare_exchange_weak(used, used + bytes));
+    try {
+        void* memory = ::operator new(bytes, std::align_val_t{CacheAligned<std::byte>::kAlignment});
+        AdviseHugePages(memory, bytes);
+        return memory;
+    } catch (const std::bad_alloc&) {
+        bytesInUse -= bytes;
+        throw;
+    }
+}
+
+void FreeCounted(void* memory, size_t bytes) noexcept {
+    ::operator delete(memory, std::align_val_t{CacheAligned<std::byte>::kAlignment});
+    bytesInUse -= bytes;
+}
+
+void CheckRoomFor(size_t bytes, std::string_view what) { CheckRoom(bytes, bytesInUse, what); }
+
+const char* FaultOrRethrow(const armnn::Exception& error) {
+    if (const auto* shortage = dynamic_cast<const MemoryLimitException*>(&error)) {
+        throw MemoryLimitException(shortage->what());
+    }
+    return error.what();
+}
+
+void CheckTensorLimits(const Dims& dims, DataType type, std::string_view what) {
+    const auto check = [&](size_t amount, const Limit& limit, const char* unit) {
+        if (amount > limit.value) {
+            throw armnn::InvalidArgumentException(
+                fmt::format("{} is {}{}, which is {}", what, NameOf(type), ToString(dims), limit.Describe(unit)));
+        }
+    };
+
+    // The limits hold for an empty tensor's other dimensions too, since a layer may drop the one that is 0.
+    Dims factors = dims;
+    std::erase(factors, 0);
+    factors.push_back(GetDataTypeSize(type));
+    const size_t bytes = ElementCount(factors);
+    check(dims.size(), TheLimits().rank, "dimensions");
+    check(bytes, TheLimits().tensorBytes, "bytes for a tensor");
+    check(bytes, TheLimits().memoryBytes, "bytes of memory");
+}
+
+void CheckLayerLimit(size_t count, std::string_view what) {
+    if (count > TheLimits().layers.value) {
+        throw armnn::InvalidArgumentException(
+            fmt::format("{} {} are {}", count, what, TheLimits().layers.Describe("layers")));
+    }
+}
+
+} // namespace tenon

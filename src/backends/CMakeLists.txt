@@ -1,0 +1,10 @@
+tenon_add_part(backends BuiltInBackends.cpp)
+target_include_directories(tenon_backends PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+
+set(TENON_INCLUDE_ROOTS ${CMAKE_CURRENT_SOURCE_DIR})
+tenon_add_part(reference reference/*.cpp)
+add_subdirectory(neon)
+if(TENON_WITH_OPENCL)
+    add_subdirectory(cl)
+    target_compile_definitions(tenon_backends PRIVATE TENON_WITH_OPENCL)
+endif()

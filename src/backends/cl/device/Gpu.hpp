@@ -1,0 +1,41 @@
+#pragma once
+
+#include "cl/device/OpenCl.hpp"
+
+#include <memory>
+#include <string>
+
+namespace tenon::opencl {
+
+/// An OpenCL device with a context, and what kernels must know of it.
+struct Gpu {
+    /// The first GPU of any platform, or else the first other device, among those whose name has `name` in it, or
+    /// TENON_GPU_DEVICE if that is empty. Each has one context, which lasts as long as the process. Throws
+    /// BackendUnavailableException.
+    static std::shared_ptr<const Gpu> Choose(std::string name);
+
+    Gpu(cl::Context itsContext, cl::Device itsDevice);
+
+    bool Has(const std::string& extension) const;
+
+    cl::Context context;
+    cl::Device device;
+    cl::CommandQueue timedQueue; ///< for the profiler and the tuner
+    std::string name;
+    std::string driver; ///< the platform's version and the driver's
+    std::string extensions;
+    bool isGpu;
+    bool sharesHostMemory;
+    bool dividesExactly; ///< fp32 division and square root can be correctly rounded
+    bool hasDp4a = false;
+    size_t computeUnits;
+    size_t mostWorkItems; ///< in a group
+    size_t localBytes;
+    size_t mostBuffers; ///< as one kernel's arguments
+    size_t largestAllocation;
+};
+
+/// Throws BackendUnavailableException in any process but the one that called it first.
+void RefuseIfForked();
+
+} // namespace tenon::opencl

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "cl/device/Gpu.hpp"
+
+#include <tenon/backend/Workload.hpp>
+
+#include <string>
+#include <vector>
+
+namespace tenon::opencl {
+
+/// Where a tensor is. Sub-buffers would do, but NVIDIA's driver 580 crashes when it releases some that overlap.
+struct Place {
+    cl_mem buffer;
+    cl_ulong offset = 0; ///< in bytes
+};
+
+/// A command queue, and a word on the device in which its kernels report a failure. It serves one thread at a time.
+class Stream {
+public:
+    Stream(const Gpu& gpu, cl::CommandQueue queue);
+
+    /// For enqueueing something.
+    const cl::CommandQueue& Queue() {
+        RefuseIfForked();
+        isBusy_ = true;
+        return queue_;
+    }
+
+    const cl::Buffer& Status() const { return status_; }
+
+    /// Notes what the kernels that are about to be enqueued may report, and returns the code of the first. They
+    /// must last until Wait.
+    cl_uint Expect(const std::vector<LayerFailure>& failures);
+
+    /// Throws LayerFailure if a kernel has reported one.
+    void Wait();
+
+    /// Waits, whatever has failed.
+    void Abandon() noexcept;
+
+private:
+    cl::CommandQueue queue_;
+    cl::Buffer status_;
+    std::vector<const LayerFailure*> expected_;
+    bool isBusy_ = false;
+};
+
+} // namespace tenon::opencl

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "cl/codegen/KernelWriter.hpp"
+
+#include <tenon/backend/Movement.hpp>
+#include <tenon/backend/WorkloadFactory.hpp>
+
+// GpuAcc's code generators. Each adds the kernels of a group, whose anchor is of its kind, to a job.
+namespace tenon::opencl {
+
+/// What GpuAcc takes on a device. Its rows make no workloads, since a subgraph is built as one program.
+WorkloadFactory MakeFactory(const std::shared_ptr<const Gpu>& gpu);
+
+/// Whether elementwise layers can follow a layer within its kernel.
+bool IsAnchor(const Layer& layer);
+
+/// The most elementwise layers whose buffers are sure to fit in one kernel's arguments.
+size_t LongestExpression(const Gpu& gpu);
+
+Job WriteJob(const Target& target, const FusedGroup& group);
+
+void WriteElementwise(const Target& target, const FusedGroup& group, Job& job);
+void WriteConvolution(const Target& target, const FusedGroup& group, Job& job);
+void WriteDepthwise(const Target& target, const FusedGroup& group, Job& job);
+void WritePooling(const Target& target, const FusedGroup& group, Job& job);
+void WriteReduction(const Target& target, const FusedGroup& group, Job& job);
+void WriteArgMinMax(const Target& target, const FusedGroup& group, Job& job);
+void WriteMatMul(const Target& target, const FusedGroup& group, Job& job);
+void WriteGather(const Target& target, const FusedGroup& group, Job& job);
+void WriteScatter(const Target& target, const Layer& layer, Job& job);
+void WriteCopy(const Target& target, const Layer& layer, const StridedCopy& copy, Job& job);
+void WriteSoftmax(const Target& target, const FusedGroup& group, Job& job);
+void WriteMovement(const Target& target, const FusedGroup& group, Job& job);
+
+} // namespace tenon::opencl

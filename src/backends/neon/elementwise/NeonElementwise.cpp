@@ -1,0 +1,43 @@
+#include "neon/NeonWorkloads.hpp"
+#include "neon/elementwise/ProgramBuilder.hpp"
+#include "neon/threads/FirstFailure.hpp"
+
+namespace tenon::neon {
+namespace {
+
+/// The most cache that a core is likely to have to itself. What the system reports is often a whole socket's.
+constexpr size_t kCacheBytes = 32 << 20;
+
+size_t BytesOf(const std::vector<Operand>& operands) {
+    size_t bytes = 0;
+    for (const Operand& operand : operands) {
+        bytes += operand.info.GetNumBytes();
+    }
+    return bytes;
+}
+
+} // namespace
+
+Objection CheckElementwise(const Layer& layer) {
+    return AsElementwise(layer) ? std::nullopt : Objection("takes no scale for each channel here");
+}
+
+Workload MakeElementwise(const Engine& engine, const FusedGroup& group) {
+    // An ordinary store first reads the line that it overwrites, which is wasted if that won't stay in the cache.
+    const bool streams = BytesOf(group.inputs) + BytesOf(group.outputs) > kCacheBytes;
+    Program program = BuildProgram(*engine.kernels, group.expression, group.inputs, group.outputs, streams);
+
+    // Ranges are of the flat output, so that any shape fills all threads and whole vectors.
+    const size_t count = group.outputs[0].info.GetNumElements();
+    const Split split(count, engine.scheduler->Engage(program.Nanoseconds() * static_cast<double>(count)), kBlock);
+    const auto run = [engine, split, program = std::move(program)](const TensorPack& pack) {
+        FirstFailure failure;
+        engine.scheduler->Run(split.threads, split.tasks, [&](size_t task, size_t /*thread*/) {
+            failure.Note(program.Run(pack.inputs.data(), pack.outputs.data(), split.Begin(task), split.End(task)));
+        });
+        failure.ThrowIfAny();
+    };
+    return {WorkloadName("Neon", group), run};
+}
+
+} // namespace tenon::neon

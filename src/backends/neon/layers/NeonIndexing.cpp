@@ -1,0 +1,68 @@
+#include "neon/NeonWorkloads.hpp"
+#include "neon/elementwise/ProgramBuilder.hpp"
+
+#include <tenon/backend/Indexing.hpp>
+
+#include <algorithm>
+#include <cstring>
+
+// Gather, GatherNd and ScatterNd.
+namespace tenon::neon {
+
+Workload MakeGather(const Engine& engine, const Layer& layer) {
+    const Indexing shape(layer);
+    const size_t rowBytes = shape.inner * ElementType(layer.Input()).Size();
+    const size_t entries = shape.batches * shape.count;
+    const size_t rows = entries * shape.outer;
+    const Split split(rows, engine.scheduler->Engage(static_cast<double>(rows * (rowBytes + 30)) / 30));
+
+    // The indices are checked and resolved once, into scratch, unless that was done at load.
+
+    std::vector<uint32_t> known;
+    if (layer.inputs[1].constant && shape.AreInRange(layer.inputs[1].constant.get())) {
+        known.resize(entries);
+        shape.ResolveAll(layer.inputs[1].constant.get(), known.data());
+    }
+
+    const auto run = [=, lineBytes = ElementCount(shape.limits) * rowBytes](const TensorPack& pack) {
+        const uint32_t* picks = known.empty() ? static_cast<const uint32_t*>(pack.scratch) : known.data();
+        if (known.empty()) {
+            shape.ResolveAll(pack.inputs[1], static_cast<uint32_t*>(pack.scratch));
+        }
+        engine.scheduler->Run(split.threads, split.tasks, [&](size_t task, size_t /*thread*/) {
+            for (size_t row = split.Begin(task), count = 0; row < split.End(task); row += count) {
+                const size_t line = row / shape.count;
+                count = std::min(split.End(task), (line + 1) * shape.count) - row;
+                engine.kernels->copyRows({pack.Input<std::byte>(0) + line * lineBytes, static_cast<ptrdiff_t>(rowBytes),
+                                          picks + line / shape.outer * shape.count + row % shape.count,
+                                          pack.Output<std::byte>(0) + row * rowBytes, rowBytes, count, rowBytes});
+            }
+        });
+    };
+    return {WorkloadName("Neon", layer), run, known.empty() ? entries * sizeof(uint32_t) : 0};
+}
+
+Workload MakeScatter(const Engine& engine, const Layer& layer) {
+    const Indexing shape(layer);
+    std::optional<Program> join;
+    if (const std::optional<Layer> operation = ScatterOperation(layer)) {
+        join = BuildProgram(*engine.kernels, {&*operation, 1}, operation->inputs, operation->outputs);
+    }
+
+    const auto run = [shape, join, all = layer.Output().GetNumBytes(),
+                      rowBytes = shape.inner * ElementType(layer.Input()).Size()](const TensorPack& pack) {
+        std::memcpy(pack.outputs[0], pack.inputs[0], all);
+        for (size_t entry = 0; entry < shape.count; ++entry) {
+            void* target = pack.Output<std::byte>(0) + shape.Resolve(pack.inputs[1], entry) * rowBytes;
+            const void* operands[] = {target, pack.Input<std::byte>(2) + entry * rowBytes};
+            if (join) {
+                join->Run(operands, &target, 0, shape.inner);
+            } else {
+                std::memcpy(target, operands[1], rowBytes);
+            }
+        }
+    };
+    return {WorkloadName("Neon", layer), run};
+}
+
+} // namespace tenon::neon

@@ -1,0 +1,165 @@
+#include "neon/NeonWorkloads.hpp"
+#include "neon/elementwise/ProgramBuilder.hpp"
+
+#include <tenon/backend/Movement.hpp>
+
+#include <algorithm>
+#include <optional>
+
+namespace tenon::neon {
+namespace {
+
+void Fill(const ElementType& type, float value, std::byte* tensor, size_t begin, size_t end) {
+    type.StoreReal(tensor, begin, value);
+    RepeatPattern(tensor + begin * type.Size(), type.Size(), (end - begin) * type.Size());
+}
+
+/// A StridedCopy as planes of two dimensions. Either a plane's rows are contiguous on both sides, or it is transposed.
+class PlaneCopy {
+public:
+    /// With a `fill`, it writes all of the output.
+    PlaneCopy(const Engine& engine, StridedCopy copy, const TensorInfo& from, const TensorInfo& to,
+              std::optional<float> fill)
+        : engine_(engine),
+          output_(to),
+          elementBytes_(output_.Size()),
+          inputCount_(from.GetNumElements()),
+          outputCount_(to.GetNumElements()),
+          fill_(fill),
+          planes_(std::move(copy)) {
+        const size_t count = ElementCount(planes_.sizes);
+        if (!(ElementType(from) == output_)) {
+            conversion_ = BuildConversion(*engine.kernels, ElementType(from), output_);
+        }
+        columns_ = Take(LastAxis([&](size_t axis) { return planes_.sourceStrides[axis] == 1; }));
+        if (columns_.targetStride != 1) {
+            const size_t contiguous = LastAxis([&](size_t axis) { return planes_.targetStrides[axis] == 1; });
+            isTransposed_ = contiguous < planes_.sizes.size();
+            rows_ = isTransposed_ ? Take(contiguous) : std::exchange(columns_, {});
+        } else {
+            rows_ = Take(LastAxis([](size_t /*axis*/) { return true; }));
+        }
+        constexpr double kBytesPerNanosecond = 30;
+        split_ = Split(count / columns_.size,
+                       engine.scheduler->Engage(static_cast<double>(count * elementBytes_) / kBytesPerNanosecond),
+                       isTransposed_ ? kBlock : 1);
+        constexpr size_t kCachedBytes = 16 << 10;
+        rowsAtOnce_ = fill ? DivideUp(kCachedBytes, rows_.targetStride * elementBytes_) : rows_.size;
+    }
+
+    size_t ScratchBytes() const { return conversion_ ? inputCount_ * elementBytes_ : 0; }
+
+    void Run(const TensorPack& pack) const {
+        const void* source = pack.inputs[planes_.input];
+        if (conversion_) {
+            conversion_->Run(&source, &pack.scratch, 0, inputCount_);
+            source = pack.scratch;
+        }
+        engine_.scheduler->Run(split_.threads, split_.tasks, [&](size_t task, size_t /*thread*/) {
+            for (size_t row = split_.Begin(task), rows = 0; row < split_.End(task); row += rows) {
+                const size_t top = row % rows_.size;
+                rows = std::min({split_.End(task) - row, rows_.size - top, rowsAtOnce_});
+                if (fill_) {
+                    Fill(output_, *fill_, pack.Output<std::byte>(0), row == 0 ? 0 : TargetOf(row),
+                         row + rows == split_.count ? outputCount_ : TargetOf(row + rows));
+                }
+                const StridedCopy::Offsets plane = planes_.Locate(row / rows_.size);
+                CopyRows(static_cast<const std::byte*>(source) +
+                             (plane.source + top * rows_.sourceStride) * elementBytes_,
+                         pack.Output<std::byte>(0) + (plane.target + top * rows_.targetStride) * elementBytes_, rows);
+            }
+        });
+    }
+
+private:
+    struct Axis {
+        size_t size = 1;
+        size_t sourceStride = 1;
+        size_t targetStride = 1;
+    };
+
+    /// The count of axes if there is none.
+    template <typename Matches>
+    size_t LastAxis(Matches matches) const {
+        size_t axis = planes_.sizes.size();
+        while (axis-- > 0) {
+            if (matches(axis)) {
+                return axis;
+            }
+        }
+        return planes_.sizes.size();
+    }
+
+    /// Removes an axis from those that count planes.
+    Axis Take(size_t axis) {
+        if (axis == planes_.sizes.size()) {
+            return {};
+        }
+        const Axis taken{planes_.sizes[axis], planes_.sourceStrides[axis], planes_.targetStrides[axis]};
+        for (Dims* list : {&planes_.sizes, &planes_.sourceStrides, &planes_.targetStrides}) {
+            list->erase(list->begin() + static_cast<ptrdiff_t>(axis));
+        }
+        return taken;
+    }
+
+    size_t TargetOf(size_t row) const {
+        return planes_.Locate(row / rows_.size).target + row % rows_.size * rows_.targetStride;
+    }
+
+    void CopyRows(const std::byte* source, std::byte* target, size_t rows) const {
+        const auto sourceStride = static_cast<ptrdiff_t>(rows_.sourceStride * elementBytes_);
+        if (isTransposed_) {
+            engine_.kernels->transpose({source, sourceStride, target, columns_.targetStride * elementBytes_, rows,
+                                        columns_.size, elementBytes_});
+        } else {
+            engine_.kernels->copyRows({source, sourceStride, nullptr, target, rows_.targetStride * elementBytes_, rows,
+                                       columns_.size * elementBytes_});
+        }
+    }
+
+    Engine engine_;
+    ElementType output_;
+    size_t elementBytes_;
+    size_t inputCount_;
+    size_t outputCount_;
+    std::optional<float> fill_; // of a Pad, whose rows are in the output's order
+    StridedCopy planes_;
+    Axis rows_;
+    Axis columns_;
+    bool isTransposed_ = false;
+    Split split_{0, 1};
+    size_t rowsAtOnce_ = 0;             // few if they are filled first, so that the copy finds them in the cache
+    std::optional<Program> conversion_; // of the whole input, into scratch
+};
+
+} // namespace
+
+Workload MakeMovement(const Engine& engine, const Layer& layer) {
+    const Movement movement(layer);
+    Workload workload{.name = WorkloadName("Neon", layer), .isView = movement.isView};
+    if (movement.isView) {
+        return workload;
+    }
+
+    if (movement.fill && movement.copies.empty()) {
+        workload.run = [output = layer.Output(), fill = *movement.fill](const TensorPack& pack) {
+            Fill(ElementType(output), fill, pack.Output<std::byte>(0), 0, output.GetNumElements());
+        };
+        return workload;
+    }
+
+    std::vector<PlaneCopy> copies;
+    for (const StridedCopy& copy : movement.copies) {
+        workload.scratchBytes = std::max(
+            workload.scratchBytes,
+            copies.emplace_back(engine, copy, layer.Input(copy.input), layer.Output(), movement.fill).ScratchBytes());
+    }
+    workload.run = [copies = std::move(copies)](const TensorPack& pack) {
+        for (const PlaneCopy& copy : copies) {
+            copy.Run(pack);
+        }
+    };
+    return workload;
+}
+
+} // namespace tenon::neon

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "neon/elementwise/Program.hpp"
+
+#include <tenon/Elements.hpp>
+#include <tenon/TensorPack.hpp>
+#include <tenon/backend/Fusion.hpp>
+
+#include <optional>
+
+namespace tenon::neon {
+
+/// How a kernel stores sums as `type`, within `clamp`.
+OutputStage StageOf(const ElementType& type, const Clamp& clamp = {});
+
+/// The elementwise layers after an anchor. They run on each part of its result as soon as that is written.
+class Epilogue {
+public:
+    Epilogue(const Kernels& kernels, const FusedGroup& group);
+
+    /// What it needs at the start of the workload's scratch; a multiple of 64.
+    size_t ScratchBytes() const { return scratchBytes_; }
+
+    /// Where the anchor is to write.
+    std::byte* Target(const TensorPack& pack) const {
+        return static_cast<std::byte*>(scratchBytes_ > 0 ? pack.scratch : pack.outputs[target_]);
+    }
+
+    /// For elements of the anchor's result. Returns what Program::Run does.
+    const std::string* Run(const TensorPack& pack, size_t begin, size_t end) const;
+
+    /// For each element.
+    double Nanoseconds() const { return program_ ? program_->Nanoseconds() : 0; }
+
+    bool IsEmpty() const { return !program_; }
+
+private:
+    std::optional<Program> program_;
+    size_t anchorInputs_;
+    size_t firstOutput_ = 0; // of the pack's, the first that the program writes
+    size_t target_ = 0;
+    size_t scratchBytes_ = 0;
+};
+
+} // namespace tenon::neon

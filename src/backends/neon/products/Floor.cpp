@@ -1,0 +1,35 @@
+#include "neon/products/Floor.hpp"
+
+#include "neon/products/Panels.hpp"
+
+#include <chrono>
+#include <map>
+
+namespace tenon::neon {
+namespace {
+
+double ProductsPerSecond(const ProductKernels& kernels) {
+    static std::mutex mutex;
+    static std::map<const ProductKernels*, double> peaks;
+    const std::scoped_lock lock(mutex);
+    const auto [peak, isNew] = peaks.try_emplace(&kernels);
+    for (int attempt = 0; isNew && attempt < 20; ++attempt) {
+        const auto start = std::chrono::steady_clock::now();
+        const auto products = static_cast<double>(kernels.spin(200));
+        peak->second = std::max(
+            peak->second, products / std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    }
+    return peak->second;
+}
+
+} // namespace
+
+std::function<double()> FloorOf(const Engine& engine, const Layer& layer) {
+    const size_t terms = layer.type == LayerType::BatchMatMul
+                             ? DimsOf(layer.Input()).back()
+                             : layer.Input(1).GetNumElements() / Convolution(layer).outputChannels;
+    return [products = static_cast<double>(terms) * layer.Output().GetNumElements(),
+            &kernels = KernelsFor(*engine.kernels, layer)] { return products / ProductsPerSecond(kernels); };
+}
+
+} // namespace tenon::neon

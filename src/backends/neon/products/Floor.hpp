@@ -1,0 +1,14 @@
+#pragma once
+
+#include "neon/Engine.hpp"
+
+#include <tenon/backend/Layer.hpp>
+
+#include <functional>
+
+namespace tenon::neon {
+
+/// Workload::floor for a convolution or a matrix product: each product of its definition, at one core's peak.
+std::function<double()> FloorOf(const Engine& engine, const Layer& layer);
+
+} // namespace tenon::neon

@@ -1,0 +1,59 @@
+#include "neon/NeonWorkloads.hpp"
+#include "neon/products/Epilogue.hpp"
+#include "neon/products/Floor.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+// BatchMatMul. A task packs one panel of the right matrix in scratch, and multiplies a band of the left one by it.
+namespace tenon::neon {
+
+Workload MakeMatMul(const Engine& engine, const Layer& layer) {
+    const ProductKernels& kernels = engine.kernels->floats;
+    const Dims out = DimsOf(layer.Output());
+    const size_t height = out[1];
+    const size_t width = out[2];
+    const size_t depth = DimsOf(layer.Input())[2];
+    const size_t threads = engine.scheduler->Engage(
+        static_cast<double>(ElementCount({out[0], height + 2, depth, DivideUp(width, kernels.lanes)})) / 5);
+
+    const size_t panelWidth = kernels.panelVectors * kernels.lanes;
+    const size_t panels = DivideUp(width, panelWidth);
+    const Split bands(height, out[0] * panels < threads ? threads : 1, 6);
+    std::vector<size_t> rowOffsets(std::min(bands.step, height));
+    for (size_t row = 0; row < rowOffsets.size(); ++row) {
+        rowOffsets[row] = row * depth * sizeof(float);
+    }
+    const size_t threadBytes =
+        RoundUp((depth + 1) * std::min(panelWidth, RoundUp(width, kernels.lanes)) * sizeof(float), kWidestVector);
+
+    const auto run = [=, tasks = out[0] * panels * bands.tasks, stage = StageOf({})](const TensorPack& pack) {
+        engine.scheduler->Run(threads, tasks, [&](size_t task, size_t thread) {
+            const size_t matrix = task / bands.tasks / panels;
+            const size_t left = task / bands.tasks % panels * panelWidth;
+            const size_t top = matrix * height + bands.Begin(task % bands.tasks);
+            const size_t rows = matrix * height + bands.End(task % bands.tasks) - top;
+            const size_t columns = std::min(panelWidth, width - left);
+            const size_t rowBytes = RoundUp(columns, engine.kernels->floats.lanes) * sizeof(float);
+
+            // The biases are 0. So are the lanes past the last column, where stale denormals would be slow.
+            std::byte* panel = static_cast<std::byte*>(pack.scratch) + thread * threadBytes;
+            std::memset(panel, 0, rowBytes * (rowBytes == columns * sizeof(float) ? 1 : depth + 1));
+            engine.kernels->copyRows({pack.Input<std::byte>(1) + (matrix * depth * width + left) * sizeof(float),
+                                      static_cast<ptrdiff_t>(width * sizeof(float)), nullptr, panel + rowBytes,
+                                      rowBytes, depth, columns * sizeof(float)});
+
+            constexpr size_t kOneSegment = 0;
+            engine.kernels->floats.gemm({pack.Input<std::byte>(0) + top * depth * sizeof(float), rowOffsets.data(),
+                                         rows, nullptr, &kOneSegment, 1, depth, panel, columns,
+                                         pack.Output<std::byte>(0) + (top * width + left) * sizeof(float),
+                                         width * sizeof(float), stage});
+        });
+    };
+    return {.name = WorkloadName("Neon", layer),
+            .run = run,
+            .scratchBytes = threads * threadBytes,
+            .floor = FloorOf(engine, layer)};
+}
+
+} // namespace tenon::neon

@@ -1,9 +1,0 @@
-tenon_add_part(reference
-    RefBackend.cpp
-    RefConvolution.cpp
-    RefDetection.cpp
-    RefElementwise.cpp
-    RefIndexing.cpp
-    RefMovement.cpp
-    RefPooling.cpp
-    RefSoftmax.cpp)

@@ -1,0 +1,13 @@
+tenon_add_part(import import/*.cpp USES flatbuffers)
+tenon_add_part(armnn armnn/*.cpp USES flatbuffers)
+
+tenon_add_part(tflite tflite/*.cpp)
+tenon_add_schema(tenon_tflite tflite/TfLiteSchema.fbs)
+
+tenon_add_part(format tenon/*.cpp)
+tenon_add_schema(tenon_format tenon/TenonSchema.fbs)
+
+if(TENON_WITH_ONNX)
+    tenon_add_part(onnx onnx/*.cpp USES onnx_schema)
+    target_link_libraries(tenon PRIVATE tenon_onnx_schema)
+endif()

@@ -1,3 +1,0 @@
-tenon_add_part(files
-    EncodeNpy.cpp
-    Files.cpp)
