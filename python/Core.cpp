@@ -72,12 +72,12 @@ using OptionValue = std::variant<bool, int, float, std::string>;
 using OptionGroups = std::map<std::string, std::map<std::string, OptionValue>>;
 
 ModelOptions OptionsOf(std::vector<std::string> backends, unsigned int threads, const std::vector<nb::bytes>& paths,
-                       const OptionGroups& groups, bool fusion, bool fp16) {
+                       const OptionGroups& groups, bool fusion, int precision) {
     ModelOptions options;
     options.backends = std::move(backends);
     options.threads = threads;
     options.fusion = fusion;
-    options.reduceFp32ToFp16 = fp16;
+    options.precision = static_cast<Precision>(precision);
     std::ranges::transform(paths, std::back_inserter(options.backendPaths), Bytes);
     for (const auto& [backend, values] : groups) {
         armnn::BackendOptions& group = options.backendOptions.emplace_back(backend);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Array.hpp"
+#include "Precision.hpp"
 
 #include <optional>
 #include <string>
@@ -18,7 +19,7 @@ struct Tolerance {
 
 /// What docs/numerics.md allows between two built-in backends for one layer, given the same inputs. `operation` is
 /// its OperationName.
-TENON_API Tolerance ToleranceOf(const std::string& operation, DataType output);
+TENON_API Tolerance ToleranceOf(const std::string& operation, DataType output, Precision precision = Precision::Exact);
 
 /// Says how `actual` differs from `expected`, or nothing if they agree.
 TENON_API std::optional<std::string> Difference(const Array& actual, const Array& expected,

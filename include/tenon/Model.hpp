@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Array.hpp"
+#include "Precision.hpp"
 #include "Report.hpp"
 
 #include <armnn/BackendOptions.hpp>
@@ -28,13 +29,16 @@ struct ModelOptions {
     /// For inputs with free dimensions. Those of a TFLite model otherwise have the size that the file gives them.
     InputShapes shapes;
 
-    /// Lets a backend store or compute Float32 tensors as Float16. Of the built-in ones, only GpuAcc does.
+    /// The same as Precision::Half.
     bool reduceFp32ToFp16 = false;
 
     /// Folders with backend plugins. They are searched before TENON_BACKEND_PATH.
     std::vector<std::string> backendPaths;
 
     std::vector<armnn::BackendOptions> backendOptions;
+
+    /// How much accuracy the backends may trade for speed.
+    Precision precision = Precision::Exact;
 };
 
 /// Where an input or an output is.

@@ -17,7 +17,7 @@ class Options:
         paths: Sequence[bytes],
         groups: Mapping[str, Mapping[str, bool | int | float | str]],
         fusion: bool,
-        fp16: bool,
+        precision: int,
         /,
     ) -> None: ...
 

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -47,6 +47,9 @@ class Step(NamedTuple):
     milliseconds: float
 
 
+Precision: TypeAlias = Literal["exact", "fast", "half"]  # in the order of tenon::Precision
+
+
 @dataclass(frozen=True)
 class Settings:
     backend_paths: list[bytes]
@@ -54,13 +57,16 @@ class Settings:
     backends: Sequence[str] = DEFAULT_BACKENDS
     threads: int = 0
     fusion: bool = True
-    fp16: bool = False
+    precision: Precision = "exact"
     shapes: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
     def for_core(self) -> _core.Options:
         if self.threads < 0 or any(size < 0 for sizes in self.shapes.values() for size in sizes):
             raise ValueError("neither the count of threads nor a size can be negative")
-        return _core.Options(self.backends, self.threads, self.backend_paths, self.options, self.fusion, self.fp16)
+        if self.precision not in get_args(Precision):
+            raise ValueError(f"precision must be 'exact', 'fast' or 'half', and not {self.precision!r}")
+        precision = get_args(Precision).index(self.precision)
+        return _core.Options(self.backends, self.threads, self.backend_paths, self.options, self.fusion, precision)
 
 
 def folders_of(paths: PathName | Sequence[PathName]) -> list[bytes]:
@@ -248,19 +254,23 @@ def load(
     backend_paths: PathName | Sequence[PathName] = (),
     options: BackendOptions | None = None,
     fusion: bool = True,
+    precision: Precision = "exact",
     fp16: bool = False,
 ) -> Model:
     """Loads a .tflite, .onnx, .armnn or .tenon file.
 
     Each layer goes to the first of `backends` that takes it. `threads` is for CpuAcc, and 0 means all usable cores.
     `shapes` gives free dimensions their sizes before the first call does. `backend_paths` are folders with plugins,
-    `options` is as in {"GpuAcc": {"TuningLevel": 1}}, and `fp16` lets GpuAcc store floats in 16 bits.
+    `options` is as in {"GpuAcc": {"TuningLevel": 1}}. `precision` says how much accuracy may be traded for speed,
+    and `fp16=True` is the same as "half".
     """
     names = [name.strip() for name in backends.split(",")] if isinstance(backends, str) else list(backends)
     sizes = {name: list(shape) for name, shape in (shapes or {}).items()}
     return Model(
         Path(path).absolute(),
-        Settings(folders_of(backend_paths), copy_of(options), names, threads, fusion, fp16, sizes),
+        Settings(
+            folders_of(backend_paths), copy_of(options), names, threads, fusion, "half" if fp16 else precision, sizes
+        ),
     )
 
 

@@ -35,10 +35,11 @@ Tensors Record(const Model& model, const std::vector<Array>& inputs) {
 }
 
 /// Once a layer's inputs differ, within what earlier layers are allowed, its outputs can only be roughly the same.
-Tolerance ToleranceAfterDrift(DataType type) {
+Tolerance ToleranceAfterDrift(DataType type, Precision precision) {
     const IntegerRange range = RangeOf(type);
     if (IsFloatType(type)) {
-        return {.absolute = 1e-6, .ofLargest = type == DataType::Float16 ? 1e-2 : 1e-3};
+        return {.absolute = 1e-6,
+                .ofLargest = type == DataType::Float16 || precision != Precision::Exact ? 1e-2 : 1e-3};
     }
     return {.steps = IsQuantizedType(type) ? (range.highest - range.lowest) / 64 : 0, .outliers = 0.01};
 }
@@ -50,7 +51,8 @@ struct Finding {
     bool isFused = false;
 };
 
-Finding FindFirstDisagreement(const Model& model, const std::vector<Array>& inputs, const Tensors& expected) {
+Finding FindFirstDisagreement(const Model& model, const std::vector<Array>& inputs, const Tensors& expected,
+                              Precision precision) {
     const Tensors actual = Record(model, inputs);
     Finding finding;
     std::set<TensorId> drifted; // or hidden, and perhaps rounded otherwise
@@ -61,7 +63,8 @@ Finding FindFirstDisagreement(const Model& model, const std::vector<Array>& inpu
         };
         for (const TensorReport& output : layer.outputs) {
             const DataType type = output.info.GetDataType();
-            const Tolerance tolerance = reads(drifted) ? ToleranceAfterDrift(type) : ToleranceOf(layer.operation, type);
+            const Tolerance tolerance =
+                reads(drifted) ? ToleranceAfterDrift(type, precision) : ToleranceOf(layer.operation, type, precision);
             if (!actual.contains(output.id) || !expected.contains(output.id)) {
                 hidden.insert(output.id);
                 if (reads(drifted) || IsFloatType(type) || tolerance.steps > 0) {
@@ -95,12 +98,13 @@ int Compare(const Request& request) {
     unfused.fusion = false;
     ModelOptions trusted = unfused;
     trusted.backends = request.against;
+    trusted.precision = Precision::Exact;
     const std::vector<Array> inputs = ReadInputs(model.Inputs(), request.inputs, Missing::IsRandom);
     const Tensors expected = Record(LoadModel(request, trusted), inputs);
 
     const std::string lists =
         fmt::format("{} and {}", fmt::join(request.options.backends, ","), fmt::join(request.against, ","));
-    const Finding finding = FindFirstDisagreement(model, inputs, expected);
+    const Finding finding = FindFirstDisagreement(model, inputs, expected, request.options.precision);
     if (!finding.disagreement) {
         fmt::print("{} agree on all {} tensors that both write, and {} of those have the same bytes\n", lists,
                    finding.compared, finding.identical);
@@ -109,7 +113,7 @@ int Compare(const Request& request) {
 
     // A fused workload hides which of its layers went wrong.
     const Finding closer = finding.isFused && request.options.fusion
-                               ? FindFirstDisagreement(LoadModel(request, unfused), inputs, expected)
+                               ? FindFirstDisagreement(LoadModel(request, unfused), inputs, expected, unfused.precision)
                                : finding;
     fmt::print("the first to disagree is {}{}\n", closer.disagreement.value_or(*finding.disagreement),
                closer.disagreement ? "" : "; without fusion all agree");

@@ -65,6 +65,7 @@ public:
         CLI::App& conform = Add("conform", "Test a backend against CpuRef on everything that it claims", Conform);
         conform.add_option("BACKEND", request_.backend, "Its id")->required();
         AddBackendOptions(conform);
+        AddPrecision(conform);
         conform.add_option("--seed", request_.seed, "Another seed gives other cases [1]");
         conform
             .add_option("--cases", request_.cases,
@@ -104,7 +105,7 @@ private:
                 "Each layer goes to the first of these that takes it [CpuAcc,CpuRef]");
         AddBackendOptions(app);
         app.add_flag_callback("--no-fusion", [this] { request_.options.fusion = false; }, "Run each layer on its own");
-        app.add_flag("--fp16", request_.options.reduceFp32ToFp16, "Let GpuAcc store Float32 tensors as Float16");
+        AddPrecision(app);
         return app;
     }
 
@@ -143,6 +144,19 @@ private:
         }
     }
     void AddJson(CLI::App& app) { app.add_flag("--json", request_.json, "Print JSON"); }
+
+    void AddPrecision(CLI::App& app) {
+        static const std::map<std::string, Precision> kNames = {
+            {"exact", Precision::Exact}, {"fast", Precision::Fast}, {"half", Precision::Half}};
+        CLI::Option* precision =
+            app.add_option_function<std::string>(
+                   "--precision", [this](const std::string& name) { request_.options.precision = kNames.at(name); },
+                   "How much accuracy may be traded for speed [exact]")
+                ->check(CLI::IsMember(kNames));
+        app.add_flag_callback(
+               "--fp16", [this] { request_.options.precision = Precision::Half; }, "The same as --precision half")
+            ->excludes(precision);
+    }
 
     void AddBackendOptions(CLI::App& app) {
         app.add_option("--option", "A backend's option, as in GpuAcc.TuningLevel=1")

@@ -199,6 +199,7 @@ ConformResult Conform(const std::string& backend, const ConformOptions& options)
             throw armnn::InvalidArgumentException(registry.DescribeUnknown(id));
         }
         BackendSettings settings(id, BackendOptionsOf(options.model));
+        settings.precision = PrecisionOf(options.model);
         try {
             return entry->Make(settings);
         } catch (const armnn::BackendUnavailableException& error) {

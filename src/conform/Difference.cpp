@@ -70,7 +70,7 @@ std::vector<size_t> WrongIntegers(const Array& actual, const Array& expected, co
 
 } // namespace
 
-Tolerance ToleranceOf(const std::string& operation, DataType output) {
+Tolerance ToleranceOf(const std::string& operation, DataType output, Precision precision) {
     const bool isTranscendental = IsAmong(kTranscendental, operation);
     if (!IsFloatType(output)) {
         return {.steps = operation == "Softmax" || (isTranscendental && output == DataType::QSymmS16) ? 1 : 0};
@@ -80,9 +80,16 @@ Tolerance ToleranceOf(const std::string& operation, DataType output) {
     const bool isHalf = output == DataType::Float16;
     const double relative = isHalf ? 2e-3 : 1e-5;
     const double tiny = isHalf ? 0x1p-14 : 0x1p-126;
-    return {.absolute = isTranscendental ? std::max(tiny, 1e-6) : tiny,
-            .relative = relative,
-            .ofLargest = IsAmong(kSums, operation) ? 2 * relative : 0};
+    const bool isSum = IsAmong(kSums, operation);
+    if (precision == Precision::Exact) {
+        return {.absolute = isTranscendental ? std::max(tiny, 1e-6) : tiny,
+                .relative = relative,
+                .ofLargest = isSum ? 2 * relative : 0};
+    }
+    const bool mayBeHalf = isHalf || precision == Precision::Half;
+    return {.absolute = mayBeHalf ? 0x1p-14 : (isTranscendental ? 1e-5 : tiny),
+            .relative = mayBeHalf ? 2e-3 : 1e-4,
+            .ofLargest = isSum ? 1e-2 : 0};
 }
 
 std::optional<std::string> Difference(const Array& actual, const Array& expected, const Tolerance& tolerance) {

@@ -61,7 +61,7 @@ std::optional<std::string> FindLayerFault(const Judge& judge, const Case& alone,
     }
 
     const Layer& layer = alone.layers[0];
-    Tolerance tolerance = ToleranceOf(OperationName(layer), layer.Output().GetDataType());
+    Tolerance tolerance = ToleranceOf(OperationName(layer), layer.Output().GetDataType(), judge.backend.precision);
     std::optional<std::string> difference = Difference(got.outputs[0], wanted.outputs[0], tolerance);
     if (!difference || judge.isExact || !layer.Output().IsQuantized()) {
         return difference;
@@ -79,7 +79,11 @@ Verdict TryTogether(const Judge& judge, const Case& testCase, const Tensors& kno
     Verdict verdict{.fault = got.reason, .culprit = testCase};
     for (size_t port = 0; port < testCase.outputs.size(); ++port) {
         const Array& expected = verdict.expected.emplace_back(known.at(testCase.outputs[port].id));
-        Tolerance tolerance = ToleranceOf("Mean", expected.Info().GetDataType());
+        Tolerance tolerance = ToleranceOf("Mean", expected.Info().GetDataType(), judge.backend.precision);
+        if (judge.backend.precision != Precision::Exact) {
+            // A layer may be allowed more alone than in company, or less, and later layers can magnify that.
+            tolerance.outliers = kRoundedOtherwise;
+        }
         if (!judge.isExact) {
             tolerance.steps = 1;
             tolerance.outliers = kRoundedOtherwise;

@@ -114,6 +114,20 @@ TEST_CASE("Fp16 and fast math cost some accuracy, and only when asked for") {
     CheckSame(SmallConvolution(Float32).Run(halves), SmallConvolution(Float32).Run(On("CpuRef")), {.ofLargest = 2e-3});
 }
 
+TEST_CASE("Half precision leaves a norm of an outlier and a product of bytes as they are") {
+    Net net;
+    Array row = Random({{1, 12, 12, 1}, Float32}, 1);
+    row.As<float>()[5] = 3000;
+    InstanceNormalizationDescriptor norm;
+    norm.m_DataLayout = DataLayout::NHWC;
+    net.Output(Net::Then(net->AddInstanceNormalizationLayer(norm), {net.Input(row)}));
+    const auto bytes = [&](uint32_t seed) { return net.Input(Random({{1, 40, 40}, QAsymmS8, 0.1F, 3}, seed)); };
+    net.Output(Net::Then(net->AddBatchMatMulLayer({}), {bytes(2), bytes(3)}, {{1, 40, 40}, QAsymmS8, 8, 0}));
+    tenon::ModelOptions halves = OnGpu();
+    halves.precision = tenon::Precision::Half;
+    CheckSame(net.Run(halves), net.Run(On("CpuRef")), {.ofLargest = 1e-5});
+}
+
 TEST_CASE("The profiler gets each kernel's time") {
     const Net net = SmallConvolution(Float32);
     const Model model = net.Load(OnGpu());

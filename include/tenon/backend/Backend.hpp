@@ -46,7 +46,10 @@ public:
     /// The names that no getter has been asked for.
     const std::set<std::string>& Unread() const { return unread_; }
 
-    /// Whether the user allows Float32 layers to be computed in fp16.
+    /// The most that the user allows this backend. Layer::precision and Operand::mayBeHalf say where that is safe.
+    Precision precision = Precision::Exact;
+
+    /// Whether `precision` is Half.
     bool reduceFp32ToFp16 = false;
 
 private:

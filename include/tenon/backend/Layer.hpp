@@ -2,6 +2,7 @@
 
 #include <armnn/Descriptors.hpp>
 #include <tenon/Dims.hpp>
+#include <tenon/Precision.hpp>
 #include <tenon/Report.hpp>
 
 #include <memory>
@@ -18,6 +19,9 @@ struct Operand {
     /// Its elements, if they are known at load time: in host memory, aligned to their type. Keep a copy of this pointer
     /// to keep them.
     std::shared_ptr<const void> constant = nullptr;
+
+    /// Whether a Float32 tensor may be stored as Float16 while it stays within a subgraph.
+    bool mayBeHalf = false;
 };
 
 /// A node of the graph.
@@ -33,6 +37,10 @@ struct Layer {
     std::string name = {};
     size_t index = 0;                  ///< the operator's place in its file, or the layer's in its INetwork
     std::string preferredBackend = {}; ///< from BackendSelectionHint
+
+    /// What its arithmetic may give up, as far as BackendSettings::precision allows that too. With Half, a product may
+    /// round both of its factors to Float16. Sums stay fp32.
+    Precision precision = Precision::Exact;
 
     /// The descriptor. Throws std::bad_cast if it is of another type.
     template <typename Descriptor>

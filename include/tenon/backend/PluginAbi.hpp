@@ -21,7 +21,7 @@ namespace tenon {
 
 /// A plugin loads if its major version is the library's and its minor version is no higher. A change to the layout of
 /// any type in the SDK raises the major version.
-constexpr uint32_t kSdkMajor = 1;
+constexpr uint32_t kSdkMajor = 2;
 constexpr uint32_t kSdkMinor = 0;
 
 #if defined(_LIBCPP_VERSION)

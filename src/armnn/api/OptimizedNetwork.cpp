@@ -41,7 +41,7 @@ tenon::CompileOptions Translate(const INetwork& network, const std::vector<Backe
     translated.shapeRules = tenon::ShapeRulesOf(network);
     translated.shapeRules.mayInfer |= options.GetShapeInferenceMethod() == ShapeInferenceMethod::InferAndValidate;
     translated.shapeRules.allowExpandedDims |= options.GetAllowExpandedDims();
-    translated.reduceFp32ToFp16 = options.GetReduceFp32ToFp16();
+    translated.precision = options.GetReduceFp32ToFp16() ? tenon::Precision::Half : tenon::Precision::Exact;
     translated.skipUnknownBackends = true;
     translated.whereToSeeWhy = "Optimize's messages say why";
     return translated;

@@ -38,7 +38,7 @@ std::vector<NamedBackend> MakeBackends(const Registry& registry, const CompileOp
             continue;
         }
         BackendSettings settings(id, options.backendOptions);
-        settings.reduceFp32ToFp16 = options.reduceFp32ToFp16;
+        settings.precision = options.precision;
         try {
             backends.push_back(entry->Make(settings));
             WarnOfUnread(Label(backends.back()), settings, warnings);
@@ -112,6 +112,10 @@ std::vector<armnn::BackendOptions> BackendOptionsOf(const ModelOptions& options)
                                               {"Global", {{"FusionEnabled", options.fusion}}}};
     all.insert(all.end(), options.backendOptions.begin(), options.backendOptions.end());
     return all;
+}
+
+Precision PrecisionOf(const ModelOptions& options) {
+    return options.reduceFp32ToFp16 ? Precision::Half : options.precision;
 }
 
 std::shared_ptr<const Executable> Compile(Graph graph, const Registry& registry, const CompileOptions& options,

@@ -16,7 +16,7 @@ struct CompileOptions {
     std::vector<std::string> preferences;
     std::vector<armnn::BackendOptions> backendOptions;
     ShapeRules shapeRules;
-    bool reduceFp32ToFp16 = false;
+    Precision precision = Precision::Exact;
     std::shared_ptr<armnn::ICustomAllocator> hostAllocator;
 
     /// Arm NN programs list backends that a machine may lack, so Optimize skips unknown ones.
@@ -28,6 +28,9 @@ struct CompileOptions {
 
 /// A Model's options in the form that Arm NN's API gives them.
 std::vector<armnn::BackendOptions> BackendOptionsOf(const ModelOptions& options);
+
+/// What `precision` and `reduceFp32ToFp16` allow together.
+Precision PrecisionOf(const ModelOptions& options);
 
 /// The whole way from a graph to a network that can run. Warnings are logged, and added to `warnings`.
 std::shared_ptr<const Executable> Compile(Graph graph, const Registry& registry, const CompileOptions& options,

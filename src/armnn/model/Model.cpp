@@ -19,7 +19,7 @@ public:
     Replanner(ModelSource source, const ModelOptions& options, bool allowExpandedDims)
         : source_(std::move(source)), registry_(options.backendPaths) {
         options_.preferences = options.backends;
-        options_.reduceFp32ToFp16 = options.reduceFp32ToFp16;
+        options_.precision = PrecisionOf(options);
         options_.backendOptions = BackendOptionsOf(options);
         options_.shapeRules.allowExpandedDims = allowExpandedDims;
         options_.whereToSeeWhy = source_.origin.empty() ? "Model::Report() says why"

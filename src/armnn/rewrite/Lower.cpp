@@ -181,6 +181,7 @@ void CleanUp(Graph& graph, const std::vector<NamedBackend>& backends, const Work
     simplify();
     Lower(graph, backends, reference);
     simplify();
+    MarkPrecision(graph, std::ranges::max_element(backends, {}, &NamedBackend::precision)->precision);
 }
 
 } // namespace tenon

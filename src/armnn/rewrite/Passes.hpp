@@ -36,6 +36,10 @@ bool TryToFoldInParts(Layer& layer, const WorkloadFactory& reference);
 /// Replaces a layer by others that compute it, where the first backend that can run it can only run those.
 void Lower(Graph& graph, const std::vector<NamedBackend>& backends, const WorkloadFactory& reference);
 
+/// Sets each layer's `precision` and each tensor's `mayBeHalf`, in a lowered graph. What a norm, a reduction, a mask,
+/// an index or an exact sum carries is never narrowed. The marks hold whatever the sizes are.
+void MarkPrecision(Graph& graph, Precision allowed);
+
 /// All of the above but Resolve.
 void CleanUp(Graph& graph, const std::vector<NamedBackend>& backends, const WorkloadFactory& reference);
 

@@ -14,6 +14,7 @@ struct NamedBackend {
     std::string id;
     std::string plugin; ///< its file, if it came from one
     Backend backend;
+    Precision precision = Precision::Exact; ///< the most that the user allows it
 };
 
 /// How messages name a backend.

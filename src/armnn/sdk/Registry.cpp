@@ -79,6 +79,11 @@ NamedBackend BackendEntry::Make(BackendSettings& settings) const {
     bool isWrongOption = false;
     const auto failure = FailureOf([&] {
         try {
+            if (settings.GetBool("FastMathEnabled", false)) {
+                settings.precision = std::max(settings.precision, Precision::Fast);
+            }
+            settings.reduceFp32ToFp16 = settings.precision == Precision::Half;
+            made.precision = settings.precision;
             made.backend = maker(settings);
         } catch (const armnn::InvalidArgumentException&) {
             isWrongOption = true;

@@ -1,5 +1,6 @@
 #include "cl/ClBackend.hpp"
 
+#include "cl/HalfStorage.hpp"
 #include "cl/device/ClMemory.hpp"
 #include "cl/device/ContextState.hpp"
 #include "cl/device/Launcher.hpp"
@@ -20,47 +21,22 @@ bool IsView(const Layer& layer) {
     return std::ranges::count(kMovementLayers, layer.type) > 0 && Movement(layer).isView;
 }
 
-/// The subgraph with Float16 for each Float32 tensor that only it uses.
-SubgraphView WithHalves(SubgraphView subgraph) {
-    std::set<TensorId> inner;
-    for (const Layer& layer : subgraph.layers) {
-        for (const Operand& output : layer.outputs) {
-            if (output.info.GetDataType() == DataType::Float32) {
-                inner.insert(output.id);
-            }
-        }
-    }
-    for (const Operand& output : subgraph.outputs) {
-        inner.erase(output.id);
-    }
-    for (Layer& layer : subgraph.layers) {
-        for (std::vector<Operand>* operands : {&layer.inputs, &layer.outputs}) {
-            for (Operand& operand : *operands) {
-                if (inner.contains(operand.id)) {
-                    operand.info.SetDataType(DataType::Float16);
-                }
-            }
-        }
-    }
-    return subgraph;
-}
-
 class SubgraphCompiler {
 public:
     SubgraphCompiler(Target target, ProgramCache cache, Tuner tuner)
         : target_(std::move(target)), cache_(std::move(cache)), tuner_(std::move(tuner)) {}
 
     Compilation operator()(const SubgraphView& subgraph) {
-        return WithErrorNames([&] { return Compile(target_.storesHalves ? WithHalves(subgraph) : subgraph); });
+        return WithErrorNames([&] { return Compile(subgraph); });
     }
 
 private:
     Compilation Compile(const SubgraphView& subgraph) {
-        std::vector<Job> jobs;
-        const auto write = [&](const FusedGroup& group) {
-            return Workload{jobs.emplace_back(WriteJob(target_, group)).name};
+        std::vector<FusedGroup> groups;
+        const auto keep = [&](const FusedGroup& group) {
+            return Workload{WorkloadName("Cl", groups.emplace_back(group))};
         };
-        Compilation compilation = Fuse(subgraph, {IsAnchor, write, LongestExpression(*target_.gpu)});
+        Compilation compilation = Fuse(subgraph, {IsAnchor, keep, LongestExpression(*target_.gpu)});
 
         std::set<size_t> fused;
         for (const Step& step : compilation.steps) {
@@ -76,8 +52,15 @@ private:
                 views.push_back(
                     {{.name = WorkloadName("Cl", layer), .isView = true}, layer.inputs, layer.outputs, {index}});
             } else {
-                compilation.steps.push_back({write(Alone(layer)), {}, {}, {index}});
+                compilation.steps.push_back({keep(Alone(layer)), {}, {}, {index}});
             }
+        }
+        StoreAsHalves(subgraph, groups, views);
+
+        std::vector<Job> jobs;
+        jobs.reserve(groups.size());
+        for (const FusedGroup& group : groups) {
+            jobs.push_back(WriteJob(target_, group));
         }
 
         // There is a job for each step so far, in the same order.
@@ -114,7 +97,6 @@ private:
 Backend MakeBackend(BackendSettings& settings) {
     const std::string device = settings.GetString("Device", "");
     const int64_t context = settings.GetInteger("Context", 0);
-    const bool isFastMath = settings.GetBool("FastMathEnabled", false);
     const bool savesCache = settings.GetBool("SaveCachedNetwork", false);
     ProgramCache cache(settings.GetString("CachedNetworkFilePath", ""), savesCache);
     Tuner tuner(settings.GetInteger("TuningLevel", 0), settings.GetString("TuningFile", ""));
@@ -125,8 +107,7 @@ Backend MakeBackend(BackendSettings& settings) {
     backend.description = fmt::format("{} ({})", gpu->name, gpu->driver);
     backend.factory = MakeFactory(gpu);
     backend.device = MakeDevice(gpu);
-    backend.compile =
-        SubgraphCompiler({gpu, isFastMath, settings.reduceFp32ToFp16}, std::move(cache), std::move(tuner));
+    backend.compile = SubgraphCompiler({gpu, settings.precision}, std::move(cache), std::move(tuner));
     return backend;
 }
 

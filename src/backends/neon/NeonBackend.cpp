@@ -58,7 +58,7 @@ Backend MakeBackend(BackendSettings& settings) {
         Engine::Choose(settings.GetInteger("NumberOfThreads", 0), settings.GetString("MaxInstructionSet", ""));
 
     // Arm NN's options that allow more than CpuAcc makes use of.
-    for (const char* permission : {"FastMathEnabled", "SveEnabled", "SmeEnabled"}) {
+    for (const char* permission : {"SveEnabled", "SmeEnabled"}) {
         settings.GetBool(permission, false);
     }
 

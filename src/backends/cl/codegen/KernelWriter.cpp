@@ -45,7 +45,7 @@ Array TableOf(const Elementwise& operation) {
 class KernelWriter::FinishText {
 public:
     FinishText(KernelWriter& writer, const FusedGroup& group, size_t width)
-        : writer_(writer), group_(group), width_(width), lane_(writer.target_.isFastMath) {}
+        : writer_(writer), group_(group), width_(width) {}
 
     std::string Write(Anchor anchor) {
         const std::string anchorType =
@@ -107,7 +107,7 @@ private:
             return;
         }
         result =
-            lane_.Compute(operation, inputs,
+            lane_.Compute(operation, writer_.target_.Allows(layer, Precision::Fast), inputs,
                           CanDivideByZero(operation) ? writer_.Failure(layer, "an integer is divided by zero") : "");
     }
 

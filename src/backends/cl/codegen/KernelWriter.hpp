@@ -16,8 +16,9 @@ namespace tenon::opencl {
 /// What code is generated for.
 struct Target {
     std::shared_ptr<const Gpu> gpu;
-    bool isFastMath = false;
-    bool storesHalves = false; ///< Float32 weights, and tensors that stay on the device, are stored as Float16
+    Precision precision = Precision::Exact; ///< the most that the user allows
+
+    bool Allows(const Layer& layer, Precision wanted) const { return precision >= wanted && layer.precision >= wanted; }
 };
 
 /// Makes a kernel from one of the files in kernels/, by defining the macros that it uses.

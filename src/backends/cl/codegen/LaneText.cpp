@@ -71,8 +71,8 @@ public:
     std::string Sqrt(Text x) { return Native("sqrt", x); }
     std::string Exp(Text x) { return Native("exp", x); }
     std::string Log(Text x) { return Native("log", x); }
-    std::string Sin(Text x) { return Native("sin", x); }
-    std::string Cos(Text x) { return Native("cos", x); }
+    std::string Sin(Text x) { return Let("sin({})", x); }
+    std::string Cos(Text x) { return Let("cos({})", x); }
     std::string Ceil(Text x) { return Let("ceil({})", x); }
     std::string Floor(Text x) { return Let("floor({})", x); }
     std::string Round(Text x) { return Let("rint({})", x); }
@@ -121,10 +121,10 @@ std::string LaneText::Let(const std::string& type, const std::string& value) {
     return name;
 }
 
-std::string LaneText::Compute(const Elementwise& operation, const std::vector<std::string>& inputs,
+std::string LaneText::Compute(const Elementwise& operation, bool isFast, const std::vector<std::string>& inputs,
                               const std::string& onFailure) {
-    TextMath math(*this, operation,
-                  isFast_ && IsFloatType(operation.output.type) && operation.domain == Domain::Float32, onFailure);
+    TextMath math(*this, operation, isFast && IsFloatType(operation.output.type) && operation.domain == Domain::Float32,
+                  onFailure);
     std::vector<std::string> values(inputs.size());
     std::ranges::transform(operation.inputs, inputs, values.begin(),
                            [&](const ElementType& type, Text input) { return math.Load(type, input); });

@@ -10,14 +10,12 @@ namespace tenon::opencl {
 /// Statements for one lane of an expression. Each value is a stored one in its RegisterType.
 class LaneText {
 public:
-    /// With `isFast`, layers of floats may use the device's approximate functions.
-    explicit LaneText(bool isFast) : isFast_(isFast) {}
-
     /// Adds `const type name = value;` and returns the name.
     std::string Let(const std::string& type, const std::string& value);
 
     /// Adds an operation as its row of the elementwise table has it. `onFailure` is the statement for a zero divisor.
-    std::string Compute(const Elementwise& operation, const std::vector<std::string>& inputs,
+    /// With `isFast`, an operation on floats may use the device's approximate functions.
+    std::string Compute(const Elementwise& operation, bool isFast, const std::vector<std::string>& inputs,
                         const std::string& onFailure);
 
     /// The stored value for a real number or, if the type is quantized, for steps from its offset.
@@ -28,8 +26,6 @@ public:
 private:
     std::string StoreReal(const ElementType& type, const std::string& value, const char* real);
     std::string StoreInteger(const ElementType& type, const std::string& value, ConvertPolicy policy);
-
-    bool isFast_;
 };
 
 /// Whether the device's result could differ from CpuRef's in its last bit.

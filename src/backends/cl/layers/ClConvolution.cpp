@@ -21,8 +21,9 @@ struct Product {
           filter(layer),
           input(layer.Input()),
           groupColumns(RoundUp(shape.GroupOutputs(), columnMultiple)),
-          floatType(target.storesHalves || layer.Input(1).GetDataType() == DataType::Float16 ? DataType::Float16
-                                                                                             : DataType::Float32) {}
+          floatType(target.Allows(layer, Precision::Half) || layer.Input(1).GetDataType() == DataType::Float16
+                        ? DataType::Float16
+                        : DataType::Float32) {}
 
     size_t Columns() const { return shape.groups * groupColumns; }
     size_t ColumnOf(size_t channel) const {

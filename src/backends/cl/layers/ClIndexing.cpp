@@ -48,12 +48,12 @@ void WriteScatter(const Target& target, const Layer& layer, Job& job) {
 
     const Indexing shape(layer);
     const DataType type = layer.Output().GetDataType();
-    LaneText lane(false);
+    LaneText lane;
     std::string value = lane.Let(RegisterType(type), "update");
     if (const std::optional<Layer> join = ScatterOperation(layer)) {
         const std::string old =
             lane.Let(RegisterType(type), LoadText(type, 1, fmt::format("AT({}, out0)", StoredType(type)), "place"));
-        value = lane.Compute(AsElementwise(*join).value(), {old, value}, "");
+        value = lane.Compute(AsElementwise(*join).value(), false, {old, value}, "");
     }
 
     KernelWriter writer(target, job);

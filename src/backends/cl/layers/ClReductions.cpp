@@ -153,7 +153,7 @@ void WriteSoftmax(const Target& target, const FusedGroup& group, Job& job) {
     writer.Define("SIGN", Literal(beta < 0 ? -1.0F : 1.0F));
     writer.Define("STEEPNESS", Literal(Multiplier(std::abs(double{beta}) * input.scale)));
     writer.Define("OUTPUT_STEPS", Literal(1 / ElementType(layer.Output()).scale));
-    writer.Define("EXP", target.isFastMath && !input.IsQuantized() ? "native_exp" : "exp");
+    writer.Define("EXP", target.Allows(layer, Precision::Fast) && !input.IsQuantized() ? "native_exp" : "exp");
     writer.Read("input", layer.inputs[0], 1);
     writer.WriteFinish(group, 1);
     std::move(writer).Add(kSoftmaxCl, fmt::format("Softmax {} along {}", ToString(layer.Input()), AxisOf(layer)),

@@ -1,0 +1,356 @@
+#include "rewrite/Passes.hpp"
+
+#include <tenon/backend/Elementwise.hpp>
+#include <tenon/backend/Movement.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+// Decides where a backend may trade accuracy for speed. It knows no patterns, so a norm is safe however it is spelled.
+// A walk forwards finds what kind of numbers each float tensor holds, and a walk backwards what its readers need of it.
+// Neither looks at a size. An operation that is not listed here is taken to be delicate.
+namespace tenon {
+namespace {
+
+/// What a float tensor holds.
+enum class Holds {
+    Activations, ///< numbers of ordinary size
+    Mixture,     ///< activations joined with the kinds below, as in the last steps of a norm: terms may yet cancel
+    AnyRange,    ///< sums, squares, reciprocals and the like, which may leave Float16's range
+    Integers,    ///< indices, masks and the terms of exact sums
+};
+
+/// What the readers of a float tensor need of it. The strictest one counts.
+enum class Needs {
+    Factors,  ///< only products read it, which may round their factors anyway
+    Little,   ///< rounding errors pass on without growing
+    Float32,  ///< it feeds a reduction, or a function that magnifies errors
+    EveryBit, ///< it decides an integer, a comparison or an angle
+};
+
+/// How a layer treats the floats that it reads.
+enum class Role {
+    Product,    ///< convolutions and matrix products
+    Moves,      ///< its results are among its inputs
+    Gentle,     ///< errors and magnitudes stay about as they are
+    Squashes,   ///< the same, and its results are small whatever its inputs
+    Squares,    ///< powers: errors stay small in proportion, but magnitudes grow
+    Divides,    ///< gentle to its first input, and delicate to its second
+    Normalizes, ///< delicate, with small results
+    Delicate,   ///< reductions, roots, exponentials, and all that is unknown
+    Rounds,     ///< a step function
+    Periodic,
+};
+
+struct TensorFacts {
+    Holds holds = Holds::Activations;
+    Needs needs = Needs::Factors;
+    bool isFromQuantized = false; ///< all that it is computed from was quantized
+    bool isToQuantized = false;   ///< a quantized tensor is computed from it
+    bool isOutput = false;
+};
+
+/// The magnitudes of constants that leave an activation well within Float16's range, which is 2^-14 to 2^16.
+constexpr float kSmallestOrdinary = 0x1p-10F;
+constexpr float kLargestOrdinary = 0x1p8F;
+
+bool IsNarrowFloat(const Operand& operand) {
+    const DataType type = operand.info.GetDataType();
+    return type == DataType::Float32 || type == DataType::Float16;
+}
+
+Role RoleOf(const Elementwise& operation, const Layer& layer) {
+    using enum ElementwiseOp;
+    switch (operation.op) {
+    case Multiplication:
+        return layer.inputs[0].id == layer.inputs[1].id ? Role::Squares : Role::Gentle;
+    case Addition:
+    case Subtraction:
+    case Maximum:
+    case Minimum:
+    case Prelu:
+    case Select:
+    case Convert:
+    case Abs:
+    case Neg:
+    case ReLu:
+    case BoundedReLu:
+    case Linear:
+    case SoftReLu:
+    case LeakyReLu:
+    case Elu:
+    case HardSwish:
+    case Gelu:
+    case GeluTanh:
+        return Role::Gentle;
+    case Sigmoid:
+    case TanH:
+    case Erf:
+        return Role::Squashes;
+    case Square:
+    case SquaredDifference:
+        return Role::Squares;
+    case Division:
+        return layer.inputs[1].constant ? Role::Gentle : Role::Divides;
+    case Log:
+        return Role::Normalizes;
+    case Floor:
+    case Ceil:
+    case Round:
+    case FloorDiv:
+        return Role::Rounds;
+    case Sin:
+    case Cos:
+        return Role::Periodic;
+    default:
+        return Role::Delicate;
+    }
+}
+
+Role RoleOf(const Layer& layer) {
+    if (!std::ranges::all_of(layer.outputs, IsNarrowFloat)) {
+        return Role::Rounds;
+    }
+    if (const std::optional<Elementwise> operation = AsElementwise(layer)) {
+        return RoleOf(*operation, layer);
+    }
+    switch (layer.type) {
+    case LayerType::Convolution2d:
+    case LayerType::DepthwiseConvolution2d:
+    case LayerType::FullyConnected:
+    case LayerType::BatchMatMul:
+        return Role::Product;
+    case LayerType::Gather:
+    case LayerType::GatherNd:
+        return Role::Moves;
+    case LayerType::Pooling2d:
+    case LayerType::Dequantize:
+        return Role::Gentle;
+    case LayerType::Softmax:
+        return Role::Normalizes;
+    default:
+        return std::ranges::count(kMovementLayers, layer.type) > 0 ? Role::Moves : Role::Delicate;
+    }
+}
+
+bool IsOrdinary(float largest) { return largest == 0 || (largest >= kSmallestOrdinary && largest <= kLargestOrdinary); }
+
+/// Whether a test holds for each element of a float constant.
+template <typename Test>
+bool AllElements(const Operand& constant, Test test) {
+    const ElementType type(constant.info);
+    const size_t count = constant.info.GetNumElements();
+    for (size_t index = 0; index < count; ++index) {
+        if (!test(type.LoadReal<float>(constant.constant.get(), index))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool HasOrdinaryMagnitude(const Operand& constant) {
+    float largest = 0;
+    const bool isBounded = AllElements(constant, [&](float value) {
+        largest = std::max(largest, std::abs(value));
+        return largest <= kLargestOrdinary;
+    });
+    return isBounded && IsOrdinary(largest);
+}
+
+/// Of the numbers that a layer brings with it, in constant inputs and in its descriptor.
+bool HasOrdinaryConstants(const Layer& layer) {
+    if (const std::optional<Elementwise> operation = AsElementwise(layer)) {
+        if (operation->op == ElementwiseOp::Linear &&
+            !(IsOrdinary(std::abs(operation->alpha)) && IsOrdinary(std::abs(operation->beta)))) {
+            return false;
+        }
+    }
+    if (layer.type == LayerType::Pad && !IsOrdinary(std::abs(layer.Parameters<armnn::PadDescriptor>().m_PadValue))) {
+        return false;
+    }
+
+    // A product's bias is added in fp32, so it may be as small as it likes.
+    const size_t count = RoleOf(layer) == Role::Product ? 2 : layer.inputs.size();
+    return std::all_of(
+        layer.inputs.begin(), layer.inputs.begin() + static_cast<ptrdiff_t>(count),
+        [](const Operand& input) { return !input.constant || !IsNarrowFloat(input) || HasOrdinaryMagnitude(input); });
+}
+
+bool HasIntegerConstants(const Layer& layer) {
+    return std::ranges::all_of(layer.inputs, [](const Operand& input) {
+        if (!input.constant || !IsNarrowFloat(input)) {
+            return !input.info.IsQuantized() || !input.constant;
+        }
+        return AllElements(input, [](float value) { return value == std::trunc(value); });
+    });
+}
+
+class PrecisionMarker {
+public:
+    PrecisionMarker(Graph& graph, Precision allowed) : graph_(graph), allowed_(allowed), facts_(graph.tensorCount) {}
+
+    void Run() {
+        std::ranges::for_each(graph_.layers, [&](const Layer& layer) { FindWhatOutputsHold(layer); });
+        std::for_each(graph_.layers.rbegin(), graph_.layers.rend(),
+                      [&](const Layer& layer) { FindWhatInputsNeed(layer); });
+
+        std::vector<bool> mayBeHalf(graph_.tensorCount);
+        for (Layer& layer : graph_.layers) {
+            for (Operand& input : layer.inputs) {
+                input.mayBeHalf = mayBeHalf[input.id];
+            }
+            if (layer.type == LayerType::Input || layer.type == LayerType::Output) {
+                continue;
+            }
+            for (Operand& output : layer.outputs) {
+                output.mayBeHalf = mayBeHalf[output.id] = MayBeHalf(output);
+            }
+            layer.precision = std::min(allowed_, PrecisionOf(layer));
+        }
+    }
+
+private:
+    /// How many of a layer's float inputs that are not constant hold this.
+    size_t CountInputs(const Layer& layer, Holds holds) const {
+        return static_cast<size_t>(std::ranges::count_if(layer.inputs, [&](const Operand& input) {
+            return !input.constant && IsNarrowFloat(input) && facts_[input.id].holds == holds;
+        }));
+    }
+
+    Holds WhatOutputsHold(const Layer& layer) const {
+        const Role role = RoleOf(layer);
+        if (role == Role::Rounds || (layer.type == LayerType::Cast && !IsNarrowFloat(layer.inputs[0]))) {
+            return Holds::Integers;
+        }
+        if (role == Role::Squashes || role == Role::Normalizes || role == Role::Periodic ||
+            (layer.type == LayerType::Dequantize && layer.Input().IsQuantized())) {
+            return Holds::Activations;
+        }
+
+        const bool readsActivations = CountInputs(layer, Holds::Activations) + CountInputs(layer, Holds::Mixture) > 0;
+        const bool readsAnyRange = CountInputs(layer, Holds::AnyRange) > 0;
+        const bool readsIntegers = CountInputs(layer, Holds::Integers) > 0;
+        if (!readsActivations && !readsAnyRange && HasIntegerConstants(layer)) {
+            return Holds::Integers;
+        }
+        if (role == Role::Delicate || role == Role::Squares || !HasOrdinaryConstants(layer) ||
+            (role == Role::Divides && layer.inputs[0].constant)) {
+            return Holds::AnyRange;
+        }
+        if (role == Role::Product) {
+            return Holds::Activations;
+        }
+        if (readsAnyRange || readsIntegers) {
+            return readsActivations && role != Role::Moves ? Holds::Mixture : Holds::AnyRange;
+        }
+        return role == Role::Divides || CountInputs(layer, Holds::Mixture) > 0 ? Holds::Mixture : Holds::Activations;
+    }
+
+    void FindWhatOutputsHold(const Layer& layer) {
+        if (layer.type == LayerType::Input || layer.type == LayerType::Output) {
+            return;
+        }
+        const Holds holds = WhatOutputsHold(layer);
+        const bool isFromQuantized = std::ranges::all_of(layer.inputs, [&](const Operand& input) {
+            return input.constant || input.info.IsQuantized() || facts_[input.id].isFromQuantized;
+        });
+        for (const Operand& output : layer.outputs) {
+            facts_[output.id] = {.holds = holds, .isFromQuantized = isFromQuantized};
+        }
+    }
+
+    /// `passed` is what the layer's own readers need.
+    static Needs NeedsOf(Role role, size_t slot, Needs passed) {
+        switch (role) {
+        case Role::Product:
+            return Needs::Factors;
+        case Role::Moves:
+            return passed;
+        case Role::Gentle:
+        case Role::Squashes:
+        case Role::Squares:
+            return std::max(passed, Needs::Little);
+        case Role::Divides:
+            return std::max(passed, slot == 0 ? Needs::Little : Needs::Float32);
+        case Role::Normalizes:
+        case Role::Delicate:
+            return std::max(passed, Needs::Float32);
+        default:
+            return Needs::EveryBit;
+        }
+    }
+
+    void FindWhatInputsNeed(const Layer& layer) {
+        if (layer.type == LayerType::Output) {
+            facts_[layer.inputs[0].id].isOutput = true;
+            return;
+        }
+        Needs passed = Needs::Factors;
+        bool isToQuantized = false;
+        for (const Operand& output : layer.outputs) {
+            const TensorFacts& facts = facts_[output.id];
+            passed = std::max({passed, facts.needs, facts.isOutput ? Needs::Little : Needs::Factors});
+            isToQuantized = isToQuantized || facts.isToQuantized || output.info.IsQuantized();
+        }
+        const Role role = RoleOf(layer);
+        for (size_t slot = 0; slot < layer.inputs.size(); ++slot) {
+            TensorFacts& facts = facts_[layer.inputs[slot].id];
+            facts.needs = std::max(facts.needs, NeedsOf(role, slot, passed));
+            if (role == Role::Product && facts.holds == Holds::AnyRange && passed >= Needs::Float32) {
+                facts.needs = std::max(facts.needs, Needs::Float32); // a sum of squares, spelled as a product
+            }
+            facts.isToQuantized = facts.isToQuantized || isToQuantized;
+        }
+    }
+
+    /// Such floats are the inside of a quantized layer that was lowered, whose bytes must not change.
+    bool IsBetweenQuantized(const Operand& tensor) const {
+        return facts_[tensor.id].isFromQuantized && facts_[tensor.id].isToQuantized;
+    }
+
+    bool MayBeHalf(const Operand& tensor) const {
+        const TensorFacts& facts = facts_[tensor.id];
+        if (allowed_ != Precision::Half || tensor.info.GetDataType() != DataType::Float32 || facts.isOutput ||
+            IsBetweenQuantized(tensor)) {
+            return false;
+        }
+        return (facts.holds == Holds::Activations && facts.needs <= Needs::Little) ||
+               (facts.holds == Holds::Mixture && facts.needs == Needs::Factors);
+    }
+
+    Precision PrecisionOf(const Layer& layer) const {
+        const Role role = RoleOf(layer);
+        const Operand& output = layer.outputs.at(0);
+        const TensorFacts& facts = facts_[output.id];
+        if (role == Role::Periodic || facts.holds == Holds::Integers || IsBetweenQuantized(output)) {
+            return Precision::Exact;
+        }
+        if (role != Role::Product) {
+            if (facts.needs == Needs::EveryBit) {
+                return Precision::Exact;
+            }
+            return output.mayBeHalf ? Precision::Half : Precision::Fast;
+        }
+        if (CountInputs(layer, Holds::Integers) > 0) {
+            return Precision::Exact;
+        }
+
+        // A product's results hold any range if its weights do.
+        const bool factorsFit = CountInputs(layer, Holds::AnyRange) == 0 && facts.holds == Holds::Activations;
+        return factorsFit ? Precision::Half : Precision::Fast;
+    }
+
+    Graph& graph_;
+    Precision allowed_;
+    std::vector<TensorFacts> facts_; // by tensor
+};
+
+} // namespace
+
+void MarkPrecision(Graph& graph, Precision allowed) {
+    if (allowed != Precision::Exact) {
+        PrecisionMarker(graph, allowed).Run();
+    }
+}
+
+} // namespace tenon
