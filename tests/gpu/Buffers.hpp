@@ -10,9 +10,19 @@
 
 #include <CL/opencl.hpp>
 
+#include <set>
+
 namespace test {
 
 namespace gpu = tenon::gpu;
+
+inline std::set<std::string> BackendsOf(const Model& model) {
+    std::set<std::string> backends;
+    for (const tenon::LayerReport& layer : model.Report().layers) {
+        backends.insert(layer.backend);
+    }
+    return backends;
+}
 
 /// A caller's own buffer, of exactly an array's size.
 class OnDevice {
@@ -36,11 +46,12 @@ private:
     cl::Buffer buffer_;
 };
 
+/// It names the default device, so that even one of the CPU kind is used beside CpuAcc.
 inline tenon::ModelOptions OnGpu(std::initializer_list<BackendOptions::BackendOption> options = {},
                                  std::vector<std::string> backends = {"GpuAcc"}) {
     tenon::ModelOptions all;
     all.backends = std::move(backends);
-    all.backendOptions = {{"GpuAcc", options}};
+    all.backendOptions = {{"GpuAcc", {{"Device", gpu::Context::Default().DeviceName()}}}, {"GpuAcc", options}};
     return all;
 }
 

@@ -39,6 +39,43 @@ TEST_CASE("On a device that shares the host's memory, nothing is copied") {
            Calls{{"clCreateBuffer", 4}, {"clEnqueueMapBuffer", 2}, {"clEnqueueNDRangeKernel", 2}, {"clFinish", 1}}));
 }
 
+TEST_CASE("A device of the CPU kind is used only if it is named or the list has no CpuAcc") {
+    const Variable unnamed("TENON_GPU_DEVICE", "");
+    const tenon::ModelOptions named = OnGpu({}, {"GpuAcc", "CpuAcc"});
+    const auto backendFor = [](std::vector<std::string> list) {
+        tenon::ModelOptions options;
+        options.backends = std::move(list);
+        return TwoResults().Load(options).Report().layers.at(0).backend;
+    };
+    const CapturedLog log;
+    FakeDriver driver;
+    driver.limits[CL_DEVICE_TYPE] = CL_DEVICE_TYPE_CPU;
+    CHECK(backendFor({"GpuAcc", "CpuAcc"}) == "CpuAcc");
+    CHECK_FALSE(driver.calls.contains("clBuildProgram"));
+    CheckHas(log.Text(), {"GpuAcc is unavailable", "is the processor", "TENON_GPU_DEVICE"});
+    CHECK(backendFor({"GpuAcc", "CpuRef"}) == "GpuAcc");
+    CHECK(BackendsOf(TwoResults().Load(named)) == std::set<std::string>{"GpuAcc"});
+    {
+        const Variable variable("TENON_GPU_DEVICE", gpu::Context::Default().DeviceName());
+        CHECK(backendFor({"GpuAcc", "CpuAcc"}) == "GpuAcc");
+    }
+    driver.limits[CL_DEVICE_TYPE] = CL_DEVICE_TYPE_GPU;
+    CHECK(backendFor({"GpuAcc", "CpuAcc"}) == "GpuAcc");
+}
+
+TEST_CASE("A device that lacks what the kernels rely on is unavailable, with the reason") {
+    const tenon::ModelOptions options = OnGpu();
+    const auto status = [&] { return tenon::ListBackends(options).at(2); };
+    FakeDriver driver;
+    driver.texts = {{CL_DEVICE_PROFILE, "EMBEDDED_PROFILE"}, {CL_DEVICE_EXTENSIONS, "cles_khr_int64"}};
+    CHECK(status().available);
+    driver.texts[CL_DEVICE_EXTENSIONS] = "";
+    driver.limits[CL_DEVICE_SINGLE_FP_CONFIG] = CL_FP_ROUND_TO_ZERO;
+    CHECK_FALSE(status().available);
+    CheckHas(status().description, {"lacks 64-bit integers, rounding to nearest, infinities and NaN"});
+    CheckHas(MessageOf<BackendUnavailableException>(FakeDriver::NewContext), {"lacks 64-bit integers"});
+}
+
 TEST_CASE("A small device's limits are kept") {
     FakeDriver driver;
     driver.limits = {{CL_DEVICE_MAX_WORK_GROUP_SIZE, 16},

@@ -62,8 +62,18 @@ test::FakeDriver::~FakeDriver() { active = nullptr; }
 #pragma GCC visibility push(default)
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t size, void* value, size_t* sizeOut) {
-    const cl_int status = Forward<clGetDeviceInfo>(__func__, device, what, size, value, sizeOut);
     test::FakeDriver* driver = active;
+    if (driver != nullptr && driver->texts.contains(what)) {
+        const std::string& text = driver->texts[what];
+        if (value != nullptr) {
+            std::memcpy(value, text.c_str(), std::min(size, text.size() + 1));
+        }
+        if (sizeOut != nullptr) {
+            *sizeOut = text.size() + 1;
+        }
+        return CL_SUCCESS;
+    }
+    const cl_int status = Forward<clGetDeviceInfo>(__func__, device, what, size, value, sizeOut);
     if (driver != nullptr && value != nullptr && driver->limits.contains(what)) {
         std::memcpy(value, &driver->limits[what], size);
     }

@@ -21,6 +21,7 @@ public:
     std::map<std::string, int> calls;
     std::map<std::string, cl_int> errors;
     std::map<cl_device_info, cl_ulong> limits;
+    std::map<cl_device_info, std::string> texts;
 
     /// If it is set, the call of any function that can fail comes after so many others, and fails. It counts down.
     std::optional<int> callsBeforeFailure;

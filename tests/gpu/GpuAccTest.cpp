@@ -19,7 +19,9 @@ TEST_CASE("Graphs split over GpuAcc and CpuAcc give CpuRef's bytes") {
         CAPTURE(seed);
         const DataType type = std::array{QAsymmS8, QAsymmU8, Float32}[seed % 3];
         const Net net = RandomGraph({seed, type, {1, 3, 4, 4 + seed}, type != Float32, {"GpuAcc", "GpuAcc", "CpuAcc"}});
-        CheckSame(net.Run(OnGpu({}, {"GpuAcc", "CpuAcc"})), net.Run(On("CpuRef")));
+        const Model model = net.Load(OnGpu({}, {"GpuAcc", "CpuAcc"}));
+        CHECK((BackendsOf(model) == std::set<std::string>{"CpuAcc", "GpuAcc"}));
+        CheckSame(model.Run(net.inputs), net.Run(On("CpuRef")));
     }
 }
 

@@ -141,9 +141,11 @@ def test_a_pickle_has_the_model_even_if_its_file_is_gone(tmp_path):
 
 
 @pytest.mark.parametrize("backends", ["CpuAcc", "GpuAcc,CpuAcc"])
-def test_a_forked_process_runs_it_on_threads_of_its_own(backends):
+def test_a_forked_process_runs_it_on_threads_of_its_own(backends, monkeypatch):
+    monkeypatch.setenv("TENON_GPU_DEVICE", "PoCL")
     models, x = [load("large", backends, threads=3)], np.ones(1 << 21, "float32")
     models[0](x)
+    assert {layer.backend for layer in models[0].placement} == {backends.split(",")[0]}
 
     def child():
         assert models.pop()(x)[0].min() == 2

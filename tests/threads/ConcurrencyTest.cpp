@@ -32,7 +32,7 @@ void OnEachThread(const std::function<void(size_t)>& work) {
 std::vector<std::vector<std::string>> BackendLists() {
     std::vector<std::vector<std::string>> lists = {{"CpuRef"}, {"CpuAcc", "CpuRef"}};
     if (std::ranges::count(tenon::ListBackends(), "GpuAcc", &tenon::BackendStatus::id) > 0) {
-        lists.push_back({"GpuAcc", "CpuAcc"});
+        lists.push_back({"GpuAcc", "CpuRef"}); // beside CpuAcc, a device of the CPU kind would not be used
     }
     return lists;
 }

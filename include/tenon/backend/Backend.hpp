@@ -46,6 +46,9 @@ public:
     /// The names that no getter has been asked for.
     const std::set<std::string>& Unread() const { return unread_; }
 
+    /// The ids in the user's list, this backend's among them. Empty while backends are only listed or tested.
+    std::vector<std::string> preferences;
+
     /// The most that the user allows this backend. Layer::precision and Operand::mayBeHalf say where that is safe.
     Precision precision = Precision::Exact;
 

@@ -38,6 +38,7 @@ std::vector<NamedBackend> MakeBackends(const Registry& registry, const CompileOp
             continue;
         }
         BackendSettings settings(id, options.backendOptions);
+        settings.preferences = options.preferences;
         settings.precision = options.precision;
         try {
             backends.push_back(entry->Make(settings));

@@ -101,7 +101,11 @@ Backend MakeBackend(BackendSettings& settings) {
     ProgramCache cache(settings.GetString("CachedNetworkFilePath", ""), savesCache);
     Tuner tuner(settings.GetInteger("TuningLevel", 0), settings.GetString("TuningFile", ""));
     settings.GetBool("KernelProfilingEnabled", false); // the profiler always gets the device's times
-    const std::shared_ptr<const Gpu> gpu = context == 0 ? Gpu::Choose(device) : ContextState::Find(context)->gpu;
+
+    // CpuAcc starts at once, and is several times as fast as an OpenCL driver on the same cores.
+    const bool avoidsProcessor = std::ranges::count(settings.preferences, "CpuAcc") > 0;
+    const std::shared_ptr<const Gpu> gpu =
+        context == 0 ? Gpu::Choose(device, avoidsProcessor) : ContextState::Find(context)->gpu;
 
     Backend backend;
     backend.description = fmt::format("{} ({})", gpu->name, gpu->driver);

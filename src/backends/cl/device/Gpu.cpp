@@ -11,16 +11,18 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <optional>
 
 namespace tenon::opencl {
 namespace {
 
-/// Those that can build OpenCL 1.2 programs, GPUs first.
+bool IsOfType(const cl::Device& device, cl_device_type type) { return (device.getInfo<CL_DEVICE_TYPE>() & type) != 0; }
+
+/// Those that can build OpenCL 1.2 programs: GPUs first, and processors last.
 std::vector<cl::Device> UsableDevices() {
     std::vector<cl::Platform> platforms;
     cl::Platform::get(&platforms);
-    std::vector<cl::Device> gpus;
-    std::vector<cl::Device> others;
+    std::multimap<int, cl::Device> byRank;
     for (const cl::Platform& platform : platforms) {
         std::vector<cl::Device> devices;
         try {
@@ -32,26 +34,75 @@ std::vector<cl::Device> UsableDevices() {
             if (device.getInfo<CL_DEVICE_AVAILABLE>() == CL_TRUE &&
                 device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_TRUE &&
                 device.getInfo<CL_DEVICE_VERSION>() >= "OpenCL 1.2") {
-                ((device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) != 0 ? gpus : others).push_back(device);
+                const int rankUnlessGpu = IsOfType(device, CL_DEVICE_TYPE_CPU) ? 2 : 1;
+                byRank.emplace(IsOfType(device, CL_DEVICE_TYPE_GPU) ? 0 : rankUnlessGpu, device);
             }
         }
     }
-    gpus.insert(gpus.end(), others.begin(), others.end());
-    return gpus;
+    std::vector<cl::Device> devices;
+    devices.reserve(byRank.size());
+    for (const auto& [rank, device] : byRank) {
+        devices.push_back(device);
+    }
+    return devices;
 }
 
-cl::Device FindDevice(const std::string& name) {
-    std::vector<std::string> names;
+bool HasExtension(const std::string& extensions, const std::string& extension) {
+    return fmt::format(" {} ", extensions).find(fmt::format(" {} ", extension)) != std::string::npos;
+}
+
+/// Why the kernels would be wrong on a device. OpenCL's embedded profile may leave out what they rely on.
+std::optional<std::string> FindLack(const cl::Device& device) {
+    const cl_device_fp_config floats = device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>();
+    std::vector<std::string> lacks;
+    if (device.getInfo<CL_DEVICE_PROFILE>() == "EMBEDDED_PROFILE" &&
+        !HasExtension(device.getInfo<CL_DEVICE_EXTENSIONS>(), "cles_khr_int64")) {
+        lacks.emplace_back("64-bit integers");
+    }
+    if ((floats & CL_FP_ROUND_TO_NEAREST) == 0) {
+        lacks.emplace_back("rounding to nearest");
+    }
+    if ((floats & CL_FP_INF_NAN) == 0) {
+        lacks.emplace_back("infinities and NaN");
+    }
+    if (lacks.empty()) {
+        return std::nullopt;
+    }
+    return fmt::format("the OpenCL device '{}' lacks {}", device.getInfo<CL_DEVICE_NAME>(), fmt::join(lacks, ", "));
+}
+
+bool IsCalled(const cl::Device& device, const std::string& name) {
+    const cl::Platform platform(device.getInfo<CL_DEVICE_PLATFORM>());
+    const std::string names[] = {device.getInfo<CL_DEVICE_NAME>(), platform.getInfo<CL_PLATFORM_NAME>(),
+                                 platform.getInfo<CL_PLATFORM_VERSION>()};
+    return std::ranges::any_of(
+        names, [&](const std::string& own) { return strcasestr(own.c_str(), name.c_str()) != nullptr; });
+}
+
+cl::Device FindDevice(const std::string& name, bool avoidsProcessor) {
+    std::vector<std::string> others;
+    std::vector<std::string> objections;
     for (const cl::Device& device : UsableDevices()) {
-        if (strcasestr(names.emplace_back(device.getInfo<CL_DEVICE_NAME>()).c_str(), name.c_str()) != nullptr) {
+        if (!IsCalled(device, name)) {
+            others.push_back(device.getInfo<CL_DEVICE_NAME>());
+        } else if (const std::optional<std::string> lack = FindLack(device)) {
+            objections.push_back(*lack);
+        } else if (name.empty() && avoidsProcessor && IsOfType(device, CL_DEVICE_TYPE_CPU)) {
+            objections.push_back(fmt::format("the OpenCL device '{}' is the processor, which is left to CpuAcc unless "
+                                             "the option Device or TENON_GPU_DEVICE names it",
+                                             device.getInfo<CL_DEVICE_NAME>()));
+        } else {
             return device;
         }
     }
-    if (names.empty()) {
+    if (!objections.empty()) {
+        throw armnn::BackendUnavailableException(fmt::format("{}", fmt::join(objections, "; ")));
+    }
+    if (others.empty()) {
         throw armnn::BackendUnavailableException("there is no device for OpenCL 1.2 or newer");
     }
     throw armnn::BackendUnavailableException(fmt::format("no OpenCL device has '{}' in its name; the devices are '{}'",
-                                                         Printable(name), fmt::join(names, "', '")));
+                                                         Printable(name), fmt::join(others, "', '")));
 }
 
 } // namespace
@@ -64,7 +115,7 @@ void RefuseIfForked() {
     }
 }
 
-std::shared_ptr<const Gpu> Gpu::Choose(std::string name) {
+std::shared_ptr<const Gpu> Gpu::Choose(std::string name, bool avoidsProcessor) {
     RefuseIfForked();
     const char* variable = std::getenv("TENON_GPU_DEVICE");
     if (name.empty() && variable != nullptr) {
@@ -76,7 +127,7 @@ std::shared_ptr<const Gpu> Gpu::Choose(std::string name) {
     static std::mutex mutex;
     const std::scoped_lock lock(mutex);
     try {
-        const cl::Device device = FindDevice(name);
+        const cl::Device device = FindDevice(name, avoidsProcessor);
         std::shared_ptr<const Gpu>& gpu = chosen[device()];
         if (!gpu) {
             gpu = std::make_shared<const Gpu>(cl::Context(device), device);
@@ -96,7 +147,7 @@ Gpu::Gpu(cl::Context itsContext, cl::Device itsDevice)
       driver(cl::Platform(device.getInfo<CL_DEVICE_PLATFORM>()).getInfo<CL_PLATFORM_VERSION>() + ", driver " +
              device.getInfo<CL_DRIVER_VERSION>()),
       extensions(device.getInfo<CL_DEVICE_EXTENSIONS>()),
-      isGpu((device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) != 0),
+      isGpu(IsOfType(device, CL_DEVICE_TYPE_GPU)),
       sharesHostMemory(device.getInfo<CL_DEVICE_HOST_UNIFIED_MEMORY>() == CL_TRUE),
       dividesExactly((device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0),
       computeUnits(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
@@ -105,6 +156,10 @@ Gpu::Gpu(cl::Context itsContext, cl::Device itsDevice)
       localBytes(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()),
       mostBuffers(device.getInfo<CL_DEVICE_MAX_PARAMETER_SIZE>() / (2 * sizeof(cl_ulong))),
       largestAllocation(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()) {
+    if (const std::optional<std::string> lack = FindLack(device)) {
+        throw armnn::BackendUnavailableException(*lack);
+    }
+
     // The instruction came with compute capability 6.1.
     if (Has("cl_nv_device_attribute_query")) {
         hasDp4a = device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() * 10 +
@@ -113,8 +168,6 @@ Gpu::Gpu(cl::Context itsContext, cl::Device itsDevice)
     }
 }
 
-bool Gpu::Has(const std::string& extension) const {
-    return fmt::format(" {} ", extensions).find(fmt::format(" {} ", extension)) != std::string::npos;
-}
+bool Gpu::Has(const std::string& extension) const { return HasExtension(extensions, extension); }
 
 } // namespace tenon::opencl

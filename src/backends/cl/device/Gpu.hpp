@@ -9,10 +9,11 @@ namespace tenon::opencl {
 
 /// An OpenCL device with a context, and what kernels must know of it.
 struct Gpu {
-    /// The first GPU of any platform, or else the first other device, among those whose name has `name` in it, or
-    /// TENON_GPU_DEVICE if that is empty. Each has one context, which lasts as long as the process. Throws
+    /// The first GPU of any platform, or else the first other device, among those whose own or whose platform's name
+    /// has `name` in it, or TENON_GPU_DEVICE if that is empty. With `avoidsProcessor`, a device of the CPU kind is
+    /// taken only if it is named. Each has one context, which lasts as long as the process. Throws
     /// BackendUnavailableException.
-    static std::shared_ptr<const Gpu> Choose(std::string name);
+    static std::shared_ptr<const Gpu> Choose(std::string name, bool avoidsProcessor = false);
 
     Gpu(cl::Context itsContext, cl::Device itsDevice);
 
