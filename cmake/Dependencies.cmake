@@ -2,6 +2,7 @@
 
 find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
+find_package(ZLIB REQUIRED)
 find_program(TENON_FLATC flatc REQUIRED)
 if(TENON_WITH_OPENCL)
     find_package(OpenCL REQUIRED)

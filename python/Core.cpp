@@ -99,6 +99,31 @@ nb::list Describe(const std::vector<Port>& ports) {
     return list;
 }
 
+nb::list Texts(const std::vector<std::string>& texts) {
+    nb::list list;
+    for (const std::string& text : texts) {
+        list.append(Text(text));
+    }
+    return list;
+}
+
+nb::list Describe(const std::vector<PortMetadata>& ports) {
+    nb::list list;
+    for (const PortMetadata& port : ports) {
+        list.append(nb::make_tuple(Text(port.name), Text(port.description), NameOf(port.content), port.mean,
+                                   port.deviation, Texts(port.labels), Texts(port.valueLabels)));
+    }
+    return list;
+}
+
+nb::tuple Describe(const ModelMetadata& metadata) {
+    nb::dict entries;
+    for (const auto& [key, text] : metadata.entries) {
+        entries[Text(key)] = Text(text);
+    }
+    return nb::make_tuple(entries, Describe(metadata.inputs), Describe(metadata.outputs));
+}
+
 nb::list Placement(const Model& model) {
     nb::list list;
     for (const LayerReport& layer : model.Report().layers) {
@@ -197,6 +222,7 @@ void Define(nb::module_& module) {
             "plan", [](const Model& model) { model.Report(); }, withoutGil)
         .def("inputs", [](const Model& model) { return Describe(model.Inputs()); })
         .def("outputs", [](const Model& model) { return Describe(model.Outputs()); })
+        .def("metadata", [](const Model& model) { return Describe(model.Metadata()); })
         .def("placement", Placement)
         .def("profile", Profile)
         .def("run", [](const Model& model, const nb::list& in, const nb::list& out) { RunOn(model, model, in, out); });

@@ -10,7 +10,7 @@ target_link_options(tenon PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE
 target_link_options(tenon PRIVATE LINKER:-Bsymbolic-functions)
 target_compile_features(tenon PUBLIC cxx_std_17)
 target_include_directories(tenon PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(tenon PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(tenon PRIVATE fmt::fmt Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 set(TENON_INCLUDE_ROOTS ${CMAKE_CURRENT_SOURCE_DIR}/armnn ${CMAKE_CURRENT_SOURCE_DIR})
 add_subdirectory(armnn)

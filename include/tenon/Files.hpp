@@ -20,6 +20,10 @@ struct FileContent {
 /// armnn::RuntimeException, no file has changed and none is left half written.
 TENON_API void WriteFiles(const std::vector<FileContent>& files);
 
+/// Throws armnn::InvalidArgumentException if one of `outputs` is one of the files in `inputs`, by any path or link.
+/// Devices and pipes lose nothing by being written, and so don't count.
+TENON_API void RefuseToReplace(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs);
+
 /// An array as the bytes of a NumPy .npy file, in its stored type.
 TENON_API std::string EncodeNpy(const Array& array);
 

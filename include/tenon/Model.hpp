@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Array.hpp"
+#include "Metadata.hpp"
 #include "Precision.hpp"
 #include "Report.hpp"
 
@@ -70,6 +71,12 @@ public:
     const std::vector<Port>& Inputs() const;
     const std::vector<Port>& Outputs() const { return Report().outputs; }
 
+    /// What the model's file says of it, such as how its images are normalized and what its classes are called.
+    const ModelMetadata& Metadata() const;
+
+    /// The files that it was read from: its own, and then any of external data. None for an INetwork.
+    std::vector<std::string> Files() const;
+
     /// Where each layer runs, and why not on an earlier backend.
     const NetworkReport& Report() const;
 
@@ -125,7 +132,7 @@ TENON_API void ResetState(armnn::IRuntime& runtime, armnn::NetworkId network);
 TENON_API std::vector<Port> ReadInputPorts(const std::string& path);
 
 /// Saves any readable model in Tenon's format. Free dimensions become fixed. The target is replaced whole or not at
-/// all.
+/// all, and can't be a file of the source.
 TENON_API void ConvertModel(const std::string& source, const std::string& target, const InputShapes& shapes = {});
 
 struct BackendStatus {

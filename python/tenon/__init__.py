@@ -8,14 +8,17 @@ from pathlib import Path
 
 from tenon._arrays import Outputs, Port
 from tenon._core import version as __version__
+from tenon._metadata import Metadata, PortMetadata
 from tenon._model import Backend, Layer, Model, Session, Step, backends, load
 
 __all__ = [
     "Backend",
     "Layer",
+    "Metadata",
     "Model",
     "Outputs",
     "Port",
+    "PortMetadata",
     "Session",
     "Step",
     "__version__",

@@ -15,6 +15,7 @@ import numpy as np
 
 from tenon import _core
 from tenon._arrays import Array, Outputs, Port, converted, in_order, listed, port_of, positions_of, shape_for
+from tenon._metadata import Metadata, PortMetadata
 
 PathName: TypeAlias = str | os.PathLike[str]
 BackendOptions: TypeAlias = Mapping[str, Mapping[str, bool | int | float | str]]
@@ -181,6 +182,12 @@ class Model:
     def outputs(self) -> tuple[Port, ...]:
         """For the shapes of the last call, or else those that it was loaded with."""
         return self._latest().outputs
+
+    @property
+    def metadata(self) -> Metadata:
+        """What its file says of it, such as its labels. A call applies none of it."""
+        entries, inputs, outputs = self._opened().metadata()
+        return Metadata(entries, [PortMetadata(*port) for port in inputs], [PortMetadata(*port) for port in outputs])
 
     @property
     def placement(self) -> list[Layer]:

@@ -3,7 +3,7 @@
 
 #include <tenon/Files.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <sstream>
@@ -37,11 +37,31 @@ Json Describe(const std::vector<TensorReport>& tensors) {
     return list;
 }
 
+Json Describe(const std::vector<PortMetadata>& ports) {
+    Json list = Json::array();
+    for (const PortMetadata& port : ports) {
+        list.push_back({{"name", port.name},
+                        {"description", port.description},
+                        {"content", NameOf(port.content)},
+                        {"mean", port.mean},
+                        {"deviation", port.deviation},
+                        {"labels", port.labels},
+                        {"value_labels", port.valueLabels}});
+    }
+    return list;
+}
+
+Json Describe(const ModelMetadata& metadata) {
+    return {
+        {"entries", metadata.entries}, {"inputs", Describe(metadata.inputs)}, {"outputs", Describe(metadata.outputs)}};
+}
+
 Json Describe(const Model& model) {
     const NetworkReport& report = model.Report();
     Json json = {{"inputs", Describe(model.Inputs())},
                  {"state", Describe(report.state)},
                  {"outputs", Describe(report.outputs)},
+                 {"metadata", Describe(model.Metadata())},
                  {"memory", Json::array()},
                  {"layers", Json::array()}};
     for (const MemoryReport& memory : report.memory) {
@@ -66,8 +86,33 @@ Json Describe(const Model& model) {
     return json;
 }
 
-void PrintPorts(const char* role, const std::vector<Port>& ports) {
-    for (const Port& port : ports) {
+/// On one line, and cut short if it is long. JSON has all of it.
+std::string Excerpt(const std::string& text) {
+    constexpr size_t kMostBytes = 300;
+    return Printable(text.substr(0, kMostBytes)) + (text.size() > kMostBytes ? " ..." : "");
+}
+
+void PrintPortMetadata(const PortMetadata& port) {
+    std::vector<std::string> facts = {Excerpt(port.name), Excerpt(port.description)};
+    if (port.content != ContentKind::Unknown) {
+        facts.push_back(fmt::format("holds {}", NameOf(port.content)));
+    }
+    if (!port.mean.empty()) {
+        facts.push_back(
+            fmt::format("mean {} and deviation {}", fmt::join(port.mean, ","), fmt::join(port.deviation, ",")));
+    }
+    if (const size_t count = port.labels.size() + port.valueLabels.size(); count > 0) {
+        facts.push_back(fmt::format("{} labels", count));
+    }
+    std::erase(facts, "");
+    if (!facts.empty()) {
+        fmt::print("{:9}{}\n", "", fmt::join(facts, "; "));
+    }
+}
+
+void PrintPorts(const char* role, const std::vector<Port>& ports, const std::vector<PortMetadata>& metadata = {}) {
+    for (size_t index = 0; index < ports.size(); ++index) {
+        const Port& port = ports[index];
         const TensorInfo& info = port.info;
         const std::string quantization =
             info.IsQuantized()
@@ -76,6 +121,9 @@ void PrintPorts(const char* role, const std::vector<Port>& ports) {
         fmt::print("{:7}{}{}: {}{}{}\n", role, Printable(port.name),
                    port.alias.empty() ? "" : fmt::format(" ({})", Printable(port.alias)), ToString(info), quantization,
                    port.freeAxes.empty() ? "" : ", and may be " + ToString(port));
+        if (index < metadata.size()) {
+            PrintPortMetadata(metadata[index]);
+        }
     }
 }
 
@@ -97,12 +145,16 @@ void PrintTable(const std::vector<std::vector<std::string>>& rows) {
 
 void Print(const Model& model) {
     const NetworkReport& report = model.Report();
-    PrintPorts("input", model.Inputs());
-    PrintPorts("output", report.outputs);
+    PrintPorts("input", model.Inputs(), model.Metadata().inputs);
+    PrintPorts("output", report.outputs, model.Metadata().outputs);
     PrintPorts("state", report.state);
     for (const MemoryReport& memory : report.memory) {
         fmt::print("memory {}: {} bytes for each run, and {} of constants that no workload has packed\n", memory.owner,
                    memory.arenaBytes, memory.constantBytes);
+    }
+
+    for (const auto& [key, text] : model.Metadata().entries) {
+        fmt::print("about  {}: {}\n", Excerpt(key), Excerpt(text));
     }
 
     std::vector<std::vector<std::string>> rows = {{"layer", "operation", "output", "backend", "workload", "name"}};

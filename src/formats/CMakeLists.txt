@@ -2,7 +2,9 @@ tenon_add_part(import import/*.cpp USES flatbuffers)
 tenon_add_part(armnn armnn/*.cpp USES flatbuffers)
 
 tenon_add_part(tflite tflite/*.cpp)
+target_link_libraries(tenon_tflite PRIVATE ZLIB::ZLIB)
 tenon_add_schema(tenon_tflite tflite/TfLiteSchema.fbs)
+tenon_add_schema(tenon_tflite tflite/MetadataSchema.fbs)
 
 tenon_add_part(format tenon/*.cpp)
 tenon_add_schema(tenon_format tenon/TenonSchema.fbs)

@@ -1,7 +1,7 @@
 // Writes the small models that the command's tests run, to the folder that is its argument.
 
 #include "Examples.hpp"
-#include "TfLiteWriter.hpp"
+#include "TfLiteMetadata.hpp"
 
 #include <tenon/Files.hpp>
 
@@ -18,6 +18,19 @@ std::vector<uint8_t> Echo(const TensorInfo& info, const std::vector<int>& signat
     TfLiteWriter writer;
     const int tensor = writer.Tensor("x", info);
     writer.Graph().tensors[0]->shape_signature = signature;
+    return writer.Finish({tensor}, {tensor});
+}
+
+/// The same, with metadata.
+std::vector<uint8_t> Described(const TensorInfo& info, const std::vector<float>& mean,
+                               const std::vector<float>& deviation,
+                               tflite::meta::FileKind labelKind = tflite::meta::FileKind::AxisLabels) {
+    TfLiteWriter writer;
+    const int tensor = writer.Tensor("x", info);
+    writer.model.description = "a test";
+    AddMetadataEntry(writer, "min_runtime_version", {'1', '.', '5', 0, 0});
+    AddMetadataEntry(writer, "CONVERSION_METADATA", {'\f', 0, 0, 0, 8});
+    DescribeClassifier(writer, mean, deviation, labelKind);
     return writer.Finish({tensor}, {tensor});
 }
 
@@ -68,6 +81,16 @@ int main(int /*argc*/, char** argv) {
     Save(folder + "/quantized.tflite", Echo({{1, 2, 3}, DataType::QAsymmS8, 0.5F, 10}));
     Save(folder + "/image.tflite", Echo({{1, 4, 6, 3}, DataType::Float32}));
     Save(folder + "/planes.tflite", Echo({{1, 3, 4, 6}, DataType::QAsymmS8, 0.1F, 0}));
+    const armnn::TensorShape pixel = {1, 1, 1, 3};
+    Save(folder + "/described.tflite", Described({pixel, DataType::Float32}, {10, 20, 30}, {2}));
+    Save(folder + "/described_int8.tflite", Described({pixel, DataType::QAsymmS8, 1.0F, 5}, {10, 20, 30}, {4}));
+    Save(folder + "/described_uint8.tflite", Described({pixel, DataType::QAsymmU8, 1.0F / 128, 128}, {0}, {1}));
+    Save(folder + "/described_values.tflite",
+         Described({pixel, DataType::Float32}, {0}, {1}, tflite::meta::FileKind::ValueLabels));
+    Save(folder + "/table.tflite", Echo({{2, 3, 2}, DataType::Float32}));
+    Save(folder + "/vector.tflite", Echo({{1, 4}, DataType::Float32}));
+    Save(folder + "/gray.tflite", Echo({{1, 4, 6, 1}, DataType::Signed32}));
+    Save(folder + "/rgba.tflite", Echo({{1, 4, 6, 4}, DataType::UInt8}));
     Save(folder + "/difference.tflite", Difference());
     Save(folder + "/names.tflite", BadNames());
     Save(folder + "/twice.tflite", Twice({{1, 2, 3}, DataType::Float32}));

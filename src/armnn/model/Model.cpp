@@ -193,6 +193,10 @@ Model Model::WithShapes(const InputShapes& shapes) const {
 
 const std::vector<Port>& Model::Inputs() const { return planned_->inputs; }
 
+const ModelMetadata& Model::Metadata() const { return planned_->planner->Source().metadata; }
+
+std::vector<std::string> Model::Files() const { return planned_->planner->Source().Files(); }
+
 const NetworkReport& Model::Report() const { return planned_->Loaded().Report(); }
 
 std::vector<double> Model::Floors() const { return planned_->Loaded().Floors(); }

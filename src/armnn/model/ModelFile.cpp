@@ -162,6 +162,7 @@ std::vector<Port> ReadInputPorts(const std::string& path) { return OpenModelFile
 
 void ConvertModel(const std::string& source, const std::string& target, const InputShapes& shapes) {
     const ModelSource model = OpenModelFile(source);
+    RefuseToReplace(model.Files(), {target});
     RequireShapes(model, shapes);
     Graph graph = model.read(WithShapes(model, model.inputs, shapes));
     Resolve(graph, {});

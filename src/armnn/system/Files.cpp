@@ -9,7 +9,9 @@
 #include <cstdio>
 #include <deque>
 #include <filesystem>
+#include <map>
 #include <memory>
+#include <optional>
 #include <random>
 
 namespace tenon {
@@ -23,6 +25,17 @@ struct CloseFile {
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
 std::string SystemReason() { return std::generic_category().message(errno); }
+
+/// A device and an inode.
+using FileIdentity = std::pair<dev_t, ino_t>;
+
+std::optional<FileIdentity> RegularFileAt(const std::string& path) {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
+        return std::nullopt;
+    }
+    return FileIdentity(status.st_dev, status.st_ino);
+}
 
 /// A file that is written but not yet in its place.
 class PendingFile {
@@ -123,6 +136,26 @@ AlignedVector<char> ReadFile(const std::string& path) {
     }
     bytes.resize(filled);
     return bytes;
+}
+
+void RefuseToReplace(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) {
+    std::map<FileIdentity, const std::string*> replaced;
+    for (const std::string& output : outputs) {
+        if (const std::optional<FileIdentity> file = RegularFileAt(output)) {
+            replaced.emplace(*file, &output);
+        }
+    }
+    if (replaced.empty()) {
+        return;
+    }
+    for (const std::string& input : inputs) {
+        const std::optional<FileIdentity> file = RegularFileAt(input);
+        if (file && replaced.contains(*file)) {
+            throw armnn::InvalidArgumentException(
+                fmt::format("{}: this output would replace '{}', which is read; write it somewhere else",
+                            *replaced.at(*file), input));
+        }
+    }
 }
 
 void WriteFiles(const std::vector<FileContent>& files) {

@@ -3,6 +3,7 @@
 #include "graph/Graph.hpp"
 
 #include <tenon/Limits.hpp>
+#include <tenon/Metadata.hpp>
 
 #include <functional>
 
@@ -20,6 +21,17 @@ struct ModelSource {
     bool hasUsableSizes = true;
     /// Takes `inputs` with any sizes that they allow. Throws ParseException or MemoryLimitException.
     std::function<Graph(const std::vector<Port>&)> read;
+    ModelMetadata metadata = {};
+    /// The files besides `origin` that hold parts of the model.
+    std::vector<std::string> dataFiles = {};
+
+    std::vector<std::string> Files() const {
+        std::vector<std::string> files = dataFiles;
+        if (!origin.empty()) {
+            files.insert(files.begin(), origin);
+        }
+        return files;
+    }
 };
 
 /// Calls `read`. If it reaches the limit on memory, the message names the file.

@@ -21,6 +21,7 @@ public:
 
     /// Only for messages: it has no bytes.
     const ModelBytes& Place() const { return place_; }
+    const ::onnx::ModelProto& Root() const { return model_; }
     const GraphProto& MainGraph() const { return model_.graph(); }
     /// 0 if the model doesn't import the domain.
     int64_t Opset(const std::string& domain = "") const;

@@ -1,5 +1,6 @@
 #include "formats/onnx/ReadOnnx.hpp"
 
+#include "formats/onnx/OnnxMetadata.hpp"
 #include "formats/onnx/Operators.hpp"
 #include "rewrite/Rewriter.hpp"
 
@@ -50,12 +51,17 @@ ModelSource OpenOnnx(const ModelBytes& bytes, const Folder& fold, bool isText) {
     if (!unsupported.empty()) {
         bytes.Fail("unsupported operators: {}", fmt::join(unsupported, ", "));
     }
-    return {bytes.Origin(), file->Inputs(), false, [file, fold](const std::vector<Port>& inputs) {
+    return {bytes.Origin(),
+            file->Inputs(),
+            false,
+            [file, fold](const std::vector<Port>& inputs) {
                 // Quantized weights stay so, for a quantized layer to find.
                 const Folder early = [&](Layer& layer) { return layer.type != LayerType::Dequantize && fold(layer); };
                 return ReadNamingShortage(file->Place().Origin(),
                                           [&] { return Simplify(onnx::Importer(*file, early).Import(inputs), fold); });
-            }};
+            },
+            onnx::ReadMetadata(*file),
+            onnx::ExternalDataFiles(*file)};
 }
 
 std::vector<std::string> OnnxOperators() {

@@ -1,6 +1,7 @@
 #include "formats/tflite/ReadTfLite.hpp"
 
 #include "formats/tflite/Builtins.hpp"
+#include "formats/tflite/ReadMetadata.hpp"
 #include "system/LimitChecks.hpp"
 
 #include <fmt/format.h>
@@ -85,9 +86,11 @@ ModelSource OpenTfLite(const ModelBytes& bytes, const Folder& fold, bool standIn
     if (!standInForUnsupported) {
         RefuseUnsupported(file);
     }
-    return {bytes.Origin(), file.Inputs(), true, [file, fold](const std::vector<Port>& inputs) {
+    return {bytes.Origin(), file.Inputs(), true,
+            [file, fold](const std::vector<Port>& inputs) {
                 return ReadNamingShortage(file.Bytes().Origin(), [&] { return Import(file, inputs, fold); });
-            }};
+            },
+            tflite::ReadMetadata(file)};
 }
 
 std::vector<std::string> TfLiteOperators() {

@@ -188,6 +188,19 @@ std::vector<Port> TfLiteFile::Inputs() const {
 
 std::vector<Port> TfLiteFile::Outputs() const { return PortsOf(subgraph_->outputs(), false); }
 
+std::string_view TfLiteFile::BufferAt(size_t index) const {
+    const Buffer& buffer = At(model_->buffers(), index, "buffer");
+    const auto* file = reinterpret_cast<const char*>(bytes_.Data());
+    if (buffer.offset() > 1) {
+        RequireWithinFile(buffer.offset(), buffer.size());
+        return {file + buffer.offset(), buffer.size()};
+    }
+    if (buffer.data() == nullptr) {
+        return {file, 0};
+    }
+    return {reinterpret_cast<const char*>(buffer.data()->Data()), buffer.data()->size()};
+}
+
 std::shared_ptr<const void> TfLiteFile::ConstantOf(int tensor) const {
     const Tensor& declared = TensorAt(tensor);
 
@@ -198,15 +211,9 @@ std::shared_ptr<const void> TfLiteFile::ConstantOf(int tensor) const {
     size_t offset = 0;
     size_t size = 0;
     if (declared.buffer() != 0 || (model_->buffers() != nullptr && model_->buffers()->size() > 0)) {
-        const Buffer& buffer = At(model_->buffers(), declared.buffer(), "buffer");
-        if (buffer.offset() > 1) {
-            offset = buffer.offset();
-            size = buffer.size();
-            RequireWithinFile(offset, size);
-        } else if (buffer.data() != nullptr) {
-            offset = static_cast<size_t>(buffer.data()->Data() - bytes_.Data());
-            size = buffer.data()->size();
-        }
+        const std::string_view buffer = BufferAt(declared.buffer());
+        offset = static_cast<size_t>(reinterpret_cast<const uint8_t*>(buffer.data()) - bytes_.Data());
+        size = buffer.size();
     }
     const TensorInfo info = InfoOf(tensor);
     const size_t needed = ByteCount(info);

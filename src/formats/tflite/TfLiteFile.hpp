@@ -15,6 +15,7 @@ public:
     explicit TfLiteFile(ModelBytes bytes);
 
     const ModelBytes& Bytes() const { return bytes_; }
+    const Model& Root() const { return *model_; }
     const Subgraph& Main() const { return *subgraph_; }
 
     size_t OperatorCount() const { return subgraph_->operators() == nullptr ? 0 : subgraph_->operators()->size(); }
@@ -39,6 +40,9 @@ public:
     std::vector<Port> Inputs() const;
     /// Without their infos.
     std::vector<Port> Outputs() const;
+
+    /// A buffer's bytes, in the FlatBuffer or after it.
+    std::string_view BufferAt(size_t index) const;
 
     /// Null if the file has no elements for it. A sparse one is made dense.
     std::shared_ptr<const void> ConstantOf(int tensor) const;
