@@ -2,6 +2,7 @@
 
 #include "Device.hpp"
 #include "Subgraph.hpp"
+#include "WeightStore.hpp"
 #include "WorkloadFactory.hpp"
 
 #include <armnn/BackendOptions.hpp>
@@ -15,7 +16,7 @@
 
 namespace tenon {
 
-/// What a backend is made of. One is made for each network, and lasts as long as its workloads.
+/// What a backend is made of. One is made for each model, serves all its plans, and lasts as long as its workloads.
 struct Backend {
     /// Its device or instruction set, for `tenon backends`.
     std::string description;
@@ -27,6 +28,12 @@ struct Backend {
 
     /// Optional: makes fewer workloads than layers. If it throws, the subgraph's layers go to the next backend.
     std::function<Compilation(const SubgraphView&)> compile;
+
+    /// If every backend of a list sets this, a new choice of free sizes redoes only the workloads that it changes, and
+    /// weights take memory once. Without it, each choice is partitioned and compiled afresh, by one thread at a time.
+    /// It promises three things: several threads may call the backend's functions at once; they read weights only under
+    /// WeightStore::Read; and each Step from `compile` that has a free size can be remade.
+    bool plansIncrementally = false;
 };
 
 /// The options that the user gave one backend. A value of the wrong type throws InvalidArgumentException, and the core
@@ -54,6 +61,9 @@ public:
 
     /// Whether `precision` is Half.
     bool reduceFp32ToFp16 = false;
+
+    /// The model's, for packed weights.
+    WeightStore weights;
 
 private:
     const armnn::BackendOptions::Var* Take(const std::string& name);

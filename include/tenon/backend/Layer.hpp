@@ -11,6 +11,8 @@
 
 namespace tenon {
 
+struct FreeShape;
+
 /// A tensor as one layer reads or writes it.
 struct Operand {
     TensorId id = 0;
@@ -22,6 +24,14 @@ struct Operand {
 
     /// Whether a Float32 tensor may be stored as Float16 while it stays within a subgraph.
     bool mayBeHalf = false;
+
+    /// Whether a dimension may have another size in another plan of the same model. A layout of weights, or the text of
+    /// a program, that doesn't depend on such sizes serves all plans.
+    bool IsFree(size_t axis) const { return (freeAxes >> axis & 1U) != 0; }
+    bool HasFreeSize() const { return freeAxes != 0; }
+
+    uint32_t freeAxes = 0;                               ///< a bit for each axis, from the lowest up
+    std::shared_ptr<const FreeShape> formulas = nullptr; ///< the core's; always null for a backend
 };
 
 /// A node of the graph.

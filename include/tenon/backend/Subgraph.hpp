@@ -27,6 +27,10 @@ struct Step {
     std::vector<Operand> outputs;
 
     std::vector<size_t> layers; ///< indices into SubgraphView::layers
+
+    /// For Backend::plansIncrementally: makes the workload for the step's layers, in the order of `layers`, with other
+    /// free sizes. A size that was 0 or 1 is so again, and no other is. If it throws, the subgraph is compiled afresh.
+    std::function<Workload(Span<const Layer>)> remake = nullptr;
 };
 
 /// What a backend makes of a subgraph. Layers that it doesn't mention get their workloads from the factory's rows.

@@ -32,6 +32,10 @@ struct Workload {
     /// Optional, for the profile: the seconds that its multiplications would take at the hardware's peak. It may
     /// measure that.
     std::function<double()> floor = nullptr;
+
+    /// It depends only on its layers' types, descriptors and infos, and not on their names or on what their constants
+    /// hold. For new free sizes, the core then makes it once for all steps that are alike.
+    bool servesEqualLayers = false;
 };
 
 /// A workload's usual name: a prefix, the layer's operation and its main type, as in "RefAdditionFloat32".

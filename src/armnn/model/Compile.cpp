@@ -1,5 +1,6 @@
 #include "model/Compile.hpp"
 
+#include "graph/ConstantPool.hpp"
 #include "rewrite/Passes.hpp"
 #include "run/DeviceCalls.hpp"
 #include "system/Log.hpp"
@@ -25,6 +26,7 @@ std::vector<NamedBackend> MakeBackends(const Registry& registry, const CompileOp
     std::vector<NamedBackend> backends;
     std::vector<std::string> skipped;
     std::set<std::string> seen;
+    const auto pool = std::make_shared<ConstantPool>();
     for (const std::string& id : options.preferences) {
         if (!seen.insert(id).second) {
             continue;
@@ -40,6 +42,7 @@ std::vector<NamedBackend> MakeBackends(const Registry& registry, const CompileOp
         BackendSettings settings(id, options.backendOptions);
         settings.preferences = options.preferences;
         settings.precision = options.precision;
+        settings.weights = {pool, id};
         try {
             backends.push_back(entry->Make(settings));
             WarnOfUnread(Label(backends.back()), settings, warnings);

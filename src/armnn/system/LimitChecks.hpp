@@ -16,6 +16,9 @@ void CheckLayerLimit(size_t count, std::string_view what = "layers");
 /// Throws MemoryLimitException unless that much more could be allocated now.
 void CheckRoomFor(size_t bytes, std::string_view what);
 
+/// For counted memory whose pages go back to the system for a while, or come back. It checks no limit.
+void AdjustMemoryInUse(ptrdiff_t bytes);
+
 /// The error's message, for a handler that blames the model. A MemoryLimitException is no fault of the model's, and is
 /// thrown again.
 const char* FaultOrRethrow(const armnn::Exception& error);

@@ -132,6 +132,8 @@ void FreeCounted(void* memory, size_t bytes) noexcept {
     bytesInUse -= bytes;
 }
 
+void AdjustMemoryInUse(ptrdiff_t bytes) { bytesInUse += static_cast<size_t>(bytes); }
+
 void CheckRoomFor(size_t bytes, std::string_view what) { CheckRoom(bytes, bytesInUse, what); }
 
 const char* FaultOrRethrow(const armnn::Exception& error) {

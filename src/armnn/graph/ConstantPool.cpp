@@ -1,0 +1,86 @@
+#include "graph/ConstantPool.hpp"
+
+#include "system/Locks.hpp"
+
+namespace tenon {
+namespace {
+
+template <typename T>
+void AppendBytes(std::string& key, const T& value) {
+    key.append(reinterpret_cast<const char*>(&value), sizeof(value));
+}
+
+/// 128 bits, from two hashes that start at different bytes.
+std::array<size_t, 2> Hash(std::string_view bytes) {
+    const std::hash<std::string_view> hash;
+    return {hash(bytes), hash(bytes.substr(std::min<size_t>(bytes.size(), 1)))};
+}
+
+} // namespace
+
+ConstantPool::Digest ConstantPool::DigestOf(const Operand& constant) {
+    const size_t bytes = constant.info.GetNumBytes();
+    if (bytes < ConstantMemory::kLargeBytes) {
+        return Hash({static_cast<const char*>(constant.constant.get()), bytes});
+    }
+    const std::scoped_lock lock(ShortLockOf(this));
+    Identity& identity = identities_[constant.constant.get()];
+    if (identity.elements.expired()) {
+        identity = {constant.constant, {++placesNamed_, 0}};
+    }
+    return identity.digest;
+}
+
+std::string ConstantPool::KeyOf(std::string recipe, const std::vector<Operand>& constants) {
+    // Types and shapes stay as they are, so that not even a clash of hashes could give bytes of another size.
+    for (const Operand& constant : constants) {
+        const TensorInfo& info = constant.info;
+        const std::vector<float> scales = info.GetQuantizationScales();
+        recipe += ToString(info);
+        AppendBytes(recipe, info.GetQuantizationOffset());
+        AppendBytes(recipe, info.GetQuantizationDim().has_value() ? info.GetQuantizationDim().value() : 0);
+        AppendBytes(recipe, Hash({reinterpret_cast<const char*>(scales.data()), scales.size() * sizeof(float)}));
+        AppendBytes(recipe, DigestOf(constant));
+    }
+    return recipe;
+}
+
+std::shared_ptr<const void> ConstantPool::Find(const std::string& key) {
+    const std::scoped_lock lock(ShortLockOf(this));
+    const auto known = values_.find(key);
+    return known == values_.end() ? nullptr : known->second.lock();
+}
+
+std::shared_ptr<const void> ConstantPool::Keep(const std::string& key, const std::shared_ptr<const void>& value) {
+    const std::scoped_lock lock(ShortLockOf(this));
+    ForgetExpired();
+    std::weak_ptr<const void>& kept = values_[key];
+    if (std::shared_ptr<const void> earlier = kept.lock()) {
+        return earlier;
+    }
+    kept = value;
+    return value;
+}
+
+std::shared_ptr<const void> ConstantPool::KeepConstant(const std::string& key,
+                                                       const std::shared_ptr<const void>& elements, size_t bytes) {
+    memory_->Own(elements, bytes, ConstantMemory::Counted::Yes);
+    {
+        const std::scoped_lock lock(ShortLockOf(this));
+        identities_[elements.get()] = {elements, Hash(key)};
+    }
+    return Keep(key, elements);
+}
+
+/// It sweeps each time that the tables have doubled, which costs a constant time for each entry.
+void ConstantPool::ForgetExpired() {
+    constexpr size_t kFewest = 64;
+    if (values_.size() + identities_.size() < 2 * std::max(liveAtLastSweep_, kFewest)) {
+        return;
+    }
+    std::erase_if(values_, [](const auto& entry) { return entry.second.expired(); });
+    std::erase_if(identities_, [](const auto& entry) { return entry.second.elements.expired(); });
+    liveAtLastSweep_ = values_.size() + identities_.size();
+}
+
+} // namespace tenon
