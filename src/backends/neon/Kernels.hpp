@@ -279,8 +279,8 @@ struct Kernels {
     DepthwiseKernel sliding[2][2];
     /// From four input rows, whose first tile starts at column `left`.
     void (*toWinograd)(const WinogradTask&, const std::byte* const* rows, size_t left);
-    /// To two output rows, of which the second may be null.
-    void (*fromWinograd)(const WinogradTask&, std::byte* const* rows, const std::byte* biases, const OutputStage&);
+    /// To two output rows, of which the second may be null. Returns false only if no output is NaN.
+    bool (*fromWinograd)(const WinogradTask&, std::byte* const* rows, const std::byte* biases, const OutputStage&);
     /// From 9 rows of `count` weights, a multiple of the lanes, to 16 that are `stride` apart.
     void (*winogradWeights)(const std::byte* taps, size_t tapStride, size_t count, std::byte* target, size_t stride);
 

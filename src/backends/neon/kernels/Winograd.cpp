@@ -53,11 +53,12 @@ HWY_INLINE std::array<Floats, 2> OfProducts(Floats a, Floats b, Floats c, Floats
     }
 }
 
-[[gnu::flatten]] void FromWinograd(const WinogradTask& given, std::byte* const* givenRows, const std::byte* biases,
+[[gnu::flatten]] bool FromWinograd(const WinogradTask& given, std::byte* const* givenRows, const std::byte* biases,
                                    const OutputStage& stage) {
     const WinogradTask task = given;
     std::byte* const rows[] = {givenRows[0], givenRows[1]};
     const Finisher finisher(stage);
+    Floats total = hn::Zero(kTag<float>); // NaN if any output is
     for (size_t tile = 0; tile < task.tiles; ++tile) {
         for (size_t channel = 0; channel < task.channels; channel += kLanes<float>) {
             const std::byte* source = task.transformed + tile * task.tileStride + channel * sizeof(float);
@@ -71,6 +72,7 @@ HWY_INLINE std::array<Floats, 2> OfProducts(Floats a, Floats b, Floats c, Floats
             const Floats bias = Load(kTag<float>, biases + channel * sizeof(float));
             Unroll<2>([&](auto x) {
                 const auto outputs = OfProducts(halves[0][x], halves[1][x], halves[2][x], halves[3][x]);
+                total = hn::Add(total, hn::Add(outputs[0], outputs[1]));
                 Unroll<2>([&](auto y) {
                     if (rows[y] != nullptr && 2 * tile + x < task.width) {
                         finisher.Store(hn::Add(outputs[y], bias),
@@ -81,6 +83,7 @@ HWY_INLINE std::array<Floats, 2> OfProducts(Floats a, Floats b, Floats c, Floats
             });
         }
     }
+    return !hn::AllFalse(kTag<float>, hn::IsNaN(total));
 }
 
 [[gnu::flatten]] void WinogradWeights(const std::byte* taps, size_t tapStride, size_t count, std::byte* target,

@@ -2,8 +2,10 @@
 #include "neon/products/Stage.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <numeric>
+#include <span>
 
 // Float convolutions of 3 by 3 as Winograd's F(2x2,3x3): each tile of 2 by 2 outputs takes 16 products in place of 36.
 // Its transforms only add and halve, so it rounds about as little as the plain sum.
@@ -195,15 +197,65 @@ private:
                                      (OutputIndex(block.image, y, strip.x) + panel * panelWidth_) * sizeof(float));
                 };
                 std::byte* const rows[] = {rowAt(strip.y), strip.height == 2 ? rowAt(strip.y + 1) : nullptr};
-                engine.kernels->fromWinograd(
+                const bool mayHaveNan = engine.kernels->fromWinograd(
                     {products + strip.skipped * productBytes, productStride_, productBytes, strip.tiles,
                      ChannelsOf(panel), strip.width, shape.outputChannels * sizeof(float)},
                     rows, reinterpret_cast<const std::byte*>(&biases_[panel * panelWidth_]), stage_);
+                for (size_t pixel = 0; mayHaveNan && pixel < strip.height * strip.width; ++pixel) {
+                    const size_t y = pixel / strip.width;
+                    const size_t x = pixel % strip.width;
+                    RestoreInfinities(pack, block.image, strip.y + y, strip.x + x, panel,
+                                      reinterpret_cast<float*>(rows[y]) + x * shape.outputChannels);
+                }
             });
         }
         if (!epilogue_.IsEmpty()) {
             RunEpilogue(pack, block, firstPanel * panelWidth_, std::min(endPanel * panelWidth_, shape.outputChannels),
                         failure);
+        }
+    }
+
+    /// One of the layer's weights, from the transformed ones. Along each axis the outer taps are the first and the last
+    /// value, and the middle tap is the difference of the other two.
+    float WeightAt(size_t panel, size_t channel, size_t tapY, size_t tapX, size_t inputChannel) const {
+        const auto untransform = [](size_t tap, const auto& value) {
+            return tap == 1 ? value(1) - value(2) : value(tap == 0 ? 0 : 3);
+        };
+        const size_t place = (inputChannel + 1) * WidthOf(panel) + channel; // the first row is the biases'
+        return untransform(tapY, [&](size_t row) {
+            return untransform(tapX, [&](size_t column) {
+                return reinterpret_cast<const float*>(WeightsOf(panel, 4 * row + column))[place];
+            });
+        });
+    }
+
+    /// The transforms subtract an infinite input from itself, which leaves NaN. For a pixel that has such inputs, they
+    /// alone decide the outputs, so this sums just their products.
+    void RestoreInfinities(const TensorPack& pack, size_t image, size_t y, size_t x, size_t panel,
+                           float* outputs) const {
+        const std::span sums(outputs, ChannelsOf(panel));
+        bool isFirst = true;
+        for (size_t tap = 0; tap < 9; ++tap) {
+            const auto* row = reinterpret_cast<const float*>(InputRow(pack.inputs[0], padding_.size(), {image, 0, 0},
+                                                                      shape.y.Position(y, tap / 3), padding_.data()));
+            const size_t column = shape.x.Position(x, tap % 3);
+            for (size_t channel = 0; column < shape.x.input && channel < shape.inputChannels; ++channel) {
+                const float value = row[column * shape.inputChannels + channel];
+                if (std::isfinite(value)) {
+                    continue;
+                }
+                for (size_t output = 0; output < sums.size(); ++output) {
+                    const float product = value * WeightAt(panel, output, tap / 3, tap % 3, channel);
+                    sums[output] = isFirst ? product : sums[output] + product;
+                }
+                isFirst = false;
+                if (std::ranges::all_of(sums, [](float sum) { return std::isnan(sum); })) {
+                    return;
+                }
+            }
+        }
+        for (float& sum : sums) {
+            sum = std::min(std::max(sum, stage_.lowest), stage_.highest); // NaN passes through
         }
     }
 
