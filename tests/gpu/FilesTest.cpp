@@ -79,14 +79,15 @@ TEST_CASE("Tuning keeps what it finds, and what others have") {
     CHECK(driver.calls["clBuildProgram"] == 1);
 }
 
-TEST_CASE("A file that is no tuning file of this version is refused, and left as it is") {
+TEST_CASE("A file that is no tuning file of this version gets a warning and is left as it is, and the network runs") {
     const TemporaryFolder folder;
     const std::string file = folder / "tuning";
     for (const auto& [content, cause] : {std::pair("gemm_mm;4;1;1\n", "not a tuning file"),
                                          std::pair(R"({"format_version": 2})", "format version 2")}) {
         tenon::WriteFiles({{file, content}});
-        CheckHas(MessageOf([&] { TwoResults().Load(OnGpu({{"TuningLevel", 1}, {"TuningFile", file}})); }),
-                 {file, cause});
+        const CapturedLog log;
+        CheckSame(TwoResults().Run(OnGpu({{"TuningLevel", 1}, {"TuningFile", file}})), TwoResults().Run(On("CpuRef")));
+        CheckHas(log.Text(), {file, cause, "untuned"});
         CHECK(TextOf(file) == content);
     }
 }

@@ -2,6 +2,7 @@
 
 #include "cl/device/Launcher.hpp"
 
+#include <armnn/Logging.hpp>
 #include <tenon/Files.hpp>
 
 #include <fmt/core.h>
@@ -67,34 +68,46 @@ size_t FindFastest(const Gpu& gpu, const Job& job, const KernelText& kernel, siz
 
 } // namespace
 
-Tuner::Tuner(int64_t level, std::string file) : trials_(TrialsAt(level)), file_(std::move(file)), entries_(Read()) {}
-
-Tuner::Entries Tuner::Read() const {
-    std::error_code absent;
-    if (file_.empty() || !std::filesystem::exists(file_, absent)) {
-        return {};
-    }
-    const AlignedVector<char> bytes = ReadFile(file_);
-    try {
-        if (bytes.empty()) {
-            return {};
-        }
-        const auto json = nlohmann::json::parse(bytes.begin(), bytes.end());
-        if (const auto version = json.at("format_version").get<double>(); version != kTuningFormatVersion) {
-            throw armnn::InvalidArgumentException(
-                fmt::format("{}: the tuning file has format version {}, and this Tenon reads version {}", file_,
-                            version, kTuningFormatVersion));
-        }
-        return json.at("devices").get<Entries>();
-    } catch (const nlohmann::json::exception& error) {
-        throw armnn::InvalidArgumentException(fmt::format(
-            "{}: not a tuning file of Tenon's, which can't use Arm NN's: {}", file_, Printable(error.what())));
+Tuner::Tuner(int64_t level, std::string file) : trials_(TrialsAt(level)), file_(std::move(file)) {
+    if (std::optional<Entries> entries = Read()) {
+        entries_ = std::move(*entries);
+    } else {
+        trials_ = 0;
     }
 }
 
+std::optional<Tuner::Entries> Tuner::Read() const {
+    std::error_code absent;
+    if (file_.empty() || !std::filesystem::exists(file_, absent)) {
+        return Entries();
+    }
+    const AlignedVector<char> bytes = ReadFile(file_);
+    if (bytes.empty()) {
+        return Entries();
+    }
+    std::string fault;
+    try {
+        const auto json = nlohmann::json::parse(bytes.begin(), bytes.end());
+        const auto version = json.at("format_version").get<double>();
+        if (version == kTuningFormatVersion) {
+            return json.at("devices").get<Entries>();
+        }
+        fault = fmt::format("the tuning file has format version {}, and this Tenon reads version {}", version,
+                            kTuningFormatVersion);
+    } catch (const nlohmann::json::exception&) {
+        fault = "not a tuning file of Tenon's, which can't use Arm NN's";
+    }
+    ARMNN_LOG(warning) << Printable(file_) << ": " << fault << "; it is left alone, and GpuAcc runs untuned";
+    return std::nullopt;
+}
+
 void Tuner::Write() const {
-    // Another process may have added to the file since it was read.
-    Entries all = Read();
+    // Another process may have changed the file since it was read.
+    std::optional<Entries> saved = Read();
+    if (!saved) {
+        return;
+    }
+    Entries& all = *saved;
     for (const auto& [device, shapes] : entries_) {
         for (const auto& [shape, macros] : shapes) {
             all[device][shape] = macros;
