@@ -2,6 +2,7 @@
 
 // Everything that an Arm NN application needs, but for the parsers.
 
+#include "BackendHelper.hpp"
 #include "BackendId.hpp"
 #include "BackendOptions.hpp"
 #include "Descriptors.hpp"
@@ -12,17 +13,9 @@
 #include "LstmParams.hpp"
 #include "MemorySources.hpp"
 #include "Optional.hpp"
+#include "QuantizedLstmParams.hpp"
 #include "Tensor.hpp"
 #include "Types.hpp"
 #include "TypesUtils.hpp"
 #include "Utils.hpp"
 #include "Version.hpp"
-
-// Arm NN's headers bring these in, and its applications rely on that.
-#include <cassert>
-#include <cmath>
-#include <cstring>
-#include <functional>
-#include <iostream>
-#include <map>
-#include <sstream>

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "BackendId.hpp"
+#include "BackendOptions.hpp"
 #include "Descriptors.hpp"
+#include "LstmParams.hpp"
 #include "Optional.hpp"
 #include "Tensor.hpp"
 
@@ -150,6 +152,32 @@ public:
                                            const TransposeConvolution2dDescriptor& descriptor,
                                            const TensorInfo& weights, const Optional<TensorInfo>& biases,
                                            Reason reason = {}) const;
+    bool IsDilatedDepthwiseConvolutionSupported(const TensorInfo& input, const TensorInfo& output,
+                                                const DepthwiseConvolution2dDescriptor& descriptor,
+                                                const TensorInfo& weights, const Optional<TensorInfo>& biases,
+                                                Reason reason = {}) const;
+    bool IsLstmSupported(const TensorInfo& input, const TensorInfo& outputStateIn, const TensorInfo& cellStateIn,
+                         const TensorInfo& scratch, const TensorInfo& outputStateOut, const TensorInfo& cellStateOut,
+                         const TensorInfo& output, const LstmDescriptor& descriptor, const LstmInputParamsInfo& params,
+                         Reason reason = {}) const;
+    bool IsUnidirectionalSequenceLstmSupported(const TensorInfo& input, const TensorInfo& outputStateIn,
+                                               const TensorInfo& cellStateIn, const TensorInfo& outputStateOut,
+                                               const TensorInfo& cellStateOut, const TensorInfo& output,
+                                               const LstmDescriptor& descriptor, const LstmInputParamsInfo& params,
+                                               Reason reason = {}) const;
+    bool IsQLstmSupported(const TensorInfo& input, const TensorInfo& outputStateIn, const TensorInfo& cellStateIn,
+                          const TensorInfo& outputStateOut, const TensorInfo& cellStateOut, const TensorInfo& output,
+                          const QLstmDescriptor& descriptor, const LstmInputParamsInfo& params,
+                          Reason reason = {}) const;
+    bool IsQuantizedLstmSupported(const TensorInfo& input, const TensorInfo& cellStateIn, const TensorInfo& outputIn,
+                                  const TensorInfo& cellStateOut, const TensorInfo& output,
+                                  const QuantizedLstmInputParamsInfo& params, Reason reason = {}) const;
+
+    // Never supported, since INetwork refuses these layers.
+    bool IsMergeSupported(const TensorInfo& input0, const TensorInfo& input1, const TensorInfo& output,
+                          Reason reason = {}) const;
+    bool IsSwitchSupported(const TensorInfo& input0, const TensorInfo& input1, const TensorInfo& output0,
+                           const TensorInfo& output1, Reason reason = {}) const;
 
 private:
     class Query;
@@ -157,5 +185,27 @@ private:
 };
 
 TENON_API LayerSupportHandle GetILayerSupportByBackendId(const BackendId& backend);
+
+// A registered backend has these capabilities, each a bool: AsyncExecution, ConstantTensorsAsInputs,
+// PreImportIOTensors and SingleAxisPacking are true; ExternallyManagedMemory, MultiAxisPacking and
+// ProtectedContentAllocation are false; NonConstWeights and HasFp16 follow from the layers that it takes.
+TENON_API Optional<const BackendOptions::BackendOption> GetCapability(const std::string& name,
+                                                                      const BackendId& backend);
+TENON_API Optional<const BackendOptions::BackendOption> GetCapability(const std::string& name,
+                                                                      const BackendCapabilities& capabilities);
+
+/// Whether there is one of this name, whatever its value.
+TENON_API bool HasCapability(const std::string& name, const BackendId& backend);
+TENON_API bool HasCapability(const std::string& name, const BackendCapabilities& capabilities);
+
+/// Whether there is one of this name and value. HasCapability is the older name.
+TENON_API bool HasMatchingCapability(const BackendOptions::BackendOption& wanted, const BackendId& backend);
+TENON_API bool HasMatchingCapability(const BackendOptions::BackendOption& wanted,
+                                     const BackendCapabilities& capabilities);
+TENON_API bool HasCapability(const BackendOptions::BackendOption& wanted, const BackendId& backend);
+TENON_API bool HasCapability(const BackendOptions::BackendOption& wanted, const BackendCapabilities& capabilities);
+
+/// How many open files a backend wants for its cache. None does: GpuAcc's cache is named by its path.
+inline unsigned int GetNumberOfCacheFiles(const BackendId& /*backend*/) { return 0; }
 
 } // namespace armnn

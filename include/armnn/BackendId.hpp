@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <ostream>
 #include <set>
 #include <string>
@@ -14,9 +15,29 @@ namespace armnn {
 enum class Compute { Undefined = 0, CpuRef = 1, CpuAcc = 2, GpuAcc = 3 };
 
 constexpr const char* GetComputeDeviceAsCString(Compute compute) {
-    constexpr const char* names[] = {"Unknown", "CpuRef", "CpuAcc", "GpuAcc"};
-    const auto index = static_cast<size_t>(compute);
-    return names[index < std::size(names) ? index : 0];
+    switch (compute) {
+    case Compute::CpuRef:
+        return "CpuRef";
+    case Compute::CpuAcc:
+        return "CpuAcc";
+    case Compute::GpuAcc:
+        return "GpuAcc";
+    default:
+        return "Unknown";
+    }
+}
+
+inline std::ostream& operator<<(std::ostream& stream, Compute compute) {
+    return stream << GetComputeDeviceAsCString(compute);
+}
+
+/// For a std::vector or a std::set. A space follows each name.
+template <template <typename...> class Container, typename... Rest>
+std::ostream& operator<<(std::ostream& stream, const Container<Compute, Rest...>& devices) {
+    for (const Compute device : devices) {
+        stream << device << ' ';
+    }
+    return stream;
 }
 
 /// The name of a backend, built in or not.

@@ -3,10 +3,10 @@
 #include "BackendId.hpp"
 #include "Exceptions.hpp"
 
+#include <cassert>
 #include <initializer_list>
 #include <string>
 #include <utility>
-#include <variant>
 #include <vector>
 
 namespace armnn {
@@ -16,24 +16,30 @@ struct BackendOptions {
     /// An option's value. Asking for another type than it has throws InvalidArgumentException.
     class Var {
     public:
-        explicit Var(bool value) : m_Value(value) {}
-        explicit Var(int value) : m_Value(value) {}
-        explicit Var(unsigned int value) : m_Value(value) {}
-        explicit Var(float value) : m_Value(value) {}
-        explicit Var(std::string value) : m_Value(std::move(value)) {}
-        explicit Var(const char* value) : m_Value(std::string(value)) {}
+        explicit Var(bool value) : m_Type(Type::Bool), m_Number(value ? 1 : 0) {}
+        explicit Var(int value) : m_Type(Type::Int), m_Number(value) {}
+        explicit Var(unsigned int value) : m_Type(Type::UnsignedInt), m_Number(value) {}
+        explicit Var(float value) : m_Type(Type::Float), m_Number(value) {}
+        explicit Var(std::string value) : m_Type(Type::String), m_Text(std::move(value)) {}
+        explicit Var(const char* value) : Var(std::string(value)) {}
 
-        bool IsBool() const { return std::holds_alternative<bool>(m_Value); }
-        bool IsInt() const { return std::holds_alternative<int>(m_Value); }
-        bool IsUnsignedInt() const { return std::holds_alternative<unsigned int>(m_Value); }
-        bool IsFloat() const { return std::holds_alternative<float>(m_Value); }
-        bool IsString() const { return std::holds_alternative<std::string>(m_Value); }
+        bool IsBool() const { return m_Type == Type::Bool; }
+        bool IsInt() const { return m_Type == Type::Int; }
+        bool IsUnsignedInt() const { return m_Type == Type::UnsignedInt; }
+        bool IsFloat() const { return m_Type == Type::Float; }
+        bool IsString() const { return m_Type == Type::String; }
 
-        bool AsBool() const { return As<bool>("a bool"); }
-        int AsInt() const { return As<int>("an int"); }
-        unsigned int AsUnsignedInt() const { return As<unsigned int>("an unsigned int"); }
-        float AsFloat() const { return As<float>("a float"); }
-        std::string AsString() const { return As<std::string>("a string"); }
+        bool AsBool() const { return Checked(Type::Bool, "a bool").m_Number > 0; }
+        int AsInt() const { return static_cast<int>(Checked(Type::Int, "an int").m_Number); }
+        unsigned int AsUnsignedInt() const {
+            return static_cast<unsigned int>(Checked(Type::UnsignedInt, "an unsigned int").m_Number);
+        }
+        float AsFloat() const { return static_cast<float>(Checked(Type::Float, "a float").m_Number); }
+        std::string AsString() const { return Checked(Type::String, "a string").m_Text; }
+
+        bool operator==(const Var& other) const {
+            return m_Type == other.m_Type && m_Number == other.m_Number && m_Text == other.m_Text;
+        }
 
         std::string ToString() const {
             if (IsString()) {
@@ -49,15 +55,18 @@ struct BackendOptions {
         }
 
     private:
-        template <typename T>
-        const T& As(const char* wanted) const {
-            if (const T* value = std::get_if<T>(&m_Value)) {
-                return *value;
+        enum class Type { Bool, Int, UnsignedInt, Float, String };
+
+        const Var& Checked(Type type, const char* wanted) const {
+            if (m_Type != type) {
+                throw InvalidArgumentException(std::string("the option's value is not ") + wanted);
             }
-            throw InvalidArgumentException(std::string("the option's value is not ") + wanted);
+            return *this;
         }
 
-        std::variant<bool, int, unsigned int, float, std::string> m_Value;
+        Type m_Type;
+        double m_Number = 0; // holds any value of the four numeric types exactly
+        std::string m_Text;
     };
 
     class BackendOption {
@@ -89,5 +98,27 @@ private:
 
 using NetworkOptions = std::vector<BackendOptions>;
 using ModelOptions = std::vector<BackendOptions>;
+using BackendCapabilities = BackendOptions;
+
+/// Calls `visit(name, value)` for each option that is addressed to the backend.
+template <typename Visit>
+void ParseOptions(const std::vector<BackendOptions>& options, const BackendId& backend, Visit visit) {
+    for (const BackendOptions& group : options) {
+        for (size_t index = 0; group.GetBackendId() == backend && index < group.GetOptionCount(); ++index) {
+            visit(group.GetOption(index).GetName(), group.GetOption(index).GetValue());
+        }
+    }
+}
+
+// Each of these gives `fallback` for a value of another type.
+inline bool ParseBooleanBackendOption(const BackendOptions::Var& value, bool fallback) {
+    return value.IsBool() ? value.AsBool() : fallback;
+}
+inline int ParseIntBackendOption(const BackendOptions::Var& value, int fallback) {
+    return value.IsInt() ? value.AsInt() : fallback;
+}
+inline std::string ParseStringBackendOption(const BackendOptions::Var& value, const std::string& fallback) {
+    return value.IsString() ? value.AsString() : fallback;
+}
 
 } // namespace armnn

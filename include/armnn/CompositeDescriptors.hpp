@@ -131,6 +131,12 @@ struct TENON_API BatchMatMulDescriptor : DescriptorWithFields<BatchMatMulDescrip
     DataLayout m_DataLayoutX = DataLayout::NCHW;
     DataLayout m_DataLayoutY = DataLayout::NCHW;
 
+    /// The axes of the matrices' rows and columns.
+    static std::pair<unsigned int, unsigned int> GetAxesToMul(DataLayout layout, const TensorShape& shape);
+    static std::vector<unsigned int> GetAxesNotMul(DataLayout layout, const TensorShape& shape);
+    /// The permutation that transposes the matrices.
+    static PermutationVector GetPermuteVec(DataLayout layout, const TensorShape& shape);
+
     template <typename Self, typename Visit>
     static void Fields(Self& self, Visit field) {
         field("TransposeX", self.m_TransposeX);
@@ -270,11 +276,50 @@ struct TENON_API DetectionPostProcessDescriptor : DescriptorWithFields<Detection
     }
 };
 
-// INetwork refuses the layers of these three. They are here so that a program that names them compiles.
-
-struct TENON_API QLstmDescriptor : LstmDescriptor {
-    float m_CellClip = 0;
+/// It is computed in floats, so the scales of intermediate values are not needed. The hidden state's scale and zero
+/// point give the range of the projection's input and the unit of its bias.
+struct TENON_API QLstmDescriptor : DescriptorWithFields<QLstmDescriptor> {
+    float m_CellClip = 0; ///< 0 for none
     float m_ProjectionClip = 0;
+    bool m_CifgEnabled = true; ///< the input gate is 1 less the forget gate
+    bool m_PeepholeEnabled = false;
+    bool m_ProjectionEnabled = false;
+    bool m_LayerNormEnabled = false;
+    float m_InputIntermediateScale = 0;
+    float m_ForgetIntermediateScale = 0;
+    float m_CellIntermediateScale = 0;
+    float m_OutputIntermediateScale = 0;
+    int32_t m_HiddenStateZeroPoint = 0;
+    float m_HiddenStateScale = 0;
+
+    template <typename Self, typename Visit>
+    static void Fields(Self& self, Visit field) {
+        field("CellClip", self.m_CellClip);
+        field("ProjectionClip", self.m_ProjectionClip);
+        field("CifgEnabled", self.m_CifgEnabled);
+        field("PeepholeEnabled", self.m_PeepholeEnabled);
+        field("ProjectionEnabled", self.m_ProjectionEnabled);
+        field("LayerNormEnabled", self.m_LayerNormEnabled);
+        field("InputIntermediateScale", self.m_InputIntermediateScale);
+        field("ForgetIntermediateScale", self.m_ForgetIntermediateScale);
+        field("CellIntermediateScale", self.m_CellIntermediateScale);
+        field("OutputIntermediateScale", self.m_OutputIntermediateScale);
+        field("HiddenStateZeroPoint", self.m_HiddenStateZeroPoint);
+        field("HiddenStateScale", self.m_HiddenStateScale);
+    }
+};
+
+// Tenon has no layers for these three. They are here so that a program that names them compiles.
+
+struct TENON_API FakeQuantizationDescriptor : DescriptorWithFields<FakeQuantizationDescriptor> {
+    float m_Min = -6;
+    float m_Max = 6;
+
+    template <typename Self, typename Visit>
+    static void Fields(Self& self, Visit field) {
+        field("Min", self.m_Min);
+        field("Max", self.m_Max);
+    }
 };
 
 struct TENON_API PreCompiledDescriptor : BaseDescriptor {

@@ -4,43 +4,59 @@
 #include "Tensor.hpp"
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <type_traits>
 #include <utility>
-#include <variant>
 #include <vector>
+
+#if __cplusplus >= 201703L
+#include <variant>
+#endif
 
 // A descriptor lists its fields once, in a function template Fields. Equality, printing and saving follow from it.
 namespace armnn {
 
+namespace fields {
+
+using Pairs = std::vector<std::pair<unsigned int, unsigned int>>;
+
+/// How the library reads and writes the fields of one C++ type. There is one for each type that Encode takes.
+struct Codec;
+template <typename T>
+TENON_API const Codec& CodecOf();
+TENON_API const Codec& EnumCodec();
+
+/// One field of one descriptor.
+struct Field {
+    const char* name;
+    const void* address;
+    const Codec* codec;
+    const char* const* enumNames;
+    size_t enumCount;
+};
+
+template <typename T, std::enable_if_t<!std::is_enum<T>::value, int> = 0>
+Field Describe(const char* name, const T& member) {
+    return {name, &member, &CodecOf<T>(), nullptr, 0};
+}
+
+template <typename Enum, std::enable_if_t<std::is_enum<Enum>::value, int> = 0>
+Field Describe(const char* name, const Enum& member) {
+    static_assert(sizeof(Enum) == sizeof(int), "EnumCodec copies an int");
+    return {name, &member, &EnumCodec(), EnumNames<Enum>, EnumCount<Enum>()};
+}
+
+using Visitor = std::function<void(const Field&)>;
+
+} // namespace fields
+
+#if __cplusplus >= 201703L
 /// A field's value without its C++ type. An enumerator is its name, and a shape or a list of pairs is a flat list.
 using FieldValue = std::variant<int64_t, float, std::string, std::vector<int64_t>>;
 using FieldList = std::vector<std::pair<std::string, FieldValue>>;
 
-struct TENON_API BaseDescriptor {
-    BaseDescriptor() = default;
-    BaseDescriptor(const BaseDescriptor&) = default;
-    BaseDescriptor(BaseDescriptor&&) = default;
-    BaseDescriptor& operator=(const BaseDescriptor&) = default;
-    BaseDescriptor& operator=(BaseDescriptor&&) = default;
-    virtual ~BaseDescriptor() = default;
-
-    virtual bool IsNull() const { return false; }
-    virtual FieldList GetFields() const { return {}; }
-
-    /// Returns false if there is no such field. Throws InvalidArgumentException if it can't hold the value. An
-    /// enumerator may also be given as its number.
-    virtual bool SetField(const std::string& /*name*/, const FieldValue& /*value*/) { return false; }
-};
-
-/// The descriptor of a layer without parameters.
-struct TENON_API NullDescriptor : BaseDescriptor {
-    bool IsNull() const override { return true; }
-};
-
 namespace fields {
-
-using Pairs = std::vector<std::pair<unsigned int, unsigned int>>;
 
 TENON_API FieldValue Encode(bool field);
 TENON_API FieldValue Encode(int field);
@@ -78,32 +94,54 @@ void Decode(const FieldValue& value, Enum& field) {
 }
 
 } // namespace fields
+#endif
+
+/// Its virtual functions are the same in C++14, which lacks only GetFields and SetField.
+struct TENON_API BaseDescriptor {
+    BaseDescriptor() = default;
+    BaseDescriptor(const BaseDescriptor&) = default;
+    BaseDescriptor(BaseDescriptor&&) = default;
+    BaseDescriptor& operator=(const BaseDescriptor&) = default;
+    BaseDescriptor& operator=(BaseDescriptor&&) = default;
+    virtual ~BaseDescriptor() = default;
+
+    virtual bool IsNull() const { return false; }
+
+    bool HasSameFields(const BaseDescriptor& other) const;
+
+#if __cplusplus >= 201703L
+    FieldList GetFields() const;
+
+    /// Returns false if there is no such field. Throws InvalidArgumentException if it can't hold the value. An
+    /// enumerator may also be given as its number.
+    bool SetField(const std::string& name, const FieldValue& value);
+#endif
+
+private:
+    virtual void VisitToRead(const fields::Visitor& /*visit*/) const {}
+    virtual void VisitToWrite(const fields::Visitor& /*visit*/) {}
+};
+
+/// The descriptor of a layer without parameters.
+struct TENON_API NullDescriptor : BaseDescriptor {
+    bool IsNull() const override { return true; }
+};
 
 /// The base of a descriptor that has `static void Fields(Self& self, Visit field)`.
 template <typename Descriptor>
 struct TENON_API DescriptorWithFields : BaseDescriptor {
-    FieldList GetFields() const override {
-        FieldList list;
-        Descriptor::Fields(static_cast<const Descriptor&>(*this), [&](const char* name, const auto& field) {
-            list.emplace_back(name, fields::Encode(field));
-        });
-        return list;
+    friend bool operator==(const Descriptor& left, const Descriptor& right) { return left.HasSameFields(right); }
+
+private:
+    template <typename Self>
+    static void VisitAll(Self& self, const fields::Visitor& visit) {
+        Descriptor::Fields(self, [&](const char* name, const auto& member) { visit(fields::Describe(name, member)); });
     }
 
-    bool SetField(const std::string& wanted, const FieldValue& value) override {
-        bool found = false;
-        Descriptor::Fields(static_cast<Descriptor&>(*this), [&](const char* name, auto& field) {
-            if (wanted == name) {
-                fields::Decode(value, field);
-                found = true;
-            }
-        });
-        return found;
+    void VisitToRead(const fields::Visitor& visit) const override {
+        VisitAll(static_cast<const Descriptor&>(*this), visit);
     }
-
-    friend bool operator==(const Descriptor& left, const Descriptor& right) {
-        return left.GetFields() == right.GetFields();
-    }
+    void VisitToWrite(const fields::Visitor& visit) override { VisitAll(static_cast<Descriptor&>(*this), visit); }
 };
 
 } // namespace armnn

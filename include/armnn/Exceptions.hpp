@@ -3,6 +3,7 @@
 #include "Export.hpp"
 
 #include <exception>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -27,6 +28,8 @@ class TENON_API Exception : public std::exception {
 public:
     explicit Exception(std::string message) : m_Message(std::move(message)) {}
     Exception(const std::string& message, const CheckLocation& location) : m_Message(message + location.AsString()) {}
+    Exception(const Exception& cause, const std::string& message, const CheckLocation& location)
+        : Exception(cause.m_Message + '\n' + message, location) {}
 
     const char* what() const noexcept override { return m_Message.c_str(); }
 
@@ -104,6 +107,45 @@ class TENON_API NullPointerException : public Exception {
 public:
     using Exception::Exception;
 };
+
+// The library throws none of these four. They are for programs that name them.
+class TENON_API BackendCapabilityException : public Exception {
+public:
+    using Exception::Exception;
+};
+
+class TENON_API MemoryValidationException : public Exception {
+public:
+    using Exception::Exception;
+};
+
+class TENON_API PolymorphicDowncastException : public Exception {
+public:
+    using Exception::Exception;
+};
+
+class TENON_API TimeoutException : public Exception {
+public:
+    using Exception::Exception;
+};
+
+/// Throws unless the condition holds.
+template <typename ExceptionType, typename... Message>
+void ConditionalThrow(bool condition, const Message&... message) {
+    if (!condition) {
+        throw ExceptionType(message...);
+    }
+}
+
+template <typename ExceptionType, typename Value>
+void ConditionalThrowIfNotEqual(const std::string& message, const Value& left, const Value& right) {
+    if (left == right) {
+        return;
+    }
+    std::ostringstream text;
+    text << message << " : " << left << " != " << right;
+    throw ExceptionType(text.str());
+}
 
 } // namespace armnn
 

@@ -5,7 +5,7 @@
 #include "Optional.hpp"
 #include "Tensor.hpp"
 #include "Types.hpp"
-#include "backends/ITensorHandle.hpp"
+#include "backends/TensorHandle.hpp"
 
 #include <vector>
 
@@ -23,6 +23,14 @@ public:
     virtual const IConnectableLayer& GetOwningIConnectableLayer() const = 0;
     virtual IConnectableLayer& GetOwningIConnectableLayer() = 0;
     virtual unsigned int GetSlotIndex() const = 0;
+
+    /// Makes this layer alone read the same bytes with another shape, scale or offset. The data type can't change.
+    virtual void SetTensorInfo(const TensorInfo& info) = 0;
+    virtual bool IsTensorInfoOverridden() const = 0;
+
+    /// The slot's own info, or else that of its connection. Throws LayerValidationException if it has neither.
+    virtual const TensorInfo& GetTensorInfo() const = 0;
+    virtual bool IsTensorInfoSet() const = 0;
 
 protected:
     ~IInputSlot() = default;
@@ -60,6 +68,8 @@ public:
 
     virtual unsigned int GetNumInputSlots() const = 0;
     virtual unsigned int GetNumOutputSlots() const = 0;
+
+    // These four throw std::out_of_range if there is no such slot.
     virtual const IInputSlot& GetInputSlot(unsigned int index) const = 0;
     virtual IInputSlot& GetInputSlot(unsigned int index) = 0;
     virtual const IOutputSlot& GetOutputSlot(unsigned int index) const = 0;
@@ -73,6 +83,7 @@ public:
     /// A Constant layer's tensor, or those that were given to the layer's Add function. They can't be replaced.
     using ImmutableConstantTensors = std::vector<std::reference_wrapper<const std::shared_ptr<ConstTensorHandle>>>;
     virtual ImmutableConstantTensors GetConstantTensorsByRef() const = 0;
+    using ConstantTensors = ImmutableConstantTensors;
 
     /// Offers the layer to this backend before the others. It must be in the preference list; if it isn't or it
     /// refuses the layer, Optimize warns and the list decides.

@@ -2,11 +2,14 @@
 
 #include "Types.hpp"
 
-#include <ostream>
+#include <iostream>
+#include <memory>
+#include <vector>
 
 namespace armnn {
 
-/// Times each workload of one network. It keeps totals and not single events, so it can stay on for any time.
+/// Times each workload of one network. It keeps totals, and single times for the last 1000 runs only, so it can stay on
+/// for any time.
 class TENON_API IProfiler {
 public:
     IProfiler(const IProfiler&) = delete;
@@ -19,10 +22,13 @@ public:
     /// Writes a table of the workloads and their times.
     virtual void AnalyzeEventsAndWriteResults(std::ostream& stream) const = 0;
 
-    /// Writes the same as JSON.
+    /// Writes the single times as JSON, in the form that Arm NN has.
     virtual void Print(std::ostream& stream) const = 0;
 
-    /// Makes Print write the layers' shapes and parameters too, or only those.
+    /// Writes the table as JSON, with each workload's backend and layers. Arm NN has no such function.
+    virtual void PrintSummary(std::ostream& stream) const = 0;
+
+    /// Makes both write the layers' shapes and parameters too, or only those.
     virtual void
     EnableNetworkDetailsToStdOut(ProfilingDetailsMethod method = ProfilingDetailsMethod::DetailsWithEvents) = 0;
 

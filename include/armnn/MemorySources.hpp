@@ -1,15 +1,16 @@
 #pragma once
 
-namespace armnn {
+#include "Types.hpp"
 
-/// Where a caller's buffer comes from. Tenon takes ordinary host memory (Undefined or Malloc) and refuses the rest.
-enum class MemorySource { Undefined = 0, Malloc = 1, DmaBuf = 2, DmaBufProtected = 4, Gralloc = 8 };
+namespace armnn {
 
 using MemorySourceFlags = unsigned int;
 
+constexpr MemorySourceFlags Combine(MemorySource source) { return static_cast<MemorySourceFlags>(source); }
+
 template <typename... Sources>
-constexpr MemorySourceFlags Combine(MemorySource first, Sources... rest) {
-    return (static_cast<MemorySourceFlags>(first) | ... | static_cast<MemorySourceFlags>(rest));
+constexpr MemorySourceFlags Combine(MemorySource first, MemorySource second, Sources... rest) {
+    return Combine(first) | Combine(second, rest...);
 }
 
 constexpr bool CheckFlag(MemorySourceFlags flags, MemorySource source) { return (flags & Combine(source)) != 0; }

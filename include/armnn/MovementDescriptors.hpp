@@ -2,7 +2,7 @@
 
 #include "DescriptorFields.hpp"
 
-#include <string_view>
+#include <cstring>
 #include <utility>
 #include <vector>
 
@@ -74,6 +74,8 @@ struct TENON_API OriginsDescriptor : DescriptorWithFields<OriginsDescriptor> {
     const uint32_t* GetViewOrigin(uint32_t view) const;
     uint32_t GetNumViews() const { return m_NumViews; }
     uint32_t GetNumDimensions() const { return m_NumDimensions; }
+    /// View i gets the origin that view order[i] had.
+    void ReorderOrigins(const unsigned int* order, unsigned int count);
     void SetConcatAxis(unsigned int axis) { m_ConcatAxis = axis; }
     unsigned int GetConcatAxis() const { return m_ConcatAxis; }
 
@@ -143,8 +145,8 @@ struct TENON_API ViewsDescriptor : DescriptorWithFields<ViewsDescriptor> {
 
         // The sizes have the same counts as the origins, so setting one of those sets both.
         OriginsDescriptor::Fields(self.m_Sizes, [&](const char* name, auto& value) {
-            const bool isSizes = std::string_view(name) == "Origins";
-            if (isSizes || !std::is_const_v<Self>) {
+            const bool isSizes = std::strcmp(name, "Origins") == 0;
+            if (isSizes || !std::is_const<Self>::value) {
                 field(isSizes ? "Sizes" : name, value);
             }
         });
@@ -191,6 +193,11 @@ struct TENON_API StridedSliceDescriptor : DescriptorWithFields<StridedSliceDescr
     int32_t m_EllipsisMask = 0;
     int32_t m_NewAxisMask = 0;
     DataLayout m_DataLayout = DataLayout::NCHW; ///< not needed
+
+    /// The first index along an axis and the one past the last, within the shape. For slices with no ellipsis or new
+    /// axis.
+    int GetStartForAxis(const TensorShape& inputShape, unsigned int axis) const;
+    int GetStopForAxis(const TensorShape& inputShape, unsigned int axis, int start) const;
 
     template <typename Self, typename Visit>
     static void Fields(Self& self, Visit field) {

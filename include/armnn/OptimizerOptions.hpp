@@ -9,7 +9,7 @@
 namespace armnn {
 
 /// What Optimize can be asked for.
-struct OptimizerOptions {
+struct TENON_API OptimizerOptions {
     OptimizerOptions() = default;
 
     OptimizerOptions(bool reduceFp32ToFp16, bool debug, bool reduceFp32ToBf16, bool importEnabled,
@@ -30,6 +30,8 @@ struct OptimizerOptions {
           m_ModelOptions(std::move(modelOptions)),
           m_ExportEnabled(exportEnabled),
           m_AllowExpandedDims(allowExpandedDims) {}
+
+    std::string ToString() const;
 
     bool m_ReduceFp32ToFp16 = false; ///< lets a backend compute in fp16; CpuRef and CpuAcc keep fp32
     bool m_Debug = false;            ///< each layer's outputs go to the debug callback, or else to standard output
@@ -82,7 +84,7 @@ public:
     void SetShapeInferenceMethod(ShapeInferenceMethod method) { m_Options.m_shapeInferenceMethod = method; }
     void AddModelOption(BackendOptions options) { m_Options.m_ModelOptions.push_back(std::move(options)); }
 
-    std::string ToString() const;
+    std::string ToString() const { return m_Options.ToString(); }
 
 private:
     OptimizerOptions m_Options;

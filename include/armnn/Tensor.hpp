@@ -83,7 +83,10 @@ public:
     bool IsQuantized() const;
     bool HasMultipleQuantizationScales() const { return !m_Scales.empty(); }
     bool HasPerAxisQuantization() const { return HasMultipleQuantizationScales() || m_QuantizationDim.has_value(); }
-    float GetQuantizationScale() const { return m_Scale; }
+
+    /// The first scale. One that was left at 0 is reported as 1, but not for Signed32 and Signed64: there it marks a
+    /// bias in the units of its layer's sum.
+    float GetQuantizationScale() const;
     void SetQuantizationScale(float scale) { SetQuantizationScales({scale}); }
     std::vector<float> GetQuantizationScales() const;
     void SetQuantizationScales(const std::vector<float>& scales);

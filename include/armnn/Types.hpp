@@ -1,18 +1,36 @@
 #pragma once
 
 #include "BackendId.hpp"
+#include "Deprecated.hpp"
 #include "Exceptions.hpp"
 
+#include <array>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
 #include <memory>
 #include <vector>
 
+namespace arm {
+namespace pipe {
+using ProfilingGuid = uint64_t;
+} // namespace pipe
+} // namespace arm
+
+/// Names a layer or an optimized network within a process.
+using LayerGuid = arm::pipe::ProfilingGuid;
+
 // Enumerators keep Arm NN's values. Those that Tenon adds come last, after a comment that says so.
 namespace armnn {
 
 constexpr unsigned int MaxNumOfTensorDimensions = 6;
+
+/// The default of ExternalProfilingOptions::m_CapturePeriod, in microseconds.
+constexpr unsigned int LOWEST_CAPTURE_PERIOD = 10000;
+
+/// How many runs of one priority a Threadpool starts before it gives a lower priority a turn.
+constexpr unsigned int EXPIRE_RATE = 3;
 
 enum class Status { Success = 0, Failure = 1 };
 
@@ -101,6 +119,12 @@ enum class ShapeInferenceMethod {
 
 enum class Dimensionality { NotSpecified, Specified, Scalar };
 enum class ProfilingDetailsMethod { Undefined, DetailsWithEvents, DetailsOnly };
+enum class QosExecPriority { Low, Medium, High };
+enum class MemBlockStrategyType { SingleAxisPacking, MultiAxisPacking };
+enum class BackendCapability : uint32_t { NonConstWeights, AsyncExecution };
+
+/// Where a caller's buffer comes from. Tenon takes ordinary host memory (Undefined or Malloc) and refuses the rest.
+enum class MemorySource : uint32_t { Undefined = 0, Malloc = 1, DmaBuf = 2, DmaBufProtected = 4, Gralloc = 8 };
 
 // clang-format off
 enum class LayerType {
@@ -122,7 +146,10 @@ using LayerBindingId = int;
 using NetworkId = int;
 using ImportedInputId = unsigned int;
 using ImportedOutputId = unsigned int;
-using LayerGuid = uint64_t;
+using ::LayerGuid;
+
+using HighResolutionClock = std::chrono::high_resolution_clock::time_point;
+using InferenceTimingPair = std::pair<HighResolutionClock, HighResolutionClock>; ///< a start and an end
 
 class ITensorHandle;
 using DebugCallbackFunction = std::function<void(LayerGuid guid, unsigned int slotIndex, ITensorHandle* tensor)>;
@@ -146,16 +173,23 @@ class TENON_API PermutationVector {
 public:
     using ValueType = unsigned int;
     using SizeType = unsigned int;
+    using ArrayType = std::array<ValueType, MaxNumOfTensorDimensions>;
+    using ConstIterator = std::vector<ValueType>::const_iterator;
 
     PermutationVector() = default;
     PermutationVector(const ValueType* mappings, SizeType size);
     PermutationVector(std::initializer_list<ValueType> mappings)
         : PermutationVector(mappings.begin(), static_cast<SizeType>(mappings.size())) {}
 
-    ValueType operator[](SizeType index) const { return m_Mappings.at(index); }
+    ValueType operator[](SizeType index) const {
+        if (index >= GetSize()) {
+            throw InvalidArgumentException("the permutation has no dimension " + std::to_string(index));
+        }
+        return m_Mappings[index];
+    }
     SizeType GetSize() const { return static_cast<SizeType>(m_Mappings.size()); }
-    auto begin() const { return m_Mappings.begin(); }
-    auto end() const { return m_Mappings.end(); }
+    ConstIterator begin() const { return m_Mappings.begin(); }
+    ConstIterator end() const { return m_Mappings.end(); }
 
     bool IsEqual(const PermutationVector& other) const { return m_Mappings == other.m_Mappings; }
     bool IsInverse(const PermutationVector& other) const;

@@ -4,8 +4,9 @@
 #include "Tensor.hpp"
 #include "Types.hpp"
 
+#include <cmath>
 #include <ostream>
-#include <string_view>
+#include <set>
 #include <type_traits>
 
 namespace armnn {
@@ -35,10 +36,22 @@ constexpr const char* GetNormalizationAlgorithmMethodAsCString(NormalizationAlgo
     return NameOf(value);
 }
 
+constexpr const char* GetMemBlockStrategyTypeName(MemBlockStrategyType value) {
+    return value == MemBlockStrategyType::SingleAxisPacking ? "SingleAxisPacking" : "MultiAxisPacking";
+}
+
+constexpr bool StrEqual(const char* left, const char* right) {
+    while (*left != '\0' && *left == *right) {
+        ++left;
+        ++right;
+    }
+    return *left == *right;
+}
+
 /// Compute::Undefined for a name that is none of the built-in backends'.
 constexpr Compute ParseComputeDevice(const char* name) {
     for (const Compute device : {Compute::CpuRef, Compute::CpuAcc, Compute::GpuAcc}) {
-        if (std::string_view(name) == GetComputeDeviceAsCString(device)) {
+        if (StrEqual(name, GetComputeDeviceAsCString(device))) {
             return device;
         }
     }
@@ -71,8 +84,11 @@ constexpr bool IsQuantizedType(DataType type) { return IsQuantized8BitType(type)
 
 template <typename T>
 constexpr bool IsQuantizedType() {
-    return std::is_integral_v<T>;
+    return std::is_integral<T>::value;
 }
+
+template <typename T>
+struct IsHalfType : std::integral_constant<bool, std::is_floating_point<T>::value && sizeof(T) == 2> {};
 
 /// Rounds halves away from zero, as Arm NN's function does, and saturates. For int8_t, uint8_t, int16_t and int32_t.
 template <typename QuantizedType>

@@ -7,3 +7,7 @@
 #define ARMNN_PATCH_VERSION 0
 // NOLINTEND(modernize-macro-to-enum)
 #define ARMNN_VERSION "35.0.0"
+
+// A macro's value as a string literal.
+#define STRINGIFY_MACRO(s) #s
+#define STRINGIFY_VALUE(s) STRINGIFY_MACRO(s)

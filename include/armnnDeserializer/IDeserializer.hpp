@@ -1,9 +1,9 @@
 #pragma once
 
 #include <armnn/INetwork.hpp>
-#include <tenon/Report.hpp>
 
 #include <istream>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -25,6 +25,9 @@ public:
     static IDeserializer* CreateRaw();
     static void Destroy(IDeserializer* deserializer);
 
+    IDeserializer(const IDeserializer&) = delete;
+    IDeserializer& operator=(const IDeserializer&) = delete;
+
     /// Throws armnn::ParseException or tenon::MemoryLimitException.
     armnn::INetworkPtr CreateNetworkFromBinary(const std::vector<uint8_t>& bytes);
     armnn::INetworkPtr CreateNetworkFromBinary(std::istream& stream);
@@ -33,9 +36,9 @@ public:
     BindingPointInfo GetNetworkInputBindingInfo(unsigned int layerId, const std::string& name) const;
     BindingPointInfo GetNetworkOutputBindingInfo(unsigned int layerId, const std::string& name) const;
 
-private:
-    std::vector<tenon::Port> m_Inputs;
-    std::vector<tenon::Port> m_Outputs;
+protected:
+    IDeserializer() = default;
+    ~IDeserializer() = default;
 };
 
 } // namespace armnnDeserializer

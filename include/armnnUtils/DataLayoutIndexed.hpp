@@ -1,6 +1,7 @@
 #pragma once
 
 #include <armnn/Tensor.hpp>
+#include <armnn/utility/Assert.hpp>
 
 namespace armnnUtils {
 

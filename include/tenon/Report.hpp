@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <functional>
+#include <optional>
 #include <ostream>
 #include <string>
 #include <string_view>
@@ -35,6 +36,12 @@ struct Port {
 
 /// As in "Float32[?,28,28,3]", with a mark for each free dimension.
 TENON_API std::string ToString(const Port& port);
+
+/// As in "3", "0.5", "NHWC" or "[1,2]".
+TENON_API std::string ToString(const armnn::FieldValue& value);
+
+/// A descriptor, as in "StrideX=2 BiasEnabled=1 DataLayout=NHWC". Long lists are cut short.
+TENON_API std::string ToString(const armnn::FieldList& fields);
 
 struct Refusal {
     std::string backend;

@@ -70,10 +70,8 @@ struct Small {
     }
 
     std::vector<float> Run(IRuntime& runtime, NetworkId id) const {
-        TensorInfo input = runtime.GetInputTensorInfo(id, 0);
-        input.SetConstant();
         std::vector<float> z(2);
-        runtime.EnqueueWorkload(id, {{0, ConstTensor(input, net.inputs[0].Data())}},
+        runtime.EnqueueWorkload(id, {{0, ConstTensor(runtime.GetInputTensorInfo(id, 0), net.inputs[0].Data())}},
                                 {{0, Tensor(runtime.GetOutputTensorInfo(id, 0), z.data())}});
         return z;
     }
@@ -160,13 +158,9 @@ TEST_CASE_FIXTURE(Small, "What Tenon leaves out is refused by name") {
     };
     CheckHas(creating([](auto& creation) { creation.m_ProtectedMode = true; }), {"protected mode"});
     CheckHas(creating([](auto& creation) { creation.m_ProfilingOptions.m_TimelineEnabled = true; }), {"timeline"});
-    CheckHas(creating([](auto& creation) { creation.m_MemoryOptimizerStrategyMap["CpuAcc"]; }),
-             {"m_MemoryOptimizerStrategyMap"});
     // NOLINTBEGIN(readability-static-accessed-through-instance): as Arm NN's programs call them
     CheckHas(MessageOf([&] { net->AddMergeLayer(); }), {"Merge"});
     CheckHas(MessageOf([&] { net->AddSwitchLayer(); }), {"Switch"});
-    CheckHas(MessageOf([&] { net->AddQLstmLayer({}, {}); }), {"QLstm"});
-    CheckHas(MessageOf([&] { net->AddQuantizedLstmLayer({}); }), {"QuantizedLstm"});
     CheckHas(MessageOf([&] { net->AddFusedLayer({}); }), {"Fused"});
     CheckHas(MessageOf([&] { net->AddPrecompiledLayer({}, {}, {}); }), {"PreCompiled"});
     // NOLINTEND(readability-static-accessed-through-instance)

@@ -17,7 +17,7 @@ TEST_CASE("A cycle is named") {
 TEST_CASE("An unconnected slot is named") {
     Net net;
     net.Output(Net::Then(net->AddAdditionLayer("half"), {net.Input(Floats({1}, {1}))}));
-    CheckHas(MessageOf<GraphValidationException>([&] { net.Load(); }),
+    CheckHas(MessageOf<LayerValidationException>([&] { net.Load(); }),
              {"'half' (Addition)", "input slot 1 is not connected"});
 }
 

@@ -117,7 +117,7 @@ TEST_CASE_FIXTURE(Loaded, "The profiler counts the runs while it is on") {
         runtime->EnqueueWorkload(id, Inputs(), Outputs(result.data()));
     }
     std::ostringstream json;
-    profiler->Print(json);
+    profiler->PrintSummary(json);
     CheckHas(json.str(), {R"("workload": "NeonSubtractionFloat32")", R"("runs": 2)", R"(a \"minus\" b)"});
 }
 

@@ -96,14 +96,18 @@ TEST_CASE("The accelerator runs a model's convolutions as one step, and follows 
     tenon::ModelOptions options = WithPlugins({"Accelerator", "CpuAcc"}, {kAccelerator});
     const Model model(TENON_DIGITS_MODEL, options);
     CHECK(model.Report().steps.at(1).workload == "AcceleratorCommandList");
-    CHECK(model.Report().steps.at(1).layers.size() == 4);
+    CHECK(model.Report().steps.at(1).layers.size() == 2);
     const std::vector<Array> inputs = {Random(model.Inputs()[0].info, 1)};
     CheckSame(model.Run(inputs), Model(TENON_DIGITS_MODEL, On("CpuAcc")).Run(inputs));
 
     options.backendOptions = {{"Accelerator", {{"WidestFilter", 2}}}};
     const Model narrow(TENON_DIGITS_MODEL, options);
     CHECK(narrow.Report().layers.at(0).refusals.at(0).reason == "takes filters up to 2 wide");
-    CHECK(narrow.Report().layers.at(1).refusals.at(0).reason == "takes an activation only beside a convolution");
+
+    Net alone;
+    alone.Output(alone.Activate(ActivationFunction::ReLu, alone.Input(Random({{1, 2, 2, 2}, DataType::QAsymmS8}, 1))));
+    CHECK(alone.Load(options).Report().layers.at(0).refusals.at(0).reason ==
+          "takes an activation only beside a convolution");
 }
 
 } // namespace

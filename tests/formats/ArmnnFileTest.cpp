@@ -19,7 +19,7 @@ TEST_CASE("A file in the current layout gives its result, in the shape that it d
 }
 
 TEST_CASE("Layers that Tenon lacks are named") {
-    CheckHas(MessageOf<ParseException>([] { Deserialize(ArmnnFile(57)); }), {"layer 4", "QLstm"});
+    CheckHas(MessageOf<ParseException>([] { Deserialize(ArmnnFile(39)); }), {"layer 4", "Merge"});
     CheckHas(MessageOf<ParseException>([] { Deserialize(ArmnnFile(200)); }), {"number 200"});
 }
 

@@ -2,8 +2,10 @@
 
 #include <armnn/Export.hpp>
 #include <armnn/MemorySources.hpp>
+#include <armnn/utility/IgnoreUnused.hpp>
 
 #include <cstddef>
+#include <memory>
 
 namespace armnn {
 

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <armnn/MemorySources.hpp>
 #include <armnn/Tensor.hpp>
+#include <armnn/utility/IgnoreUnused.hpp>
 
+#include <cstring>
 #include <memory>
 #include <utility>
 
@@ -15,6 +18,11 @@ public:
 
     const void* Map(bool /*blocking*/ = true) const { return m_Elements.get(); }
     void Unmap() const {}
+
+    /// Don't write through the result. It is not const because debug callbacks cast it to types that aren't.
+    void* Map(bool /*blocking*/ = true) { return const_cast<void*>(m_Elements.get()); }
+
+    void CopyOutTo(void* memory) const { std::memcpy(memory, Map(), m_Info.GetNumBytes()); }
 
     template <typename T>
     const T* GetConstTensor() const {
@@ -39,7 +47,5 @@ private:
     TensorInfo m_Info;
     std::shared_ptr<const void> m_Elements;
 };
-
-using ConstTensorHandle = ITensorHandle;
 
 } // namespace armnn

@@ -1,5 +1,10 @@
 #pragma once
 
+#include "Assert.hpp"
+
+#include <limits>
+#include <type_traits>
+
 namespace armnn {
 
 template <typename To, typename From>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Clamp.hpp"
 #include "Subgraph.hpp"
 
 #include <functional>
@@ -8,12 +9,6 @@
 #include <vector>
 
 namespace tenon {
-
-/// Bounds on real values. NaN passes through them.
-struct Clamp {
-    float lowest = -std::numeric_limits<float>::infinity();
-    float highest = std::numeric_limits<float>::infinity();
-};
 
 /// Layers that can run in one pass over memory. The outputs of all of them have one shape.
 struct FusedGroup {

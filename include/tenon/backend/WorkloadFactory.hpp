@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Clamp.hpp"
 #include "Layer.hpp"
 #include "Workload.hpp"
 
@@ -22,6 +23,7 @@ class TENON_API WorkloadFactory {
 public:
     using Check = std::function<Objection(const Layer&)>;
     using Create = std::function<Workload(const Layer&)>;
+    using CreateWithClamp = std::function<Workload(const Layer&, const Clamp&)>;
 
     struct Row {
         LayerType layerType{};
@@ -30,6 +32,7 @@ public:
         Create create;
         std::vector<Check> checks;
         bool takesAnyForm = false;
+        CreateWithClamp createWithClamp = nullptr;
 
         /// Also takes the forms of the layer type that the SDK doesn't describe, and that are else lowered: mirror
         /// padding, L2 pooling, minima and products, reductions of integers, a ScatterNd into zeros, and any
@@ -49,6 +52,10 @@ public:
     /// `create` may be left out if the backend's `compile` makes the workload.
     Row& Add(LayerType layerType, std::vector<DataType> dataTypes, Create create = nullptr);
 
+    /// A row whose workloads also clamp their output. A ReLu or BoundedReLu that alone reads such a layer becomes part
+    /// of it, with no row of its own. Where there is none, the clamp is from -infinity to infinity.
+    Row& AddWithClamp(LayerType layerType, std::vector<DataType> dataTypes, CreateWithClamp create);
+
     /// Claims a custom operator. Its option bytes are in the layer's StandInDescriptor.
     Row& AddCustom(std::string operatorName, std::vector<DataType> dataTypes, Create create = nullptr);
 
@@ -57,6 +64,9 @@ public:
 
     /// The workload of the first row that takes the layer. Throws UnimplementedException if there is none.
     Workload Make(const Layer& layer) const;
+
+    /// The first row that takes the layer, or null.
+    const Row* RowFor(const Layer& layer) const;
 
     const std::deque<Row>& Rows() const { return rows_; }
 

@@ -14,9 +14,10 @@ IConnectableLayer* Add(INetwork& network, LayerType type, Descriptor descriptor,
     return tenon::AddLayer(network, type, tenon::Share(std::move(descriptor)), name, attached);
 }
 
-IConnectableLayer* AddLstm(INetwork& network, LayerType type, const LstmDescriptor& descriptor, LstmInputParams params,
+template <typename Descriptor>
+IConnectableLayer* AddLstm(INetwork& network, LayerType type, const Descriptor& descriptor, LstmInputParams params,
                            const char* name) {
-    // It is the one that may be left out.
+    // The projection's bias may be left out.
     std::vector<float> zeros;
     ConstTensor noBias;
     if (params.m_ProjectionWeights != nullptr && params.m_ProjectionBias == nullptr) {
@@ -26,7 +27,7 @@ IConnectableLayer* AddLstm(INetwork& network, LayerType type, const LstmDescript
         params.m_ProjectionBias = &noBias;
     }
     std::vector<const ConstTensor*> attached;
-    for (const tenon::LstmConstant& constant : tenon::LstmConstants(descriptor)) {
+    for (const tenon::LstmConstant& constant : tenon::LstmConstants(tenon::AsLstmDescriptor(type, descriptor))) {
         if (params.*constant.member == nullptr) {
             throw InvalidArgumentException(fmt::format("an LSTM with this descriptor needs m_{}", constant.name));
         }
@@ -40,7 +41,6 @@ IConnectableLayer* AddLstm(INetwork& network, LayerType type, const LstmDescript
 }
 
 constexpr const char* kNoControlFlow = "a network has no control flow, but Select picks between tensors";
-constexpr const char* kUseLstm = "UnidirectionalSequenceLstm takes quantized tensors";
 constexpr const char* kBackendsCompile = "a backend makes such workloads in its compile function";
 
 } // namespace
@@ -322,17 +322,17 @@ IConnectableLayer* INetwork::AddUnidirectionalSequenceLstmLayer(const Unidirecti
     return AddLstm(*this, LayerType::UnidirectionalSequenceLstm, descriptor, params, name);
 }
 
+IConnectableLayer* INetwork::AddQLstmLayer(const QLstmDescriptor& descriptor, const LstmInputParams& params,
+                                           const char* name) {
+    return AddLstm(*this, LayerType::QLstm, descriptor, params, name);
+}
+
+IConnectableLayer* INetwork::AddQuantizedLstmLayer(const QuantizedLstmInputParams& params, const char* name) {
+    return AddLstm(*this, LayerType::QuantizedLstm, NullDescriptor(), params, name);
+}
+
 IConnectableLayer* INetwork::AddMergeLayer(const char* /*name*/) { Refuse(LayerType::Merge, kNoControlFlow); }
 IConnectableLayer* INetwork::AddSwitchLayer(const char* /*name*/) { Refuse(LayerType::Switch, kNoControlFlow); }
-
-IConnectableLayer* INetwork::AddQLstmLayer(const QLstmDescriptor& /*descriptor*/, const LstmInputParams& /*params*/,
-                                           const char* /*name*/) {
-    Refuse(LayerType::QLstm, kUseLstm);
-}
-
-IConnectableLayer* INetwork::AddQuantizedLstmLayer(const QuantizedLstmInputParams& /*params*/, const char* /*name*/) {
-    Refuse(LayerType::QuantizedLstm, kUseLstm);
-}
 
 IConnectableLayer* INetwork::AddFusedLayer(const FusedDescriptor& /*descriptor*/, const char* /*name*/) {
     Refuse(LayerType::Fused, kBackendsCompile);

@@ -1,5 +1,6 @@
 #include "ops/Inference.hpp"
 
+#include <armnn/backends/ITensorHandle.hpp>
 #include <armnnUtils/FloatingPointConverter.hpp>
 #include <armnnUtils/Permute.hpp>
 #include <armnnUtils/TensorUtils.hpp>
@@ -7,6 +8,7 @@
 #include <tenon/Elements.hpp>
 #include <tenon/backend/Movement.hpp>
 
+#include <algorithm>
 #include <cstring>
 
 namespace armnnUtils {
@@ -94,6 +96,75 @@ armnn::TensorShape GetTensorShape(unsigned int batch, unsigned int channels, uns
 armnn::TensorInfo GetTensorInfo(unsigned int batch, unsigned int channels, unsigned int height, unsigned int width,
                                 armnn::DataLayout layout, armnn::DataType type) {
     return {GetTensorShape(batch, channels, height, width, layout), type};
+}
+
+armnn::TensorInfo GetTensorInfo(unsigned int batch, unsigned int channels, unsigned int depth, unsigned int height,
+                                unsigned int width, armnn::DataLayout layout, armnn::DataType type) {
+    if (layout == armnn::DataLayout::NDHWC) {
+        return {{batch, depth, height, width, channels}, type};
+    }
+    if (layout == armnn::DataLayout::NCDHW) {
+        return {{batch, channels, depth, height, width}, type};
+    }
+    throw armnn::InvalidArgumentException(fmt::format("the layout is {}, but must be NDHWC or NCDHW", NameOf(layout)));
+}
+
+std::unique_ptr<float[]> ToFloatArray(const void* elements, size_t bytes, const armnn::TensorInfo& info) {
+    if (bytes != info.GetNumBytes()) {
+        throw armnn::InvalidArgumentException(
+            fmt::format("there are {} bytes, but {} takes {}", bytes, tenon::ToString(info), info.GetNumBytes()));
+    }
+    // Integers, such as a bias, are scaled too.
+    tenon::ElementType type(info);
+    type.offset = info.GetQuantizationOffset();
+    const std::vector<float> scales = info.GetQuantizationScales();
+    const size_t run = scales.size() > 1 ? GetPerAxisParams(info).first : 1;
+    const bool isUnscaled = scales == std::vector{0.0F};
+    auto reals = std::make_unique<float[]>(info.GetNumElements());
+    for (size_t index = 0; index < info.GetNumElements(); ++index) {
+        type.scale = isUnscaled ? 1 : scales[index / run % scales.size()];
+        reals[index] = type.LoadReal<float>(elements, index);
+    }
+    return reals;
+}
+
+std::pair<float, float> FindMinMax(armnn::ITensorHandle* tensor) {
+    const armnn::TensorInfo& info = tensor->GetTensorInfo();
+    if (info.GetNumElements() == 0) {
+        throw armnn::InvalidArgumentException("the tensor is empty");
+    }
+    const auto reals = ToFloatArray(tensor->Map(), info.GetNumBytes(), info);
+    const auto [lowest, highest] = std::minmax_element(reals.get(), reals.get() + info.GetNumElements());
+    return {*lowest, *highest};
+}
+
+armnn::TensorShape ReduceDims(const armnn::TensorShape& shape, unsigned int rank) {
+    tenon::Dims dims = tenon::DimsOf(shape);
+    while (dims.size() > rank && dims[0] == 1) {
+        dims.erase(dims.begin());
+    }
+    return tenon::ShapeOf(dims);
+}
+
+armnn::TensorInfo ReduceDims(const armnn::TensorInfo& info, unsigned int rank) {
+    armnn::TensorInfo reduced = info;
+    reduced.SetShape(ReduceDims(info.GetShape(), rank));
+    return reduced;
+}
+
+armnn::TensorShape ExpandDimsToRank(const armnn::TensorShape& shape, unsigned int rank) {
+    armnn::TensorShape expanded = shape;
+    while (expanded.GetNumDimensions() < rank) {
+        expanded = ExpandDims(expanded, 0);
+    }
+    return expanded;
+}
+
+std::vector<unsigned int> SqueezeDims(const armnn::TensorShape& shape) {
+    const tenon::Dims dims = tenon::DimsOf(shape);
+    std::vector<unsigned int> sizes(dims.begin(), dims.end());
+    std::erase(sizes, 1U);
+    return sizes;
 }
 
 unsigned int GetUnsignedAxis(unsigned int rank, int axis) {

@@ -31,13 +31,12 @@ std::vector<TensorInfo> WithWeights(const TensorInfo& input, const TensorInfo& w
 class LayerSupportHandle::Query {
 public:
     explicit Query(const std::string& id) {
-        const tenon::Registry registry({});
-        const std::optional<tenon::BackendEntry> entry =
-            registry.Find(id) != nullptr ? *registry.Find(id) : tenon::FindLoadedPlugin(id);
-        isRegistered = entry.has_value();
+        const std::vector<tenon::BackendEntry> known = tenon::BackendsOfProcess();
+        const auto entry = std::ranges::find(known, id, &tenon::BackendEntry::id);
+        isRegistered = entry != known.end();
         try {
-            if (!entry) {
-                throw BackendUnavailableException(registry.DescribeUnknown(id));
+            if (!isRegistered) {
+                throw BackendUnavailableException(tenon::Registry({}).DescribeUnknown(id));
             }
             tenon::BackendSettings settings;
             backend_ = entry->Make(settings).backend;
@@ -68,6 +67,24 @@ public:
             reason.value() = *objection;
         }
         return !objection;
+    }
+
+    /// Adds the constants that the descriptor asks for. One that is missing makes the layer invalid.
+    bool AskLstm(LayerType type, const std::shared_ptr<const BaseDescriptor>& descriptor,
+                 std::vector<TensorInfo> inputs, const std::vector<TensorInfo>& outputs,
+                 const LstmInputParamsInfo& params, Reason reason) const {
+        for (const tenon::LstmConstant& constant : tenon::LstmConstants(tenon::AsLstmDescriptor(type, *descriptor))) {
+            if (const TensorInfo* given = params.*constant.infoMember) {
+                inputs.push_back(*given);
+            } else if (constant.infoMember == &LstmInputParamsInfo::m_ProjectionBias &&
+                       params.m_ProjectionWeights != nullptr) {
+                inputs.push_back({{params.m_ProjectionWeights->GetShape()[0]}, DataType::Float32});
+            } else {
+                inputs.emplace_back();
+            }
+            inputs.back().SetConstant();
+        }
+        return Ask(type, descriptor, inputs, outputs, reason);
     }
 
     bool isRegistered = false;
@@ -451,6 +468,61 @@ bool LayerSupportHandle::IsTransposeConvolution2dSupported(const TensorInfo& inp
                                                            const Optional<TensorInfo>& biases, Reason reason) const {
     return m_Query->Ask(LayerType::TransposeConvolution2d, Share(descriptor),
                         WithWeights(input, weights, biases, descriptor.m_BiasEnabled), {output}, reason);
+}
+
+bool LayerSupportHandle::IsDilatedDepthwiseConvolutionSupported(const TensorInfo& input, const TensorInfo& output,
+                                                                const DepthwiseConvolution2dDescriptor& descriptor,
+                                                                const TensorInfo& weights,
+                                                                const Optional<TensorInfo>& biases,
+                                                                Reason reason) const {
+    return IsDepthwiseConvolutionSupported(input, output, descriptor, weights, biases, reason);
+}
+
+bool LayerSupportHandle::IsLstmSupported(const TensorInfo& input, const TensorInfo& outputStateIn,
+                                         const TensorInfo& cellStateIn, const TensorInfo& scratch,
+                                         const TensorInfo& outputStateOut, const TensorInfo& cellStateOut,
+                                         const TensorInfo& output, const LstmDescriptor& descriptor,
+                                         const LstmInputParamsInfo& params, Reason reason) const {
+    return m_Query->AskLstm(LayerType::Lstm, Share(descriptor), {input, outputStateIn, cellStateIn},
+                            {scratch, outputStateOut, cellStateOut, output}, params, reason);
+}
+
+bool LayerSupportHandle::IsUnidirectionalSequenceLstmSupported(const TensorInfo& input, const TensorInfo& outputStateIn,
+                                                               const TensorInfo& cellStateIn,
+                                                               const TensorInfo& outputStateOut,
+                                                               const TensorInfo& cellStateOut, const TensorInfo& output,
+                                                               const LstmDescriptor& descriptor,
+                                                               const LstmInputParamsInfo& params, Reason reason) const {
+    return m_Query->AskLstm(LayerType::UnidirectionalSequenceLstm, Share(descriptor),
+                            {input, outputStateIn, cellStateIn}, {outputStateOut, cellStateOut, output}, params,
+                            reason);
+}
+
+bool LayerSupportHandle::IsQLstmSupported(const TensorInfo& input, const TensorInfo& outputStateIn,
+                                          const TensorInfo& cellStateIn, const TensorInfo& outputStateOut,
+                                          const TensorInfo& cellStateOut, const TensorInfo& output,
+                                          const QLstmDescriptor& descriptor, const LstmInputParamsInfo& params,
+                                          Reason reason) const {
+    return m_Query->AskLstm(LayerType::QLstm, Share(descriptor), {input, outputStateIn, cellStateIn},
+                            {outputStateOut, cellStateOut, output}, params, reason);
+}
+
+bool LayerSupportHandle::IsQuantizedLstmSupported(const TensorInfo& input, const TensorInfo& cellStateIn,
+                                                  const TensorInfo& outputIn, const TensorInfo& cellStateOut,
+                                                  const TensorInfo& output, const QuantizedLstmInputParamsInfo& params,
+                                                  Reason reason) const {
+    return m_Query->AskLstm(LayerType::QuantizedLstm, Share(NullDescriptor()), {input, cellStateIn, outputIn},
+                            {cellStateOut, output}, params, reason);
+}
+
+bool LayerSupportHandle::IsMergeSupported(const TensorInfo& input0, const TensorInfo& input1, const TensorInfo& output,
+                                          Reason reason) const {
+    return m_Query->Ask(LayerType::Merge, Share(NullDescriptor()), {input0, input1}, {output}, reason);
+}
+
+bool LayerSupportHandle::IsSwitchSupported(const TensorInfo& input0, const TensorInfo& input1,
+                                           const TensorInfo& output0, const TensorInfo& output1, Reason reason) const {
+    return m_Query->Ask(LayerType::Switch, Share(NullDescriptor()), {input0, input1}, {output0, output1}, reason);
 }
 
 } // namespace armnn

@@ -16,10 +16,14 @@ Debugger::Debugger(const armnn::INetwork& network, Graph& graph) {
     for (const size_t index :
          Dependencies(graph.layers.size(), [&](size_t at) -> const Layer& { return graph.layers[at]; }).Sort()) {
         const Layer layer = graph.layers[index];
-        for (unsigned int slot = 0; slot < layer.outputs.size() && layer.type != LayerType::Constant; ++slot) {
+        const std::optional<armnn::LayerGuid> guid = GuidOf(network, index);
+        if (!guid || layer.type == LayerType::Constant) {
+            continue;
+        }
+        for (unsigned int slot = 0; slot < layer.outputs.size(); ++slot) {
             graph.layers.push_back(
                 {LayerType::Output, Share(binding), {{layer.outputs[slot].id, {}}}, {}, layer.name, probes_.size()});
-            probes_.push_back({GuidOf(network, index), slot, layer.name});
+            probes_.push_back({*guid, slot, layer.name});
         }
     }
 }

@@ -60,6 +60,16 @@ armnn::IOutputSlot* InputFace::GetConnection() { return source_; }
 const armnn::IConnectableLayer& InputFace::GetOwningIConnectableLayer() const { return owner_; }
 armnn::IConnectableLayer& InputFace::GetOwningIConnectableLayer() { return owner_; }
 
+const TensorInfo& InputFace::GetTensorInfo() const {
+    if (!override_ && source_ == nullptr) {
+        throw armnn::LayerValidationException(
+            fmt::format("{}: input slot {} is not connected", Label(owner_.layer_), slot_));
+    }
+    return override_ ? *override_ : source_->GetTensorInfo();
+}
+
+bool InputFace::IsTensorInfoSet() const { return override_ || (source_ != nullptr && source_->IsTensorInfoSet()); }
+
 int OutputFace::Connect(armnn::IInputSlot& destination) {
     auto& input = dynamic_cast<InputFace&>(destination);
     if (input.source_ != nullptr || input.owner_.network_ != owner_.network_) {
@@ -96,7 +106,11 @@ const armnn::IConnectableLayer& OutputFace::GetOwningIConnectableLayer() const {
 armnn::IConnectableLayer& OutputFace::GetOwningIConnectableLayer() { return owner_; }
 Operand& OutputFace::Tensor() const { return owner_.layer_.outputs[slot_]; }
 InputFace* OutputFace::Reader(unsigned int index) const {
-    return readers_[owner_.CheckSlot("connection", index, readers_.size())];
+    if (index >= readers_.size()) {
+        throw armnn::InvalidArgumentException(
+            fmt::format("{} has no connection {}; it has {}", Label(owner_.layer_), index, readers_.size()));
+    }
+    return readers_[index];
 }
 
 LayerFace::LayerFace(Layer& layer, const void* network) : layer_(layer), network_(network), guid_(NewGuid()) {
@@ -118,8 +132,7 @@ LayerFace::LayerFace(Layer& layer, const void* network) : layer_(layer), network
 
 size_t LayerFace::CheckSlot(const char* kind, unsigned int index, size_t count) const {
     if (index >= count) {
-        throw armnn::InvalidArgumentException(
-            fmt::format("{} has no {} {}; it has {}", Label(layer_), kind, index, count));
+        throw std::out_of_range(fmt::format("{} has no {} {}; it has {}", Label(layer_), kind, index, count));
     }
     return index;
 }

@@ -4,6 +4,7 @@
 
 #include <armnn/IConnectableLayer.hpp>
 
+#include <optional>
 #include <vector>
 
 // Arm NN's layers and slots, as a face over one layer of a Graph. The graph holds all that Optimize needs; the faces
@@ -23,12 +24,18 @@ public:
     armnn::IConnectableLayer& GetOwningIConnectableLayer() override;
     unsigned int GetSlotIndex() const override { return slot_; }
 
+    void SetTensorInfo(const TensorInfo& info) override { override_ = info; }
+    bool IsTensorInfoOverridden() const override { return override_.has_value(); }
+    const TensorInfo& GetTensorInfo() const override;
+    bool IsTensorInfoSet() const override;
+
 private:
     friend OutputFace;
 
     LayerFace& owner_;
     unsigned int slot_;
     OutputFace* source_ = nullptr;
+    std::optional<TensorInfo> override_;
 };
 
 class OutputFace final : public armnn::IOutputSlot {
@@ -86,8 +93,10 @@ public:
     ImmutableConstantTensors GetConstantTensorsByRef() const override;
 
 private:
+    friend InputFace;
     friend OutputFace;
 
+    /// Throws std::out_of_range, as Arm NN does.
     size_t CheckSlot(const char* kind, unsigned int index, size_t count) const;
 
     Layer& layer_;

@@ -76,17 +76,15 @@ void Bindings<Pointer, Tensors>::Bind(const Tensors& tensors, const std::vector<
     // Null is a valid address for an empty tensor, so a port that is not bound yet is marked by one that no caller has.
     const Pointer unbound = &all;
     std::ranges::fill(addresses, unbound);
-    const auto bind = [&](Bound bound) {
-        if (std::exchange(addresses[bound.port], bound.address) != unbound) {
-            throw armnn::InvalidArgumentException(
-                fmt::format("{} {} is given twice", role_, ports_[bound.port].bindingId));
-        }
-    };
     for (const auto& tensor : tensors) {
-        bind(Check(tensor));
+        const Bound bound = Check(tensor);
+        if (std::exchange(addresses[bound.port], bound.address) != unbound) {
+            throw armnn::InvalidArgumentException(fmt::format("{} {} is given twice", role_, tensor.first));
+        }
     }
     for (const unsigned int id : importedIds) {
-        bind(FindImport(id));
+        const Bound bound = FindImport(id);
+        addresses[bound.port] = bound.address;
     }
     if (const auto missing = std::ranges::find(addresses, unbound); missing != addresses.end()) {
         const Port& port = ports_[static_cast<size_t>(missing - addresses.begin())];

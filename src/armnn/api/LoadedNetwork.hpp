@@ -25,7 +25,8 @@ public:
     std::vector<unsigned int> Import(const Tensors& tensors);
     void Clear(const std::vector<unsigned int>& ids);
 
-    /// Fills the start of `all` with an address for each port, and checks that each is given once.
+    /// Fills the start of `all` with an address for each port, and checks that each is given. An import wins over a
+    /// tensor.
     void Bind(const Tensors& tensors, const std::vector<unsigned int>& importedIds, std::vector<Pointer>& all) const;
 
 private:

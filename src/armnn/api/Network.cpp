@@ -18,16 +18,8 @@ namespace {
 class Network final : public armnn::INetwork {
 public:
     explicit Network(const armnn::NetworkOptions& options) {
-        // Arm NN's programs give these options the option's own name as their backend, so that is not looked at.
         for (const armnn::BackendOptions& group : options) {
-            for (size_t index = 0; index < group.GetOptionCount(); ++index) {
-                const auto& option = group.GetOption(index);
-                if (option.GetName() == "InferAndValidate" || option.GetName() == "ShapeInferenceMethod") {
-                    rules.mayInfer = option.GetValue().AsBool();
-                } else if (option.GetName() == "AllowExpandedDims") {
-                    rules.allowExpandedDims = option.GetValue().AsBool();
-                }
-            }
+            ReadShapeRules(group, rules);
         }
     }
 
@@ -69,7 +61,44 @@ void AttachConstants(Graph& graph) {
     });
 }
 
+/// Puts layers before an input whose slot has an info of its own: a Cast for its scale, and a Reshape for its shape.
+void ApplyOverride(Graph& graph, size_t reader, const armnn::IInputSlot& slot) {
+    const TensorInfo& wanted = slot.GetTensorInfo();
+    const TensorInfo& given = slot.GetConnection()->GetTensorInfo();
+    const auto insert = [&](LayerType type, std::shared_ptr<const armnn::BaseDescriptor> descriptor,
+                            const armnn::TensorShape& shape) {
+        Operand output = graph.NewTensor(wanted);
+        output.info.SetShape(shape);
+        Layer& layer = graph.layers[reader];
+        const Operand source = std::exchange(layer.inputs[slot.GetSlotIndex()], {output.id, {}});
+        graph.layers.push_back(
+            {type, std::move(descriptor), {source}, {output}, layer.name, layer.index, layer.preferredBackend});
+    };
+    if (IsSet(given) && given.GetDataType() != wanted.GetDataType()) {
+        throw armnn::LayerValidationException(fmt::format("{}: input slot {} is set to {}, but is connected to {}",
+                                                          Label(graph.layers[reader]), slot.GetSlotIndex(),
+                                                          NameOf(wanted.GetDataType()), NameOf(given.GetDataType())));
+    }
+    if (IsSet(given) && !given.IsTypeSpaceMatch(wanted)) {
+        insert(LayerType::Cast, Share(armnn::CastDescriptor()), given.GetShape());
+    }
+    if (given.GetShape() != wanted.GetShape()) {
+        insert(LayerType::Reshape, Share(armnn::ReshapeDescriptor(wanted.GetShape())), wanted.GetShape());
+    }
+}
+
 } // namespace
+
+void ReadShapeRules(const armnn::BackendOptions& group, ShapeRules& rules) {
+    for (size_t index = 0; index < group.GetOptionCount(); ++index) {
+        const auto& option = group.GetOption(index);
+        if (option.GetName() == "InferAndValidate" || option.GetName() == "ShapeInferenceMethod") {
+            rules.mayInfer |= option.GetValue().AsBool();
+        } else if (option.GetName() == "AllowExpandedDims") {
+            rules.allowExpandedDims |= option.GetValue().AsBool();
+        }
+    }
+}
 
 armnn::IConnectableLayer* AddLayer(armnn::INetwork& network, LayerType type,
                                    std::shared_ptr<const armnn::BaseDescriptor> descriptor, const char* name,
@@ -88,7 +117,10 @@ armnn::IConnectableLayer* AddLayer(armnn::INetwork& network, LayerType type,
     return &self.Adopt(std::move(layer));
 }
 
-armnn::LayerGuid GuidOf(const armnn::INetwork& network, size_t layer) { return Self(network).faces[layer].GetGuid(); }
+std::optional<armnn::LayerGuid> GuidOf(const armnn::INetwork& network, size_t layer) {
+    const std::deque<LayerFace>& faces = Self(network).faces;
+    return layer < faces.size() ? std::optional(faces[layer].GetGuid()) : std::nullopt;
+}
 
 armnn::INetworkPtr MakeNetwork(Graph graph) {
     AttachConstants(graph);
@@ -126,6 +158,14 @@ Graph GraphOf(const armnn::INetwork& network) {
         }
     }
     std::ranges::move(constants, std::back_inserter(graph.layers));
+    for (size_t index = 0; index < self.faces.size(); ++index) {
+        for (unsigned int slot = 0; slot < self.faces[index].GetNumInputSlots(); ++slot) {
+            const armnn::IInputSlot& input = self.faces[index].GetInputSlot(slot);
+            if (input.IsTensorInfoOverridden() && input.GetConnection() != nullptr) {
+                ApplyOverride(graph, index, input);
+            }
+        }
+    }
     return graph;
 }
 

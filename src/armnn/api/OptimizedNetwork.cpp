@@ -34,11 +34,17 @@ tenon::CompileOptions Translate(const INetwork& network, const std::vector<Backe
             translated.hostAllocator = allocator->second;
         }
     }
-    translated.backendOptions = spec.options;
-    for (const BackendOptions& group : options.GetModelOptions()) {
-        translated.backendOptions.push_back(group);
-    }
     translated.shapeRules = tenon::ShapeRulesOf(network);
+    for (const ModelOptions& groups : {spec.options, options.GetModelOptions()}) {
+        for (const BackendOptions& group : groups) {
+            // Arm NN's programs put these two names where a backend's would be.
+            if (group.GetBackendId() == "ShapeInferenceMethod" || group.GetBackendId() == "AllowExpandedDims") {
+                tenon::ReadShapeRules(group, translated.shapeRules);
+            } else {
+                translated.backendOptions.push_back(group);
+            }
+        }
+    }
     translated.shapeRules.mayInfer |= options.GetShapeInferenceMethod() == ShapeInferenceMethod::InferAndValidate;
     translated.shapeRules.allowExpandedDims |= options.GetAllowExpandedDims();
     translated.precision = options.GetReduceFp32ToFp16() ? tenon::Precision::Half : tenon::Precision::Exact;
@@ -61,6 +67,7 @@ IOptimizedNetworkPtr Optimize(const INetwork& network, const std::vector<Backend
         throw InvalidArgumentException("the device spec must come from IRuntime::GetDeviceSpec");
     }
 
+    const auto start = std::chrono::steady_clock::now();
     std::vector<std::string> said;
     const auto handOver = [&] {
         if (messages) {
@@ -83,6 +90,7 @@ IOptimizedNetworkPtr Optimize(const INetwork& network, const std::vector<Backend
                                            refusal.reason));
             }
         }
+        std::static_pointer_cast<tenon::Profiler>(optimized->profiler)->Record(tenon::Profiler::Phase::Optimize, start);
         handOver();
         return {optimized.release(), IOptimizedNetwork::Destroy};
     } catch (const Exception& error) {
@@ -123,14 +131,14 @@ const std::shared_ptr<IProfiler>& IOptimizedNetwork::GetProfiler() const {
     return OptimizedNetwork::From(*this).profiler;
 }
 
-std::string OptimizerOptionsOpaque::ToString() const {
-    std::string text = fmt::format(
-        "ReduceFp32ToFp16: {}\nReduceFp32ToBf16: {}\nDebug: {}\nDebugToFile: {}\nShapeInferenceMethod: {}\n"
-        "ImportEnabled: {}\nExportEnabled: {}\nProfilingEnabled: {}\nAllowExpandedDims: {}\n",
-        GetReduceFp32ToFp16(), GetReduceFp32ToBf16(), GetDebugEnabled(), GetDebugToFileEnabled(),
-        GetShapeInferenceMethod() == ShapeInferenceMethod::ValidateOnly ? "ValidateOnly" : "InferAndValidate",
-        GetImportEnabled(), GetExportEnabled(), GetProfilingEnabled(), GetAllowExpandedDims());
-    for (const BackendOptions& group : m_Options.m_ModelOptions) {
+std::string OptimizerOptions::ToString() const {
+    std::string text =
+        fmt::format("ReduceFp32ToFp16: {}\nReduceFp32ToBf16: {}\nDebug: {}\nDebugToFile: {}\nShapeInferenceMethod: {}\n"
+                    "ImportEnabled: {}\nExportEnabled: {}\nProfilingEnabled: {}\nAllowExpandedDims: {}\n",
+                    m_ReduceFp32ToFp16, m_ReduceFp32ToBf16, m_Debug, m_DebugToFile,
+                    m_shapeInferenceMethod == ShapeInferenceMethod::ValidateOnly ? "ValidateOnly" : "InferAndValidate",
+                    m_ImportEnabled, m_ExportEnabled, m_ProfilingEnabled, m_AllowExpandedDims);
+    for (const BackendOptions& group : m_ModelOptions) {
         for (size_t index = 0; index < group.GetOptionCount(); ++index) {
             const auto& option = group.GetOption(index);
             text +=

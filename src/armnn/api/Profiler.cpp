@@ -24,9 +24,77 @@ Json Describe(const LayerReport& layer, bool withDetails) {
     return json;
 }
 
+void WriteJson(const Json& json, std::ostream& stream) {
+    stream << json.dump(2, ' ', true, Json::error_handler_t::replace) << '\n';
+}
+
+/// As in "conv1_NeonConvolution2dFloat32Workload". Scripts for Arm NN look for both "Workload" and "CopyMemGeneric".
+std::string EventName(const NetworkReport& report, size_t index) {
+    const StepReport& step = report.steps[index];
+    if (step.layers.empty()) {
+        return "CopyMemGeneric";
+    }
+    return fmt::format("{}_{}Workload", report.layers[step.layers[0]].name, step.workload);
+}
+
+/// An entry of Arm NN's "Graph", in which every value is text. Its GUID is that of the step's event.
+Json DescribeAsArmnn(const NetworkReport& report, size_t index) {
+    const LayerReport& first = report.layers[report.steps[index].layers.front()];
+    const LayerReport& last = report.layers[report.steps[index].layers.back()];
+    Json json = {{"Name", EventName(report, index) + "_Construct"}, {"GUID", std::to_string(index)}};
+    const auto addTensors = [&](const char* role, const std::vector<TensorReport>& tensors) {
+        for (size_t slot = 0; slot < tensors.size(); ++slot) {
+            const TensorInfo& info = tensors[slot].info;
+            json[fmt::format("{} {}", role, slot)] = {{"Shape", ToString(DimsOf(info))},
+                                                      {"DataType", NameOf(info.GetDataType())},
+                                                      {"Num Dims", std::to_string(info.GetNumDimensions())}};
+        }
+    };
+    addTensors("Input", first.inputs);
+    addTensors("Output", last.outputs);
+    for (const auto& [name, value] : first.parameters) {
+        json[name] = ToString(value);
+    }
+    return json;
+}
+
+/// Writes nested events as Arm NN does. A key ends with the event's number, which its measurements share.
+class EventWriter {
+public:
+    /// The result is valid until `parent` gets another member.
+    Json& Add(Json& parent, const std::string& name, const Profiler::Times& times) {
+        ++count_;
+        Json& event = parent[Key(name)] = {{"type", "Event"}};
+        const auto measure = [&](const char* label, auto valueOf) {
+            std::vector<double> values;
+            for (const Profiler::Sample& sample : times.latest) {
+                values.push_back(valueOf(sample));
+            }
+            event[Key(label)] = {{"type", "Measurement"}, {"raw", values}, {"unit", "us"}};
+        };
+        if (times.count > 0) {
+            measure("Wall clock time", [](const auto& sample) { return sample.durationUs; });
+            measure("Wall clock time (Start)", [](const auto& sample) { return sample.startUs; });
+            measure("Wall clock time (Stop)", [](const auto& sample) { return sample.startUs + sample.durationUs; });
+        }
+        return event;
+    }
+
+private:
+    std::string Key(const std::string& name) const { return fmt::format("{}_#{}", name, count_); }
+
+    size_t count_ = 0;
+};
+
 } // namespace
 
-void Profiler::Times::Add(std::chrono::duration<double, std::micro> duration) {
+void Profiler::Times::Add(std::chrono::steady_clock::time_point start,
+                          std::chrono::duration<double, std::micro> duration) {
+    constexpr size_t kMostSamples = 1000;
+    if (latest.size() == kMostSamples) {
+        latest.pop_front();
+    }
+    latest.push_back({std::chrono::duration<double, std::micro>(start.time_since_epoch()).count(), duration.count()});
     minUs = count++ == 0 ? duration.count() : std::min(minUs, duration.count());
     maxUs = std::max(maxUs, duration.count());
     totalUs += duration.count();
@@ -39,7 +107,13 @@ Profiler::Profiler(NetworkReport report) : report_(std::move(report)), steps_(re
 void Profiler::Record(const Event& event) {
     const std::scoped_lock lock(mutex_);
     StepTimes& step = steps_[event.step];
-    (event.part.empty() ? step.whole : step.parts[std::string(event.part)]).Add(event.duration);
+    (event.part.empty() ? step.whole : step.parts[std::string(event.part)]).Add(event.start, event.duration);
+}
+
+void Profiler::Record(Phase phase, std::chrono::steady_clock::time_point start) {
+    const auto duration = std::chrono::steady_clock::now() - start;
+    const std::scoped_lock lock(mutex_);
+    phases_[phase].Add(start, duration);
 }
 
 void Profiler::AnalyzeEventsAndWriteResults(std::ostream& stream) const {
@@ -60,7 +134,7 @@ void Profiler::AnalyzeEventsAndWriteResults(std::ostream& stream) const {
     }
 }
 
-void Profiler::Print(std::ostream& stream) const {
+void Profiler::PrintSummary(std::ostream& stream) const {
     const auto timesOf = [](const Times& times) {
         return Json{
             {"runs", times.count}, {"mean_us", times.MeanUs()}, {"min_us", times.minUs}, {"max_us", times.maxUs}};
@@ -83,7 +157,37 @@ void Profiler::Print(std::ostream& stream) const {
         }
         steps.push_back(std::move(json));
     }
-    stream << Json{{"steps", std::move(steps)}}.dump(2, ' ', true, Json::error_handler_t::replace) << '\n';
+    WriteJson({{"steps", std::move(steps)}}, stream);
+}
+
+void Profiler::Print(std::ostream& stream) const {
+    const armnn::ProfilingDetailsMethod details = details_;
+    const std::scoped_lock lock(mutex_);
+    Json root = Json::object();
+    if (details != armnn::ProfilingDetailsMethod::Undefined) {
+        Json& graph = root["Graph"] = Json::array();
+        for (size_t index = 0; index < steps_.size(); ++index) {
+            if (!report_.steps[index].layers.empty()) {
+                graph.push_back(DescribeAsArmnn(report_, index));
+            }
+        }
+    }
+    if (details != armnn::ProfilingDetailsMethod::DetailsOnly) {
+        const auto timesOf = [&](Phase phase) { return phases_.contains(phase) ? phases_.at(phase) : Times(); };
+        EventWriter events;
+        events.Add(root, "optimize_measurements", timesOf(Phase::Optimize));
+        events.Add(root, "loaded_network_measurements", timesOf(Phase::Load));
+        Json& inference = events.Add(root, "inference_measurements", timesOf(Phase::Run));
+        Json& execute = events.Add(inference, "Execute", timesOf(Phase::Run));
+        for (size_t index = 0; index < steps_.size(); ++index) {
+            Json& step = events.Add(execute, EventName(report_, index) + "_Execute", steps_[index].whole);
+            step["GUID"] = std::to_string(index);
+            for (const auto& [name, times] : steps_[index].parts) {
+                events.Add(step, name, times);
+            }
+        }
+    }
+    WriteJson({{"ArmNN", std::move(root)}}, stream);
 }
 
 } // namespace tenon

@@ -89,9 +89,6 @@ IRuntime* IRuntime::CreateRaw(const CreationOptions& options) {
         throw InvalidArgumentException(
             "external and timeline profiling are not implemented; use IRuntime::GetProfiler");
     }
-    if (!options.m_MemoryOptimizerStrategyMap.empty()) {
-        throw InvalidArgumentException("m_MemoryOptimizerStrategyMap is not implemented: the core plans all memory");
-    }
     if (options.m_GpuAccTunedParameters) {
         throw InvalidArgumentException("m_GpuAccTunedParameters is not implemented; use GpuAcc's option TuningFile");
     }
@@ -111,6 +108,7 @@ Status IRuntime::LoadNetwork(NetworkId& id, IOptimizedNetworkPtr network, std::s
 
 Status IRuntime::LoadNetwork(NetworkId& id, IOptimizedNetworkPtr network, std::string& errorMessage,
                              const INetworkProperties& properties) {
+    const auto start = std::chrono::steady_clock::now();
     try {
         if (!network) {
             throw InvalidArgumentException("the optimized network is null");
@@ -124,6 +122,7 @@ Status IRuntime::LoadNetwork(NetworkId& id, IOptimizedNetworkPtr network, std::s
             profiler->EnableNetworkDetailsToStdOut(properties.m_OutputNetworkDetailsMethod);
         }
         id = Runtime::From(*this).Add(std::make_shared<Runtime::Entry>(optimized));
+        profiler->Record(tenon::Profiler::Phase::Load, start);
         return Status::Success;
     } catch (const Exception& error) {
         errorMessage = error.what();
@@ -145,7 +144,9 @@ Status IRuntime::UnloadNetwork(NetworkId id) {
 }
 
 TensorInfo IRuntime::GetInputTensorInfo(NetworkId id, LayerBindingId binding) const {
-    return Runtime::From(*this)[id]->inputs.Info(binding);
+    TensorInfo info = Runtime::From(*this)[id]->inputs.Info(binding);
+    info.SetConstant();
+    return info;
 }
 
 TensorInfo IRuntime::GetOutputTensorInfo(NetworkId id, LayerBindingId binding) const {
@@ -160,10 +161,16 @@ Status IRuntime::EnqueueWorkload(NetworkId id, const InputTensors& inputs, const
         if (!network.entry) {
             throw RuntimeException(fmt::format("no network with the id {} is loaded", id));
         }
+        const tenon::Observer* listener = network->profiler->Listener();
+        const auto start =
+            listener == nullptr ? std::chrono::steady_clock::time_point() : std::chrono::steady_clock::now();
         const tenon::Executable::Lease context = network->executable->Borrow();
         network->inputs.Bind(inputs, importedInputs, context->inputs);
         network->outputs.Bind(outputs, importedOutputs, context->outputs);
-        network->state.Run(*context, network->profiler->Listener());
+        network->state.Run(*context, listener);
+        if (listener != nullptr) {
+            network->profiler->Record(tenon::Profiler::Phase::Run, start);
+        }
         if (network->debugger) {
             network->debugger->Show(*context);
         }

@@ -31,21 +31,31 @@ bool ISerializer::SaveSerializedToStream(std::ostream& stream) {
 
 namespace armnnDeserializer {
 
-IDeserializer* IDeserializer::CreateRaw() { return new IDeserializer(); }
+namespace {
 
-void IDeserializer::Destroy(IDeserializer* deserializer) { delete deserializer; }
+struct Deserializer final : IDeserializer {
+    std::vector<tenon::Port> inputs;
+    std::vector<tenon::Port> outputs;
+};
+
+} // namespace
+
+IDeserializer* IDeserializer::CreateRaw() { return new Deserializer(); }
+
+void IDeserializer::Destroy(IDeserializer* deserializer) { delete static_cast<Deserializer*>(deserializer); }
 
 armnn::INetworkPtr IDeserializer::CreateNetworkFromBinary(const std::vector<uint8_t>& bytes) {
-    m_Inputs.clear();
-    m_Outputs.clear();
+    auto& self = static_cast<Deserializer&>(*this);
+    self.inputs.clear();
+    self.outputs.clear();
     std::optional<tenon::Graph> graph = tenon::ReadSavedNetwork({"", {bytes.begin(), bytes.end()}});
     if (!graph) {
         throw armnn::ParseException(bytes.empty()
                                         ? "the model is empty"
                                         : "the bytes are neither an Arm NN (.armnn) nor a Tenon (.tenon) model");
     }
-    m_Inputs = PublicPorts(*graph, armnn::LayerType::Input);
-    m_Outputs = PublicPorts(*graph, armnn::LayerType::Output);
+    self.inputs = PublicPorts(*graph, armnn::LayerType::Input);
+    self.outputs = PublicPorts(*graph, armnn::LayerType::Output);
     return tenon::MakeNetwork(std::move(*graph));
 }
 
@@ -54,13 +64,13 @@ armnn::INetworkPtr IDeserializer::CreateNetworkFromBinary(std::istream& stream) 
 }
 
 BindingPointInfo IDeserializer::GetNetworkInputBindingInfo(unsigned int /*layerId*/, const std::string& name) const {
-    tenon::Port port = tenon::FindPort(m_Inputs, name, "input");
+    tenon::Port port = tenon::FindPort(static_cast<const Deserializer&>(*this).inputs, name, "input");
     port.info.SetConstant();
     return {port.bindingId, port.info};
 }
 
 BindingPointInfo IDeserializer::GetNetworkOutputBindingInfo(unsigned int /*layerId*/, const std::string& name) const {
-    const tenon::Port& port = tenon::FindPort(m_Outputs, name, "output");
+    const tenon::Port& port = tenon::FindPort(static_cast<const Deserializer&>(*this).outputs, name, "output");
     return {port.bindingId, port.info};
 }
 

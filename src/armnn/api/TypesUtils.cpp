@@ -20,6 +20,14 @@ template TENON_API uint8_t Quantize<uint8_t>(float, float, int32_t);
 template TENON_API int16_t Quantize<int16_t>(float, float, int32_t);
 template TENON_API int32_t Quantize<int32_t>(float, float, int32_t);
 
+bool NeonDetected() {
+#ifdef __ARM_NEON
+    return true;
+#else
+    return false;
+#endif
+}
+
 std::string GetVersion() { return ARMNN_VERSION; }
 
 } // namespace armnn

@@ -2,9 +2,10 @@
 #include <tenon/Dims.hpp>
 #include <tenon/Report.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 namespace armnn::fields {
@@ -106,4 +107,94 @@ int DecodeName(const FieldValue& value, const char* const* names, size_t count) 
     return static_cast<int>(found - names);
 }
 
+struct Codec {
+    FieldValue (*read)(const Field& field);
+    void (*write)(const Field& field, const FieldValue& value);
+};
+
+template <typename T>
+const Codec& CodecOf() {
+    static constexpr Codec kCodec = {
+        .read = [](const Field& field) { return Encode(*static_cast<const T*>(field.address)); },
+        .write = [](const Field& field,
+                    const FieldValue& value) { Decode(value, *static_cast<T*>(const_cast<void*>(field.address))); }};
+    return kCodec;
+}
+
+template TENON_API const Codec& CodecOf<bool>();
+template TENON_API const Codec& CodecOf<int>();
+template TENON_API const Codec& CodecOf<unsigned int>();
+template TENON_API const Codec& CodecOf<float>();
+template TENON_API const Codec& CodecOf<std::string>();
+template TENON_API const Codec& CodecOf<std::vector<uint8_t>>();
+template TENON_API const Codec& CodecOf<std::vector<unsigned int>>();
+template TENON_API const Codec& CodecOf<std::vector<int>>();
+template TENON_API const Codec& CodecOf<Pairs>();
+template TENON_API const Codec& CodecOf<TensorShape>();
+template TENON_API const Codec& CodecOf<PermutationVector>();
+
+const Codec& EnumCodec() {
+    static constexpr Codec kCodec = {.read = [](const Field& field) -> FieldValue {
+                                         unsigned int number = 0;
+                                         std::memcpy(&number, field.address, sizeof(number));
+                                         return std::string(number < field.enumCount ? field.enumNames[number]
+                                                                                     : "Unknown");
+                                     },
+                                     .write =
+                                         [](const Field& field, const FieldValue& value) {
+                                             const int number = DecodeName(value, field.enumNames, field.enumCount);
+                                             std::memcpy(const_cast<void*>(field.address), &number, sizeof(number));
+                                         }};
+    return kCodec;
+}
+
 } // namespace armnn::fields
+
+namespace armnn {
+
+FieldList BaseDescriptor::GetFields() const {
+    FieldList list;
+    VisitToRead([&](const fields::Field& field) { list.emplace_back(field.name, field.codec->read(field)); });
+    return list;
+}
+
+bool BaseDescriptor::SetField(const std::string& name, const FieldValue& value) {
+    bool found = false;
+    VisitToWrite([&](const fields::Field& field) {
+        if (name == field.name) {
+            field.codec->write(field, value);
+            found = true;
+        }
+    });
+    return found;
+}
+
+bool BaseDescriptor::HasSameFields(const BaseDescriptor& other) const { return GetFields() == other.GetFields(); }
+
+} // namespace armnn
+
+namespace tenon {
+
+std::string ToString(const armnn::FieldValue& value) {
+    if (const auto* list = std::get_if<std::vector<int64_t>>(&value)) {
+        return fmt::format("[{}]", fmt::join(*list, ","));
+    }
+    if (const auto* text = std::get_if<std::string>(&value)) {
+        return Printable(*text);
+    }
+    const auto* real = std::get_if<float>(&value);
+    return real != nullptr ? fmt::to_string(*real) : fmt::to_string(std::get<int64_t>(value));
+}
+
+std::string ToString(const armnn::FieldList& fields) {
+    constexpr size_t kLongestList = 64; // characters
+    std::vector<std::string> words;
+    for (const auto& [name, value] : fields) {
+        const std::string text = ToString(value);
+        const bool isCut = text.size() > kLongestList && std::holds_alternative<std::vector<int64_t>>(value);
+        words.push_back(name + "=" + (isCut ? text.substr(0, text.rfind(',', kLongestList)) + ",...]" : text));
+    }
+    return fmt::format("{}", fmt::join(words, " "));
+}
+
+} // namespace tenon

@@ -126,8 +126,9 @@ TensorInfo::TensorInfo(const TensorShape& shape, DataType type, const std::vecto
 }
 
 bool TensorInfo::operator==(const TensorInfo& other) const {
-    return m_Shape == other.m_Shape && m_DataType == other.m_DataType && m_Scale == other.m_Scale &&
-           m_Scales == other.m_Scales && m_Offset == other.m_Offset && m_QuantizationDim == other.m_QuantizationDim &&
+    return m_Shape == other.m_Shape && m_DataType == other.m_DataType &&
+           GetQuantizationScale() == other.GetQuantizationScale() && m_Scales == other.m_Scales &&
+           m_Offset == other.m_Offset && m_QuantizationDim == other.m_QuantizationDim &&
            m_IsConstant == other.m_IsConstant;
 }
 
@@ -135,8 +136,13 @@ unsigned int TensorInfo::GetNumBytes() const { return GetNumElements() * GetData
 
 bool TensorInfo::IsQuantized() const { return IsQuantizedType(m_DataType); }
 
+float TensorInfo::GetQuantizationScale() const {
+    const bool mayBeBias = m_DataType == DataType::Signed32 || m_DataType == DataType::Signed64;
+    return m_Scale == 0 && m_Scales.empty() && !mayBeBias ? 1 : m_Scale;
+}
+
 std::vector<float> TensorInfo::GetQuantizationScales() const {
-    return m_Scales.empty() ? std::vector{m_Scale} : m_Scales;
+    return m_Scales.empty() ? std::vector{GetQuantizationScale()} : m_Scales;
 }
 
 void TensorInfo::SetQuantizationScales(const std::vector<float>& scales) {
@@ -146,7 +152,8 @@ void TensorInfo::SetQuantizationScales(const std::vector<float>& scales) {
 
 bool TensorInfo::IsTypeSpaceMatch(const TensorInfo& other) const {
     return m_DataType == other.m_DataType &&
-           (!IsQuantized() || (m_Scale == other.m_Scale && m_Scales == other.m_Scales && m_Offset == other.m_Offset));
+           (!IsQuantized() || (GetQuantizationScale() == other.GetQuantizationScale() && m_Scales == other.m_Scales &&
+                               m_Offset == other.m_Offset));
 }
 
 } // namespace armnn

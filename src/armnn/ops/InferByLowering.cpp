@@ -18,7 +18,7 @@ class DryRun final : public Builder {
 
 std::vector<TensorInfo> InferByLowering(const Layer& layer) {
     DryRun dryRun;
-    const Results results = FindOperator(layer.type)->lower(dryRun, layer);
+    const Results results = LoweringOf(layer)(dryRun, layer);
     const bool isOfReals =
         !layer.inputs.empty() && (layer.Input().IsQuantized() || IsFloatType(layer.Input().GetDataType()));
     const auto isReal = [](const TensorInfo& info) { return info.IsQuantized() || IsFloatType(info.GetDataType()); };

@@ -15,7 +15,7 @@ using namespace armnn;
 
 /// In the order of TFLite's inputs.
 #define TENON_LSTM_CONSTANT(name) \
-    LstmConstant { #name, &LstmInputParams::m_##name }
+    LstmConstant { #name, &LstmInputParams::m_##name, &LstmInputParamsInfo::m_##name }
 constexpr LstmConstant kLstmConstants[] = {
     TENON_LSTM_CONSTANT(InputToInputWeights),     TENON_LSTM_CONSTANT(InputToForgetWeights),
     TENON_LSTM_CONSTANT(InputToCellWeights),      TENON_LSTM_CONSTANT(InputToOutputWeights),

@@ -31,6 +31,7 @@ Results LowerTransposeConvolution(Builder& b, const Layer& layer);
 Results LowerConvolution3d(Builder& b, const Layer& layer);
 Results LowerMatMul(Builder& b, const Layer& layer);
 Results LowerLstm(Builder& b, const Layer& layer);
+Results LowerQuantizedLstm(Builder& b, const Layer& layer);
 
 Results LowerPooling(Builder& b, const Layer& layer);
 Results LowerPooling3d(Builder& b, const Layer& layer);
@@ -41,6 +42,9 @@ Results LowerBatchNormalization(Builder& b, const Layer& layer);
 Results LowerInstanceNormalization(Builder& b, const Layer& layer);
 Results LowerL2Normalization(Builder& b, const Layer& layer);
 Results LowerLocalNormalization(Builder& b, const Layer& layer);
+
+/// For any layer that NeedsFloats.
+Results LowerToFloats(Builder& b, const Layer& layer);
 
 /// The `infer` function of a composite: it runs the lowering, and keeps only what comes out.
 std::vector<TensorInfo> InferByLowering(const Layer& layer);

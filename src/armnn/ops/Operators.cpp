@@ -30,7 +30,9 @@ size_t ViewCount(const Layer& layer) { return layer.Parameters<OriginsDescriptor
 size_t StandInInputs(const Layer& layer) { return layer.Parameters<StandInDescriptor>().m_NumInputs; }
 
 size_t StackInputs(const Layer& layer) { return layer.Parameters<StackDescriptor>().m_NumInputs; }
-size_t LstmInputs(const Layer& layer) { return 3 + LstmConstants(layer.Parameters<LstmDescriptor>()).size(); }
+size_t LstmInputs(const Layer& layer) {
+    return 3 + LstmConstants(AsLstmDescriptor(layer.type, *layer.descriptor)).size();
+}
 
 bool PadsWithConstant(const Layer& layer) {
     return layer.Parameters<PadDescriptor>().m_PaddingMode == PaddingMode::Constant;
@@ -120,6 +122,8 @@ constexpr Operator kOperators[] = {
      LowerConvolution3d},
     {LayerType::Lstm, New<LstmDescriptor>, LstmInputs, InferByLowering, LowerLstm},
     {LayerType::UnidirectionalSequenceLstm, New<LstmDescriptor>, LstmInputs, InferByLowering, LowerLstm},
+    {LayerType::QLstm, New<QLstmDescriptor>, LstmInputs, InferByLowering, LowerQuantizedLstm},
+    {LayerType::QuantizedLstm, New<NullDescriptor>, LstmInputs, InferByLowering, LowerQuantizedLstm},
     {LayerType::Pooling3d, New<Pooling3dDescriptor>, Exactly<1>, InferByLowering, LowerPooling3d},
     {LayerType::LogSoftmax, New<LogSoftmaxDescriptor>, Exactly<1>, InferByLowering, LowerLogSoftmax},
     {LayerType::BatchNormalization, New<BatchNormalizationDescriptor>, Exactly<5>, InferByLowering,
@@ -154,6 +158,9 @@ size_t OutputCount(const Layer& layer) {
         return layer.Parameters<StandInDescriptor>().m_NumOutputs;
     case LayerType::Splitter:
         return layer.Parameters<ViewsDescriptor>().GetNumViews();
+    case LayerType::QuantizedLstm:
+        return 2;
+    case LayerType::QLstm:
     case LayerType::UnidirectionalSequenceLstm:
         return 3;
     case LayerType::Lstm:
@@ -171,11 +178,8 @@ size_t ConnectedInputCount(const Layer& layer) {
         return 1;
     case LayerType::DetectionPostProcess:
         return 2;
-    case LayerType::Lstm:
-    case LayerType::UnidirectionalSequenceLstm:
-        return 3;
     default:
-        return layer.inputs.size();
+        return IsLstm(layer.type) ? 3 : layer.inputs.size();
     }
 }
 

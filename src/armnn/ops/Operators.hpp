@@ -47,11 +47,27 @@ size_t ConnectedInputCount(const Layer& layer);
 struct LstmConstant {
     const char* name;
     const armnn::ConstTensor* armnn::LstmInputParams::* member;
+    const TensorInfo* armnn::LstmInputParamsInfo::* infoMember;
     size_t place = 0; ///< among all that there can be
 };
 
 /// Those that an LSTM with this descriptor has, in order.
 std::vector<LstmConstant> LstmConstants(const armnn::LstmDescriptor& descriptor);
+
+constexpr bool IsLstm(LayerType type) {
+    return type == LayerType::Lstm || type == LayerType::UnidirectionalSequenceLstm || type == LayerType::QLstm ||
+           type == LayerType::QuantizedLstm;
+}
+
+/// The descriptor of the Lstm that a layer of any of those types is computed as.
+armnn::LstmDescriptor AsLstmDescriptor(LayerType type, const armnn::BaseDescriptor& descriptor);
+
+/// Whether a layer has tensors that no kernel takes, and so must be computed in floats: one whose offset is outside its
+/// type's range, or 16-bit weights in a transposed convolution.
+bool NeedsFloats(const Layer& layer);
+
+/// The layer's `lower` function, which is LowerToFloats if it needs that.
+decltype(Operator::lower) LoweringOf(const Layer& layer);
 
 /// Whether input 1 is weights, and input 2, if there is one, a bias.
 constexpr bool HasWeights(LayerType type) {

@@ -15,16 +15,14 @@
 namespace tenon {
 namespace {
 
-void CheckQuantization(TensorInfo& info, const std::string& what, bool mayBePerAxis) {
-    const IntegerRange range = RangeOf(info.GetDataType());
+void CheckQuantization(const TensorInfo& info, const std::string& what, bool mayBePerAxis) {
+    // A stored value less the offset must be exact in fp32.
+    constexpr int32_t kLargestOffset = 1 << 23;
     const int32_t offset = info.GetQuantizationOffset();
-    Require(offset >= range.lowest && offset <= range.highest, "{} has the offset {}, but {} holds {} to {}", what,
-            offset, NameOf(info.GetDataType()), range.lowest, range.highest);
+    Require(offset >= -kLargestOffset && offset <= kLargestOffset,
+            "{} has the offset {}, but it must be within 2^23 of 0", what, offset);
 
     if (!info.HasMultipleQuantizationScales()) {
-        if (info.GetQuantizationScale() == 0) {
-            info.SetQuantizationScale(1);
-        }
         const float scale = info.GetQuantizationScale();
         // Within these bounds a scale's inverse is normal in fp32. Converters come near the upper one for attention
         // masks.
@@ -45,7 +43,7 @@ void CheckQuantization(TensorInfo& info, const std::string& what, bool mayBePerA
             "{} has a scale that is negative or not finite", what);
 }
 
-void CheckInfo(TensorInfo& info, const std::string& what, bool mayBePerAxis) {
+void CheckInfo(const TensorInfo& info, const std::string& what, bool mayBePerAxis) {
     RequireKnown(info.GetDataType(), "the data type");
     Require(info.GetDataType() != DataType::BFloat16, "{} is BFloat16, which no backend takes", what);
     Require(info.GetShape().AreAllDimensionsSpecified(), "{} has no complete shape", what);

@@ -100,7 +100,8 @@ private:
     /// A check that throws is reported by the partitioner.
     static bool TakesWhole(const WorkloadFactory& backend, const Layer& layer) {
         bool takes = false;
-        FailureOf([&] { takes = layer.type == LayerType::Constant || !backend.Refuse(layer); });
+        FailureOf(
+            [&] { takes = layer.type == LayerType::Constant || (!NeedsFloats(layer) && !backend.Refuse(layer)); });
         return takes;
     }
 
@@ -114,7 +115,7 @@ private:
 
     /// None if it has no lowering.
     std::vector<Layer> PartsOf(const Layer& layer) {
-        const auto lower = FindOperator(layer.type)->lower;
+        const auto lower = LoweringOf(layer);
         if (lower == nullptr) {
             return {};
         }
@@ -141,7 +142,7 @@ bool TryToFoldInParts(Layer& layer, const WorkloadFactory& reference) {
     if (TryToFold(layer, reference)) {
         return true;
     }
-    const auto lower = FindOperator(layer.type)->lower;
+    const auto lower = LoweringOf(layer);
     if (lower == nullptr ||
         !std::ranges::all_of(layer.inputs, [](const Operand& input) { return input.constant != nullptr; })) {
         return false;
@@ -171,6 +172,7 @@ void Lower(Graph& graph, const std::vector<NamedBackend>& backends, const Worklo
 
 void CleanUp(Graph& graph, const std::vector<NamedBackend>& backends, const WorkloadFactory& reference) {
     const auto simplify = [&] {
+        RemoveIdleClamps(graph);
         MakeChannelsLast(graph);
         RemoveDeadLayers(graph);
         FoldConstants(graph, reference);

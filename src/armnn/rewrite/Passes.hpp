@@ -21,6 +21,10 @@ void ResolveForGood(Graph& graph, const ShapeRules& rules);
 /// hold the constants.
 void RemoveDeadLayers(Graph& graph);
 
+/// Makes the readers of a ReLu or BoundedReLu read its input, where the quantized type holds nothing that it would
+/// change. TFLite's converter chooses scales so that this is true of nearly every fused activation.
+void RemoveIdleClamps(Graph& graph);
+
 /// Makes each NCHW layer NHWC, between transposes, and cancels those that undo each other.
 void MakeChannelsLast(Graph& graph);
 

@@ -75,7 +75,7 @@ void Resolve(Graph& graph, const ShapeRules& rules) {
         for (size_t slot = 0; slot < layer.inputs.size(); ++slot) {
             const TensorId id = layer.inputs[slot].id;
             if (id >= tensors.size() || tensors[id].id == kNoTensor) {
-                throw armnn::GraphValidationException(
+                throw armnn::LayerValidationException(
                     WithOrigin(graph.origin, fmt::format("{}: input slot {} is not connected", Label(layer), slot)));
             }
             layer.inputs[slot] = tensors[id];

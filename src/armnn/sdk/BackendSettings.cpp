@@ -24,6 +24,8 @@ BackendSettings::BackendSettings(const std::string& id, const std::vector<armnn:
             unread_.insert(option.GetName());
         }
     }
+    // Arm NN's programs may give this to any backend. The core plans all memory.
+    unread_.erase("MemoryOptimizerStrategy");
 }
 
 const Var* BackendSettings::Take(const std::string& name) {

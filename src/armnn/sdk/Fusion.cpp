@@ -175,20 +175,6 @@ bool AbsorbPadding(Layer& anchor, const Layer& pad) {
     return true;
 }
 
-std::optional<Clamp> AsClamp(const Layer& layer) {
-    const std::optional<Elementwise> operation = AsElementwise(layer);
-    if (!operation || !layer.Input().IsTypeSpaceMatch(layer.Output())) {
-        return std::nullopt;
-    }
-    if (operation->op == ElementwiseOp::ReLu) {
-        return Clamp{.lowest = 0};
-    }
-    if (operation->op == ElementwiseOp::BoundedReLu && operation->beta <= operation->alpha) {
-        return Clamp{operation->beta, operation->alpha};
-    }
-    return std::nullopt;
-}
-
 void SetAnchor(FusedGroup& fused, Step& step, size_t index, const SubgraphView& subgraph, const Uses& uses) {
     Layer& anchor = fused.anchor.emplace(subgraph.layers[index]);
     step.layers.push_back(index);

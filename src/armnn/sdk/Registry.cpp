@@ -1,5 +1,6 @@
 #include "sdk/Registry.hpp"
 
+#include "sdk/ClampRows.hpp"
 #include "sdk/PluginLoader.hpp"
 #include "system/Log.hpp"
 
@@ -67,11 +68,16 @@ void DeregisterBackend(const std::string& id) {
     std::erase_if(process.registered, [&](const BackendEntry& entry) { return entry.id == id; });
 }
 
-std::optional<BackendEntry> FindLoadedPlugin(const std::string& id) {
+std::vector<BackendEntry> BackendsOfProcess() {
+    Registry registry({});
     ProcessWide& process = TheProcess();
     const std::scoped_lock lock(process.mutex);
-    const auto plugin = process.plugins.find(id);
-    return plugin == process.plugins.end() ? std::nullopt : std::optional(plugin->second);
+    for (const auto& [id, plugin] : process.plugins) {
+        if (registry.Find(id) == nullptr) {
+            registry.entries_.push_back(plugin);
+        }
+    }
+    return registry.entries_;
 }
 
 NamedBackend BackendEntry::Make(BackendSettings& settings) const {
@@ -85,6 +91,7 @@ NamedBackend BackendEntry::Make(BackendSettings& settings) const {
             settings.reduceFp32ToFp16 = settings.precision == Precision::Half;
             made.precision = settings.precision;
             made.backend = maker(settings);
+            TakeClampsWithLayers(made.backend);
         } catch (const armnn::InvalidArgumentException&) {
             isWrongOption = true;
             throw;

@@ -42,12 +42,14 @@ public:
     std::vector<BackendStatus> Probe(const std::vector<armnn::BackendOptions>& options) const;
 
 private:
+    friend std::vector<BackendEntry> BackendsOfProcess();
+
     void AddPlugin(const std::string& file);
 
     std::vector<BackendEntry> entries_;
 };
 
-/// The plugin with this id that was loaded last, by any registry.
-std::optional<BackendEntry> FindLoadedPlugin(const std::string& id);
+/// What a registry without paths has, and then the plugins that any other has loaded.
+std::vector<BackendEntry> BackendsOfProcess();
 
 } // namespace tenon

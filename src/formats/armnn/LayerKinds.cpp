@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <optional>
 #include <sstream>
 
 namespace tenon::armnnfile {
@@ -77,7 +78,9 @@ constexpr LayerKind kKinds[] = {
     {StandIn, "NumInputs NumOutputs"},
     {ElementwiseUnary, "Operation"},
     {Transpose, "DimMappings"},
-    {QLstm},
+    {QLstm, "CifgEnabled=1 PeepholeEnabled ProjectionEnabled LayerNormEnabled CellClip ProjectionClip "
+            "InputIntermediateScale ForgetIntermediateScale CellIntermediateScale OutputIntermediateScale "
+            "HiddenStateZeroPoint HiddenStateScale"},
     {Fill, "Value"},
     {Rank},
     {LogicalBinary, "Operation"},
@@ -154,6 +157,20 @@ void ReadViews(armnn::BaseDescriptor& descriptor, const Table& origins, const st
     descriptor.SetField("Sizes", Flattened(sizes, rank));
 }
 
+/// Arm NN saves a Reshape's -1 as it got it, and takes the size from the layer's output.
+void FillOpenSize(std::vector<int64_t>& sizes, size_t elements) {
+    const auto open = std::ranges::find(sizes, -1);
+    if (open == sizes.end()) {
+        return;
+    }
+    *open = 1;
+    const size_t others = ElementCount({sizes.begin(), sizes.end()});
+    if (others == 0 || elements == 0 || elements % others != 0) {
+        throw armnn::InvalidArgumentException("its shape has a -1, and its output doesn't show what that stands for");
+    }
+    *open = static_cast<int64_t>(elements / others);
+}
+
 } // namespace
 
 const LayerKind& KindOf(size_t member) {
@@ -163,7 +180,8 @@ const LayerKind& KindOf(size_t member) {
     return kKinds[member - 1];
 }
 
-std::shared_ptr<const armnn::BaseDescriptor> ReadDescriptor(const LayerKind& kind, const Table& stored) {
+std::shared_ptr<const armnn::BaseDescriptor> ReadDescriptor(const LayerKind& kind, const Table& stored,
+                                                            size_t outputElements) {
     const Operator* definition = FindOperator(kind.type);
     if (definition == nullptr) {
         throw armnn::InvalidArgumentException(fmt::format("Tenon has no {} layer", NameOf(kind.type)));
@@ -196,7 +214,11 @@ std::shared_ptr<const armnn::BaseDescriptor> ReadDescriptor(const LayerKind& kin
         const armnn::FieldValue example = valueIn(examples);
         const bool isFlag = std::holds_alternative<int64_t>(example) && descriptor->SetField(name, int64_t{2}) &&
                             valueIn(descriptor->GetFields()) != armnn::FieldValue(int64_t{2});
-        descriptor->SetField(name, ReadValue(kind, stored, number, name, otherwise, example, isFlag));
+        armnn::FieldValue value = ReadValue(kind, stored, number, name, otherwise, example, isFlag);
+        if (kind.type == Reshape) {
+            FillOpenSize(std::get<std::vector<int64_t>>(value), outputElements);
+        }
+        descriptor->SetField(name, value);
     }
     return descriptor;
 }

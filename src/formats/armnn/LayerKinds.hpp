@@ -16,6 +16,7 @@ struct LayerKind {
 const LayerKind& KindOf(size_t member);
 
 /// Throws InvalidArgumentException for a layer that Tenon doesn't have, and for a value that a field can't hold.
-std::shared_ptr<const armnn::BaseDescriptor> ReadDescriptor(const LayerKind& kind, const Table& stored);
+std::shared_ptr<const armnn::BaseDescriptor> ReadDescriptor(const LayerKind& kind, const Table& stored,
+                                                            size_t outputElements);
 
 } // namespace tenon::armnnfile

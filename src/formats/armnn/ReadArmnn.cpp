@@ -7,6 +7,7 @@
 #include <array>
 #include <map>
 #include <set>
+#include <span>
 
 // The fields that are read, by number:
 //
@@ -18,8 +19,20 @@
 namespace tenon::armnnfile {
 namespace {
 
-/// An LSTM's constants, in the file's order, as their places in ours.
+// The constants of each kind of LSTM, in the file's order, as their places in ours.
 constexpr size_t kLstmPlaces[] = {1, 2, 3, 5, 6, 7, 12, 13, 14, 0, 4, 8, 11, 15, 16, 9, 10, 17, 18, 19, 20};
+constexpr size_t kQLstmPlaces[] = {1, 2, 3, 5, 6, 7, 12, 13, 14, 0, 4, 11, 15, 16, 8, 9, 10, 17, 18, 19, 20};
+constexpr size_t kQuantizedLstmPlaces[] = {0, 1, 2, 3, 4, 5, 6, 7, 11, 12, 13, 14};
+
+size_t FieldOfConstant(LayerType type, const LstmConstant& constant) {
+    std::span<const size_t> places = kLstmPlaces;
+    if (type == LayerType::QLstm) {
+        places = kQLstmPlaces;
+    } else if (type == LayerType::QuantizedLstm) {
+        places = kQuantizedLstmPlaces;
+    }
+    return static_cast<size_t>(std::ranges::find(places, constant.place) - places.begin());
+}
 
 void Check(bool condition, const char* fault) {
     if (!condition) {
@@ -123,14 +136,16 @@ private:
 
     /// The inputs that no slot feeds are constants within the layer.
     Operand HeldConstant(const Table& stored, const Layer& layer, size_t slot) const {
-        if (layer.type == LayerType::Lstm || layer.type == LayerType::UnidirectionalSequenceLstm) {
-            const LstmConstant constant = LstmConstants(layer.Parameters<armnn::LstmDescriptor>())[slot - 3];
-            const auto field = static_cast<size_t>(std::ranges::find(kLstmPlaces, constant.place) - kLstmPlaces);
-            if (constant.member != &armnn::LstmInputParams::m_ProjectionBias || stored.Child(2).Has(field)) {
-                return ConstantOf(stored.Child(2).Child(field));
+        if (IsLstm(layer.type)) {
+            const LstmConstant constant = LstmConstants(AsLstmDescriptor(layer.type, *layer.descriptor))[slot - 3];
+            const size_t field = FieldOfConstant(layer.type, constant);
+            const Table constants =
+                stored.Child(layer.type == LayerType::QuantizedLstm ? 1 : 2); // it has no descriptor
+            if (constant.member != &armnn::LstmInputParams::m_ProjectionBias || constants.Has(field)) {
+                return ConstantOf(constants.Child(field));
             }
             const Array zeros(
-                {{ConstantOf(stored.Child(2).Child(field - 1)).info.GetShape()[0]}, DataType::Float32, 0, 0, true});
+                {{ConstantOf(constants.Child(field - 1)).info.GetShape()[0]}, DataType::Float32, 0, 0, true});
             return {0, zeros.Info(), CopyConstant(zeros.Data(), zeros.Bytes())};
         }
         const Operand constant = ConstantOf(stored.Child(layer.type == LayerType::DetectionPostProcess ? 2 : slot + 1));
@@ -197,11 +212,12 @@ private:
         const std::vector<char> name = base.List<char>(1);
         layer.name.assign(name.begin(), name.end());
         layer.type = kind.type;
+        ReadOutputs(stored, base, layer);
+        const size_t outputElements = layer.outputs.empty() ? 0 : layer.Output().GetNumElements();
         layer.descriptor = isPort ? Share(BindingDescriptor(stored.Child(0).Scalar<int32_t>(1)))
-                                  : ReadDescriptor(kind, stored.Child(1));
+                                  : ReadDescriptor(kind, stored.Child(1), outputElements);
         Check(indices_.insert(base.Scalar<uint32_t>(0)).second, "another layer has its index");
         ReadInputs(stored, base, layer);
-        ReadOutputs(stored, base, layer);
         Complete(layer);
     }
 

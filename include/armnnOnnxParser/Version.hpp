@@ -1,0 +1,11 @@
+#pragma once
+
+#include <armnn/Version.hpp>
+
+// The version of the parser's API that Tenon follows.
+// NOLINTBEGIN(modernize-macro-to-enum): they are tested by the preprocessor
+#define ONNX_PARSER_MAJOR_VERSION 24
+#define ONNX_PARSER_MINOR_VERSION 6
+#define ONNX_PARSER_PATCH_VERSION 0
+// NOLINTEND(modernize-macro-to-enum)
+#define ONNX_PARSER_VERSION "24.6.0"
