@@ -2,31 +2,18 @@
 
 #include <tenon/Array.hpp>
 #include <tenon/Report.hpp>
+#include <tenon/Resources.hpp>
 
 #include <fmt/core.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <charconv>
-#include <fstream>
 #include <memory>
 
 namespace tenon {
 namespace {
-
-size_t UsableMemory() {
-    size_t bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
-    for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-        if (size_t limit = 0; std::ifstream(path) >> limit) {
-            bytes = std::min(bytes, limit);
-        }
-    }
-    rlimit addresses{};
-    return getrlimit(RLIMIT_AS, &addresses) == 0 ? std::min<size_t>(bytes, addresses.rlim_cur) : bytes;
-}
 
 class Limit {
 public:

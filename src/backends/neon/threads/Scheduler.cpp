@@ -1,6 +1,6 @@
 #include "neon/threads/Scheduler.hpp"
 
-#include "neon/threads/UsableCores.hpp"
+#include <tenon/Resources.hpp>
 
 #include <pthread.h>
 

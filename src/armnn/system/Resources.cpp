@@ -1,0 +1,160 @@
+#include <tenon/Resources.hpp>
+
+#include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <sstream>
+#include <thread>
+#include <vector>
+
+// The files are described in cgroups(7) and proc_pid_mountinfo(5).
+namespace tenon {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A place where a hierarchy of control groups shows.
+struct GroupMount {
+    fs::path group; ///< the one at the mount point; a container sees none above its own
+    fs::path point;
+    bool isVersion2;
+    std::string options; ///< in version 1, these include its controllers
+};
+
+/// mountinfo writes a space as \040.
+std::string WithoutOctalEscapes(std::string path) {
+    constexpr size_t kDigits = 3;
+    for (size_t at = path.find('\\'); at != std::string::npos; at = path.find('\\', at + 1)) {
+        const auto code = static_cast<char>(std::strtol(path.substr(at + 1, kDigits).c_str(), nullptr, 8));
+        path.replace(at, 1 + kDigits, 1, code);
+    }
+    return path;
+}
+
+/// A line is: id, parent, device, group, mount point, more fields, "-", type, source and options.
+std::vector<GroupMount> ReadGroupMounts(const fs::path& root) {
+    std::vector<GroupMount> mounts;
+    std::ifstream file(root / "proc/self/mountinfo");
+    for (std::string line; std::getline(file, line);) {
+        const bool isVersion2 = line.find(" - cgroup2 ") != std::string::npos;
+        if (!isVersion2 && line.find(" - cgroup ") == std::string::npos) {
+            continue;
+        }
+        std::istringstream words(line);
+        const std::vector<std::string> fields(std::istream_iterator<std::string>(words), {});
+        if (fields.size() > 4) {
+            const fs::path point = root / fs::path(WithoutOctalEscapes(fields[4])).relative_path();
+            mounts.push_back({WithoutOctalEscapes(fields[3]), point, isVersion2, fields.back()});
+        }
+    }
+    return mounts;
+}
+
+/// A missing file, "max" and -1 all mean that there is no limit.
+size_t ReadGroupLimit(const fs::path& path) {
+    int64_t limit = 0;
+    return std::ifstream(path) >> limit && limit > 0 ? static_cast<size_t>(limit) : SIZE_MAX;
+}
+
+/// Version 1 reports what all the groups above allow, also where those can't be seen.
+size_t InheritedMemoryLimit(const fs::path& group) {
+    std::ifstream statistics(group / "memory.stat");
+    size_t value = 0;
+    for (std::string name; statistics >> name >> value;) {
+        if (name == "hierarchical_memory_limit") {
+            return value;
+        }
+    }
+    return SIZE_MAX;
+}
+
+/// The quota and its period are in microseconds.
+size_t QuotaInCores(std::istream& quotaFile, std::istream& periodFile) {
+    int64_t quota = 0;
+    int64_t period = 0;
+    const bool isLimited = quotaFile >> quota && periodFile >> period && quota > 0 && period > 0;
+    return isLimited ? static_cast<size_t>(std::max<int64_t>(quota / period, 1)) : SIZE_MAX;
+}
+
+void LowerToGroup(const fs::path& group, bool isVersion2, ControlGroupLimits& limits) {
+    if (isVersion2) {
+        std::ifstream quotaAndPeriod(group / "cpu.max");
+        limits.cores = std::min(limits.cores, QuotaInCores(quotaAndPeriod, quotaAndPeriod));
+        limits.memoryBytes = std::min(limits.memoryBytes, ReadGroupLimit(group / "memory.max"));
+        return;
+    }
+    std::ifstream quota(group / "cpu.cfs_quota_us");
+    std::ifstream period(group / "cpu.cfs_period_us");
+    limits.cores = std::min(limits.cores, QuotaInCores(quota, period));
+    limits.memoryBytes =
+        std::min({limits.memoryBytes, ReadGroupLimit(group / "memory.limit_in_bytes"), InheritedMemoryLimit(group)});
+}
+
+/// Visits each group from the mount's down to `own`, if the mount shows that one.
+void LowerToGroupsAbove(const fs::path& own, const GroupMount& mount, ControlGroupLimits& limits) {
+    const fs::path below = own.lexically_relative(mount.group);
+    if (below.empty() || *below.begin() == "..") {
+        return;
+    }
+    fs::path group = mount.point;
+    LowerToGroup(group, mount.isVersion2, limits);
+    for (const fs::path& name : below) {
+        if (name != ".") {
+            LowerToGroup(group /= name, mount.isVersion2, limits);
+        }
+    }
+}
+
+bool ListHas(const std::string& commaSeparated, const std::string& word) {
+    return ("," + commaSeparated + ",").find("," + word + ",") != std::string::npos;
+}
+
+const ControlGroupLimits& OwnGroupLimits() {
+    static const ControlGroupLimits limits = ReadControlGroupLimits();
+    return limits;
+}
+
+} // namespace
+
+ControlGroupLimits ReadControlGroupLimits(const std::string& root) {
+    const std::vector<GroupMount> mounts = ReadGroupMounts(root);
+    ControlGroupLimits limits;
+
+    // A line for each hierarchy: "id:controllers:group". That of version 2 has no controllers.
+    std::ifstream file(fs::path(root) / "proc/self/cgroup");
+    std::string id;
+    std::string controllers;
+    std::string group;
+    while (std::getline(file, id, ':') && std::getline(file, controllers, ':') && std::getline(file, group)) {
+        for (const GroupMount& mount : mounts) {
+            const auto bothHave = [&](const char* name) {
+                return ListHas(controllers, name) && ListHas(mount.options, name);
+            };
+            if (mount.isVersion2 ? controllers.empty() : bothHave("memory") || bothHave("cpu")) {
+                LowerToGroupsAbove(group, mount, limits);
+            }
+        }
+    }
+    return limits;
+}
+
+size_t UsableCores() {
+    cpu_set_t allowed;
+    const size_t cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? static_cast<size_t>(CPU_COUNT(&allowed))
+                                                                              : std::thread::hardware_concurrency();
+    return std::max<size_t>(std::min(cores, OwnGroupLimits().cores), 1);
+}
+
+size_t UsableMemory() {
+    const size_t physical = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
+    const size_t bytes = std::min(physical, OwnGroupLimits().memoryBytes);
+    rlimit addresses{};
+    return getrlimit(RLIMIT_AS, &addresses) == 0 ? std::min<size_t>(bytes, addresses.rlim_cur) : bytes;
+}
+
+} // namespace tenon
