@@ -18,6 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr uintmax_t kMostCacheBytes = 256 << 20;
 constexpr std::string_view kEntrySuffix = ".clbin";
+constexpr std::string_view kEntryStart = "Tenon program for ";
 
 std::string DefaultFolder() {
     if (const char* chosen = secure_getenv("TENON_CACHE_DIR")) {
@@ -121,6 +122,12 @@ ProgramCache::ProgramCache(std::string file, bool saves)
     if (saves && file_.empty()) {
         throw armnn::InvalidArgumentException("SaveCachedNetwork needs CachedNetworkFilePath");
     }
+    if (saves && !fileAsFound_.empty() && !fileAsFound_.starts_with(kEntryStart)) {
+        throw armnn::InvalidArgumentException(fmt::format(
+            "{}: SaveCachedNetwork would replace this file, which is no cached network of Tenon's; remove it, or give "
+            "another CachedNetworkFilePath",
+            file_));
+    }
 }
 
 void ProgramCache::Store(const std::string& path, const std::string& entry) const {
@@ -137,7 +144,7 @@ void ProgramCache::Store(const std::string& path, const std::string& entry) cons
 
 cl::Program ProgramCache::Build(const Gpu& gpu, const std::string& source, const std::string& options) {
     const std::string key =
-        fmt::format("Tenon program for {}; {}; {}; {} bytes\n{}", gpu.name, gpu.driver, options, source.size(), source);
+        fmt::format("{}{}; {}; {}; {} bytes\n{}", kEntryStart, gpu.name, gpu.driver, options, source.size(), source);
     const std::string path = fmt::format("{}/{}{}", folder_, Digest(key), kEntrySuffix);
     std::optional<std::string_view> binary = FindBinary(fileAsFound_, key);
     const std::string stored = binary || folder_.empty() ? "" : ReadIfThere(path);
