@@ -22,7 +22,7 @@ if(NOT TENON_WITH_ONNX)
     list(FILTER sources EXCLUDE REGEX "/Onnx[A-Za-z]*Test.cpp$")
 endif()
 add_executable(tenon_tests ${sources})
-target_link_libraries(tenon_tests PRIVATE tenon_test_main)
+target_link_libraries(tenon_tests PRIVATE tenon_test_main $<TARGET_NAME_IF_EXISTS:tenon_onnx_schema>)
 
 add_dependencies(tenon_tests minimal accelerator)
 add_subdirectory(backends/plugins)
