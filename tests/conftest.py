@@ -4,6 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 SOURCE = Path(__file__).parent.parent
@@ -24,3 +25,25 @@ def call(*command, status=0, **options):
 def tenon(tmp_path):
     """Runs the command in an empty folder."""
     return lambda *arguments, status=0: call(BUILD / "bin/tenon", *arguments, status=status, cwd=tmp_path)
+
+
+@pytest.fixture
+def echo(tenon, tmp_path):
+    """What a model whose output is its input makes of a file."""
+
+    def run(model, file, *options):
+        tenon("run", MODELS / f"{model}.tflite", "-i", file, "-o", "out", *options)
+        return np.load(tmp_path / "out/output_0.npy")
+
+    return run
+
+
+@pytest.fixture
+def refusal(tenon, tmp_path):
+    def run(model, file):
+        message = tenon("run", MODELS / f"{model}.tflite", "-i", file, "-o", "none", status=1).stderr
+        assert not (tmp_path / "none").exists()
+        assert file in message
+        return message
+
+    return run

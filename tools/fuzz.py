@@ -6,11 +6,13 @@ import os
 import re
 import subprocess
 import sys
+import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from tools.check_onnx_nodes import NODE_TESTS, read_case, with_constants
 
@@ -36,6 +38,34 @@ def npy_seeds() -> Iterator[bytes]:
 
 def text_seeds() -> list[bytes]:
     return [b"1 2 3\n4 5 6\n", b"\xef\xbb\xbf1.5,-2e3,nan\r\n0x4;inf\t6 # end\r\n", b"[[true, false, 1], [0, 1, 0]]"]
+
+
+def label_seeds() -> list[bytes]:
+    return [b"a\r\nb\r\nc\r\n", b"id,name\n2,c\n0,a\n1,b", b"{0: 'a',\n 3: 'b'}", b'"a": 1,\n"b": 3,\n"c": 2']
+
+
+def image_seeds() -> Iterator[bytes]:
+    pixels = Image.fromarray(np.random.default_rng(0).integers(0, 256, (9, 11, 4), np.uint8))
+    exif = Image.Exif()
+    exif[0x0112] = 6  # its orientation
+    kinds = {
+        "PNG": ["1", "L", "LA", "P", "RGBA", "I;16"],
+        "JPEG": ["L", "RGB", "CMYK"],
+        "BMP": ["1", "P", "RGB", "RGBA"],
+    }
+    for kind, modes in kinds.items():
+        for mode in modes:
+            for progressive in (False, True):
+                pixels.convert(mode).save(file := io.BytesIO(), kind, exif=exif, progressive=progressive)
+                yield file.getvalue()
+
+
+def metadata_seeds(build: Path) -> Iterator[bytes]:
+    for model in small_files(build / "tests/models", "described*.tflite"):
+        for method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            with zipfile.ZipFile(file := io.BytesIO(model), "a", method) as archive:
+                archive.writestr(zipfile.ZipInfo("labels.txt"), "red\ngreen\nblue\n", method)
+            yield file.getvalue()
 
 
 def tuning_seeds(build: Path) -> Iterator[bytes]:
@@ -75,6 +105,9 @@ def seeds_by_target(build: Path, corpus: Path) -> dict[str, Callable[[], Iterabl
         "graph": lambda: [np.random.default_rng(seed).bytes(200) for seed in range(500)],
         "npy": npy_seeds,
         "text": text_seeds,
+        "labels": label_seeds,
+        "image": image_seeds,
+        "metadata": lambda: metadata_seeds(build),
         "tuning": lambda: tuning_seeds(build),
     }
 

@@ -1,7 +1,8 @@
 # The Debian packages that Tenon needs, and a function that installs those that are missing.
 
-BUILD_PACKAGES=(cmake flatbuffers-compiler g++ libcli11-dev libflatbuffers-dev libfmt-dev libhwy-dev libonnx-dev
-    libprotobuf-dev libstb-dev ninja-build nlohmann-json3-dev ocl-icd-opencl-dev opencl-clhpp-headers zlib1g-dev)
+BUILD_PACKAGES=(cmake flatbuffers-compiler g++ libcli11-dev libflatbuffers-dev libfmt-dev libhwy-dev libjpeg-dev
+    libonnx-dev libpng-dev libprotobuf-dev libstb-dev ninja-build nlohmann-json3-dev ocl-icd-opencl-dev
+    opencl-clhpp-headers zlib1g-dev)
 TEST_PACKAGES=(doctest-dev graphviz libarmnn-cpuref-backend22 libarmnn-dev libarmnntfliteparser-dev pkg-config
     pocl-opencl-icd python3-dev python3-venv)
 

@@ -1,5 +1,6 @@
 #include "Commands.hpp"
 #include "Json.hpp"
+#include "OutputFiles.hpp"
 
 #include <tenon/Files.hpp>
 
@@ -145,7 +146,8 @@ int Bench(const Request& request) {
     const auto start = Clock::now();
     const Model model = LoadModel(request, request.options);
     const double load = Milliseconds(Clock::now() - start);
-    Subject subject{model, ReadInputs(model.Inputs(), request.inputs, Missing::IsRandom)};
+    RefuseToReplace(FilesRead(request, model), {request.trace});
+    Subject subject{model, ReadInputs(model, request.inputs, Missing::IsRandom)};
     const double firstRun = subject.Time();
 
     // The clock speed and the caches settle within a short while.

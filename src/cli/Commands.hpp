@@ -17,7 +17,9 @@ struct Request {
     std::string output; ///< a folder, or convert's file
     bool json = false;
 
-    std::string labels; ///< run
+    // run
+    std::string labels;
+    bool noLabels = false;
 
     // bench
     size_t runs = 0;
@@ -40,12 +42,6 @@ InputShapes ShapesOf(const Request& request, const std::vector<Port>& inputs);
 
 /// The request's model, planned for those.
 Model LoadModel(const Request& request, ModelOptions options);
-
-/// Writes output_N.npy for each, and makes the folder if need be.
-void SaveOutputs(const std::string& folder, const std::vector<Array>& outputs);
-
-/// Whether an input is a folder of files.
-bool HasFolder(const Request& request);
 
 // Each returns the exit status, or throws.
 int Run(const Request& request);

@@ -99,7 +99,7 @@ int Compare(const Request& request) {
     ModelOptions trusted = unfused;
     trusted.backends = request.against;
     trusted.precision = Precision::Exact;
-    const std::vector<Array> inputs = ReadInputs(model.Inputs(), request.inputs, Missing::IsRandom);
+    const std::vector<Array> inputs = ReadInputs(model, request.inputs, Missing::IsRandom);
     const Tensors expected = Record(LoadModel(request, trusted), inputs);
 
     const std::string lists =

@@ -1,5 +1,6 @@
 #include "Commands.hpp"
 #include "Json.hpp"
+#include "OutputFiles.hpp"
 
 #include <tenon/Files.hpp>
 
@@ -174,6 +175,7 @@ void Print(const Model& model) {
 int Inspect(const Request& request) {
     const Model model = LoadModel(request, request.options);
     if (!request.dot.empty()) {
+        RefuseToReplace(FilesRead(request, model), {request.dot});
         std::ostringstream dot;
         WriteDot(model.Report(), dot);
         WriteFiles({{request.dot, dot.view()}});

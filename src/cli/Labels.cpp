@@ -1,6 +1,7 @@
 #include "Labels.hpp"
 
-#include "inputs/Text.hpp"
+#include "inputs/LabelList.hpp"
+#include "inputs/Lines.hpp"
 
 #include <tenon/Files.hpp>
 
@@ -11,36 +12,75 @@
 #include <numeric>
 
 namespace tenon::cli {
+namespace {
 
-std::vector<std::string> ReadLabels(const std::string& path) {
-    const AlignedVector<char> bytes = ReadFile(path);
-    std::vector<std::string> labels;
-    std::vector<std::string> unnumbered;
-    for (const std::string_view line : LinesOf(path, {bytes.data(), bytes.size()})) {
-        const std::string number = std::to_string(labels.size());
-        const size_t name = line.find_first_not_of(" \t:,;", number.size());
-        if (line.starts_with(number) && name > number.size() && name != std::string_view::npos) {
-            unnumbered.emplace_back(line.substr(name));
-        }
-        labels.emplace_back(line);
-    }
-    return unnumbered.size() == labels.size() ? unnumbered : labels;
-}
-
+/// The last size that isn't 1.
 size_t ClassCount(const TensorInfo& info) {
     const Dims dims = DimsOf(info);
     const auto last = std::find_if(dims.rbegin(), dims.rend(), [](size_t size) { return size != 1; });
     return last == dims.rend() ? 1 : *last;
 }
 
-void CheckLabels(const std::string& path, const std::vector<Port>& outputs, size_t count) {
+} // namespace
+
+std::string OutputLabels::NameOfValue(float value) const {
+    const bool hasName = value >= 0 && value < static_cast<float>(values.size()) && value == std::trunc(value);
+    return hasName ? values[static_cast<size_t>(value)] : fmt::format("{}", value);
+}
+
+Labels::Labels(const Request& request, const ModelMetadata& metadata)
+    : path_(request.labels.empty() ? request.model : request.labels) {
+    if (!request.labels.empty()) {
+        const AlignedVector<char> bytes = ReadFile(path_);
+        text_.emplace(bytes.begin(), bytes.end());
+    } else if (!request.noLabels) {
+        packed_ = metadata.outputs;
+    }
+}
+
+OutputLabels Labels::Packed(size_t index, const Port& output) const {
+    if (index >= packed_.size()) {
+        return {};
+    }
+    const PortMetadata& stated = packed_[index];
+    OutputLabels labels = {.classes = {}, .values = stated.valueLabels, .arePacked = true};
+
+    // The top classes of each pixel or box would be too many to show unasked.
+    const Dims dims = DimsOf(output.info);
+    const size_t classes = ClassCount(output.info);
+    if (stated.labels.empty() || (ElementCount(dims) != classes && ElementCount(dims) != classes * dims[0])) {
+        return labels;
+    }
+    try {
+        labels.classes = LabelsFromText(path_, fmt::format("{}", fmt::join(stated.labels, "\n")), classes);
+    } catch (const std::runtime_error& error) {
+        fmt::print(stderr, "tenon: warning: the packed labels are left out: {}\n", Printable(error.what()));
+        return labels;
+    }
+    if (labels.classes.empty()) {
+        fmt::print(stderr, "tenon: warning: the packed labels are left out: {}: there are {} for {} classes\n",
+                   Printable(path_), stated.labels.size(), classes);
+    }
+    return labels;
+}
+
+std::vector<OutputLabels> Labels::For(const std::vector<Port>& outputs) const {
+    std::vector<OutputLabels> all(outputs.size());
     std::vector<size_t> classes(outputs.size());
-    std::ranges::transform(outputs, classes.begin(), [](const Port& port) { return ClassCount(port.info); });
-    if (count == 0 || std::ranges::count(classes, count) == 0) {
+    for (size_t index = 0; index < outputs.size(); ++index) {
+        classes[index] = ClassCount(outputs[index].info);
+        if (text_) {
+            all[index].classes = LabelsFromText(path_, *text_, classes[index]);
+        } else {
+            all[index] = Packed(index, outputs[index]);
+        }
+    }
+    if (text_ && std::ranges::all_of(all, [](const OutputLabels& labels) { return labels.classes.empty(); })) {
         throw std::runtime_error(fmt::format(
             "{}: there are {} lines, but the model has {} classes; each needs one line, and there must be no others",
-            path, count, fmt::join(classes, " or ")));
+            path_, LinesOf(path_, *text_).size(), fmt::join(classes, " or ")));
     }
+    return all;
 }
 
 std::vector<size_t> TopClasses(std::span<const float> scores) {

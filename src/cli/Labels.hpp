@@ -1,22 +1,39 @@
 #pragma once
 
-#include <tenon/Report.hpp>
+#include "Commands.hpp"
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 namespace tenon::cli {
 
-/// The lines of a text file, without empty ones at its end. If each starts with its own number, counted from 0, that
-/// is left out.
-std::vector<std::string> ReadLabels(const std::string& path);
+/// The names for one output. A list is empty if there are none of that kind.
+struct OutputLabels {
+    /// The name that a value stands for, or else the number.
+    std::string NameOfValue(float value) const;
 
-/// The last size that isn't 1.
-size_t ClassCount(const TensorInfo& info);
+    std::vector<std::string> classes; ///< for the places along its axis of classes
+    std::vector<std::string> values;  ///< for its values, from 0 up
+    bool arePacked = false;           ///< in the model, and not asked for
+};
 
-/// Throws unless an output has as many classes as the file at `path` has labels.
-void CheckLabels(const std::string& path, const std::vector<Port>& outputs, size_t count);
+/// The labels of --labels, or else those that are packed in the model.
+class Labels {
+public:
+    Labels(const Request& request, const ModelMetadata& metadata);
+
+    /// Throws if --labels suits none of the outputs.
+    std::vector<OutputLabels> For(const std::vector<Port>& outputs) const;
+
+private:
+    OutputLabels Packed(size_t index, const Port& output) const;
+
+    std::string path_; // of the label file, or of the model
+    std::optional<std::string> text_;
+    std::vector<PortMetadata> packed_;
+};
 
 /// The places of the five highest scores, the highest first.
 std::vector<size_t> TopClasses(std::span<const float> scores);

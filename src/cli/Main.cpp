@@ -1,4 +1,7 @@
 #include "Commands.hpp"
+#include "OutputFiles.hpp"
+
+#include <tenon/Files.hpp>
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
@@ -14,6 +17,7 @@ constexpr int kFailure = 1;
 constexpr int kWrongCall = 2;
 
 int Convert(const Request& request) {
+    RefuseToReplace(FilesReadBesidesModel(request), {request.output});
     ConvertModel(request.model, request.output, ShapesOf(request));
     return 0;
 }
@@ -29,8 +33,10 @@ public:
         run.add_flag("--json", request_.json, "Print a line of JSON for each run; a folder otherwise gives CSV");
         AddInputs(run);
         run.add_option("-o,--output", request_.output, "Write each output to DIR/output_N.npy")->type_name("DIR");
-        run.add_option("--labels", request_.labels, "Show the top classes, named by the lines of this file")
-            ->type_name("FILE");
+        run.add_option("--labels", request_.labels,
+                       "Show the top classes, named by the lines of this file [those packed in the model]")
+            ->type_name("FILE")
+            ->excludes(run.add_flag("--no-labels", request_.noLabels, "Show numbers, though the model has labels"));
 
         CLI::App& bench = AddModelCommand("bench", "Time whole runs, on random inputs unless given", Bench);
         AddInputs(bench);
@@ -87,7 +93,10 @@ public:
         } catch (const CLI::ParseError& error) {
             throw WrongCall(fmt::format("{}; --help shows the usage", error.what()));
         }
-        return commands_.at(app_.get_subcommands()[0]->get_name())(request_);
+        const std::string command = app_.get_subcommands()[0]->get_name();
+        CheckPixelOptions(request_.inputs.pixels);
+        request_.inputs.pixels.anyRangeServes = command != "run";
+        return commands_.at(command)(request_);
     }
 
 private:
@@ -192,18 +201,28 @@ private:
         }
     }
 
+    static CLI::Option* AddNumbers(CLI::App& app, const std::string& name, std::vector<double>& numbers,
+                                   const std::string& description) {
+        return app.add_option(name, numbers, description)
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->transform([](const std::string& number) { return CLI::detail::trim_copy(number, " []()"); });
+    }
+
     void AddInputs(CLI::App& app) {
         InputOptions& inputs = request_.inputs;
         app.add_option("-i,--input", inputs.files, "An input: .npy, PNG, JPEG, BMP, raw .bin or numbers as text")
             ->type_name("[NAME=]FILE")
             ->allow_extra_args(false);
-        app.add_option("--mean", inputs.mean,
-                       "An image's values are (pixel - mean) * scale; one number, or one for each channel")
-            ->delimiter(',')
-            ->allow_extra_args(false);
-        app.add_option("--scale", inputs.scale, "Without either, pixels span 0 to 1, or all values of an 8-bit input")
-            ->delimiter(',')
-            ->allow_extra_args(false);
+        CLI::Option* range =
+            AddNumbers(app, "--range", inputs.pixels.range,
+                       "The values of an image's black and white [as the model states, or all those of an 8-bit input]")
+                ->type_name("LOW,HIGH");
+        AddNumbers(app, "--mean", inputs.pixels.mean,
+                   "Or else values are (pixel - mean) * scale, for pixels from 0 to 255 [0]")
+            ->excludes(range);
+        AddNumbers(app, "--scale", inputs.pixels.scale, "As --mean, it is one number or one for each channel [1]")
+            ->excludes(range);
         app.add_option("--values", inputs.values, "What numbers for a quantized input are, where that is not clear")
             ->check(CLI::IsMember({"stored", "real"}));
     }

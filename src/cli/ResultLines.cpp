@@ -1,7 +1,5 @@
 #include "ResultLines.hpp"
 
-#include "Labels.hpp"
-
 #include <tenon/Elements.hpp>
 
 #include <fmt/format.h>
@@ -34,22 +32,24 @@ Json NumberOf(float value) {
     return std::isnan(value) ? "NaN" : std::string(value < 0 ? "-" : "") + "Infinity";
 }
 
-} // namespace
-
-bool ResultLines::IsLabelled(const TensorInfo& info) const {
-    return !labels_.empty() && info.GetNumElements() == labels_.size() && ClassCount(info) == labels_.size();
+/// A line has room for the top classes of one row of scores.
+bool IsLabelled(const TensorInfo& info, const OutputLabels& labels) {
+    return !labels.classes.empty() && info.GetNumElements() == labels.classes.size();
 }
 
-Json ResultLines::Describe(const Array& output) const {
+Json ClassesOf(const Array& output, const OutputLabels& labels) {
+    const std::vector<float> scores = output.ToReals();
+    Json list = Json::array();
+    for (const size_t index : TopClasses(scores)) {
+        list.push_back({{"label", labels.classes[index]}, {"score", NumberOf(scores[index])}});
+    }
+    return list;
+}
+
+Json ValuesOf(const Array& output) {
     const ElementType type(output.Info());
     const std::vector<float> reals = output.ToReals();
     Json list = Json::array();
-    if (IsLabelled(output.Info())) {
-        for (const size_t index : TopClasses(reals)) {
-            list.push_back({{"label", labels_[index]}, {"score", NumberOf(reals[index])}});
-        }
-        return list;
-    }
     for (size_t index = 0; index < reals.size(); ++index) {
         list.push_back(IsFloatType(type.type) || type.IsQuantized() ? NumberOf(reals[index])
                                                                     : Json(type.LoadInteger(output.Data(), index)));
@@ -57,10 +57,29 @@ Json ResultLines::Describe(const Array& output) const {
     return list;
 }
 
-void ResultLines::PrintHeader(const std::vector<Port>& ports) {
+Json ResultOf(const Port& port, const Array& output, const OutputLabels& labels) {
+    Json result = {{"name", port.name}, {"shape", DimsOf(port.info)}};
+    const bool isLabelled = IsLabelled(port.info, labels);
+    if (isLabelled) {
+        result["classes"] = ClassesOf(output, labels);
+    }
+    if (!isLabelled || labels.arePacked) {
+        result["values"] = ValuesOf(output);
+    }
+    if (!labels.values.empty()) {
+        for (const float value : output.ToReals()) {
+            result["labels"].push_back(labels.NameOfValue(value));
+        }
+    }
+    return result;
+}
+
+} // namespace
+
+void ResultLines::PrintHeader(const std::vector<Port>& ports, const std::vector<OutputLabels>& labels) {
     std::vector<std::string> names = {"file"};
-    for (const Port& port : ports) {
-        const bool isLabelled = IsLabelled(port.info);
+    for (size_t index = 0; const Port& port : ports) {
+        const bool isLabelled = IsLabelled(port.info, labels[index++]);
         const std::string prefix = ports.size() > 1 ? port.name + " " : "";
         names.push_back(CsvText(isLabelled ? prefix + "label" : port.name));
         names.resize(names.size() + (isLabelled ? 1 : 0), CsvText(prefix + "score"));
@@ -72,29 +91,29 @@ void ResultLines::PrintHeader(const std::vector<Port>& ports) {
     }
 }
 
-void ResultLines::Add(const std::string& file, const std::vector<Port>& ports, const std::vector<Array>& outputs) {
+void ResultLines::Add(const std::string& file, const std::vector<Port>& ports, const std::vector<Array>& outputs,
+                      const std::vector<OutputLabels>& labels) {
     if (isJson_) {
         Json results = Json::array();
         for (size_t index = 0; index < ports.size(); ++index) {
-            results.push_back({{"name", ports[index].name},
-                               {"shape", DimsOf(ports[index].info)},
-                               {IsLabelled(ports[index].info) ? "classes" : "values", Describe(outputs[index])}});
+            results.push_back(ResultOf(ports[index], outputs[index], labels[index]));
         }
         fmt::print("{}\n", OneLine({{"file", file}, {"outputs", results}}));
         return;
     }
     if (!columns_) {
-        PrintHeader(ports);
+        PrintHeader(ports, labels);
     }
     const auto number = [](const Json& value) {
         return value.is_string() ? CsvText(value.get<std::string>()) : value.dump();
     };
     std::vector<std::string> fields;
-    for (const Array& output : outputs) {
-        const Json list = Describe(output);
-        if (IsLabelled(output.Info())) {
+    for (size_t index = 0; index < outputs.size(); ++index) {
+        if (IsLabelled(outputs[index].Info(), labels[index])) {
+            const Json list = ClassesOf(outputs[index], labels[index]);
             fields.insert(fields.end(), {CsvText(list[0]["label"].get<std::string>()), number(list[0]["score"])});
         } else {
+            const Json list = ValuesOf(outputs[index]);
             fields.push_back(list.size() == 1 ? number(list[0]) : CsvText(list.dump()));
         }
     }
@@ -116,7 +135,7 @@ void ResultLines::AddFailure(const std::string& file, const std::string& reason)
 
 void ResultLines::Finish() {
     if (!isJson_ && !columns_) {
-        PrintHeader({});
+        PrintHeader({}, {});
     }
 }
 

@@ -1,5 +1,7 @@
 #include "Commands.hpp"
+#include "FolderItems.hpp"
 #include "Labels.hpp"
+#include "OutputFiles.hpp"
 
 #include <tenon/Elements.hpp>
 #include <tenon/Files.hpp>
@@ -8,7 +10,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
 #include <filesystem>
 #include <numeric>
 #include <span>
@@ -29,7 +30,7 @@ void PrintTopClasses(const Array& scores, const std::vector<std::string>& labels
     }
 }
 
-void PrintSummary(const Port& port, const Array& array) {
+void PrintSummary(const Port& port, const Array& array, const OutputLabels& labels) {
     constexpr size_t kShown = 10;
     const ElementType type(array.Info());
     const std::vector<float> values = array.ToReals();
@@ -41,6 +42,12 @@ void PrintSummary(const Port& port, const Array& array) {
     fmt::print("{}: {}{}\n  {}{}\n", Printable(port.name), ToString(port.info),
                type.IsQuantized() ? ", as real numbers" : "", fmt::join(shown, " "),
                values.size() > kShown ? " ..." : "");
+    if (!labels.values.empty()) {
+        for (size_t index = 0; index < shown.size(); ++index) {
+            shown[index] = Printable(labels.NameOfValue(static_cast<float>(values[index])));
+        }
+        fmt::print("  {}{}\n", fmt::join(shown, "; "), values.size() > kShown ? " ..." : "");
+    }
     if (values.size() <= kShown) {
         return;
     }
@@ -57,22 +64,6 @@ void PrintSummary(const Port& port, const Array& array) {
 }
 
 } // namespace
-
-void SaveOutputs(const std::string& folder, const std::vector<Array>& outputs) {
-    std::error_code error;
-    std::filesystem::create_directories(folder, error);
-    if (error) {
-        throw std::runtime_error(fmt::format("{}: the folder can't be made: {}", folder, error.message()));
-    }
-    std::deque<std::string> contents;
-    std::vector<FileContent> files;
-    files.reserve(outputs.size());
-    for (const Array& output : outputs) {
-        files.push_back(
-            {fmt::format("{}/output_{}.npy", folder, files.size()), contents.emplace_back(EncodeNpy(output))});
-    }
-    WriteFiles(files);
-}
 
 InputShapes ShapesOf(const Request& request) {
     std::error_code ignored;
@@ -107,26 +98,23 @@ int Run(const Request& request) {
         return RunFolder(request);
     }
     const Model model = LoadModel(request, request.options);
-    const std::vector<std::string> labels =
-        request.labels.empty() ? std::vector<std::string>() : ReadLabels(request.labels);
-    if (!request.labels.empty()) {
-        CheckLabels(request.labels, model.Outputs(), labels.size());
-    }
+    RefuseToReplace(FilesRead(request, model), EarlierOutputs(request.output));
+    const std::vector<OutputLabels> labels = Labels(request, model.Metadata()).For(model.Outputs());
 
-    const std::vector<Array> outputs = model.Run(ReadInputs(model.Inputs(), request.inputs, Missing::IsAnError));
+    const std::vector<Array> outputs = model.Run(ReadInputs(model, request.inputs, Missing::IsAnError));
     if (!request.output.empty()) {
         SaveOutputs(request.output, outputs);
     }
     for (size_t index = 0; index < outputs.size(); ++index) {
         const Port& port = model.Outputs()[index];
-        if (labels.empty() || ClassCount(port.info) != labels.size()) {
-            PrintSummary(port, outputs[index]);
+        if (labels[index].classes.empty()) {
+            PrintSummary(port, outputs[index], labels[index]);
             continue;
         }
         if (outputs.size() > 1) {
             fmt::print("{}:\n", Printable(port.name));
         }
-        PrintTopClasses(outputs[index], labels);
+        PrintTopClasses(outputs[index], labels[index].classes);
     }
     return 0;
 }

@@ -117,8 +117,9 @@ def test_free_dimensions_come_from_the_files_or_from_shape(tenon, tmp_path):
     free = BUILD / "tests/models/free.tflite"
     np.save(tmp_path / "x.npy", np.ones((2, 4, 5, 3)))
     assert "Float32[2,4,5,3]" in tenon("run", free, "-i", "x.npy").stdout
-    assert "Float32[1,8,8,3]" in tenon("run", free, "-i", DIGITS / "7.png").stdout
-    assert "Float32[1,2,6,3]" in tenon("run", free, "-i", DIGITS / "7.png", "--shape", "x=1, 2, 6, 3").stdout
+    image = ["-i", DIGITS / "7.png", "--range", "0,1"]
+    assert "Float32[1,8,8,3]" in tenon("run", free, *image).stdout
+    assert "Float32[1,2,6,3]" in tenon("run", free, *image, "--shape", "x=1, 2, 6, 3").stdout
     assert "Float32[?,?,?,3]" in tenon("inspect", free, "--shape", "x=1,2,6,4", status=1).stderr
     assert "NAME=SIZE" in tenon("inspect", free, "--shape", "x=1,-2", status=2).stderr
 

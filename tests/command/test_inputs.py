@@ -1,33 +1,9 @@
-"""Files as NumPy, Pillow, editors and spreadsheets save them reach the model as the same values."""
+"""Files as NumPy, editors and spreadsheets save them reach the model as the same values."""
 
 import numpy as np
 import pytest
-from conftest import BUILD, DIGITS
-from PIL import Image, ImageOps
 
-MODELS = BUILD / "tests/models"
 VALUES = np.array([[[1, -2, 3], [40, 5, 6]]])
-PIXELS = (np.arange(72).reshape(4, 6, 3) * 3).astype("u1")
-
-
-@pytest.fixture
-def echo(tenon, tmp_path):
-    def run(model, file, *options):
-        tenon("run", MODELS / f"{model}.tflite", "-i", file, "-o", "out", *options)
-        return np.load(tmp_path / "out/output_0.npy")
-
-    return run
-
-
-@pytest.fixture
-def refusal(tenon, tmp_path):
-    def run(model, file):
-        message = tenon("run", MODELS / f"{model}.tflite", "-i", file, "-o", "none", status=1).stderr
-        assert not (tmp_path / "none").exists()
-        assert file in message
-        return message
-
-    return run
 
 
 @pytest.mark.parametrize("dtype", ["<f4", ">f4", "<f8", ">f8", "f2", "<i8", ">i2", "i1"])
@@ -85,6 +61,12 @@ def test_an_array_that_does_not_fit(refusal, tmp_path, values, cause):
         "1;-2;3\r40;5;6",
         "sep=;\r\n1;-2;3\r\n40;5;6",
         '"1"\t"-2"\t"+3"\n4e1\t5.0\t6.\n',
+        "1\n-2\n3\n40\n5\n6",
+        "[1 -2 3; 40 5 6]",
+        "1,-2,3;40,5,6",
+        "[[[1,-2,3], [40,5,6]]]",
+        "[[ 1. -2.\n   3.]\n [40.  5.\n   6.]]",
+        ",1,-2,3,\n,,,,\n,40,5,6,",
         "# from savetxt\n[[1, -2, 3],\n [40, 5, 6]]",
     ],
 )
@@ -101,6 +83,11 @@ def test_numbers_as_text(echo, tmp_path, text):
         ("x.txt", "1 2 3 4 5 6".encode("utf-16"), "not UTF-8"),
         ("x.csv", b"1,(2),3\n4,5,6", "line 1: (2) may be a spreadsheet's negative number"),
         ("x.csv", b"1,2,3\n4,#DIV/0!,6", "line 2: '#DIV/0!' is not a number"),
+        ("x.csv", b"1,2\n3,4\n5,6", "a table of 3 rows by 2 columns"),
+        ("x.txt", b"[[1, 2], [3, 4], [5, 6]]", "a table of 3 rows by 2 columns"),
+        ("x.txt", b"1 2; 3 4; 5 6", "a table of 3 rows by 2 columns"),
+        ("x.csv", b"1,2,3,4\n5,6", "rows of different lengths"),
+        ("x.csv", b"1,,2,3\n4,5,,6", "line 1: a cell between two numbers is empty"),
         ("x.txt", b"", "empty"),
         ("x.bin", bytes(23), "23 bytes, and not 24"),
         ("x.npy", b"\x93NUMPY\x01\x00\x76", "truncated"),
@@ -112,44 +99,19 @@ def test_a_file_that_does_not_fit(refusal, tmp_path, name, content, cause):
 
 
 @pytest.mark.parametrize(
-    ("mode", "name"),
-    [("RGB", "x.png"), ("RGBA", "x.png"), ("L", "x.png"), ("P", "x.png"), ("RGB", "x.bmp"), ("L", "x.bmp")],
+    "text", ["1,5;2,5", "1,5\t2,5", "1,5 2,5", "1,5, 2,5", '"1,5","2,5"', "1,5\n2,5", "1;2\n-3,5", "1,234,567.5 8"]
 )
-def test_an_image_spans_0_to_1(echo, refusal, tmp_path, mode, name):
-    path = tmp_path / name
-    Image.fromarray(PIXELS).convert(mode).save(path)
-    np.testing.assert_allclose(echo("image", name)[0] * 255, Image.open(path).convert("RGB"), atol=1e-3)
-    path.write_bytes(path.read_bytes()[:-25])
-    assert "truncated" in refusal("image", name)
+def test_a_comma_that_may_be_within_a_number_is_ambiguous(refusal, tmp_path, text):
+    (tmp_path / "x.csv").write_text(text)
+    assert "ambiguous" in refusal("vector", "x.csv")
 
 
-def test_mean_scale_and_planes(echo, tmp_path):
-    Image.fromarray(PIXELS).save(tmp_path / "x.png")
-    assert (echo("image", "x.png", "--mean", "1,2,3", "--scale", "0.5")[0] == (PIXELS - np.array([1, 2, 3])) / 2).all()
-    assert (echo("planes", "x.png")[0] == PIXELS.transpose(2, 0, 1).astype(int) - 128).all()
-
-
-@pytest.mark.parametrize("orientation", range(1, 9))
-def test_a_photo_is_turned_upright_and_resized(echo, tmp_path, orientation):
-    exif = Image.Exif()
-    exif[0x0112] = orientation
-    Image.fromarray(PIXELS).resize((90, 60), Image.BILINEAR).save(tmp_path / "x.jpg", exif=exif, quality=98)
-    expected = ImageOps.exif_transpose(Image.open(tmp_path / "x.jpg")).resize((6, 4), Image.BILINEAR)
-    np.testing.assert_allclose(echo("image", "x.jpg")[0] * 255, expected, atol=6)
-
-
-@pytest.mark.parametrize(("start", "line"), [("", "{1}\n"), ("\ufeff", "{1} \r\n"), ("", "{0}  {1}\n")])
-def test_labels(tenon, tmp_path, start, line):
-    names = ["zero", "one", "two", "three", "four", "five", "six", "7, or {sieben}", "eight", "nine"]
-    (tmp_path / "labels").write_bytes(
-        (start + "".join(line.format(*pair) for pair in enumerate(names)) + "\n").encode()
-    )
-    for digit in (0, 7):
-        shown = tenon("run", DIGITS / "digits.tflite", "-i", DIGITS / f"{digit}.png", "--labels", "labels").stdout
-        assert shown.splitlines()[0].split(maxsplit=1)[1] == names[digit]
-
-
-def test_labels_for_another_model(tenon, tmp_path):
-    (tmp_path / "labels").write_text("cat\ndog\n")
-    done = tenon("run", DIGITS / "digits.tflite", "-i", DIGITS / "7.png", "--labels", "labels", status=1)
-    assert "2 lines, but the model has 10 classes" in done.stderr
+def test_rows_and_brackets_may_join_axes_but_not_swap_them(echo, refusal, tmp_path):
+    values = np.arange(12)
+    for shape in ((6, 2), (2, 6)):
+        np.savetxt(tmp_path / "x.csv", values.reshape(shape), "%d", ",")
+        assert echo("table", "x.csv").ravel().tolist() == values.tolist()
+    (tmp_path / "x.txt").write_text(str(values.reshape(2, 3, 2)))
+    assert echo("table", "x.txt").ravel().tolist() == values.tolist()
+    (tmp_path / "x.txt").write_text(str(values.reshape(3, 2, 2)))
+    assert "3 groups" in refusal("table", "x.txt")

@@ -2,7 +2,9 @@
 
 #include <tenon/Model.hpp>
 
+#include <endian.h>
 #include <onnx/onnx_pb.h>
+#include <zlib.h>
 
 #include <cstring>
 
@@ -114,6 +116,22 @@ void MutateNumbers(std::span<uint8_t> bytes, std::minstd_rand& dice) {
             Overwrite(bytes, static_cast<int32_t>(AnyInteger(dice)), dice);
         }
     } while (dice() % 4 == 0);
+}
+
+void RepairPngChecksums(std::span<uint8_t> bytes) {
+    // After the signature, each chunk is a length, a name, that many bytes, and a checksum of the name and the bytes.
+    const bool isPng = !bytes.empty() && bytes[0] == 0x89;
+    for (size_t start = 8; isPng && start + 12 <= bytes.size();) {
+        uint32_t field = 0;
+        std::memcpy(&field, &bytes[start], sizeof(field));
+        const size_t length = be32toh(field);
+        if (start + 12 + length > bytes.size()) {
+            return;
+        }
+        field = htobe32(static_cast<uint32_t>(crc32_z(0, &bytes[start + 4], 4 + length)));
+        std::memcpy(&bytes[start + 8 + length], &field, sizeof(field));
+        start += 12 + length;
+    }
 }
 
 std::optional<std::string> MutateOnnx(std::span<const uint8_t> bytes, std::minstd_rand& dice) {

@@ -4,10 +4,12 @@
 
 #include "FuzzedGraph.hpp"
 #include "Mutations.hpp"
-#include "Npy.hpp"
 #include "Scoped.hpp"
-#include "Text.hpp"
 #include "TfLiteWriter.hpp"
+#include "inputs/Image.hpp"
+#include "inputs/LabelList.hpp"
+#include "inputs/Npy.hpp"
+#include "inputs/Text.hpp"
 
 #include <armnnDeserializer/IDeserializer.hpp>
 #include <armnnOnnxParser/IOnnxParser.hpp>
@@ -78,6 +80,35 @@ void Input(const Bytes& bytes) {
     }
 }
 
+/// Into inputs of each count of channels.
+void Image(const Bytes& bytes) {
+    constexpr unsigned int kChannels[] = {1, 3, 4};
+    const tenon::Port port = {"x", 0, 0, {{1, 4, 6, kChannels[bytes.size() % 3]}, DataType::UInt8}};
+    MayRefuse<std::runtime_error>([&] { tenon::cli::ReadImage(TextOf(bytes), {"file", port, ""}, {}, {}); });
+}
+
+void LabelText(const Bytes& bytes) {
+    for (const size_t classes : {0, 1, 3, 4}) {
+        MayRefuse<std::runtime_error>([&] {
+            const size_t count = tenon::cli::LabelsFromText("file", TextOf(bytes), classes).size();
+            if (count != 0 && count != classes) {
+                throw std::logic_error("there are labels, but not one for each class");
+            }
+        });
+    }
+}
+
+/// A TFLite model with metadata and packed files, which only a Model reads.
+void Metadata(const Bytes& bytes) {
+    static const TemporaryFolder folder;
+    std::ofstream(folder / "model.tflite") << TextOf(bytes);
+    const Model model(folder / "model.tflite", On("CpuRef"));
+    const size_t described = model.Metadata().inputs.size();
+    if (described != 0 && described != model.Inputs().size()) {
+        throw std::logic_error("the metadata describes other inputs than the model has");
+    }
+}
+
 void Tuning(const Bytes& bytes) {
     static const TemporaryFolder folder;
     std::ofstream(folder / "tuning.json") << TextOf(bytes);
@@ -103,6 +134,9 @@ extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
                                                                    {"tenon", Deserialized},
                                                                    {"graph", Graph},
                                                                    {"tuning", Tuning},
+                                                                   {"metadata", Metadata},
+                                                                   {"image", Image},
+                                                                   {"labels", LabelText},
                                                                    {"npy", Input<tenon::cli::ReadNpy>},
                                                                    {"text", Input<tenon::cli::ReadNumbers>}};
     const char* name = std::getenv("TENON_FUZZ_TARGET");
@@ -120,8 +154,13 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t roo
     using namespace test;
     std::minstd_rand dice(seed);
     const bool keepsStructure = dice() % 4 > 0;
-    if (keepsStructure && (target == TfLite || target == Deserialized)) {
+    if (keepsStructure && (target == TfLite || target == Deserialized || target == Metadata)) {
         MutateNumbers({data, size}, dice);
+        return size;
+    }
+    if (keepsStructure && target == Image) {
+        size = LLVMFuzzerMutate(data, size, room);
+        RepairPngChecksums({data, size});
         return size;
     }
     const std::optional<std::string> model =

@@ -1,17 +1,13 @@
 #include "Image.hpp"
 
-#include "Exif.hpp"
-#include "Inputs.hpp"
+#include "images/Decode.hpp"
 
 #include <tenon/Elements.hpp>
 
 #include <fmt/core.h>
-#include <stb/stb_image.h>
-#include <stb/stb_image_resize.h>
 
 #include <climits>
 #include <cmath>
-#include <cstring>
 #include <optional>
 
 namespace tenon::cli {
@@ -22,12 +18,6 @@ struct Layout {
     size_t width;
     size_t channels;
     bool isChannelsFirst = false;
-};
-
-struct Picture {
-    size_t height;
-    size_t width;
-    std::vector<uint8_t> pixels;
 };
 
 /// The image that an input's shape stands for.
@@ -51,63 +41,41 @@ std::optional<Layout> LayoutOf(Dims dims) {
     return std::nullopt;
 }
 
-/// stb reads on past the end of a BMP, as if the rest were black.
-bool IsCutShort(std::string_view bytes) {
-    uint32_t declaredSize = 0;
-    if (bytes.starts_with("BM") && bytes.size() >= 6) {
-        std::memcpy(&declaredSize, &bytes[2], sizeof(declaredSize));
+Picture Decode(std::string_view bytes) {
+    if (bytes.starts_with("BM")) {
+        return DecodeBmp(bytes);
     }
-    return declaredSize > bytes.size();
+    return bytes.starts_with("\x89PNG") ? DecodePng(bytes) : DecodeJpeg(bytes);
 }
 
-Picture Decode(std::string_view bytes, size_t channels, const Destination& destination) {
-    if (bytes.size() > INT_MAX || IsCutShort(bytes)) {
-        destination.Fail("the image is truncated, or larger than 2 GiB");
+template <typename Action>
+Picture NamingTheFile(const Destination& destination, Action makePicture) {
+    try {
+        return makePicture();
+    } catch (const MemoryLimitException& error) {
+        destination.Fail(fmt::format("the image is too large: {}", error.what()));
+    } catch (const std::runtime_error& error) {
+        destination.Fail(Printable(error.what()));
     }
-    int width = 0;
-    int height = 0;
-    const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(
-        stbi_load_from_memory(reinterpret_cast<const stbi_uc*>(bytes.data()), static_cast<int>(bytes.size()), &width,
-                              &height, nullptr, static_cast<int>(channels)),
-        stbi_image_free);
-    if (!pixels || width <= 0 || height <= 0) {
-        destination.Fail(fmt::format("the image is damaged, truncated or of a kind that can't be read: {}",
-                                     pixels ? "it is empty" : Printable(stbi_failure_reason())));
-    }
-
-    const Orientation turn = OrientationOf(bytes);
-    const auto columns = static_cast<size_t>(width);
-    const auto rows = static_cast<size_t>(height);
-    Picture picture{turn.swapsAxes ? columns : rows, turn.swapsAxes ? rows : columns,
-                    std::vector<uint8_t>(rows * columns * channels)};
-    for (size_t row = 0; row < rows; ++row) {
-        for (size_t column = 0; column < columns; ++column) {
-            const size_t y = turn.reversesRows ? rows - 1 - row : row;
-            const size_t x = turn.reversesColumns ? columns - 1 - column : column;
-            std::memcpy(&picture.pixels[(turn.swapsAxes ? x * rows + y : y * columns + x) * channels],
-                        pixels.get() + (row * columns + column) * channels, channels);
-        }
-    }
-    return picture;
 }
 
-std::vector<uint8_t> Resize(Picture picture, const Layout& layout) {
-    if (picture.height == layout.height && picture.width == layout.width) {
-        return std::move(picture.pixels);
+/// Fails rather than lose a value, but for quantization, which saturates.
+void StorePixelValue(Array& array, const ElementType& type, size_t index, double value,
+                     const Destination& destination) {
+    bool fits = true;
+    if (type.IsQuantized() || IsFloatType(type.type)) {
+        type.StoreReal(array.Data(), index, static_cast<float>(value));
+        fits = std::isfinite(type.LoadReal<float>(array.Data(), index));
+    } else {
+        const IntegerRange range = RangeOf(type.type);
+        value = std::nearbyint(value);
+        type.StoreInteger(array.Data(), index, Truncate(value, range));
+        fits = value >= static_cast<double>(range.lowest) && value <= static_cast<double>(range.highest);
     }
-    std::vector<uint8_t> resized(layout.height * layout.width * layout.channels);
-    const auto asInt = [](size_t size) { return static_cast<int>(size); };
-    if (stbir_resize_uint8_generic(picture.pixels.data(), asInt(picture.width), asInt(picture.height), 0,
-                                   resized.data(), asInt(layout.width), asInt(layout.height), 0, asInt(layout.channels),
-                                   STBIR_ALPHA_CHANNEL_NONE, 0, STBIR_EDGE_CLAMP, STBIR_FILTER_TRIANGLE,
-                                   STBIR_COLORSPACE_LINEAR, nullptr) == 0) {
-        throw std::bad_alloc();
+    if (!fits) {
+        destination.Mismatch(fmt::format(
+            "a pixel that becomes {}, which that type can't hold; --range LOW,HIGH gives other values", value));
     }
-    return resized;
-}
-
-float ForChannel(const std::vector<float>& values, size_t channel, float fallback) {
-    return values.empty() ? fallback : values[channel % values.size()];
 }
 
 } // namespace
@@ -128,47 +96,43 @@ Dims ShapeForImage(std::string_view bytes, const Destination& destination) {
     if (!layout || marked == dims) {
         return dims;
     }
-    const Picture picture = Decode(bytes, 1, destination);
+    const Picture picture = NamingTheFile(destination, [&] { return Decode(bytes); });
     const size_t height = dims.size() - (layout->isChannelsFirst || dims.size() == 2 ? 2 : 3);
     for (const size_t axis : free) {
         if (axis == height || axis == height + 1) {
-            dims[axis] = axis == height ? picture.height : picture.width;
+            dims[axis] = (axis == height) != picture.orientation.swapsAxes ? picture.height : picture.width;
         }
     }
     return dims;
 }
 
-Array ReadImage(std::string_view bytes, const Destination& destination, const std::vector<float>& mean,
-                const std::vector<float>& scale) {
+Array ReadImage(std::string_view bytes, const Destination& destination, const PixelOptions& options,
+                const PortMetadata& stated) {
     const TensorInfo& info = destination.port.info;
     const std::optional<Layout> layout = LayoutOf(DimsOf(info));
     if (!layout) {
         destination.Mismatch(
             "an image, which needs an input of the shape [1,H,W,C] or [1,C,H,W] with 1, 3 or 4 channels");
     }
-    for (const size_t count : {mean.size(), scale.size()}) {
-        if (count > 1 && count != layout->channels) {
-            throw WrongCall(
-                fmt::format("--mean and --scale take 1 number or {}, one for each channel, but one of them has {}",
-                            layout->channels, count));
-        }
-    }
-    const std::vector<uint8_t> pixels = Resize(Decode(bytes, layout->channels, destination), *layout);
+    bool has16Bits = false;
+    const Picture picture = NamingTheFile(destination, [&] {
+        const Picture stored = Decode(bytes);
+        has16Bits = stored.sampleBytes == 2;
+        return Resized(Upright(stored, layout->channels), layout->height, layout->width);
+    });
+    const PixelValues values = ChoosePixelValues(destination, layout->channels, has16Bits, options, stated);
 
-    const ElementType type(info);
-    const bool spansType = mean.empty() && scale.empty() && type.Size() == 1;
-    const float defaultScale = mean.empty() && !IsIntegerType(type.type) ? 1.0F / UINT8_MAX : 1;
+    const ElementType type = values.areStored ? ElementType(PlainType(info.GetDataType())) : ElementType(info);
+    const size_t pixels = layout->height * layout->width;
     Array array(info);
-    for (size_t index = 0; index < pixels.size(); ++index) {
-        const size_t channel = index % layout->channels;
-        const size_t target =
-            layout->isChannelsFirst ? channel * layout->height * layout->width + index / layout->channels : index;
-        const float value = (static_cast<float>(pixels[index]) - ForChannel(mean, channel, 0)) *
-                            ForChannel(scale, channel, defaultScale);
-        if (spansType) {
-            type.StoreInteger(array.Data(), target, RangeOf(type.type).lowest + pixels[index]);
-        } else {
-            type.StoreReal(array.Data(), target, IsIntegerType(type.type) ? std::nearbyint(value) : value);
+    for (size_t channel = 0; channel < layout->channels; ++channel) {
+        const bool isSwapped = stated.content == ContentKind::BgrImage && layout->channels >= 3 && channel < 3;
+        const uint16_t* samples = picture.WideSamples() + (isSwapped ? 2 - channel : channel);
+        for (size_t pixel = 0; pixel < pixels; ++pixel) {
+            const double level = samples[pixel * layout->channels] / double{kWidening};
+            const size_t index =
+                layout->isChannelsFirst ? channel * pixels + pixel : pixel * layout->channels + channel;
+            StorePixelValue(array, type, index, values.channels[channel].ValueOf(level), destination);
         }
     }
     return array;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "Destination.hpp"
+#include "PixelValues.hpp"
 
 #include <string_view>
-#include <vector>
 
 namespace tenon::cli {
 
@@ -13,10 +13,9 @@ bool IsImage(std::string_view bytes);
 /// The input's shape, with the image's own height and width where those are free.
 Dims ShapeForImage(std::string_view bytes, const Destination& destination);
 
-/// Turns an image upright, resizes it to the input and gives it the input's channels. Values are (pixel - mean) *
-/// scale, each of which is empty, one number, or one for each channel. If both are empty, pixels span all stored values
-/// of an 8-bit input, stay as they are for wider integers, and else span 0 to 1.
-Array ReadImage(std::string_view bytes, const Destination& destination, const std::vector<float>& mean,
-                const std::vector<float>& scale);
+/// Turns an image upright, gives it the input's channels and size, and makes its pixels the input's values. `stated` is
+/// what the model says of the input.
+Array ReadImage(std::string_view bytes, const Destination& destination, const PixelOptions& options,
+                const PortMetadata& stated);
 
 } // namespace tenon::cli

@@ -2,6 +2,7 @@
 
 #include "Image.hpp"
 #include "Npy.hpp"
+#include "OtherFormats.hpp"
 #include "Text.hpp"
 
 #include <tenon/Elements.hpp>
@@ -65,7 +66,7 @@ bool IsRaw(const std::filesystem::path& path) {
     return path.extension() == ".bin" || path.extension() == ".BIN" || path.extension() == ".raw";
 }
 
-Array ReadInput(const Destination& destination, const InputOptions& options) {
+Array ReadInput(const Destination& destination, const InputOptions& options, const PortMetadata& stated) {
     const AlignedVector<char> content = ReadFile(destination.path);
     const std::string_view bytes(content.data(), content.size());
     const TensorInfo& info = destination.port.info;
@@ -80,8 +81,9 @@ Array ReadInput(const Destination& destination, const InputOptions& options) {
         destination.Fail("the file is empty");
     }
     if (IsImage(bytes)) {
-        return ReadImage(bytes, destination, options.mean, options.scale);
+        return ReadImage(bytes, destination, options.pixels, stated);
     }
+    RefuseOtherFormats(bytes, destination);
     if (IsNpy(bytes) || destination.path.ends_with(".npy")) {
         return ReadNpy(bytes, destination);
     }
@@ -115,6 +117,16 @@ Array RandomInput(const TensorInfo& info, std::mt19937& random) {
 
 } // namespace
 
+std::string PathIn(const std::string& argument) {
+    std::error_code ignored;
+    for (size_t start = 0; start < argument.size(); start = std::min(argument.find('=', start), argument.size()) + 1) {
+        if (std::filesystem::exists(argument.substr(start), ignored)) {
+            return argument.substr(start);
+        }
+    }
+    return "";
+}
+
 InputShapes ShapesOfFiles(const std::vector<Port>& ports, const InputOptions& options) {
     const std::vector<std::optional<std::string>> paths = Assign(ports, options.files);
     InputShapes shapes;
@@ -145,7 +157,9 @@ InputShapes ShapesOfFiles(const std::vector<Port>& ports, const InputOptions& op
     return shapes;
 }
 
-std::vector<Array> ReadInputs(const std::vector<Port>& ports, const InputOptions& options, Missing missing) {
+std::vector<Array> ReadInputs(const Model& model, const InputOptions& options, Missing missing) {
+    const std::vector<Port>& ports = model.Inputs();
+    const std::vector<PortMetadata>& stated = model.Metadata().inputs;
     const std::vector<std::optional<std::string>> paths = Assign(ports, options.files);
     std::mt19937 random; // NOLINT(cert-msc32-c,cert-msc51-cpp): each call is to get the same inputs
     std::vector<Array> inputs;
@@ -156,7 +170,9 @@ std::vector<Array> ReadInputs(const std::vector<Port>& ports, const InputOptions
             throw WrongCall(
                 fmt::format("the input '{}' needs a file, given with -i; {}", Printable(port.name), ListInputs(ports)));
         }
-        inputs.push_back(path ? ReadInput({*path, port, options.values}, options) : RandomInput(port.info, random));
+        inputs.push_back(
+            path ? ReadInput({*path, port, options.values}, options, stated.empty() ? PortMetadata() : stated[index])
+                 : RandomInput(port.info, random));
     }
     return inputs;
 }

@@ -1,5 +1,8 @@
 #include "Text.hpp"
 
+#include "Lines.hpp"
+#include "Table.hpp"
+
 #include <fmt/core.h>
 #include <strings.h>
 
@@ -11,11 +14,6 @@ namespace tenon::cli {
 namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
-
-std::string_view Trim(std::string_view text) {
-    text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-    return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
 
 std::optional<Number> Parse(const std::string& word) {
     if (strcasecmp(word.c_str(), "true") == 0) {
@@ -40,28 +38,8 @@ std::string_view WithoutComment(std::string_view line) {
 
 } // namespace
 
-std::vector<std::string_view> LinesOf(const std::string& path, std::string_view text) {
-    if (text.find('\0') != kNowhere) {
-        throw std::runtime_error(path + ": it has zero bytes, so it is not UTF-8 text; save text as UTF-8, an image as "
-                                        "PNG, JPEG or BMP, and raw data as .bin");
-    }
-    if (text.starts_with("\xEF\xBB\xBF")) {
-        text.remove_prefix(3);
-    }
-    std::vector<std::string_view> lines;
-    while (!text.empty()) {
-        const size_t end = std::min(text.find_first_of("\r\n"), text.size());
-        lines.push_back(Trim(text.substr(0, end)));
-        text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
-    }
-    while (!lines.empty() && lines.back().empty()) {
-        lines.pop_back();
-    }
-    return lines;
-}
-
 Array ReadNumbers(std::string_view text, const Destination& destination) {
-    constexpr std::string_view kSeparators = " \t,;|[](){}\"'";
+    Table table;
     std::vector<Number> numbers;
     bool areIntegers = true;
     size_t lineNumber = 0;
@@ -70,8 +48,8 @@ Array ReadNumbers(std::string_view text, const Destination& destination) {
             continue;
         }
         line = WithoutComment(line);
-        for (size_t start = 0, end = 0; (start = line.find_first_not_of(kSeparators, end)) != kNowhere;) {
-            end = line.find_first_of(kSeparators, start);
+        for (size_t start = 0, end = 0; (start = line.find_first_not_of(kNumberSeparators, end)) != kNowhere;) {
+            end = line.find_first_of(kNumberSeparators, start);
             const std::string word(line.substr(start, end - start));
             const std::optional<Number> number = Parse(word);
             if (!number) {
@@ -87,7 +65,9 @@ Array ReadNumbers(std::string_view text, const Destination& destination) {
             numbers.push_back(*number);
             areIntegers = areIntegers && word.find_first_not_of("+-0123456789") == kNowhere;
         }
+        table.AddLine(line, lineNumber, destination);
     }
+    table.CheckCommas(destination);
     const size_t wanted = destination.port.info.GetNumElements();
     if (numbers.size() != wanted) {
         const bool mayHaveDecimalCommas = numbers.size() > wanted && text.find(',') != kNowhere;
@@ -95,6 +75,7 @@ Array ReadNumbers(std::string_view text, const Destination& destination) {
             "{} numbers, and not {}{}", numbers.size(), wanted,
             mayHaveDecimalCommas ? "; a comma separates numbers, so write 1234.5 and not 1234,5 or 1,234.5" : ""));
     }
+    table.CheckShape(destination);
     return destination.Convert(numbers, areIntegers);
 }
 

@@ -33,7 +33,7 @@ size_t OrientationTag(std::string_view tiff) {
 
 } // namespace
 
-Orientation OrientationOf(std::string_view file) {
+Orientation OrientationOf(std::string_view exif) {
     constexpr Orientation kByTag[] = {{},
                                       {},
                                       {false, true, false},
@@ -43,17 +43,8 @@ Orientation OrientationOf(std::string_view file) {
                                       {true, false, true},
                                       {true, true, true},
                                       {false, true, true}};
-    constexpr std::string_view kExif("Exif\0\0", 6);
-
-    // After the first marker, each segment is a marker of 2 bytes and a length that counts its own 2.
-    for (size_t offset = 2; offset + 4 < file.size() && file[offset] == '\xFF';
-         offset += 2 + ReadUnsigned(file, offset + 2, 2, true)) {
-        if (file[offset + 1] == '\xE1' && file.substr(offset + 4).starts_with(kExif)) {
-            const size_t tag = OrientationTag(file.substr(offset + 4 + kExif.size()));
-            return kByTag[tag < std::size(kByTag) ? tag : 1];
-        }
-    }
-    return {};
+    const size_t tag = OrientationTag(exif.substr(exif.starts_with(kExifPrefix) ? kExifPrefix.size() : 0));
+    return kByTag[tag < std::size(kByTag) ? tag : 1];
 }
 
 } // namespace tenon::cli
