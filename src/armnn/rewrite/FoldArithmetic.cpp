@@ -62,7 +62,8 @@ std::optional<Operand> FindGelu(Rewriter& r, const Layer& layer) {
     return std::nullopt;
 }
 
-Operand ScaledWeights(Rewriter& r, const Layer& product, Span<const float> factors) {
+/// Nothing if a weight would not be finite.
+std::optional<Operand> ScaledWeights(Rewriter& r, const Layer& product, Span<const float> factors) {
     const auto [outer, channels, inner] = AroundAxis(DimsOf(product.Input(1)), OutputAxisOfWeights(product));
     Array scaled(product.Input(1));
     const float* source = FloatsOf(product.inputs[1]).data();
@@ -71,7 +72,8 @@ Operand ScaledWeights(Rewriter& r, const Layer& product, Span<const float> facto
         std::transform(source + line * inner, source + (line + 1) * inner, target + line * inner,
                        [factor = factors[line % channels]](float weight) { return weight * factor; });
     }
-    return r.Constant(std::move(scaled));
+    const bool areFinite = std::ranges::all_of(scaled.As<float>(), [](float weight) { return std::isfinite(weight); });
+    return areFinite ? std::optional(r.Constant(std::move(scaled))) : std::nullopt;
 }
 
 /// For a layer whose input at `slot` is a product with the channels last, and whose other has a number for each
@@ -99,7 +101,11 @@ std::optional<Operand> FoldIntoProduct(Rewriter& r, const Layer& layer, size_t s
     inputs.resize(3, r.Filled({channels}, other.info, 0));
     inputs[2] = r.Again(layer, {r.Reshape(inputs[2], {channels}), row});
     if (scales) {
-        inputs[1] = ScaledWeights(r, product, FloatsOf(r.Again(layer, {r.Scalar(1), row})));
+        const std::optional<Operand> weights = ScaledWeights(r, product, FloatsOf(r.Again(layer, {r.Scalar(1), row})));
+        if (!weights) {
+            return std::nullopt;
+        }
+        inputs[1] = *weights;
     }
     return ProductOf(r, product, inputs);
 }

@@ -70,10 +70,14 @@ std::optional<Operand> QuantizedProductOf(Rewriter& r, const Layer& product, con
         const std::vector<float> scales = weights->info.GetQuantizationScales();
         std::vector<int64_t> steps(product.Input(2).GetNumElements());
         for (size_t channel = 0; channel < steps.size(); ++channel) {
+            const double unit = double{x->info.GetQuantizationScale()} * scales[channel % scales.size()];
             const double bias =
-                ElementType(product.Input(2)).LoadReal<double>(product.inputs[2].constant.get(), channel) /
-                x->info.GetQuantizationScale() / scales[channel % scales.size()];
-            if (!(std::abs(bias) < INT32_MAX)) {
+                ElementType(product.Input(2)).LoadReal<double>(product.inputs[2].constant.get(), channel) / unit;
+
+            // The bias becomes whole units of the sum. Those can be coarse, as for a channel whose weights are all 0.
+            constexpr double kMostStepsLost = 1.0 / 16;
+            const double stepsLost = std::abs(bias - std::round(bias)) * unit / type.GetQuantizationScale();
+            if (!(std::abs(bias) < INT32_MAX) || stepsLost > kMostStepsLost) {
                 return std::nullopt;
             }
             steps[channel] = std::llround(bias);
