@@ -126,7 +126,7 @@ struct TENON_API BatchMatMulDescriptor : DescriptorWithFields<BatchMatMulDescrip
 
     bool m_TransposeX = false;
     bool m_TransposeY = false;
-    bool m_AdjointX = false; ///< as in TFLite, the same as transposing
+    bool m_AdjointX = false; ///< asks for the adjugate, and is refused; TFLite's adj_x is m_TransposeX
     bool m_AdjointY = false;
     DataLayout m_DataLayoutX = DataLayout::NCHW;
     DataLayout m_DataLayoutY = DataLayout::NCHW;

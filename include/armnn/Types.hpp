@@ -49,6 +49,8 @@ enum class DataType {
     UInt8,
     Int8,
     Int16,
+    // Tenon's too:
+    Float64,
 };
 
 enum class DataLayout { NCHW = 1, NHWC, NDHWC, NCDHW };
@@ -87,9 +89,25 @@ enum class UnaryOperation {
     Cos,
     Round, ///< halves go to the even neighbour
     Erf,
+    Sinh,
+    Cosh,
 };
 
-enum class BinaryOperation { Add, Div, Maximum, Minimum, Mul, Sub, SqDiff, Power, FloorDiv };
+enum class BinaryOperation {
+    Add,
+    Div,
+    Maximum,
+    Minimum,
+    Mul,
+    Sub,
+    SqDiff,
+    Power,
+    FloorDiv,
+    // Tenon's, for reals:
+    Mod,      ///< the remainder with the dividend's sign, as C's fmod
+    FloorMod, ///< the remainder with the divisor's sign
+};
+
 enum class ComparisonOperation { Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual };
 enum class LogicalBinaryOperation { LogicalAnd, LogicalOr };
 enum class PoolingAlgorithm { Max, Average, L2 };

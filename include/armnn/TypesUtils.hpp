@@ -61,6 +61,7 @@ constexpr Compute ParseComputeDevice(const char* name) {
 /// The bytes that one element takes.
 constexpr unsigned int GetDataTypeSize(DataType type) {
     switch (type) {
+    case DataType::Float64:
     case DataType::Signed64:
         return 8;
     case DataType::Float32:

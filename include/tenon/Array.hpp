@@ -51,6 +51,9 @@ public:
     /// The real numbers that the elements stand for.
     std::vector<float> ToReals() const;
 
+    /// The same without rounding a Float64.
+    std::vector<double> ToDoubles() const;
+
     const TensorInfo& Info() const { return info_; }
     size_t Count() const { return info_.GetNumElements(); }
     size_t Bytes() const { return bytes_.size(); }

@@ -11,7 +11,15 @@
 // give the same bytes as CpuRef must match them.
 namespace tenon {
 
-constexpr bool IsFloatType(DataType type) { return type == DataType::Float32 || type == DataType::Float16; }
+constexpr bool IsFloatType(DataType type) {
+    return type == DataType::Float32 || type == DataType::Float16 || type == DataType::Float64;
+}
+
+/// All that a tensor of a valid layer can have.
+inline constexpr DataType kDataTypes[] = {
+    DataType::Float16,  DataType::Float32, DataType::QAsymmU8, DataType::Signed32, DataType::Boolean,
+    DataType::QSymmS16, DataType::QSymmS8, DataType::QAsymmS8, DataType::Signed64, DataType::UInt8,
+    DataType::Int8,     DataType::Int16,   DataType::Float64};
 
 /// The type that stores the same bytes without a scale: Int8 for QAsymmS8, and so on.
 constexpr DataType PlainType(DataType type) {
@@ -107,7 +115,7 @@ struct TENON_API ElementType {
     /// The stored integer for a real number, as float or double.
     template <typename Real>
     int64_t Quantize(Real value) const {
-        return RoundSteps(value * (1 / static_cast<Real>(scale)));
+        return RoundSteps(value / static_cast<Real>(scale));
     }
 
     /// The stored integer for an exact sum, each unit of which is worth `multiplier` steps.

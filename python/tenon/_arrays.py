@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 
 DTYPES = {
+    "Float64": "float64",
     "Float32": "float32",
     "Float16": "float16",
     "Boolean": "bool",
@@ -48,7 +49,7 @@ class Port:
         assert self.scale is not None
         limits = np.iinfo(self.dtype)
         with np.errstate(over="ignore"):
-            steps = np.nan_to_num(np.rint(reals.astype(np.float32) * (np.float32(1) / np.float32(self.scale))))
+            steps = np.nan_to_num(np.rint(reals.astype(np.float32) / np.float32(self.scale)))
         return np.asarray(np.clip(steps + self.zero_point, limits.min, limits.max), self.dtype)
 
     def dequantize(self, stored: Array) -> Array:

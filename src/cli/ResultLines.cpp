@@ -24,8 +24,9 @@ std::string CsvText(std::string_view text) {
 
 std::string OneLine(const Json& json) { return json.dump(-1, ' ', true, Json::error_handler_t::replace); }
 
-/// With the digits that a float needs. JSON has no number for NaN or an infinity, so those are words.
-Json NumberOf(float value) {
+/// With the digits that a float or a double needs. JSON has no number for NaN or an infinity, so those are words.
+template <typename Real>
+Json NumberOf(Real value) {
     if (std::isfinite(value)) {
         return std::strtod(fmt::format("{}", value).c_str(), nullptr);
     }
@@ -51,8 +52,13 @@ Json ValuesOf(const Array& output) {
     const std::vector<float> reals = output.ToReals();
     Json list = Json::array();
     for (size_t index = 0; index < reals.size(); ++index) {
-        list.push_back(IsFloatType(type.type) || type.IsQuantized() ? NumberOf(reals[index])
-                                                                    : Json(type.LoadInteger(output.Data(), index)));
+        if (type.type == DataType::Float64) {
+            list.push_back(NumberOf(type.LoadReal<double>(output.Data(), index)));
+        } else if (IsFloatType(type.type) || type.IsQuantized()) {
+            list.push_back(NumberOf(reals[index]));
+        } else {
+            list.push_back(type.LoadInteger(output.Data(), index));
+        }
     }
     return list;
 }

@@ -33,11 +33,12 @@ void PrintTopClasses(const Array& scores, const std::vector<std::string>& labels
 void PrintSummary(const Port& port, const Array& array, const OutputLabels& labels) {
     constexpr size_t kShown = 10;
     const ElementType type(array.Info());
-    const std::vector<float> values = array.ToReals();
+    const std::vector<double> values = array.ToDoubles();
+    const int digits = type.type == DataType::Float64 ? 16 : 6;
     std::vector<std::string> shown;
     for (size_t index = 0; index < std::min(values.size(), kShown); ++index) {
         shown.push_back(IsIntegerType(type.type) ? fmt::format("{}", type.LoadInteger(array.Data(), index))
-                                                 : fmt::format("{:.6g}", values[index]));
+                                                 : fmt::format("{:.{}g}", values[index], digits));
     }
     fmt::print("{}: {}{}\n  {}{}\n", Printable(port.name), ToString(port.info),
                type.IsQuantized() ? ", as real numbers" : "", fmt::join(shown, " "),
@@ -52,15 +53,15 @@ void PrintSummary(const Port& port, const Array& array, const OutputLabels& labe
         return;
     }
 
-    const auto nans = std::ranges::count_if(values, [](float value) { return std::isnan(value); });
+    const auto nans = std::ranges::count_if(values, [](double value) { return std::isnan(value); });
     if (nans > 0) {
         fmt::print("  {} of {} values are NaN\n", nans, values.size());
         return;
     }
     const auto highest = std::ranges::max_element(values);
     const double mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-    fmt::print("  lowest {:.6g}, mean {:.6g}, highest {:.6g} at index {}\n", std::ranges::min(values), mean, *highest,
-               highest - values.begin());
+    fmt::print("  lowest {0:.{4}g}, mean {1:.{4}g}, highest {2:.{4}g} at index {3}\n", std::ranges::min(values), mean,
+               *highest, highest - values.begin(), digits);
 }
 
 } // namespace

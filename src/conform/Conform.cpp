@@ -31,12 +31,10 @@ constexpr size_t kFewestCases = 2;
 constexpr size_t kMostLayers = 6;
 constexpr size_t kGraphWeight = 4;
 
-std::vector<DataType> AllTypes() {
-    std::vector<DataType> types(std::size(armnn::EnumNames<DataType>));
-    for (size_t index = 0; index < types.size(); ++index) {
-        types[index] = static_cast<DataType>(index);
-    }
-    std::erase(types, DataType::BFloat16);
+/// What a row takes that names no type.
+std::vector<DataType> UsualTypes() {
+    std::vector<DataType> types(std::begin(kDataTypes), std::end(kDataTypes));
+    std::erase(types, DataType::Float64);
     return types;
 }
 
@@ -48,7 +46,7 @@ Claims ClaimsOf(const WorkloadFactory& factory, std::vector<std::string>& untest
             continue;
         }
         std::vector<DataType>& types = claims[row.layerType];
-        for (const DataType type : row.dataTypes.empty() ? AllTypes() : row.dataTypes) {
+        for (const DataType type : row.dataTypes.empty() ? UsualTypes() : row.dataTypes) {
             if (std::ranges::count(types, type) == 0) {
                 types.push_back(type);
             }

@@ -19,10 +19,10 @@ Array Dice::Fill(const TensorInfo& info, bool hasExtremes) {
     for (size_t index = 0; index < array.Count(); ++index) {
         const bool isExtreme = hasExtremes && OneIn(4);
         if (IsFloatType(type.type)) {
-            const auto ordinary = static_cast<float>(Real(-6, 6));
-            const float extreme = Pick({0.0F, 1.0F, 0.5F, 2.5F, 1e-20F, 100.0F, 70000.0F, 3e9F, 1e19F, Limits::max(),
-                                        Limits::infinity(), Limits::quiet_NaN()});
-            const float usual = isWhole ? std::round(ordinary) : ordinary;
+            const double ordinary = Real(-6, 6);
+            const double extreme = Pick({0.0F, 1.0F, 0.5F, 2.5F, 1e-20F, 100.0F, 70000.0F, 3e9F, 1e19F, Limits::max(),
+                                         Limits::infinity(), Limits::quiet_NaN()});
+            const double usual = isWhole ? std::round(ordinary) : ordinary;
             type.StoreReal(array.Data(), index, isExtreme ? std::copysign(extreme, ordinary) : usual);
         } else if (isExtreme) {
             type.StoreInteger(array.Data(), index,

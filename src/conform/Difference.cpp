@@ -13,8 +13,9 @@ namespace {
 constexpr std::string_view kSums[] = {
     "Convolution2d", "DepthwiseConvolution2d", "FullyConnected", "BatchMatMul", "Pooling2d", "Mean", "ReduceMean",
     "ReduceSum"};
-constexpr std::string_view kTranscendental[] = {"Exp",      "Log", "Sin", "Cos",  "Power",    "Sigmoid", "TanH",
-                                                "SoftReLu", "Elu", "Erf", "Gelu", "GeluTanh", "Softmax"};
+constexpr std::string_view kTranscendental[] = {"Exp",     "Log",      "Sin",      "Cos",  "Power",
+                                                "Sigmoid", "TanH",     "SoftReLu", "Elu",  "Erf",
+                                                "Gelu",    "GeluTanh", "Softmax",  "Sinh", "Cosh"};
 
 bool IsAmong(std::span<const std::string_view> names, const std::string& name) {
     return std::ranges::count(names, name) > 0;
@@ -30,15 +31,18 @@ Dims PositionOf(size_t index, const Dims& dims) {
 
 std::string ValueAt(const Array& array, size_t index) {
     const ElementType type(array.Info());
+    if (type.type == DataType::Float64) {
+        return fmt::format("{}", type.LoadReal<double>(array.Data(), index));
+    }
     return IsFloatType(type.type) ? fmt::format("{}", type.LoadReal<float>(array.Data(), index))
                                   : fmt::format("{}", type.LoadInteger(array.Data(), index));
 }
 
 std::vector<size_t> WrongFloats(const Array& actual, const Array& expected, const Tolerance& tolerance) {
-    const std::vector<float> got = actual.ToReals();
-    const std::vector<float> wanted = expected.ToReals();
+    const std::vector<double> got = actual.ToDoubles();
+    const std::vector<double> wanted = expected.ToDoubles();
     double largest = 0;
-    for (const float value : wanted) {
+    for (const double value : wanted) {
         largest = std::isfinite(value) ? std::max<double>(largest, std::abs(value)) : largest;
     }
 
@@ -74,6 +78,11 @@ Tolerance ToleranceOf(const std::string& operation, DataType output, Precision p
     const bool isTranscendental = IsAmong(kTranscendental, operation);
     if (!IsFloatType(output)) {
         return {.steps = operation == "Softmax" || (isTranscendental && output == DataType::QSymmS16) ? 1 : 0};
+    }
+
+    if (output == DataType::Float64) {
+        constexpr double kRelative = 1e-13;
+        return {.absolute = 0x1p-1022, .relative = kRelative, .ofLargest = IsAmong(kSums, operation) ? kRelative : 0};
     }
 
     // A value too small to be normal may be flushed to 0.

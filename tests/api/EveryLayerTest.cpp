@@ -11,14 +11,17 @@
 namespace test {
 namespace {
 
-constexpr DataType kEveryType[] = {DataType::Float32,  DataType::Float16,  DataType::QAsymmS8, DataType::QAsymmU8,
-                                   DataType::QSymmS16, DataType::Signed32, DataType::Signed64, DataType::Int16,
-                                   DataType::Int8,     DataType::UInt8,    DataType::Boolean};
+constexpr DataType kEveryType[] = {DataType::Float32,  DataType::Float16, DataType::QAsymmS8, DataType::QAsymmU8,
+                                   DataType::QSymmS16, DataType::Float64, DataType::Signed32, DataType::Signed64,
+                                   DataType::Int16,    DataType::Int8,    DataType::UInt8,    DataType::Boolean};
 
 std::string TypeOf(const Example& example) { return example.name.substr(0, example.name.find(' ')); }
 
 /// Those that docs/numerics.md lets differ by a step are composites, or sums of floats within one.
 tenon::Tolerance ToleranceFor(const Example& example, DataType type) {
+    if (type == DataType::Float64) {
+        return {.ofLargest = 1e-14};
+    }
     const std::string& name = example.name;
     const bool mayDiffer = name.ends_with("Normalization") || name.ends_with("Softmax") || name.ends_with("Lstm") ||
                            name.ends_with("L2") || name.ends_with("Average") ||
@@ -88,7 +91,7 @@ std::string Summary(const std::vector<DataType>& types, const std::function<std:
 }
 
 std::string TypesText(const std::vector<DataType>& types) {
-    const std::map<size_t, const char*> groups = {{5, "reals"}, {10, "numbers"}, {11, "all"}};
+    const std::map<size_t, const char*> groups = {{6, "reals"}, {11, "numbers"}, {12, "all"}};
     if (groups.contains(types.size()) && std::equal(types.begin(), types.end(), kEveryType)) {
         return groups.at(types.size());
     }
@@ -135,7 +138,7 @@ TEST_CASE("There is an example of each layer type that is not refused, or the co
                                    "QLstm", "QuantizedLstm", "StandIn", "Switch", "Unmap"});
 }
 
-TEST_CASE("CpuAcc alone runs each layer in each type and layout as CpuRef does") {
+TEST_CASE("CpuAcc runs each layer in each type and layout as CpuRef does, and needs help only with Float64") {
     ForEachExample({std::begin(kEveryType), std::end(kEveryType)},
                    [](const Example& example, DataType type, const Net& net) {
                        if (example.name == "DetectionPostProcess") {
@@ -143,18 +146,24 @@ TEST_CASE("CpuAcc alone runs each layer in each type and layout as CpuRef does")
                        }
                        const std::vector<Array> expected = net.Run(On("CpuRef"));
                        for (const std::string& name : InstructionSets()) {
-                           CheckSame(net.Run(OnCpuAcc(name)), expected, ToleranceFor(example, type));
+                           const CapturedLog quiet;
+                           tenon::ModelOptions options = OnCpuAcc(name);
+                           if (type == DataType::Float64) {
+                               options.backends.emplace_back("CpuRef");
+                           }
+                           CheckSame(net.Run(options), expected, ToleranceFor(example, type));
                        }
                    });
 }
 
 TEST_CASE("Each layer gives the same bytes once it is saved and read, and saves to the same file") {
-    ForEachExample({DataType::Float32, DataType::QAsymmU8, DataType::Boolean}, [](const Example& /*example*/,
-                                                                                  DataType /*type*/, const Net& net) {
-        const INetworkPtr read = armnnDeserializer::IDeserializer::Create()->CreateNetworkFromBinary(Saved(*net));
-        CheckSame(Model(*read, On("CpuRef")).Run(net.inputs), net.Run(On("CpuRef")));
-        CHECK((Saved(*read) == Saved(*net)));
-    });
+    ForEachExample({DataType::Float32, DataType::Float64, DataType::QAsymmU8, DataType::Boolean},
+                   [](const Example& /*example*/, DataType /*type*/, const Net& net) {
+                       const INetworkPtr read =
+                           armnnDeserializer::IDeserializer::Create()->CreateNetworkFromBinary(Saved(*net));
+                       CheckSame(Model(*read, On("CpuRef")).Run(net.inputs), net.Run(On("CpuRef")));
+                       CHECK((Saved(*read) == Saved(*net)));
+                   });
 }
 
 TEST_CASE("InferOutputShapes gives each layer's shapes") {

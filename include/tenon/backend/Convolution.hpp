@@ -46,6 +46,11 @@ struct TENON_API QuantizedProduct {
     /// A channel's bias in units of the sum, from the elements of the layer's input 2.
     int64_t Bias(const void* elements, size_t channel) const;
 
+    /// What Bias loses by rounding, in steps of the output, if that is more than half a step, and else 0. It takes a
+    /// bias with a scale of its own, and an output whose steps are finer than the sum's. CheckFilter refuses such a
+    /// layer.
+    double StepsLostByBias(const void* elements, size_t channel) const;
+
     ElementType input;
     ElementType weights; ///< its scale is the first channel's
     ElementType bias;

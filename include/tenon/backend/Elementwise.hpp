@@ -13,11 +13,11 @@ namespace tenon {
 /// The kind of number that an elementwise layer computes in, between loading its inputs and storing its output.
 enum class Domain {
     Float32, ///< float and quantized types
-    Float64, ///< FloorDiv, and quantized sums and differences whose output steps are too fine for fp32
+    Float64, ///< Float64, FloorDiv, and quantized sums and differences whose output steps are too fine for fp32
     Integer, ///< integer types and Boolean: the exact result, wrapped or saturated to the output's type
 };
 
-/// Whether an operator is ever computed in Domain::Float64.
+/// Whether an operator is ever computed in Domain::Float64 for narrower types.
 constexpr bool MayNeedFloat64(ElementwiseOp op) {
     return op == ElementwiseOp::Addition || op == ElementwiseOp::Subtraction ||
            op == ElementwiseOp::SquaredDifference || op == ElementwiseOp::FloorDiv;
@@ -33,6 +33,13 @@ struct Elementwise {
     std::vector<ElementType> inputs = {};
     ElementType output = {};
 };
+
+/// Whether a result is multiplied by the inverse of the output's scale, which is faster, and not divided by the scale.
+/// That is so for operators of two 8-bit inputs.
+inline bool ScalesByInverse(const Elementwise& operation) {
+    return operation.inputs.size() == 2 && operation.domain == Domain::Float32 &&
+           armnn::IsQuantized8BitType(operation.output.type);
+}
 
 /// Nothing for other layers, and for a Dequantize with a scale for each channel.
 TENON_API std::optional<Elementwise> AsElementwise(const Layer& layer);

@@ -14,9 +14,17 @@ enum class ElementwiseOp {
     Addition, Subtraction, Multiplication, Division, Maximum, Minimum, SquaredDifference, Power, FloorDiv, Prelu,
     Equal, NotEqual, Greater, GreaterOrEqual, Less, LessOrEqual, LogicalAnd, LogicalOr, LogicalNot, IsNonZero, Select,
     Convert, Abs, Neg, Square, ReLu, BoundedReLu, Exp, Log, Sqrt, Rsqrt, Sin, Cos, Ceil, Floor, Round, Erf,
-    Sigmoid, TanH, Linear, SoftReLu, LeakyReLu, Elu, HardSwish, Gelu, GeluTanh,
+    Sigmoid, TanH, Linear, SoftReLu, LeakyReLu, Elu, HardSwish, Gelu, GeluTanh, Sinh, Cosh, Mod, FloorMod,
 };
 // clang-format on
+
+/// Whether an operator's result on reals is an approximation, whose last bits differ between implementations.
+constexpr bool IsTranscendental(ElementwiseOp op) {
+    using Op = ElementwiseOp;
+    return op == Op::Power || op == Op::Exp || op == Op::Log || op == Op::Sin || op == Op::Cos || op == Op::Erf ||
+           op == Op::Sigmoid || op == Op::TanH || op == Op::SoftReLu || op == Op::Elu || op == Op::Gelu ||
+           op == Op::GeluTanh || op == Op::Sinh || op == Op::Cosh;
+}
 
 /// What a row takes. Quantized and Float16 values are reals.
 enum class Operands { Reals, Numbers, Booleans, Any };
@@ -58,6 +66,14 @@ constexpr void ForEachElementwiseRow(Row row) {
         const auto difference = m.Sub(a, b);
         return m.Mul(difference, difference);
     });
+    row(Signature<Op::Mod, 2, Operands::Reals>(), [](auto& m, auto a, auto b) { return m.Mod(a, b); });
+    row(Signature<Op::FloorMod, 2, Operands::Reals>(), [](auto& m, auto a, auto b) {
+        const auto zero = m.Constant(0);
+        const auto rest = m.Mod(a, b);
+        const auto signsDiffer =
+            m.Or(m.And(m.Less(rest, zero), m.Less(zero, b)), m.And(m.Less(zero, rest), m.Less(b, zero)));
+        return m.Select(signsDiffer, m.Add(rest, b), rest);
+    });
     row(Signature<Op::Prelu, 2, Operands::Reals>(),
         [](auto& m, auto x, auto slope) { return m.Select(m.Less(x, m.Constant(0)), m.Mul(x, slope), x); });
 
@@ -96,16 +112,21 @@ constexpr void ForEachElementwiseRow(Row row) {
     row(OfReal<Op::Ceil>(), [](auto& m, auto x) { return m.Ceil(x); });
     row(OfReal<Op::Floor>(), [](auto& m, auto x) { return m.Floor(x); });
     row(OfReal<Op::Round>(), [](auto& m, auto x) { return m.Round(x); });
-    row(OfReal<Op::Erf>(), [](auto& m, auto x) {
-        // Near 0, where 1 - erfc(x) cancels, it is Taylor's series.
-        constexpr float kSlope = 1.12837917F;
-        const auto square = m.Mul(x, x);
-        auto series = m.Constant(-kSlope / 42);
-        for (const float coefficient : {kSlope / 10, -kSlope / 3, kSlope}) {
-            series = m.Add(m.Mul(series, square), m.Constant(coefficient));
-        }
-        const auto elsewhere = m.Sub(m.Constant(1), m.Erfc(x));
-        return m.Select(m.Less(square, m.Constant(0.0625F)), m.Mul(x, series), elsewhere);
+    row(OfReal<Op::Erf>(), [](auto& m, auto x) { return m.Erf(x); });
+
+    // exp(|x|) overflows before these two do, so they multiply by its root twice.
+    row(OfReal<Op::Sinh>(), [](auto& m, auto x) {
+        // exp(|x|) / 2 * (1 - exp(-2|x|)), in which expm1 keeps the difference from cancelling near 0.
+        const auto root = m.Exp(m.Mul(m.Abs(x), m.Constant(0.5)));
+        const auto negative =
+            m.Mul(m.Mul(root, m.Constant(0.5)), m.Mul(root, m.Expm1(m.Mul(m.Abs(x), m.Constant(-2)))));
+        const auto zero = m.Constant(0);
+        return m.Select(m.Less(x, zero), negative, m.Select(m.Less(zero, x), m.Neg(negative), x));
+    });
+    row(OfReal<Op::Cosh>(), [](auto& m, auto x) {
+        const auto half = m.Constant(0.5);
+        const auto root = m.Exp(m.Mul(m.Abs(x), half));
+        return m.Add(m.Mul(m.Mul(root, half), root), m.Div(half, m.Mul(root, root)));
     });
 
     row(OfReal<Op::Sigmoid>(),
@@ -122,17 +143,17 @@ constexpr void ForEachElementwiseRow(Row row) {
         [](auto& m, auto x) { return m.Select(m.Less(x, m.Constant(0)), m.Mul(m.Alpha(), m.Expm1(x)), x); });
     row(OfReal<Op::HardSwish>(), [](auto& m, auto x) {
         const auto gate = m.NoHigherThan(m.NoLowerThan(m.Add(x, m.Constant(3)), m.Constant(0)), m.Constant(6));
-        return m.Mul(x, m.Mul(gate, m.Constant(1.0F / 6)));
+        return m.Mul(x, m.Mul(gate, m.Constant(1.0 / 6)));
     });
     row(OfReal<Op::Gelu>(), [](auto& m, auto x) {
-        constexpr float kMinusRootOfHalf = -0.70710678F;
-        return m.Mul(m.Mul(x, m.Constant(0.5F)), m.Erfc(m.Mul(x, m.Constant(kMinusRootOfHalf))));
+        constexpr double kMinusRootOfHalf = -0.70710678118654752;
+        return m.Mul(m.Mul(x, m.Constant(0.5)), m.Erfc(m.Mul(x, m.Constant(kMinusRootOfHalf))));
     });
     row(OfReal<Op::GeluTanh>(), [](auto& m, auto x) {
         // (1 + tanh(u)) / 2 is 1 / (1 + exp(-2u)), which doesn't cancel below zero.
         // u = sqrt(2/pi) * (x + 0.044715 x^3).
-        constexpr float kLinear = -1.59576912F;
-        constexpr float kCubic = kLinear * 0.044715F;
+        constexpr double kLinear = -1.5957691216057307;
+        constexpr double kCubic = kLinear * 0.044715;
         const auto exponent = m.Mul(x, m.Add(m.Constant(kLinear), m.Mul(m.Constant(kCubic), m.Mul(x, x))));
         return m.Div(x, m.Add(m.Constant(1), m.Exp(exponent)));
     });

@@ -34,14 +34,19 @@ struct ScalarLogic {
 template <typename T>
 class ScalarMath : public ScalarLogic<T> {
 public:
-    explicit ScalarMath(const Elementwise& operation) : alpha_(operation.alpha), beta_(operation.beta) {}
+    explicit ScalarMath(const Elementwise& operation)
+        : alpha_(operation.alpha), beta_(operation.beta), scalesByInverse_(ScalesByInverse(operation)) {}
 
     static T Load(const ElementType& type, const void* data, size_t index) { return type.LoadReal<T>(data, index); }
-    static void Store(const ElementType& type, void* data, size_t index, T value) {
-        type.StoreReal(data, index, value);
+    void Store(const ElementType& type, void* data, size_t index, T value) const {
+        if (scalesByInverse_) {
+            type.StoreInteger(data, index, type.RoundSteps(value * (1 / type.scale)));
+        } else {
+            type.StoreReal(data, index, value);
+        }
     }
 
-    static T Constant(float value) { return value; }
+    static T Constant(double value) { return static_cast<T>(value); }
     T Alpha() const { return alpha_; }
     T Beta() const { return beta_; }
 
@@ -50,6 +55,7 @@ public:
     static T Mul(T a, T b) { return a * b; }
     static T Div(T a, T b) { return a / b; }
     static T FloorDiv(T a, T b) { return std::floor(a / b); }
+    static T Mod(T a, T b) { return std::fmod(a, b); }
     static T Max(T a, T b) { return a > b || std::isnan(a) ? a : b; }
     static T Min(T a, T b) { return a < b || std::isnan(a) ? a : b; }
     static T Abs(T x) { return std::abs(x); }
@@ -67,11 +73,13 @@ public:
     static T Sin(double x) { return static_cast<T>(std::sin(x)); }
     static T Cos(double x) { return static_cast<T>(std::cos(x)); }
     static T Tanh(double x) { return static_cast<T>(std::tanh(x)); }
+    static T Erf(double x) { return static_cast<T>(std::erf(x)); }
     static T Erfc(double x) { return static_cast<T>(std::erfc(x)); }
 
 private:
     T alpha_;
     T beta_;
+    bool scalesByInverse_;
 };
 
 /// For integers of every width. Wrapping or saturating at 64 bits, and again when storing, equals doing so once.
@@ -88,7 +96,7 @@ public:
         type.StoreInteger(data, index, value, policy_);
     }
 
-    static T Constant(float value) { return Truncate(value, RangeOf(DataType::Signed64)); }
+    static T Constant(double value) { return Truncate(value, RangeOf(DataType::Signed64)); }
     T Alpha() const { return alpha_; }
     T Beta() const { return beta_; }
 
@@ -159,9 +167,7 @@ void VisitScalarRow(const Elementwise& operation, Visit visit) {
         if (operation.domain == Domain::Float32) {
             visit(signature, expression, ScalarMath<float>(operation));
         } else if (operation.domain == Domain::Float64) {
-            if constexpr (MayNeedFloat64(decltype(signature)::kOp)) {
-                visit(signature, expression, ScalarMath<double>(operation));
-            }
+            visit(signature, expression, ScalarMath<double>(operation));
         } else if constexpr (decltype(signature)::kOperands != Operands::Reals) {
             visit(signature, expression, ScalarMath<int64_t>(operation));
         }

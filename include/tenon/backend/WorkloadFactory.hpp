@@ -27,7 +27,7 @@ public:
 
     struct Row {
         LayerType layerType{};
-        std::vector<DataType> dataTypes; ///< see DataTypesOf; none means any
+        std::vector<DataType> dataTypes; ///< see DataTypesOf; none means any but Float64
         std::string operatorName;        ///< of a custom operator
         Create create;
         std::vector<Check> checks;
@@ -36,7 +36,7 @@ public:
 
         /// Also takes the forms of the layer type that the SDK doesn't describe, and that are else lowered: mirror
         /// padding, L2 pooling, minima and products, reductions of integers, a ScatterNd into zeros, and any
-        /// BatchMatMul but Float32 [B,M,K] by [B,K,N].
+        /// BatchMatMul but [B,M,K] by [B,K,N] in Float32 or Float64.
         Row& InAnyForm() {
             takesAnyForm = true;
             return *this;

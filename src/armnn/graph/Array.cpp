@@ -41,6 +41,15 @@ Array Array::FromBytes(const TensorInfo& info, const void* bytes, size_t size) {
     return array;
 }
 
+std::vector<double> Array::ToDoubles() const {
+    const ElementType type(info_);
+    std::vector<double> values(Count());
+    for (size_t index = 0; index < values.size(); ++index) {
+        values[index] = type.LoadReal<double>(Data(), index);
+    }
+    return values;
+}
+
 std::vector<float> Array::ToReals() const {
     const ElementType type(info_);
     std::vector<float> values(Count());

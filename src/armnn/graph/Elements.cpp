@@ -81,6 +81,9 @@ Real ElementType::LoadReal(const void* data, size_t index) const {
     if (type == DataType::Float32) {
         return Read<float>(data, index);
     }
+    if (type == DataType::Float64) {
+        return static_cast<Real>(Read<double>(data, index));
+    }
     if (type == DataType::Float16) {
         return FloatFromHalf(Read<uint16_t>(data, index));
     }
@@ -88,6 +91,10 @@ Real ElementType::LoadReal(const void* data, size_t index) const {
 }
 
 void ElementType::StoreInteger(void* data, size_t index, int64_t value, ConvertPolicy policy) const {
+    if (type == DataType::Float32) {
+        Write(data, index, static_cast<float>(value)); // by way of a double it would be rounded twice
+        return;
+    }
     if (IsFloatType(type) || type == DataType::Boolean) {
         StoreReal(data, index, static_cast<double>(value));
         return;
@@ -103,6 +110,8 @@ template <typename Real>
 void ElementType::StoreReal(void* data, size_t index, Real value) const {
     if (type == DataType::Float32) {
         Write(data, index, static_cast<float>(value));
+    } else if (type == DataType::Float64) {
+        Write(data, index, static_cast<double>(value));
     } else if (type == DataType::Float16) {
         Write(data, index, HalfFromFloat(static_cast<float>(value)));
     } else if (type == DataType::Boolean) {

@@ -19,6 +19,10 @@ bool HasChannelsFirst(const Operand& x, DataLayout layout) {
     return (layout == DataLayout::NCHW || layout == DataLayout::NCDHW) && DimsOf(x).size() > 2;
 }
 
+ConvertPolicy PolicyFor(const Operand& x) {
+    return IsIntegerType(x.info.GetDataType()) ? ConvertPolicy::Wrap : ConvertPolicy::Saturate;
+}
+
 } // namespace
 
 Operand Builder::AddShared(LayerType layerType, std::shared_ptr<const BaseDescriptor> descriptor,
@@ -49,10 +53,12 @@ Operand Builder::Integers(const Dims& dims, const std::vector<int64_t>& values, 
     return Constant(std::move(array));
 }
 
-Operand Builder::Filled(const Dims& dims, const TensorInfo& type, float value) {
+Operand Builder::Filled(const Dims& dims, const TensorInfo& type, double value) {
     TensorInfo info = type;
     info.SetShape(ShapeOf({}));
-    return BroadcastTo(Constant(Array::FromReals(info, {&value, 1})), dims);
+    Array scalar(info);
+    ElementType(info).StoreReal(scalar.Data(), 0, value);
+    return BroadcastTo(Constant(std::move(scalar)), dims);
 }
 
 Operand Builder::Rearranged(const Operand& weights, const Dims& dims,
@@ -176,6 +182,15 @@ Operand Builder::As(const Operand& x, const TensorInfo& type) {
     return Add(type.IsQuantized() ? LayerType::Quantize : LayerType::Dequantize, NullDescriptor(), {x}, type);
 }
 
+Operand Builder::ToFloat(const Operand& x) {
+    return x.info.GetDataType() == DataType::Float64 ? x : As(x, {{1}, DataType::Float32});
+}
+
+Operand Builder::Widened(const Operand& x, const Operand& other) {
+    const bool isNarrower = x.info.GetDataType() == DataType::Float32 && other.info.GetDataType() == DataType::Float64;
+    return isNarrower ? Cast(x, {{1}, DataType::Float64}) : x;
+}
+
 Operand Builder::ToChannelsLast(const Operand& x, DataLayout layout) {
     Dims axes(DimsOf(x).size());
     std::iota(axes.begin(), axes.end(), 0);
@@ -195,10 +210,12 @@ Operand Builder::ToLayout(const Operand& x, DataLayout layout) {
 }
 
 Operand Builder::Binary(BinaryOperation operation, const Operand& a, const Operand& b) {
-    return Add(LayerType::ElementwiseBinary,
-               ElementwiseBinaryDescriptor(operation, IsIntegerType(a.info.GetDataType()) ? ConvertPolicy::Wrap
-                                                                                          : ConvertPolicy::Saturate),
-               {a, b});
+    return Add(LayerType::ElementwiseBinary, ElementwiseBinaryDescriptor(operation, PolicyFor(a)),
+               {Widened(a, b), Widened(b, a)});
+}
+
+Operand Builder::Unary(UnaryOperation operation, const Operand& x) {
+    return Add(LayerType::ElementwiseUnary, ElementwiseUnaryDescriptor(operation, PolicyFor(x)), {x});
 }
 
 Operand Builder::Reduce(ReduceOperation operation, const Operand& x, const Dims& axes) {

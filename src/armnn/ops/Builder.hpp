@@ -33,7 +33,7 @@ public:
     }
     Operand Scalar(float value) { return Floats({}, {value}); }
     Operand Integers(const Dims& dims, const std::vector<int64_t>& values, DataType type = DataType::Signed32);
-    Operand Filled(const Dims& dims, const TensorInfo& type, float value);
+    Operand Filled(const Dims& dims, const TensorInfo& type, double value);
 
     /// Weights in another order, with their output channels first. `source` gives each new element's old place,
     /// or nothing for 0. If there are more channels than before, their scales repeat.
@@ -53,21 +53,22 @@ public:
 
     /// The same real numbers in another type.
     Operand As(const Operand& x, const TensorInfo& type);
-    Operand ToFloat(const Operand& x) { return As(x, {{1}, DataType::Float32}); }
+    /// In the type that they are computed in, which is Float32 for all but Float64.
+    Operand ToFloat(const Operand& x);
+    /// A Float32 as a Float64 if `other` is one, so that a formula's constants suit both. Any other stays as it is.
+    Operand Widened(const Operand& x, const Operand& other);
 
     /// Between a layout and the one with the same dimensions and the channels last.
     Operand ToChannelsLast(const Operand& x, armnn::DataLayout layout);
     Operand ToLayout(const Operand& x, armnn::DataLayout layout);
 
-    /// Integers wrap.
+    /// Integers wrap, and a Float32 beside a Float64 is widened.
     Operand Binary(armnn::BinaryOperation operation, const Operand& a, const Operand& b);
     Operand Plus(const Operand& a, const Operand& b) { return Binary(armnn::BinaryOperation::Add, a, b); }
     Operand Minus(const Operand& a, const Operand& b) { return Binary(armnn::BinaryOperation::Sub, a, b); }
     Operand Times(const Operand& a, const Operand& b) { return Binary(armnn::BinaryOperation::Mul, a, b); }
     Operand Over(const Operand& a, const Operand& b) { return Binary(armnn::BinaryOperation::Div, a, b); }
-    Operand Unary(armnn::UnaryOperation operation, const Operand& x) {
-        return Add(LayerType::ElementwiseUnary, armnn::ElementwiseUnaryDescriptor(operation), {x});
-    }
+    Operand Unary(armnn::UnaryOperation operation, const Operand& x);
     Operand Activate(const armnn::ActivationDescriptor& function, const Operand& x) {
         return Add(LayerType::Activation, function, {x});
     }

@@ -139,6 +139,10 @@ Convolution::Convolution(const Layer& layer) : hasBias(layer.inputs.size() > 2) 
 std::vector<TensorInfo> InferConvolution(const Layer& layer) {
     RequireFloatOrQuantized(layer.Input());
     const Convolution convolution(layer);
+    for (const Operand& operand : layer.inputs) {
+        Require(operand.info.GetDataType() != DataType::Float64 || layer.Input().GetDataType() == DataType::Float64,
+                "the weights or the bias are Float64, but the input is {}", NameOf(layer.Input().GetDataType()));
+    }
     CheckWeights(layer);
     if (convolution.hasBias) {
         CheckBias(layer, convolution.outputChannels);
@@ -180,6 +184,12 @@ int64_t QuantizedProduct::Bias(const void* elements, size_t channel) const {
         return stored;
     }
     return Truncate(std::nearbyint(static_cast<double>(stored) * biasFactors[channel]), {-kBound, kBound});
+}
+
+double QuantizedProduct::StepsLostByBias(const void* elements, size_t channel) const {
+    const double units = static_cast<double>(bias.LoadInteger(elements, channel)) * biasFactors[channel];
+    const double lost = (units - std::nearbyint(units)) * multipliers[channel];
+    return std::abs(lost) > 0.5 ? lost : 0;
 }
 
 } // namespace tenon

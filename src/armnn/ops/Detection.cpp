@@ -7,6 +7,10 @@ namespace tenon {
 std::vector<TensorInfo> InferDetection(const Layer& layer) {
     const auto& d = layer.Parameters<armnn::DetectionPostProcessDescriptor>();
     std::ranges::for_each(layer.inputs, RequireFloatOrQuantized, &Operand::info);
+    for (const Operand& input : layer.inputs) {
+        Require(input.info.GetDataType() != DataType::Float64,
+                "an input is Float64, but boxes are computed in Float32");
+    }
     const Dims boxes = DimsOf(layer.Input());
     const Dims scores = DimsOf(layer.Input(1));
     Require(boxes.size() == 3 && boxes[0] == 1 && boxes[2] >= 4 && layer.Input(2).GetNumElements() == boxes[1] * 4,

@@ -32,15 +32,16 @@ std::optional<Elementwise> OperationOf(const Layer& layer) {
     case LayerType::Minimum:
     case LayerType::ElementwiseBinary: {
         const auto& binary = layer.Parameters<armnn::ElementwiseBinaryDescriptor>();
-        const Op op =
-            RowFor(binary.m_Operation, {Op::Addition, Op::Division, Op::Maximum, Op::Minimum, Op::Multiplication,
-                                        Op::Subtraction, Op::SquaredDifference, Op::Power, Op::FloorDiv});
+        const Op op = RowFor(binary.m_Operation,
+                             {Op::Addition, Op::Division, Op::Maximum, Op::Minimum, Op::Multiplication, Op::Subtraction,
+                              Op::SquaredDifference, Op::Power, Op::FloorDiv, Op::Mod, Op::FloorMod});
         return Elementwise{.op = op, .policy = binary.m_ConvertPolicy};
     }
     case LayerType::ElementwiseUnary: {
         const auto& unary = layer.Parameters<armnn::ElementwiseUnaryDescriptor>();
-        const Op op = RowFor(unary.m_Operation, {Op::Abs, Op::Exp, Op::Sqrt, Op::Rsqrt, Op::Neg, Op::LogicalNot,
-                                                 Op::Log, Op::Sin, Op::Ceil, Op::Floor, Op::Cos, Op::Round, Op::Erf});
+        const Op op =
+            RowFor(unary.m_Operation, {Op::Abs, Op::Exp, Op::Sqrt, Op::Rsqrt, Op::Neg, Op::LogicalNot, Op::Log, Op::Sin,
+                                       Op::Ceil, Op::Floor, Op::Cos, Op::Round, Op::Erf, Op::Sinh, Op::Cosh});
         return Elementwise{.op = op, .policy = unary.m_ConvertPolicy};
     }
     case LayerType::Activation: {
@@ -95,7 +96,7 @@ TensorInfo ConversionOutput(const Layer& layer, const Dims& dims) {
     } else if (layer.type == LayerType::Dequantize) {
         Require(IsQuantizedType(from) || from == DataType::Float16, "the input is {}, but must be quantized or Float16",
                 NameOf(from));
-        Require(IsFloatType(to), "the output is {}, but must be Float32 or Float16", NameOf(to));
+        Require(IsFloatType(to), "the output is {}, but must be of a float type", NameOf(to));
     }
     return output;
 }
@@ -168,6 +169,9 @@ Domain DomainOf(const Elementwise& operation) {
     const DataType type = operation.inputs.back().type;
     if (!IsFloatType(type) && !IsQuantizedType(type)) {
         return Domain::Integer;
+    }
+    if (type == DataType::Float64 || operation.output.type == DataType::Float64) {
+        return Domain::Float64;
     }
 
     // A quotient that fp32 rounds up to a whole number would have the wrong floor.

@@ -86,6 +86,21 @@ bool SumsFit(const Layer& layer, const Convolution& shape) {
     return true;
 }
 
+/// Whether the bias of a quantized layer can be rounded to units of the sum.
+bool BiasFitsSum(const Layer& layer, const Convolution& shape) {
+    if (!shape.hasBias ||
+        (layer.Input(2).GetQuantizationScale() == 0 && !layer.Input(2).HasMultipleQuantizationScales())) {
+        return true;
+    }
+    const QuantizedProduct product(layer);
+    for (size_t channel = 0; channel < shape.outputChannels; ++channel) {
+        if (product.StepsLostByBias(layer.inputs[2].constant.get(), channel) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 } // namespace
 
 Filter::Filter(const Layer& layer)
@@ -139,6 +154,9 @@ Objection CheckFilter(const Layer& layer) {
     }
     if (IsQuantized8BitType(layer.Input().GetDataType()) && !SumsFit(layer, shape)) {
         return "sums in 32 bits, which these weights and this bias could overflow";
+    }
+    if (layer.Input().IsQuantized() && !BiasFitsSum(layer, shape)) {
+        return "rounds the bias to units of the sum, which are too coarse for this output's scale";
     }
     return std::nullopt;
 }

@@ -9,6 +9,53 @@
 #include <numeric>
 
 namespace tenon {
+namespace {
+
+constexpr size_t kLongestRange = 1 << 26;
+
+size_t RangeLength(int64_t start, int64_t limit, int64_t step) {
+    // Distances are unsigned, since they may be past the range of int64.
+    const auto distance = [](int64_t a, int64_t b) {
+        return static_cast<uint64_t>(std::max(a, b)) - static_cast<uint64_t>(std::min(a, b));
+    };
+    const bool isEmpty = step > 0 ? limit <= start : limit >= start;
+    return isEmpty ? 0 : (distance(start, limit) - 1) / distance(0, step) + 1;
+}
+
+template <typename Real>
+size_t RangeLength(Real start, Real limit, Real step) {
+    const Real length = std::ceil((limit - start) / step);
+    Require(!std::isnan(length), "the range's length is not a number");
+    return static_cast<size_t>(Truncate(length, {0, INT64_MAX}));
+}
+
+/// Each value is the one before plus the step, rounded, as in ONNX Runtime and TFLite.
+template <typename Number>
+Array RangeValues(DataType type, Number start, Number step, size_t length) {
+    Require(length <= kLongestRange, "the range has more than 2^26 values");
+    Array values({{static_cast<unsigned int>(length)}, type});
+    Number value = start;
+    for (size_t index = 0; index < length; ++index) {
+        if (index > 0) {
+            value += step;
+        }
+        if constexpr (std::is_integral_v<Number>) {
+            ElementType(type).StoreInteger(values.Data(), index, value);
+        } else {
+            ElementType(type).StoreReal(values.Data(), index, value);
+        }
+    }
+    return values;
+}
+
+/// x - quotient * y is exact for integers, which wrap. For floats it would cancel.
+Operand Remainder(Builder& b, const Operand& x, const Operand& y, armnn::BinaryOperation division,
+                  armnn::BinaryOperation ofReals) {
+    return IsIntegerType(x.info.GetDataType()) ? b.Minus(x, b.Times(b.Binary(division, x, y), y))
+                                               : b.Binary(ofReals, x, y);
+}
+
+} // namespace
 
 Operand ReduceAxes(Builder& b, armnn::ReduceOperation operation, const Operand& x, const std::vector<int64_t>& axes,
                    bool keepsDims, const TensorInfo& type) {
@@ -53,30 +100,38 @@ Operand Concatenate(Builder& b, const std::vector<Operand>& parts, int64_t axis,
 }
 
 Operand Compare(Builder& b, armnn::ComparisonOperation operation, const Operand& x, const Operand& y) {
-    return b.Add(LayerType::Comparison, armnn::ComparisonDescriptor(operation), {x, y});
+    return b.Add(LayerType::Comparison, armnn::ComparisonDescriptor(operation), {b.Widened(x, y), b.Widened(y, x)});
 }
 
 Operand Choose(Builder& b, const Operand& condition, const Operand& x, const Operand& y) {
-    return b.Add(LayerType::Select, armnn::NullDescriptor(), {condition, x, y});
+    return b.Add(LayerType::Select, armnn::NullDescriptor(), {condition, b.Widened(x, y), b.Widened(y, x)});
 }
 
-Operand Range(Builder& b, const Operand& start, const Operand& limit, const Operand& step) {
+Operand Range(Builder& b, const Operand& start, const Operand& limit, const Operand& step, DataType countedIn) {
     const auto valueOf = [](const Operand& operand) {
         Require(operand.constant && operand.info.GetNumElements() == 1,
                 "the range must be known at load time, and can't depend on the input's values");
         return ElementType(operand.info).LoadReal<double>(operand.constant.get(), 0);
     };
     const double first = valueOf(start);
+    const double end = valueOf(limit);
     const double stride = valueOf(step);
-    const double count = std::max(std::ceil((valueOf(limit) - first) / stride), 0.0);
-    Require(stride != 0 && count <= 1 << 26, "the step is 0, or the range has more than 2^26 values");
+    Require(stride != 0, "the step is 0");
 
-    TensorInfo info({static_cast<unsigned int>(count)}, start.info.GetDataType());
-    Array values(info);
-    for (size_t index = 0; index < values.Count(); ++index) {
-        ElementType(info).StoreReal(values.Data(), index, first + static_cast<double>(index) * stride);
+    const DataType type = start.info.GetDataType();
+    if (IsIntegerType(type)) {
+        const int64_t from = IntegerOf(start, "start");
+        const int64_t by = IntegerOf(step, "step");
+        return b.Constant(RangeValues(type, from, by, RangeLength(from, IntegerOf(limit, "limit"), by)));
     }
-    return b.Constant(std::move(values));
+    if (type == DataType::Float64) {
+        return b.Constant(RangeValues(type, first, stride, RangeLength(first, end, stride)));
+    }
+    const auto from = static_cast<float>(first);
+    const auto by = static_cast<float>(stride);
+    const size_t length = countedIn == DataType::Float32 ? RangeLength(from, static_cast<float>(end), by)
+                                                         : RangeLength(first, end, stride);
+    return b.Constant(RangeValues(type, from, by, length));
 }
 
 Operand Sign(Builder& b, const Operand& x) {
@@ -85,8 +140,12 @@ Operand Sign(Builder& b, const Operand& x) {
     return Choose(b, Compare(b, armnn::ComparisonOperation::Greater, x, constant(0)), constant(1), notAbove);
 }
 
+Operand Mod(Builder& b, const Operand& x, const Operand& y) {
+    return Remainder(b, x, y, armnn::BinaryOperation::Div, armnn::BinaryOperation::Mod);
+}
+
 Operand FloorMod(Builder& b, const Operand& x, const Operand& y) {
-    return b.Minus(x, b.Times(b.Binary(armnn::BinaryOperation::FloorDiv, x, y), y));
+    return Remainder(b, x, y, armnn::BinaryOperation::FloorDiv, armnn::BinaryOperation::FloorMod);
 }
 
 /// Each round adds the sums so far to themselves, moved twice as far as the last time.
@@ -118,13 +177,21 @@ Operand OneHot(Builder& b, const Operand& indices, size_t depth, int64_t axis, c
     return Choose(b, Compare(b, armnn::ComparisonOperation::Equal, b.Reshape(indices, dims), classes), on, off);
 }
 
+bool IsExactFloat(const Operand& value) {
+    if (!value.constant || value.info.GetNumElements() != 1) {
+        return false;
+    }
+    const ElementType type(value.info);
+    const auto real = type.LoadReal<float>(value.constant.get(), 0);
+    if (IsIntegerType(type.type)) {
+        return Truncate(real, RangeOf(type.type)) == type.LoadInteger(value.constant.get(), 0);
+    }
+    return type.type != DataType::Float64 || std::isnan(real) || real == type.LoadReal<double>(value.constant.get(), 0);
+}
+
 float PadValueOf(const Operand& value, const TensorInfo& type) {
-    Require(value.constant && value.info.GetNumElements() == 1, "the padding's value must be one constant");
-    const ElementType given(value.info);
-    const auto real = given.LoadReal<float>(value.constant.get(), 0);
-    Require(!IsIntegerType(given.type) ||
-                Truncate(real, RangeOf(given.type)) == given.LoadInteger(value.constant.get(), 0),
-            "the padding's value is not exact as a Float32");
+    Require(IsExactFloat(value), "the padding's value must be one constant, and exact as a Float32");
+    const auto real = ElementType(value.info).LoadReal<float>(value.constant.get(), 0);
     return type.IsQuantized() ? static_cast<float>(ElementType(type).Quantize(real)) : real;
 }
 

@@ -14,13 +14,20 @@ Operand Concatenate(Builder& b, const std::vector<Operand>& parts, int64_t axis,
 Operand Compare(Builder& b, armnn::ComparisonOperation operation, const Operand& x, const Operand& y);
 Operand Choose(Builder& b, const Operand& condition, const Operand& x, const Operand& y);
 
-/// From scalar constants.
-Operand Range(Builder& b, const Operand& start, const Operand& limit, const Operand& step);
+/// From scalar constants. The length of a range of floats is computed in `countedIn`, which is Float32 in TFLite and
+/// Float64 in ONNX Runtime. From 0 to 2 by 0.01F there are 200 values in one and 201 in the other.
+Operand Range(Builder& b, const Operand& start, const Operand& limit, const Operand& step,
+              DataType countedIn = DataType::Float64);
 Operand Sign(Builder& b, const Operand& x);
-/// With the divisor's sign.
+/// The remainder with the dividend's sign.
+Operand Mod(Builder& b, const Operand& x, const Operand& y);
+/// The remainder with the divisor's sign.
 Operand FloorMod(Builder& b, const Operand& x, const Operand& y);
 Operand CumulativeSum(Builder& b, Operand x, size_t axis, bool isExclusive, bool isReversed);
 Operand OneHot(Builder& b, const Operand& indices, size_t depth, int64_t axis, const Operand& on, const Operand& off);
+
+/// Whether it is a constant of one element that a descriptor's float can hold.
+bool IsExactFloat(const Operand& value);
 
 /// The value of a constant of one element, for a PadDescriptor of a tensor of this type.
 float PadValueOf(const Operand& value, const TensorInfo& type);

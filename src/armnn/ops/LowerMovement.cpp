@@ -85,7 +85,11 @@ Operand ResizeAxis(Builder& b, const Operand& x, size_t axis, size_t output, con
     std::ranges::transform(points, points.begin(), [](float point) { return point - std::floor(point); });
     Dims along(4 - axis, 1);
     along[0] = output;
-    return b.Plus(before, b.Times(b.Minus(after, before), b.Floats(along, points)));
+
+    // Not by the difference of the two, which overflows, and makes NaN of an infinity.
+    const Operand share = b.Widened(b.Floats(along, points), x);
+    const Operand first = b.Times(before, b.Minus(b.Scalar(1), share));
+    return b.Plus(first, b.Times(after, share));
 }
 
 Dims RequestedDims(const Layer& layer) {

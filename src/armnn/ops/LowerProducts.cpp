@@ -29,22 +29,84 @@ struct Upsampling {
         const size_t whole = (input - 1) * stride + taps;
         Require(wanted || padBefore + padAfter < whole, "the padding leaves nothing of an output of {}", whole);
         output = wanted.value_or(whole - padBefore - padAfter);
-        phaseTaps = DivideUp(taps, stride);
         positions = std::max(DivideUp(cut + output, stride), input);
         extra = static_cast<uint32_t>(positions - input);
     }
 
-    /// Which of the layer's taps a tap of a phase is. It may be past the last.
-    size_t TapOf(size_t phase, size_t tap) const { return phase + (phaseTaps - 1 - tap) * stride; }
+    /// Neighbouring phases, which are places of an output within a stride, and the count of taps that each has.
+    struct Phases {
+        size_t first;
+        size_t count;
+        size_t taps;
+    };
+
+    /// If the stride doesn't divide the taps, later phases have one tap fewer. With `mayPad`, they get one of weight 0
+    /// instead, which is not for floats: it would spread a NaN or an infinity to outputs that don't depend on it.
+    std::vector<Phases> Groups(bool mayPad) const {
+        const size_t longer = taps % stride;
+        if (longer == 0 || mayPad) {
+            return {{0, stride, DivideUp(taps, stride)}};
+        }
+        return {{0, longer, taps / stride + 1}, {longer, stride - longer, taps / stride}};
+    }
+
+    /// Which of the layer's taps a tap of a group's phase is. It may be past the last.
+    size_t TapOf(const Phases& group, size_t phase, size_t tap) const {
+        return group.first + phase + (group.taps - 1 - tap) * stride;
+    }
 
     size_t taps;
     size_t stride;
     size_t cut;
     size_t output;
-    size_t phaseTaps;
     size_t positions;
     uint32_t extra;
 };
+
+/// Some phases of a transposed convolution of `image`, which is NHWC. The result is
+/// [images * y.positions, x.positions, rows.count, columns.count * output channels].
+Operand ConvolvePhases(Builder& b, const Layer& layer, const Operand& image, const Upsampling& y,
+                       const Upsampling::Phases& rows, const Upsampling& x, const Upsampling::Phases& columns) {
+    const auto& d = layer.Parameters<TransposeConvolution2dDescriptor>();
+    const Dims filter = ImageDims(layer.Input(1), d.m_DataLayout, "weights");
+    const size_t outputs = filter[0];
+    const Dims phases = {ElementCount({rows.count, columns.count, outputs}), rows.taps, columns.taps, filter[3]};
+    const Dims result = {DimsOf(image)[0] * y.positions, x.positions, rows.count, columns.count * outputs};
+    std::optional<Operand> bias;
+    if (d.m_BiasEnabled) {
+        Require(layer.Input(2).GetNumElements() == outputs, "the bias is {}, but there are {} output channels",
+                ToString(layer.Input(2)), outputs);
+        bias = b.Rearranged(layer.inputs[2], {phases[0]}, [&](size_t index) { return index % outputs; });
+    }
+    if (rows.taps == 0 || columns.taps == 0) {
+        return bias ? b.BroadcastTo(b.Reshape(b.As(*bias, image.info), {result[2], result[3]}), result)
+                    : b.Filled(result, image.info, 0);
+    }
+
+    const Operand weights = b.Rearranged(layer.inputs[1], phases, [&](size_t index) -> std::optional<size_t> {
+        const size_t input = index % filter[3];
+        const size_t tap = index / filter[3];
+        const size_t channel = tap / (rows.taps * columns.taps);
+        const size_t tapY = y.TapOf(rows, channel / outputs / columns.count, tap / columns.taps % rows.taps);
+        const size_t tapX = x.TapOf(columns, channel / outputs % columns.count, tap % columns.taps);
+        if (tapY >= y.taps || tapX >= x.taps) {
+            return std::nullopt;
+        }
+        const size_t taps = y.taps * x.taps;
+        const size_t place = tapY * x.taps + tapX;
+        return channel % outputs * taps * filter[3] +
+               (d.m_DataLayout == DataLayout::NHWC ? place * filter[3] + input : input * taps + place);
+    });
+    Convolution2dDescriptor plain;
+    plain.m_DataLayout = DataLayout::NHWC;
+    plain.m_BiasEnabled = d.m_BiasEnabled;
+    plain.m_PadTop = static_cast<uint32_t>(rows.taps - 1);
+    plain.m_PadLeft = static_cast<uint32_t>(columns.taps - 1);
+    plain.m_PadBottom = y.extra;
+    plain.m_PadRight = x.extra;
+    const Results inputs = bias ? Results{image, weights, *bias} : Results{image, weights};
+    return b.Reshape(b.Add(LayerType::Convolution2d, plain, inputs, OutputTypeOf(layer)), result);
+}
 
 /// An operand of a BatchMatMul with its matrices last, and not transposed.
 Operand Matrices(Builder& b, const Operand& x, bool isTransposed, DataLayout layout) {
@@ -62,12 +124,13 @@ Operand Matrices(Builder& b, const Operand& x, bool isTransposed, DataLayout lay
 }
 
 /// Of [B,M,K] by [B,K,N]. Quantized steps are multiplied as floats, in parts that are too short for fp32 to round.
+/// If `type` is Signed32, the result is the sums themselves.
 Operand MultiplyExactly(Builder& b, const Operand& left, const Operand& right, const TensorInfo& type) {
     const auto multiply = [&](const Operand& x, const Operand& y) {
         return b.Add(LayerType::BatchMatMul, BatchMatMulDescriptor(), {x, y});
     };
     if (!IsQuantized8BitType(left.info.GetDataType())) {
-        return multiply(b.ToFloat(left), b.ToFloat(right));
+        return multiply(b.Widened(b.ToFloat(left), right), b.Widened(b.ToFloat(right), left));
     }
 
     constexpr size_t kExactDepth = 256;
@@ -84,6 +147,9 @@ Operand MultiplyExactly(Builder& b, const Operand& left, const Operand& right, c
         const Operand part = b.Cast(multiply(b.SliceAxis(x, 2, first, count), b.SliceAxis(y, 1, first, count)),
                                     {{1}, depth > kExactDepth ? DataType::Signed64 : DataType::Float32});
         sum = sum ? b.Plus(*sum, part) : part;
+    }
+    if (type.GetDataType() == DataType::Signed32) {
+        return b.Cast(sum.value(), type);
     }
     const ElementType output(type);
     const Operand steps =
@@ -127,39 +193,18 @@ Results LowerTransposeConvolution(Builder& b, const Layer& layer) {
     const Upsampling y(in[1], filter[1], d.m_StrideY, d.m_PadTop, d.m_PadBottom, wanted(1));
     const Upsampling x(in[2], filter[2], d.m_StrideX, d.m_PadLeft, d.m_PadRight, wanted(2));
 
-    const size_t outputs = filter[0];
-    const Dims phases = {ElementCount({y.stride, x.stride, outputs}), y.phaseTaps, x.phaseTaps, filter[3]};
-    Results inputs = {b.ToChannelsLast(layer.inputs[0], d.m_DataLayout)};
-    inputs.push_back(b.Rearranged(layer.inputs[1], phases, [&](size_t index) -> std::optional<size_t> {
-        const size_t input = index % filter[3];
-        const size_t tap = index / filter[3];
-        const size_t channel = tap / (y.phaseTaps * x.phaseTaps);
-        const size_t tapY = y.TapOf(channel / outputs / x.stride, tap / x.phaseTaps % y.phaseTaps);
-        const size_t tapX = x.TapOf(channel / outputs % x.stride, tap % x.phaseTaps);
-        if (tapY >= y.taps || tapX >= x.taps) {
-            return std::nullopt;
+    const Operand source = b.ToChannelsLast(layer.inputs[0], d.m_DataLayout);
+    Results bands;
+    for (const Upsampling::Phases& rows : y.Groups(source.info.IsQuantized())) {
+        Results parts;
+        for (const Upsampling::Phases& columns : x.Groups(source.info.IsQuantized())) {
+            parts.push_back(ConvolvePhases(b, layer, source, y, rows, x, columns));
         }
-        const size_t taps = y.taps * x.taps;
-        return channel % outputs * taps * filter[3] +
-               (isNhwc ? (tapY * x.taps + tapX) * filter[3] + input : input * taps + tapY * x.taps + tapX);
-    }));
-    if (d.m_BiasEnabled) {
-        Require(layer.Input(2).GetNumElements() == outputs, "the bias is {}, but there are {} output channels",
-                ToString(layer.Input(2)), outputs);
-        inputs.push_back(b.Rearranged(layer.inputs[2], {phases[0]}, [&](size_t index) { return index % outputs; }));
+        bands.push_back(b.Concat(parts, 3));
     }
-
-    Convolution2dDescriptor plain;
-    plain.m_DataLayout = DataLayout::NHWC;
-    plain.m_BiasEnabled = d.m_BiasEnabled;
-    plain.m_PadTop = static_cast<uint32_t>(y.phaseTaps - 1);
-    plain.m_PadLeft = static_cast<uint32_t>(x.phaseTaps - 1);
-    plain.m_PadBottom = y.extra;
-    plain.m_PadRight = x.extra;
-    Operand image = b.Reshape(b.Add(LayerType::Convolution2d, plain, inputs, OutputTypeOf(layer)),
-                              {in[0] * y.positions, x.positions, y.stride, x.stride * outputs});
-    image =
-        b.Reshape(b.Transpose(image, {0, 2, 1, 3}), {in[0], y.positions * y.stride, x.positions * x.stride, outputs});
+    const size_t outputs = filter[0];
+    const Operand image = b.Reshape(b.Transpose(b.Concat(bands, 2), {0, 2, 1, 3}),
+                                    {in[0], y.positions * y.stride, x.positions * x.stride, outputs});
     return {b.ToLayout(b.Slice(image, {0, y.cut, x.cut, 0}, {in[0], y.output, x.output, outputs}), d.m_DataLayout)};
 }
 
@@ -204,8 +249,11 @@ Results LowerMatMul(Builder& b, const Layer& layer) {
     }
     const auto& d = layer.Parameters<BatchMatMulDescriptor>();
     RequireFloatOrQuantized(layer.Input());
-    const Operand left = Matrices(b, layer.inputs[0], d.m_TransposeX || d.m_AdjointX, d.m_DataLayoutX);
-    const Operand right = Matrices(b, layer.inputs[1], d.m_TransposeY || d.m_AdjointY, d.m_DataLayoutY);
+    Require(!d.m_AdjointX && !d.m_AdjointY,
+            "m_AdjointX and m_AdjointY ask for a matrix's adjugate, which Tenon doesn't compute; "
+            "for TFLite's adj_x and adj_y, set m_TransposeX and m_TransposeY");
+    const Operand left = Matrices(b, layer.inputs[0], d.m_TransposeX, d.m_DataLayoutX);
+    const Operand right = Matrices(b, layer.inputs[1], d.m_TransposeY, d.m_DataLayoutY);
     const Dims x = DimsOf(left);
     const Dims y = DimsOf(right);
     const size_t rows = x[x.size() - 2];
@@ -220,7 +268,8 @@ Results LowerMatMul(Builder& b, const Layer& layer) {
 
     Operand product;
     const bool areWeights = layer.inputs[1].constant && ElementCount(y) == depth * y.back() &&
-                            right.info.GetDataType() != DataType::QSymmS16;
+                            right.info.GetDataType() != DataType::QSymmS16 &&
+                            OutputTypeOf(layer).GetDataType() != DataType::Signed32;
     if (areWeights) {
         product = b.Dense(left, b.Transpose(b.Reshape(right, {depth, y.back()}), {1, 0}), {}, OutputTypeOf(layer));
     } else {
@@ -247,8 +296,9 @@ Results LowerMatMul(Builder& b, const Layer& layer) {
 bool IsPlainMatMul(const Layer& layer) {
     const Dims x = DimsOf(layer.Input());
     const Dims y = DimsOf(layer.Input(1));
+    const DataType type = layer.Input().GetDataType();
     const bool areFloats =
-        layer.Input().GetDataType() == DataType::Float32 && layer.Input(1).GetDataType() == DataType::Float32;
+        (type == DataType::Float32 || type == DataType::Float64) && layer.Input(1).GetDataType() == type;
     return areFloats && x.size() == 3 && y.size() == 3 && x[0] == y[0] && x[2] == y[1] && x[2] > 0 &&
            layer.Parameters<BatchMatMulDescriptor>() == BatchMatMulDescriptor();
 }

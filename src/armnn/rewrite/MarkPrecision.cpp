@@ -98,6 +98,8 @@ Role RoleOf(const Elementwise& operation, const Layer& layer) {
     case Ceil:
     case Round:
     case FloorDiv:
+    case Mod:
+    case FloorMod:
         return Role::Rounds;
     case Sin:
     case Cos:

@@ -19,6 +19,11 @@ bool Includes(const std::vector<DataType>& types, DataType type) {
     return std::ranges::find(types, type) != types.end();
 }
 
+/// Float64 must be named, so that it never reaches a kernel that takes every float to fit in fp32.
+bool TakesType(const WorkloadFactory::Row& row, DataType type) {
+    return row.dataTypes.empty() ? type != DataType::Float64 : Includes(row.dataTypes, type);
+}
+
 bool IsAbout(const WorkloadFactory::Row& row, const Layer& layer) {
     return row.layerType == layer.type &&
            (row.operatorName.empty() ||
@@ -63,8 +68,7 @@ const WorkloadFactory::Row* WorkloadFactory::Find(const Layer& layer, std::strin
         if (!IsAbout(row, layer)) {
             continue;
         }
-        if (row.dataTypes.empty() ||
-            std::ranges::all_of(wanted, [&](DataType type) { return Includes(row.dataTypes, type); })) {
+        if (std::ranges::all_of(wanted, [&](DataType type) { return TakesType(row, type); })) {
             closest = FirstObjection(row, layer);
             if (!closest) {
                 return &row;
@@ -82,6 +86,8 @@ const WorkloadFactory::Row* WorkloadFactory::Find(const Layer& layer, std::strin
     } else if (!offered.empty()) {
         reason = fmt::format("has no {} for {}; it has one for {}", NameOf(layer.type), TypeList(wanted, " with "),
                              TypeList(offered, ", "));
+    } else if (Includes(wanted, DataType::Float64)) {
+        reason = fmt::format("has no {} for Float64", NameOf(layer.type));
     } else if (layer.type == LayerType::StandIn) {
         reason = fmt::format("doesn't know the operator '{}'", OperationName(layer));
     } else {

@@ -27,6 +27,8 @@ constexpr Lane LaneOf(DataType type) {
     switch (PlainType(type)) {
     case DataType::Float32:
         return Lane::F32;
+    case DataType::Float64:
+        return Lane::F64;
     case DataType::Float16:
         return Lane::F16;
     case DataType::Int8:

@@ -66,7 +66,8 @@ Backend MakeBackend(BackendSettings& settings) {
     const std::vector<DataType> reals = {Float32, QAsymmS8, QAsymmU8, QSymmS8, QSymmS16};
     const std::vector<DataType> numbers = {Float32, QAsymmS8, QAsymmU8, QSymmS8,  QSymmS16,
                                            UInt8,   Int8,     Int16,    Signed32, Signed64};
-    const std::vector<DataType> any;
+    const std::vector<DataType> any(std::begin(kDataTypes), std::end(kDataTypes));
+    const std::vector<DataType> allButFloat64;
     const auto on = [&](auto make) { return [engine, make](const auto& what) { return make(engine, what); }; };
 
     Backend backend;
@@ -84,7 +85,7 @@ Backend MakeBackend(BackendSettings& settings) {
     factory.Add(LayerType::Mean, reals, on(MakeReduction)).Where(CheckReduction);
     factory.Add(LayerType::Reduce, reals, on(MakeReduction)).Where(CheckReduction);
     factory.Add(LayerType::ArgMinMax, numbers, on(MakeArgMinMax)).Where(CheckAxisIsLast);
-    factory.Add(LayerType::Softmax, any, on(MakeSoftmax)).Where(CheckAxisIsLast);
+    factory.Add(LayerType::Softmax, allButFloat64, on(MakeSoftmax)).Where(CheckAxisIsLast);
     factory.Add(LayerType::Gather, any, on(MakeGather));
     factory.Add(LayerType::GatherNd, any, on(MakeGather));
     factory.Add(LayerType::ScatterNd, any, on(MakeScatter));

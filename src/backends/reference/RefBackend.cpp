@@ -16,9 +16,9 @@ Objection HasPerAxisScales(const Layer& layer) {
 
 Backend MakeBackend(BackendSettings& /*settings*/) {
     using enum DataType;
-    const std::vector<DataType> floats = {Float32, Float16};
+    const std::vector<DataType> floats = {Float32, Float16, Float64};
     const std::vector<DataType> quantized = {QAsymmS8, QAsymmU8, QSymmS8, QSymmS16};
-    const std::vector<DataType> any;
+    const std::vector<DataType> any(std::begin(kDataTypes), std::end(kDataTypes));
 
     Backend backend;
     backend.description = "plain C++, for checking results";

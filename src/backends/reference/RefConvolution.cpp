@@ -87,23 +87,34 @@ Workload MakeQuantizedConvolution(const Layer& layer) {
     const QuantizedProduct product(layer);
     return MakeConvolution<int64_t>(layer, [=](const TensorPack& pack, size_t index, size_t channel, int64_t sum) {
         const int64_t total = sum + (hasBias ? product.Bias(pack.inputs[2], channel) : 0);
+        const float multiplier = product.multipliers[channel];
+        const double lost = hasBias ? product.StepsLostByBias(pack.inputs[2], channel) : 0;
         product.output.StoreInteger(pack.outputs[0], index,
-                                    product.output.Requantize(total, product.multipliers[channel]));
+                                    lost == 0
+                                        ? product.output.Requantize(total, multiplier)
+                                        : product.output.RoundSteps(static_cast<double>(total) * multiplier + lost));
     });
 }
 
 Workload MakeMatMul(const Layer& layer) {
     const Dims out = DimsOf(layer.Output());
-    const auto run = [count = ElementCount(out), rows = out[1], columns = out[2],
-                      depth = DimsOf(layer.Input())[2]](const TensorPack& pack) {
-        for (size_t index = 0; index < count; ++index) {
-            const float* row = pack.Input<float>(0) + index / columns * depth;
-            const float* column = pack.Input<float>(1) + index / (rows * columns) * depth * columns + index % columns;
-            double sum = 0;
-            for (size_t term = 0; term < depth; ++term) {
-                sum += double{row[term]} * column[term * columns];
+    const auto run = [count = ElementCount(out), rows = out[1], columns = out[2], depth = DimsOf(layer.Input())[2],
+                      type = ElementType(layer.Input())](const TensorPack& pack) {
+        const auto multiply = [&]<typename Real>(const Real* left, const Real* right, Real* product) {
+            for (size_t index = 0; index < count; ++index) {
+                const Real* row = left + index / columns * depth;
+                const Real* column = right + index / (rows * columns) * depth * columns + index % columns;
+                double sum = 0;
+                for (size_t term = 0; term < depth; ++term) {
+                    sum += double{row[term]} * column[term * columns];
+                }
+                product[index] = static_cast<Real>(sum);
             }
-            pack.Output<float>(0)[index] = static_cast<float>(sum);
+        };
+        if (type.type == DataType::Float64) {
+            multiply(pack.Input<double>(0), pack.Input<double>(1), pack.Output<double>(0));
+        } else {
+            multiply(pack.Input<float>(0), pack.Input<float>(1), pack.Output<float>(0));
         }
     };
     return {WorkloadName("Ref", layer), run};

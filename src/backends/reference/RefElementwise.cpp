@@ -56,7 +56,7 @@ Workload MakePerAxisDequantize(const Layer& layer) {
                       output = ElementType(layer.Output()),
                       count = layer.Output().GetNumElements()](const TensorPack& pack) {
         for (size_t index = 0; index < count; ++index) {
-            const auto steps = static_cast<float>(input.LoadInteger(pack.inputs[0], index) - input.offset);
+            const auto steps = static_cast<double>(input.LoadInteger(pack.inputs[0], index) - input.offset);
             output.StoreReal(pack.outputs[0], index, steps * scales[index / stride % scales.size()]);
         }
     };

@@ -111,8 +111,8 @@ Workload MakeArgMinMax(const Layer& layer) {
                 return !std::isnan(b) && (std::isnan(a) || (wantsMax ? a > b : a < b));
             };
             return IsFloatType(input.type)
-                       ? isBetter(input.LoadReal<float>(pack.inputs[0], index),
-                                  input.LoadReal<float>(pack.inputs[0], best))
+                       ? isBetter(input.LoadReal<double>(pack.inputs[0], index),
+                                  input.LoadReal<double>(pack.inputs[0], best))
                        : isBetter(input.LoadInteger(pack.inputs[0], index), input.LoadInteger(pack.inputs[0], best));
         };
         for (size_t line = 0; line < outer * inner; ++line) {

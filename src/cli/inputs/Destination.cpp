@@ -66,7 +66,10 @@ Array Destination::Convert(const std::vector<Number>& numbers, bool areIntegers)
     for (size_t index = 0; index < numbers.size(); ++index) {
         const Number number = numbers[index];
         bool fits = IsStorable(number, type);
-        if (!areStored) {
+        if (type.type == DataType::Float64) {
+            type.StoreReal(array.Data(), index, static_cast<double>(number));
+            fits = std::isfinite(number) == std::isfinite(static_cast<double>(number));
+        } else if (!areStored) {
             // As a float, so that a file of doubles gives the same bytes as one of floats.
             type.StoreReal(array.Data(), index, static_cast<float>(number));
             fits = type.IsQuantized()

@@ -29,9 +29,10 @@ public:
         return operation_.domain == Domain::Float64 ? "double" : "float";
     }
 
-    std::string Constant(float value) const {
+    std::string Constant(double value) const {
         return fmt::format("({}){}", Type(),
-                           isInteger_ ? Literal(Truncate(value, RangeOf(DataType::Signed64))) : Literal(value));
+                           isInteger_ ? Literal(Truncate(value, RangeOf(DataType::Signed64)))
+                                      : Literal(static_cast<float>(value)));
     }
     std::string Alpha() const { return Constant(operation_.alpha); }
     std::string Beta() const { return Constant(operation_.beta); }
@@ -64,6 +65,7 @@ public:
     std::string FloorDiv(Text a, Text b) {
         return isInteger_ ? OnLongs("FloorDiv", a, b, Equal(b, "0")) : Let("floor({} / {})", a, b);
     }
+    std::string Mod(Text a, Text b) { return Let("fmod({}, {})", a, b); }
     std::string Pow(Text a, Text b) {
         return isInteger_ ? OnLongs("Pow", a, b, And(Equal(a, "0"), Less(b, "0"))) : Let("pow({}, {})", a, b);
     }
@@ -79,6 +81,7 @@ public:
     std::string Expm1(Text x) { return Let("expm1({})", x); }
     std::string Log1p(Text x) { return Let("log1p({})", x); }
     std::string Tanh(Text x) { return Let("tanh({})", x); }
+    std::string Erf(Text x) { return Let("erf({})", x); }
     std::string Erfc(Text x) { return Let("erfc({})", x); }
 
     std::string Load(const ElementType& type, Text stored) {
@@ -137,7 +140,7 @@ std::string LaneText::Compute(const Elementwise& operation, bool isFast, const s
         return Let("int", result);
     }
     return operation.domain == Domain::Integer ? StoreInteger(operation.output, result, operation.policy)
-                                               : StoreReal(operation.output, result, math.Type());
+                                               : StoreReal(operation, result);
 }
 
 std::string LaneText::Round(const ElementType& type, const std::string& value, float lowest, float highest) {
@@ -156,19 +159,22 @@ std::string LaneText::Round(const ElementType& type, const std::string& value, f
     return type.type == DataType::Float16 ? Let("float", fmt::format("RoundToHalf({})", result)) : result;
 }
 
-std::string LaneText::StoreReal(const ElementType& type, const std::string& value, const char* real) {
+std::string LaneText::StoreReal(const Elementwise& operation, const std::string& value) {
+    const ElementType& type = operation.output;
     if (IsIntegerType(type.type)) {
         return Let(RegisterType(type.type),
                    fmt::format("isnan({0}) ? 0 : convert_{1}_sat_rtz({0})", value, StoredType(type.type)));
     }
-    const bool isDouble = std::string_view(real) == "double";
     std::string result = value;
-    if (type.IsQuantized()) {
-        result = Let(real, fmt::format("{} * {}", value,
-                                       isDouble ? fmt::format("{:a}", 1.0 / type.scale) : Literal(1 / type.scale)));
-    }
-    if (isDouble) {
-        result = Let("float", type.IsQuantized() ? fmt::format("rint({})", result) : result);
+    if (operation.domain == Domain::Float64) {
+        result = Let("float", type.IsQuantized() ? fmt::format("rint({} / {:a})", value, double{type.scale}) : value);
+    } else if (ScalesByInverse(operation)) {
+        result = Let("float", fmt::format("{} * {}", value, Literal(1 / type.scale)));
+    } else if (type.IsQuantized()) {
+        const float power = std::ldexp(1.0F, -std::ilogb(type.scale));
+        const float fraction = type.scale * power;
+        result = Let("float", fmt::format("StepsOf({} * {}, {}, {})", value, Literal(power), Literal(fraction),
+                                          Literal(1 / fraction)));
     }
     return Round(type, result, -INFINITY, INFINITY);
 }
@@ -182,10 +188,7 @@ std::string LaneText::StoreInteger(const ElementType& type, const std::string& v
 }
 
 bool IsApproximate(ElementwiseOp op, bool dividesExactly) {
-    constexpr Op kTranscendental[] = {Op::Power, Op::Exp,      Op::Log, Op::Sin, Op::Cos,  Op::Sigmoid,
-                                      Op::TanH,  Op::SoftReLu, Op::Elu, Op::Erf, Op::Gelu, Op::GeluTanh};
-    return std::ranges::count(kTranscendental, op) > 0 ||
-           (!dividesExactly && (op == Op::Division || op == Op::Sqrt || op == Op::Rsqrt));
+    return IsTranscendental(op) || (!dividesExactly && (op == Op::Division || op == Op::Sqrt || op == Op::Rsqrt));
 }
 
 bool CanDivideByZero(const Elementwise& operation) {

@@ -24,7 +24,7 @@ public:
     std::vector<std::string> lines;
 
 private:
-    std::string StoreReal(const ElementType& type, const std::string& value, const char* real);
+    std::string StoreReal(const Elementwise& operation, const std::string& value);
     std::string StoreInteger(const ElementType& type, const std::string& value, ConvertPolicy policy);
 };
 

@@ -51,6 +51,15 @@ float RoundToHalf(float x) {
     return vload_half(0, (private const half*)&bits);
 }
 
+// x / scale for a scale from 1 to 2, correctly rounded also where the device's division is not. Each round adds what the
+// exact remainder is worth. A larger x saturates every quantized type anyway.
+float StepsOf(float x, float scale, float inverse) {
+    float steps = x * inverse;
+    steps = fma(fma(-steps, scale, x), inverse, steps);
+    steps = fma(fma(-steps, scale, x), inverse, steps);
+    return fabs(x) < 0x1p20f ? steps : x;
+}
+
 // Halves go to even, and NaN to 0.
 #define ROUND_STEPS(steps, lowest, highest) ((int)rint(isnan(steps) ? 0 : fmin(fmax(steps, lowest), highest)))
 

@@ -21,6 +21,10 @@ bool OnlyTests(Op op, size_t slot) {
            (op == Op::Select && slot == 0);
 }
 
+/// Whether an operator of two bytes is looked up. Power's vector form may round otherwise than CpuRef's, while 8-bit
+/// results must be the same bytes, and a remainder takes a loop.
+bool NeedsPairTable(Op op) { return op == Op::Power || op == Op::Mod || op == Op::FloorMod; }
+
 Quantization QuantizationOf(const ElementType& type) { return {type.scale, type.offset}; }
 
 MapParameters ParametersOf(const Elementwise& operation) {
@@ -59,10 +63,10 @@ void Assembler::AddOutput(ValueId value) {
     if (std::ranges::count(listing_.inputs, value, &Program::Input::value) > 0 ||
         std::ranges::count(listing_.outputs, value) > 0) {
         const Lane lane = listing_.values[value];
-        value =
-            Emit(lane == Lane::F32 ? kernels_.findRealMap(Op::Convert, lane)
-                                   : kernels_.findIntegerMap(Op::Convert, lane == Lane::F16 ? Lane::S16 : lane, true),
-                 {value}, lane);
+        value = Emit(lane == Lane::F32 || lane == Lane::F64
+                         ? kernels_.findRealMap(Op::Convert, lane)
+                         : kernels_.findIntegerMap(Op::Convert, lane == Lane::F16 ? Lane::S16 : lane, true),
+                     {value}, lane);
     }
     listing_.outputs.push_back(value);
 }
@@ -151,10 +155,10 @@ ValueId Assembler::ToInteger(ValueId value, Lane to, ConvertPolicy policy) {
 
 ValueId Assembler::ToReal(ValueId value, const ElementType& type, Lane to) {
     if (IsFloatType(type.type)) {
-        return Convert(Convert(value, Lane::F32), to);
+        return Convert(type.type == DataType::Float16 ? Convert(value, Lane::F32) : value, to);
     }
     if (listing_.values[value] == Lane::S64) {
-        return Convert(Convert(value, Lane::F64), to);
+        return Convert(value, to);
     }
     return Convert(to == Lane::F64 ? ToInteger(value, Lane::S32) : value, to, Rounding::Nearest,
                    {.inputs = {QuantizationOf(type)}});
@@ -163,15 +167,15 @@ ValueId Assembler::ToReal(ValueId value, const ElementType& type, Lane to) {
 ValueId Assembler::FromReal(ValueId value, const ElementType& type) {
     const Lane to = LaneOf(type.type);
     if (IsFloatType(type.type)) {
-        return Convert(Convert(value, Lane::F32), to);
+        return Convert(to == Lane::F16 ? Convert(value, Lane::F32) : value, to);
     }
     if (type.IsQuantized()) {
         return ToInteger(Convert(value, listing_.values[value] == Lane::F64 ? Lane::S32 : to, Rounding::Nearest,
                                  {.output = QuantizationOf(type)}),
                          to);
     }
-    if (to == Lane::S64) {
-        return Convert(Convert(value, Lane::F64), to, Rounding::Truncate);
+    if (to == Lane::S64 || listing_.values[value] == Lane::F64) {
+        return ToInteger(Convert(Convert(value, Lane::F64), Lane::S64, Rounding::Truncate), to);
     }
     return ToInteger(Convert(value, Lane::S32, Rounding::Truncate), to);
 }
@@ -181,7 +185,7 @@ ValueId Assembler::Compute(const Elementwise& operation, std::vector<ValueId> in
         return ComputeIntegers(operation, std::move(inputs));
     }
     const bool isOfBytes = inputs.size() == 2 && operation.inputs[0].Size() == 1;
-    if (isOfBytes && operation.op == Op::Power) {
+    if (isOfBytes && NeedsPairTable(operation.op)) {
         return ComputeByPairTable(operation, inputs);
     }
     if (isOfBytes && operation.domain == Domain::Float32) {
@@ -241,12 +245,12 @@ ValueId Assembler::ComputeIntegers(const Elementwise& operation, std::vector<Val
         result = Emit(kernel, inputs, IsPredicate(operation.op) ? Lane::U8 : lane, ParametersOf(operation));
     }
     if (IsFloatType(operation.output.type)) {
-        return FromReal(ToReal(result, operation.inputs[0], Lane::F32), operation.output);
+        const Lane real = operation.output.type == DataType::Float64 ? Lane::F64 : Lane::F32;
+        return FromReal(ToReal(result, operation.inputs[0], real), operation.output);
     }
     return ToInteger(result, LaneOf(operation.output.type), operation.policy);
 }
 
-/// For an operator whose vector form may round otherwise than CpuRef, while 8-bit results must be the same bytes.
 ValueId Assembler::ComputeByPairTable(const Elementwise& operation, const std::vector<ValueId>& inputs) {
     constexpr size_t kPairs = 1 << 16;
     std::vector<uint8_t> high(kPairs);

@@ -19,7 +19,14 @@ size_t BytesOf(const std::vector<Operand>& operands) {
 } // namespace
 
 Objection CheckElementwise(const Layer& layer) {
-    return AsElementwise(layer) ? std::nullopt : Objection("takes no scale for each channel here");
+    const std::optional<Elementwise> operation = AsElementwise(layer);
+    if (!operation) {
+        return "takes no scale for each channel here";
+    }
+    if (operation->domain == Domain::Float64 && IsTranscendental(operation->op)) {
+        return "has no transcendental functions for Float64";
+    }
+    return std::nullopt;
 }
 
 Workload MakeElementwise(const Engine& engine, const FusedGroup& group) {

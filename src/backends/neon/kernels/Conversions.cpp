@@ -67,14 +67,28 @@ bool Dequantize(const MapParameters& parameters, const std::byte* const* inputs,
     });
 }
 
+/// By way of doubles, but rounded once: where a double can't hold a number, its lowest 11 bits are first replaced by
+/// one above them that says whether any was set.
+bool LongsToFloats(const MapParameters& /*parameters*/, const std::byte* const* inputs, std::byte* output,
+                   size_t count) {
+    constexpr auto kD = kTag<int64_t>;
+    const auto low = hn::Set(kD, 0x7FF);
+    const auto exact = hn::Set(kD, int64_t{1} << 53);
+    return Convert<int64_t, float>(inputs[0], output, count, [&](auto x) {
+        const auto sticky = hn::AndNot(low, hn::Or(x, hn::Add(hn::And(x, low), low)));
+        const auto isWide = hn::Or(hn::Gt(x, exact), hn::Lt(x, hn::Neg(exact)));
+        return Demote<float>(hn::ConvertTo(kTag<double>, hn::IfThenElse(isWide, sticky, x)));
+    });
+}
+
 /// From float to a quantized type, or from double to int32 on the way to one.
 template <typename Real, typename To>
 bool Quantize(const MapParameters& parameters, const std::byte* const* inputs, std::byte* output, size_t count) {
     constexpr Real kPastAnyRange = 1 << 17;
-    const auto inverse = hn::Set(kTag<Real>, 1 / static_cast<Real>(parameters.output.scale));
+    const auto scale = hn::Set(kTag<Real>, parameters.output.scale);
     const auto offset = hn::Set(kTagLike<int32_t, Real>, parameters.output.offset);
     return Convert<Real, To>(inputs[0], output, count, [&](auto x) {
-        auto steps = hn::Mul(hn::IfThenZeroElse(hn::IsNaN(x), x), inverse);
+        auto steps = hn::Div(hn::IfThenZeroElse(hn::IsNaN(x), x), scale);
         steps = hn::Min(hn::Max(steps, hn::Set(kTag<Real>, -kPastAnyRange)), hn::Set(kTag<Real>, kPastAnyRange));
         if constexpr (sizeof(Real) == 8) {
             return hn::Add(hn::DemoteTo(kTagLike<int32_t, Real>, hn::Round(steps)), offset);
@@ -161,6 +175,7 @@ constexpr Conversion kConversions[] = {
     {S8, F32, Nearest, Dequantize<int8_t, float>},
     {S16, F32, Nearest, Dequantize<int16_t, float>},
     {S32, F32, Nearest, Dequantize<int32_t, float>},
+    {S64, F32, Nearest, LongsToFloats},
     {S32, F64, Nearest, Dequantize<int32_t, double>},
     {S64, F64, Nearest, Dequantize<int64_t, double>},
 

@@ -89,7 +89,7 @@ MapKernel FindRealMap(Op op, Lane lane) {
                 kernel = Map<Signature, Expression, RealMath<float>>;
             }
         }
-        if constexpr (MayNeedFloat64(Signature::kOp)) {
+        if constexpr (Signature::kOperands != Operands::Booleans && !IsTranscendental(Signature::kOp)) {
             if (lane == Lane::F64) {
                 kernel = Map<Signature, Expression, RealMath<double>>;
             }
@@ -131,9 +131,10 @@ MapKernel FindPair(Op first, Op second, bool isReversed) {
 MapKernel FindQuantizedMap(Op op) {
     MapKernel kernel = nullptr;
     VisitElementwiseRow(op, [&]<typename Signature, typename Expression>(Signature, Expression) {
-        // Power is left out because its vector form may round otherwise than CpuRef's.
+        // FloorDiv is computed in doubles, and the others that are left out are looked up.
         if constexpr (Signature::kArity == 2 && Signature::kOperands != Operands::Booleans &&
-                      Signature::kOp != Op::FloorDiv && Signature::kOp != Op::Power) {
+                      Signature::kOp != Op::FloorDiv && Signature::kOp != Op::Power && Signature::kOp != Op::Mod &&
+                      Signature::kOp != Op::FloorMod) {
             kernel = MapQuantized<Signature, Expression>;
         }
     });

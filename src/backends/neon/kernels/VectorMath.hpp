@@ -40,7 +40,7 @@ public:
         : alpha_(Constant(parameters.alpha)), beta_(Constant(parameters.beta)) {}
 
     static bool Succeeded() { return true; }
-    static HWY_INLINE V Constant(float value) { return hn::Set(kD, value); }
+    static HWY_INLINE V Constant(double value) { return hn::Set(kD, static_cast<T>(value)); }
     HWY_INLINE V Alpha() const { return alpha_; }
     HWY_INLINE V Beta() const { return beta_; }
 
@@ -58,6 +58,24 @@ public:
     static HWY_INLINE V Ceil(V x) { return hn::Ceil(x); }
     static HWY_INLINE V Floor(V x) { return hn::Floor(x); }
     static HWY_INLINE V Round(V x) { return hn::Round(x); }
+
+    /// As C's fmod, by long division. Doubling, halving what was doubled, and taking from a number one that is at least
+    /// half as large are all exact.
+    static HWY_INLINE V Mod(V a, V b) {
+        const auto isDefined = hn::And(hn::IsFinite(a), hn::Gt(hn::Abs(b), hn::Zero(kD)));
+        const V divisor = hn::IfThenElse(isDefined, hn::Abs(b), Constant(1));
+        V rest = hn::IfThenElseZero(isDefined, hn::Abs(a));
+        V multiple = divisor;
+        for (V twice = Add(multiple, multiple); !hn::AllFalse(kD, hn::Le(twice, rest));
+             twice = Add(multiple, multiple)) {
+            multiple = hn::IfThenElse(hn::Le(twice, rest), twice, multiple);
+        }
+        while (!hn::AllTrue(kD, hn::Lt(rest, divisor))) {
+            rest = hn::IfThenElse(hn::Le(multiple, rest), hn::Sub(rest, multiple), rest);
+            multiple = hn::Max(hn::Mul(multiple, Constant(0.5)), divisor);
+        }
+        return hn::IfThenElse(isDefined, hn::CopySignToAbs(rest, a), hn::NaN(kD));
+    }
 
     // exp(104) overflows a float, and its inverse rounds to 0. Doubles are used only on the way to a float.
     static HWY_INLINE V Exp(V x) { return KeepNan(x, hn::Exp(kD, Within(x, 104))); }
@@ -108,6 +126,17 @@ public:
         }
         const V tail = hn::Mul(ExpOfNegative(hn::Neg(hn::Mul(z, z))), hn::Mul(t, polynomial));
         return hn::IfThenElse(hn::Lt(x, hn::Zero(kD)), hn::Sub(Constant(2), tail), tail);
+    }
+
+    /// Near 0, where 1 - erfc(x) cancels, it is Taylor's series.
+    static HWY_INLINE V Erf(V x) {
+        constexpr float kSlope = 2 * std::numbers::inv_sqrtpi_v<float>;
+        const V square = Mul(x, x);
+        V series = Constant(-kSlope / 42);
+        for (const float coefficient : {kSlope / 10, -kSlope / 3, kSlope}) {
+            series = Add(Mul(series, square), Constant(coefficient));
+        }
+        return hn::IfThenElse(hn::Lt(square, Constant(0.0625)), Mul(x, series), Sub(Constant(1), Erfc(x)));
     }
 
     /// As C's pow. The product in exp(y * log|x|) magnifies errors, so that part is done in double.
