@@ -17,7 +17,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import numpy_helper
 
-LEAST_PASSES = 520
+LEAST_PASSES = 658
 NODE_TESTS = Path("/usr/share/libonnx-testdata/data/node")
 
 

@@ -3,6 +3,7 @@
 #include <tenon/Elements.hpp>
 
 #include <algorithm>
+#include <bit>
 
 namespace tenon::onnx {
 namespace {
@@ -13,8 +14,7 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 template <UnaryOperation Operation>
 Operand Unary(Importer& in) {
-    return in.Add(LayerType::ElementwiseUnary, ElementwiseUnaryDescriptor(Operation, ConvertPolicy::Wrap),
-                  {in.Input()});
+    return in.Unary(Operation, in.Input());
 }
 
 template <ActivationFunction Function>
@@ -47,50 +47,48 @@ Operand Logic(Importer& in) {
     return in.Add(LayerType::LogicalBinary, LogicalBinaryDescriptor(Operation), {in.Input(), in.Input(1)});
 }
 
-template <bool IsCosh>
-Operand Hyperbolic(Importer& in) {
-    const Operand grown = in.Unary(UnaryOperation::Exp, in.Input());
-    const Operand shrunk = in.Unary(UnaryOperation::Exp, in.Unary(UnaryOperation::Neg, in.Input()));
-    return in.Times(IsCosh ? in.Plus(grown, shrunk) : in.Minus(grown, shrunk), in.Scalar(0.5F));
-}
-
 Operand IsAbove(Importer& in, const Operand& x, float limit) {
     return Compare(in, ComparisonOperation::Greater, x, in.Like(x, limit));
 }
 
-Operand ImportCast(Importer& in) {
+Operand CastTo(Importer& in, DataType type) {
     in.Ignore("saturate"); // these two are for 8-bit floats
     in.Ignore("round_mode");
-    return in.Convert(in.Input(), TypeOf(in.Int("to")));
+    in.StateOutputType(type);
+    return in.Convert(in.Input(), type);
 }
 
-Operand ImportCastLike(Importer& in) {
-    in.Ignore("saturate");
-    in.Ignore("round_mode");
-    return in.Convert(in.Input(), in.Input(1).info.GetDataType());
-}
+Operand ImportCast(Importer& in) { return CastTo(in, TypeOf(in.Int("to"))); }
 
+Operand ImportCastLike(Importer& in) { return CastTo(in, in.StatedType(1)); }
+
+/// A positive x is taken as it is, since x / alpha could overflow.
 Operand ImportCelu(Importer& in) {
+    const Operand x = in.Input();
     const Operand alpha = in.Scalar(in.Real("alpha", 1));
     Require(in.Real("alpha", 1) > 0, "alpha must be positive");
-    return in.Times(in.Activate({ActivationFunction::Elu, 1}, in.Over(in.Input(), alpha)), alpha);
+    const Operand curve = in.Times(in.Activate({ActivationFunction::Elu, 1}, in.Over(x, alpha)), alpha);
+    return Choose(in, IsAbove(in, x, 0), x, curve);
 }
 
+/// A bound that is left out is the largest finite number, so an infinity doesn't pass.
 Operand ImportClip(Importer& in) {
-    Operand x = in.Input();
-    const std::optional<Operand> lowest = in.Optional(1);
-    const std::optional<Operand> highest = in.Optional(2);
-    const auto isNumber = [](const std::optional<Operand>& bound) {
-        return !bound || (bound->constant && bound->info.GetNumElements() == 1);
+    const Operand x = in.Input();
+    const bool isFloat = x.info.GetDataType() == DataType::Float32;
+    const double largest =
+        isFloat || in.Opset() < 11 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+    const auto bound = [&](size_t slot, const char* attribute, double otherwise) {
+        const AttributeProto* given = in.Attribute(attribute, AttributeProto::FLOAT);
+        const std::optional<Operand> input = in.Optional(slot);
+        return input ? *input : in.Like(x, given != nullptr ? given->f() : otherwise);
     };
-    if (x.info.GetDataType() == DataType::Float32 && isNumber(lowest) && isNumber(highest)) {
-        return in.Activate({ActivationFunction::BoundedReLu,
-                            highest ? PadValueOf(*highest, x.info) : in.Real("max", kInfinity),
-                            lowest ? PadValueOf(*lowest, x.info) : in.Real("min", -kInfinity)},
+    const Operand lowest = bound(1, "min", -largest);
+    const Operand highest = bound(2, "max", largest);
+    if (isFloat && IsExactFloat(lowest) && IsExactFloat(highest)) {
+        return in.Activate({ActivationFunction::BoundedReLu, PadValueOf(highest, x.info), PadValueOf(lowest, x.info)},
                            x);
     }
-    x = lowest ? in.Binary(BinaryOperation::Maximum, x, *lowest) : x;
-    return highest ? in.Binary(BinaryOperation::Minimum, x, *highest) : x;
+    return in.Binary(BinaryOperation::Minimum, in.Binary(BinaryOperation::Maximum, x, lowest), highest);
 }
 
 Operand ImportDropout(Importer& in) {
@@ -101,8 +99,8 @@ Operand ImportDropout(Importer& in) {
     Require(!trains || IntegerOf(in.Convert(*trains, DataType::Signed32), "training_mode") == 0,
             "training is not supported");
     if (in.OutputCount() > 1) {
-        in.SetOutputs(
-            1, {in.Filled(DimsOf(in.Input()), {{1}, in.Opset() < 10 ? DataType::Float32 : DataType::Boolean}, 1)});
+        in.SetOutputs(1, {in.Filled(DimsOf(in.Input()),
+                                    {{1}, in.Opset() < 10 ? in.Input().info.GetDataType() : DataType::Boolean}, 1)});
     }
     return in.Input();
 }
@@ -135,8 +133,15 @@ Operand ImportLeakyRelu(Importer& in) {
     return in.Activate({ActivationFunction::LeakyReLu, in.Real("alpha", 0.01F)}, in.Input());
 }
 
+/// The terms are first divided by a power of two, which is exact, so that their sum can't overflow.
 Operand ImportMean(Importer& in) {
-    return in.Over(Joined<BinaryOperation::Add>(in), in.Scalar(static_cast<float>(in.Inputs().size())));
+    const std::vector<Operand> inputs = in.Inputs();
+    const float shrink = 1 / static_cast<float>(std::bit_ceil(inputs.size()));
+    Operand sum = in.Times(inputs[0], in.Scalar(shrink));
+    for (size_t slot = 1; slot < inputs.size(); ++slot) {
+        sum = in.Plus(sum, in.Times(inputs[slot], in.Scalar(shrink)));
+    }
+    return in.Over(sum, in.Scalar(static_cast<float>(inputs.size()) * shrink));
 }
 
 Operand ImportMish(Importer& in) {
@@ -144,31 +149,49 @@ Operand ImportMish(Importer& in) {
                                             in.Activate(ActivationFunction::SoftReLu, in.Input())));
 }
 
-Operand ImportMod(Importer& in) {
-    const Operand x = in.Input();
-    const Operand y = in.Input(1);
-    if (IsIntegerType(x.info.GetDataType())) {
-        return in.Flag("fmod") ? in.Minus(x, in.Times(in.Over(x, y), y)) : FloorMod(in, x, y);
+Operand ImportMod(Importer& in) { return (in.Flag("fmod") ? Mod : FloorMod)(in, in.Input(), in.Input(1)); }
+
+/// The value of a constant of one element, if it is a whole number that a float holds.
+std::optional<float> WholeNumberOf(const Operand& x) {
+    if (!IsExactFloat(x)) {
+        return std::nullopt;
     }
-    Require(in.Flag("fmod"), "fmod = 0 is supported for integers only");
-    const Operand size = in.Unary(UnaryOperation::Abs, x);
-    const Operand step = in.Unary(UnaryOperation::Abs, y);
-    return Choose(in, Compare(in, ComparisonOperation::Less, size, step), x,
-                  in.Times(Sign(in, x), FloorMod(in, size, step)));
+    const auto value = ElementType(x.info).LoadReal<float>(x.constant.get(), 0);
+    return std::isfinite(value) && std::trunc(value) == value ? std::optional(value) : std::nullopt;
+}
+
+/// The type that holds both the base and the exponent.
+DataType PowerType(const Operand& x, const Operand& y) {
+    const DataType base = x.info.GetDataType();
+    const DataType exponent = y.info.GetDataType();
+    if (base == exponent || (IsFloatType(base) && exponent != DataType::Float64)) {
+        return base;
+    }
+    const float whole = WholeNumberOf(y).value_or(-1);
+    const bool isCount = IsIntegerType(exponent) || (whole >= 0 && whole < 64);
+    return IsIntegerType(base) && isCount ? DataType::Signed64 : DataType::Float64;
 }
 
 Operand ImportPow(Importer& in) {
     const Operand x = in.Input();
     const Operand y = in.Input(1);
-    const DataType type = x.info.GetDataType();
-    if (y.constant && y.info.GetNumElements() == 1 && DimsOf(y).size() <= DimsOf(x).size()) {
-        const auto exponent = ElementType(y.info).LoadReal<double>(y.constant.get(), 0);
-        if (exponent == 2 || exponent == 3) {
-            return exponent == 2 ? in.Times(x, x) : in.Times(in.Times(x, x), x);
-        }
+    const std::optional<float> whole = WholeNumberOf(y);
+    if ((whole == 2 || whole == 3) && DimsOf(y).size() <= DimsOf(x).size()) {
+        return whole == 2 ? in.Times(x, x) : in.Times(in.Times(x, x), x);
     }
-    const DataType common = IsIntegerType(y.info.GetDataType()) ? type : DataType::Float32;
-    return in.Convert(in.Binary(BinaryOperation::Power, in.Convert(x, common), in.Convert(y, common)), type);
+    in.StateOutputType(in.StatedType(0));
+    const DataType common = PowerType(x, y);
+    const Operand base = in.Convert(x, common);
+    const auto raised = [&](const Operand& exponent) {
+        return in.Binary(BinaryOperation::Power, base, in.Convert(exponent, common));
+    };
+    if (IsFloatType(common) && IsIntegerType(y.info.GetDataType()) && !whole) {
+        // A large odd exponent would be even as a float, and lose a negative base's sign.
+        const Operand odd = Mod(in, y, in.Like(y, 2));
+        const Operand evenPower = raised(in.Minus(y, odd));
+        return in.Times(evenPower, raised(odd));
+    }
+    return in.Convert(raised(y), x.info.GetDataType());
 }
 
 Operand ImportPRelu(Importer& in) { return in.Add(LayerType::Prelu, NullDescriptor(), {in.Input(), in.Input(1)}); }
@@ -182,8 +205,11 @@ Operand ImportSelu(Importer& in) {
 
 Operand ImportShrink(Importer& in) {
     const Operand x = in.Input();
-    return Choose(in, IsAbove(in, in.Unary(UnaryOperation::Abs, x), in.Real("lambd", 0.5F)),
-                  in.Minus(x, in.Times(Sign(in, x), in.Scalar(in.Real("bias", 0)))), in.Scalar(0));
+    const float limit = in.Real("lambd", 0.5F);
+    const Operand bias = in.Scalar(in.Real("bias", 0));
+    const Operand isBelow = Compare(in, ComparisonOperation::Less, x, in.Like(x, -limit));
+    const Operand notBelow = Choose(in, IsAbove(in, x, limit), in.Minus(x, bias), in.Scalar(0));
+    return Choose(in, isBelow, in.Plus(x, bias), notBelow);
 }
 
 Operand ImportSign(Importer& in) { return Sign(in, in.Input()); }
@@ -217,7 +243,7 @@ constexpr Operator kElementwise[] = {
     {"Celu", ImportCelu},
     {"Clip", ImportClip},
     {"Cos", Unary<UnaryOperation::Cos>},
-    {"Cosh", Hyperbolic<true>},
+    {"Cosh", Unary<UnaryOperation::Cosh>},
     {"Div", Binary<BinaryOperation::Div>},
     {"Dropout", ImportDropout},
     {"Elu", ImportElu},
@@ -255,7 +281,7 @@ constexpr Operator kElementwise[] = {
     {"Sigmoid", Activation<ActivationFunction::Sigmoid>},
     {"Sign", ImportSign},
     {"Sin", Unary<UnaryOperation::Sin>},
-    {"Sinh", Hyperbolic<false>},
+    {"Sinh", Unary<UnaryOperation::Sinh>},
     {"Softplus", Activation<ActivationFunction::SoftReLu>},
     {"Softsign", ImportSoftsign},
     {"Sqrt", Unary<UnaryOperation::Sqrt>},

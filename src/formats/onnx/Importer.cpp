@@ -16,16 +16,18 @@ Graph Importer::Import(const std::vector<Port>& inputs) && {
         SetPlace(index, inputs[index].name);
         const Operand input = AddInput(inputs[index], index);
         values_[inputs[index].name] = IsFloatType(input.info.GetDataType()) ? ToFloat(input) : input;
+        if (input.info.GetDataType() == DataType::Float16) {
+            halves_.insert(inputs[index].name);
+        }
     }
     try {
         const std::vector<Operand> results = Inline(graph);
         for (size_t index = 0; const ::onnx::ValueInfoProto& output : graph.output()) {
             const int32_t declared = output.type().tensor_type().elem_type();
-            Require(declared != TensorProto::DOUBLE, "the output '{}' is of the type DOUBLE, which is not supported",
-                    Printable(output.name()));
             SetPlace(index, output.name());
-            const Operand result =
-                declared == TensorProto::FLOAT16 ? Cast(results[index], {{1}, DataType::Float16}) : results[index];
+            const bool isNarrower = declared == TensorProto::FLOAT16 ||
+                                    (declared == TensorProto::FLOAT && IsFloatType(results[index].info.GetDataType()));
+            const Operand result = isNarrower ? Cast(results[index], {{1}, TypeOf(declared)}) : results[index];
             AddOutput(result, {output.name(), static_cast<armnn::LayerBindingId>(index), 0, result.info}, index);
             ++index;
         }
@@ -41,6 +43,9 @@ std::vector<Operand> Importer::Inline(const GraphProto& graph) {
     for (const TensorProto& tensor : graph.initializer()) {
         values_.erase(tensor.name());
         initializers_[tensor.name()] = &tensor;
+        if (tensor.data_type() == TensorProto::FLOAT16) {
+            halves_.insert(tensor.name());
+        }
     }
     Node outer = std::move(node_);
     for (size_t index = 0; const NodeProto& node : graph.node()) {
@@ -49,6 +54,9 @@ std::vector<Operand> Importer::Inline(const GraphProto& graph) {
     node_ = std::move(outer);
     std::vector<Operand> results;
     for (const ::onnx::ValueInfoProto& output : graph.output()) {
+        if (halves_.contains(output.name()) && node_.proto != nullptr && results.size() < OutputCount()) {
+            halves_.insert(node_.proto->output(static_cast<int>(results.size())));
+        }
         results.push_back(Find(output.name()));
     }
     return results;
@@ -61,6 +69,7 @@ void Importer::ImportNode(const NodeProto& proto, size_t index) {
     try {
         SetOutputs(0, {FindOperator(proto)->import(*this)});
         RefuseUnasked();
+        NoteHalves();
     } catch (const armnn::ParseException&) {
         throw;
     } catch (const armnn::Exception& error) {
@@ -82,6 +91,25 @@ void Importer::RefuseUnasked() const {
         Require(name.empty() || node_.written.contains(slot), "output {} is not supported", slot);
         ++slot;
     }
+}
+
+void Importer::NoteHalves() {
+    for (size_t slot = 0; !node_.outputType && std::cmp_less(slot, node_.proto->input_size()); ++slot) {
+        if (Optional(slot) && IsFloatType(StatedType(slot))) {
+            node_.outputType = StatedType(slot);
+        }
+    }
+    for (const std::string& name : node_.proto->output()) {
+        if (node_.outputType == DataType::Float16 && !name.empty()) {
+            halves_.insert(name);
+        }
+    }
+}
+
+DataType Importer::StatedType(size_t slot) {
+    const DataType type = Input(slot).info.GetDataType();
+    const bool isHalf = type == DataType::Float32 && halves_.contains(node_.proto->input(static_cast<int>(slot)));
+    return isHalf ? DataType::Float16 : type;
 }
 
 Operand Importer::Find(const std::string& name) {

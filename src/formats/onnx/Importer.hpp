@@ -6,13 +6,14 @@
 #include "ops/Inference.hpp"
 
 #include <set>
+#include <unordered_set>
 
 namespace tenon::onnx {
 
 using Numbers = std::vector<int64_t>;
 
 /// Turns a model's nodes into layers, and is an operator's view of its node. Whatever input or attribute the operator
-/// doesn't ask for is refused. Inside the graph, all floats are Float32.
+/// doesn't ask for is refused. Inside the graph, what the file has as Float16 is Float32.
 class Importer final : public GraphBuilder {
 public:
     Importer(const OnnxFile& file, const Folder& fold) : GraphBuilder(file.Place(), fold), file_(file) {}
@@ -49,13 +50,20 @@ public:
 
     Operand Tensor(const TensorProto& tensor);
     /// A scalar of x's type.
-    Operand Like(const Operand& x, float value) { return Filled({}, x.info, value); }
+    Operand Like(const Operand& x, double value) { return Filled({}, x.info, value); }
     /// As ONNX's Cast: integers wrap, and a Float16 is rounded and then a Float32 again.
     Operand Convert(const Operand& x, DataType type);
+
+    /// The type that the file gives an input, which may be Float16.
+    DataType StatedType(size_t slot);
+    /// Says what type the file gives the node's outputs. Without it, those that are floats have the first float
+    /// input's.
+    void StateOutputType(DataType type) { node_.outputType = type; }
 
 private:
     void ImportNode(const NodeProto& proto, size_t index);
     void RefuseUnasked() const;
+    void NoteHalves();
     Operand Find(const std::string& name);
 
     struct Node {
@@ -63,11 +71,13 @@ private:
         std::set<std::string> asked = {};
         std::set<size_t> read = {};
         std::set<size_t> written = {};
+        std::optional<DataType> outputType = {};
     };
 
     const OnnxFile& file_;
     std::unordered_map<std::string, Operand> values_;
     std::unordered_map<std::string, const TensorProto*> initializers_; // until they are first read
+    std::unordered_set<std::string> halves_;                           // the values that the file has as Float16
     Node node_;
 };
 

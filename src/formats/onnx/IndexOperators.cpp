@@ -74,7 +74,8 @@ Operand ImportEyeLike(Importer& in) {
     const Operand isOne = Compare(in, ComparisonOperation::Equal, Diagonals(in, in.Input()),
                                   in.Integers({}, {in.Int("k", 0)}, DataType::Signed64));
     const int64_t type = in.Int("dtype", 0);
-    return in.Convert(isOne, type == 0 ? in.Input().info.GetDataType() : TypeOf(type));
+    in.StateOutputType(type == 0 ? in.StatedType(0) : TypeOf(type));
+    return in.Convert(isOne, type == 0 ? in.StatedType(0) : TypeOf(type));
 }
 
 Operand ImportGather(Importer& in) {
@@ -100,6 +101,7 @@ Operand ImportGatherND(Importer& in) {
 Operand ImportOneHot(Importer& in) {
     const int64_t depth = IntegerOf(in.Convert(in.Input(1), DataType::Signed64), "depth");
     const Operand indices = in.Convert(in.Input(), DataType::Signed64);
+    in.StateOutputType(in.StatedType(2));
     const std::vector<Operand> values = SplitAxis(in, in.Reshape(in.Input(2), {2}), 0, {1, 1});
     return OneHot(in, in.Opset() < 11 ? indices : FromStart(in, indices, {depth}), Unsigned(depth, "the depth"),
                   in.Int("axis", -1), values[1], values[0]);

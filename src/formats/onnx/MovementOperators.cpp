@@ -23,9 +23,16 @@ Operand ImportConcat(Importer& in) {
     return parts.size() == 1 ? parts[0] : Concatenate(in, parts, axis);
 }
 
+/// The tensor in an attribute, whose type the node's output has.
+Operand ValueOf(Importer& in, const AttributeProto& attribute) {
+    Operand value = in.Tensor(attribute.t());
+    in.StateOutputType(TypeOf(attribute.t().data_type()));
+    return value;
+}
+
 Operand ImportConstant(Importer& in) {
     if (const AttributeProto* tensor = in.Attribute("value", AttributeProto::TENSOR)) {
-        return in.Tensor(tensor->t());
+        return ValueOf(in, *tensor);
     }
     if (const AttributeProto* reals = in.Attribute("value_floats", AttributeProto::FLOATS)) {
         return in.Floats({static_cast<size_t>(reals->floats_size())}, {reals->floats().begin(), reals->floats().end()});
@@ -40,7 +47,7 @@ Operand ImportConstant(Importer& in) {
 
 Operand ImportConstantOfShape(Importer& in) {
     const AttributeProto* value = in.Attribute("value", AttributeProto::TENSOR);
-    return in.BroadcastTo(value != nullptr ? in.Reshape(in.Tensor(value->t()), {}) : in.Scalar(0),
+    return in.BroadcastTo(value != nullptr ? in.Reshape(ValueOf(in, *value), {}) : in.Scalar(0),
                           SizesOf(IntegersOf(in.Input(), "shape"), "a size"));
 }
 
@@ -88,7 +95,7 @@ Operand ImportIf(Importer& in) {
 }
 
 Operand PadWith(Importer& in, Operand x, const fields::Pairs& amounts, const Operand& value) {
-    if (value.constant) {
+    if (IsExactFloat(value)) {
         return in.Add(LayerType::Pad, PadDescriptor(amounts, PadValueOf(value, x.info)), {x});
     }
     for (size_t axis = 0; axis < amounts.size(); ++axis) {

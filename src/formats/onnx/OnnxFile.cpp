@@ -9,6 +9,7 @@
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <filesystem>
 #include <unordered_set>
@@ -16,6 +17,7 @@
 namespace tenon::onnx {
 namespace {
 
+constexpr int64_t kOldestOpset = 7; // before it, operators broadcast and train by other rules
 constexpr int64_t kNewestOpset = 29;
 constexpr int kDeepestNesting = 100; // as protobuf's binary parser has it
 
@@ -83,6 +85,12 @@ OnnxFile::OnnxFile(const ModelBytes& bytes, bool isText) : place_(bytes.Origin()
     if (Opset() > kNewestOpset) {
         bytes.Fail("the model has opset {}, and the newest that Tenon reads is {}", Opset(), kNewestOpset);
     }
+    if (Opset() < kOldestOpset &&
+        std::ranges::any_of(MainGraph().node(), [](const NodeProto& node) { return IsOwnDomain(node.domain()); })) {
+        bytes.Fail(
+            "the model has opset {}, and the oldest that Tenon reads is {}; onnx.version_converter can upgrade it",
+            Opset(), kOldestOpset);
+    }
     if (!MainGraph().sparse_initializer().empty()) {
         bytes.Fail("sparse initializers are not supported");
     }
@@ -117,7 +125,6 @@ int64_t OnnxFile::Opset(const std::string& domain) const {
 Port OnnxFile::PortOf(const ::onnx::ValueInfoProto& input) const {
     const auto& tensor = input.type().tensor_type();
     Require(input.type().has_tensor_type(), "it is not a tensor, and no other kind is supported");
-    Require(tensor.elem_type() != TensorProto::DOUBLE, "the type DOUBLE is not supported");
     Require(tensor.has_shape(), "the model doesn't say how many dimensions it has");
     Port port{input.name(), static_cast<armnn::LayerBindingId>(inputs_.size()), 0, {}};
     Dims dims;
@@ -180,12 +187,8 @@ Operand OnnxFile::Decode(const TensorProto& tensor) const {
     const std::vector<uint32_t> sizes = AllUnsigned({tensor.dims().begin(), tensor.dims().end()}, "a size");
     const TensorInfo info(ShapeOf({sizes.begin(), sizes.end()}), TypeOf(tensor.data_type()));
     CheckTensorLimits(DimsOf(info), info.GetDataType(), "it");
-    const bool hasDoubles = tensor.data_type() == TensorProto::DOUBLE;
-    if (const std::shared_ptr<const void> raw = RawBytes(tensor, info, ByteCount(info) * (hasDoubles ? 2 : 1))) {
-        return {0, info,
-                hasDoubles ? Owning(FromField(info, Span<const double>(static_cast<const double*>(raw.get()),
-                                                                       info.GetNumElements())))
-                           : raw};
+    if (const std::shared_ptr<const void> raw = RawBytes(tensor, info, ByteCount(info))) {
+        return {0, info, raw};
     }
     switch (tensor.data_type()) {
     case TensorProto::FLOAT:
@@ -201,7 +204,7 @@ Operand OnnxFile::Decode(const TensorProto& tensor) const {
 
 DataType TypeOf(int64_t type) {
     static const std::map<int64_t, DataType> types = {
-        {TensorProto::FLOAT, DataType::Float32},   {TensorProto::DOUBLE, DataType::Float32},
+        {TensorProto::FLOAT, DataType::Float32},   {TensorProto::DOUBLE, DataType::Float64},
         {TensorProto::FLOAT16, DataType::Float16}, {TensorProto::UINT8, DataType::UInt8},
         {TensorProto::INT8, DataType::Int8},       {TensorProto::INT16, DataType::Int16},
         {TensorProto::INT32, DataType::Signed32},  {TensorProto::INT64, DataType::Signed64},

@@ -27,6 +27,8 @@ const Operator* FindOperator(const NodeProto& node);
 
 /// As Conv, with the node's attributes.
 Operand Convolve(Importer& in, const Operand& x, const Operand& weights, const std::optional<Operand>& bias = {});
+/// The same for floats that are whole numbers. Its sums are exact if fp32 holds them.
+Operand ConvolveIntegers(Importer& in, const Operand& x, const Operand& weights);
 /// As MatMul.
 Operand MultiplyMatrices(Importer& in, const Operand& left, const Operand& right);
 

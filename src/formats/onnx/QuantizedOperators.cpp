@@ -96,8 +96,10 @@ Operand RealsAt(Importer& in, size_t slot, int64_t axis = 1) {
 }
 
 Operand ImportDequantizeLinear(Importer& in) {
-    Require(IsFloatType(TypeOf(std::max<int64_t>(in.Int("output_dtype", 0), TensorProto::FLOAT))),
-            "the output must be of floats");
+    const int64_t stated = in.Int("output_dtype", 0);
+    const DataType type = stated == 0 ? in.StatedType(1) : TypeOf(stated);
+    Require(IsFloatType(type) && type != DataType::Float64, "the output must be of floats or halves");
+    in.StateOutputType(type);
     return Dequantized(in, in.Input(), OwnQuantization(in));
 }
 
@@ -158,13 +160,12 @@ Operand ImportConvInteger(Importer& in) {
             "the input and the weights must have 3 dimensions or more");
     const size_t depth = DimsOf(weights)[1];
     const Operand grouped = in.Reshape(x, {dims[0], dims[1] / depth, depth, AroundAxis(dims, 1)[2]});
-    // Few enough channels at a time that Winograd's method, which rounds, is not used.
     const size_t taps = AroundAxis(DimsOf(weights), 1)[2];
-    return SumExactly(in, depth, taps == 9 ? 18 : taps, [&](size_t first, size_t count) {
+    return SumExactly(in, depth, taps, [&](size_t first, size_t count) {
         Dims part = dims;
         part[1] = dims[1] / depth * count;
         const Operand channels = in.Reshape(in.SliceAxis(grouped, 2, first, count), part);
-        return Convolve(in, channels, in.SliceAxis(weights, 1, first, count));
+        return ConvolveIntegers(in, channels, in.SliceAxis(weights, 1, first, count));
     });
 }
 

@@ -166,7 +166,13 @@ std::vector<Operand> RunThrough(const Kind& cell, const Operand& x, States state
         states = std::move(next);
     }
     std::vector<Operand> results = {in.Reshape(in.Concat(outputs, 0), {dims[0], 1, dims[1], cell.size})};
-    for (const Operand& state : states) {
+    for (Operand& state : states) {
+        if (lengths) {
+            // As in ONNX Runtime, an empty sequence ends with 0, and not with its first state.
+            const Operand hasSteps =
+                Compare(in, ComparisonOperation::Greater, in.Reshape(*lengths, {dims[1], 1}), in.Integers({}, {0}));
+            state = Choose(in, hasSteps, state, in.Scalar(0));
+        }
         results.push_back(in.Reshape(state, {1, dims[1], cell.size}));
     }
     return results;

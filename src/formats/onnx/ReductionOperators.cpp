@@ -52,9 +52,11 @@ Operand LogOfSum(Importer& in, const Operand& x, const Dims& axes) {
 }
 
 Operand LogOfExponentials(Importer& in, const Operand& x, const Dims& axes) {
-    constexpr float kLargest = std::numeric_limits<float>::max();
-    const Operand largest =
-        in.Activate({ActivationFunction::BoundedReLu, kLargest, -kLargest}, in.Reduce(ReduceOperation::Max, x, axes));
+    // An infinity is not taken from the terms, since that would leave NaN.
+    const Operand highest = in.Reduce(ReduceOperation::Max, x, axes);
+    const Operand isFinite = Compare(in, ComparisonOperation::Less, in.Unary(UnaryOperation::Abs, highest),
+                                     in.Like(x, std::numeric_limits<double>::infinity()));
+    const Operand largest = Choose(in, isFinite, highest, in.Like(x, 0));
     return in.Plus(LogOfSum(in, in.Unary(UnaryOperation::Exp, in.Minus(x, largest)), axes), largest);
 }
 
@@ -115,7 +117,8 @@ Operand Exponential(Importer& in) {
 Operand ImportHardmax(Importer& in) {
     return AlongLines(in, [&](const Operand& x, size_t axis) {
         const Operand places = Along(in, Counting(in, DimsOf(x)[axis]), axis, DimsOf(x).size());
-        return in.ToFloat(Compare(in, ComparisonOperation::Equal, Search(in, ArgMinMaxFunction::Max, x, axis), places));
+        return in.Convert(Compare(in, ComparisonOperation::Equal, Search(in, ArgMinMaxFunction::Max, x, axis), places),
+                          x.info.GetDataType());
     });
 }
 

@@ -1,5 +1,7 @@
 #include "formats/onnx/Operators.hpp"
 
+#include <tenon/Elements.hpp>
+
 #include <algorithm>
 #include <cmath>
 
@@ -8,14 +10,55 @@ namespace {
 
 using namespace armnn;
 
-/// One axis. An output step is `inputs / outputs` input steps, which as a quotient of whole numbers rounds once.
+/// One axis.
 struct Stretch {
     size_t axis;
     size_t from;
     size_t to;
-    double inputs;
-    double outputs;
+    float scale;
 };
+
+Stretch StretchBy(size_t axis, size_t from, float scale) {
+    const float size = static_cast<float>(from) * scale;
+    Require(scale > 0 && size < 0x1p32F, "the scale {} is out of range", scale);
+    return {axis, from, scale == 1 ? from : static_cast<size_t>(size), scale};
+}
+
+Stretch StretchTo(size_t axis, size_t from, size_t to) {
+    return {axis, from, to, from == to ? 1 : static_cast<float>(to) / static_cast<float>(from)};
+}
+
+/// Where an output lies among the inputs. It is computed in fp32, step by step as ONNX Runtime does, since that decides
+/// which pixel is nearest: 5 / 0.2F is 25 in fp32, and just below that in fp64.
+float SourcePlace(const std::string& coordinates, const Stretch& stretch, size_t output) {
+    const auto place = static_cast<float>(output);
+    const auto from = static_cast<float>(stretch.from);
+    const auto to = static_cast<float>(stretch.to);
+    if (coordinates == "asymmetric") {
+        return place / stretch.scale;
+    }
+    if (stretch.to == 1 && (coordinates == "align_corners" || coordinates == "pytorch_half_pixel")) {
+        return 0;
+    }
+    if (coordinates == "align_corners") {
+        return place * (from - 1) / (to - 1);
+    }
+    if (coordinates == "half_pixel_symmetric") {
+        const float slack = from / 2 * (1 - to / (stretch.scale * from));
+        return static_cast<float>(slack + (place + 0.5) / stretch.scale - 0.5);
+    }
+    return (place + 0.5F) / stretch.scale - (coordinates == "tf_half_pixel_for_nn" ? 0 : 0.5F);
+}
+
+/// A place rounded by one of the values of the attribute 'nearest_mode'.
+float NearestPlace(const std::string& rounding, float place) {
+    constexpr float kTieWidth = 1e-6F; // ONNX Runtime takes what is this near to a half as one
+    const bool isTie = std::abs(place - std::floor(place) - 0.5F) <= kTieWidth;
+    if (!isTie && rounding.starts_with("round")) {
+        return std::round(place);
+    }
+    return rounding.ends_with("ceil") ? std::ceil(place) : std::floor(place);
+}
 
 class Resampler {
 public:
@@ -35,46 +78,25 @@ public:
     }
 
     Operand Run(const Operand& x, const Stretch& stretch) const {
-        if (stretch.from == stretch.to && stretch.inputs == stretch.outputs) {
+        if (stretch.from == stretch.to && (stretch.scale == 1 || antialiases_)) {
             return x;
         }
         Require(stretch.from > 0 && stretch.to < (1 << 24), "a size of {} can't be resized to {}", stretch.from,
                 stretch.to);
         CheckIndexCount(stretch.to);
+        const auto size = static_cast<double>(stretch.to);
         Require(coordinates_ != "align_corners" ||
-                    std::abs(static_cast<double>(stretch.from) * stretch.outputs / stretch.inputs -
-                             static_cast<double>(stretch.to)) < 1e-3,
+                    std::abs(static_cast<double>(stretch.from) * stretch.scale - size) < 1e-3 + size * 0x1p-23,
                 "runtimes disagree on align_corners where a scale gives no whole size; give the sizes instead");
-        return mode_ == "nearest" ? Sampled(x, stretch, [&](double place) { return Nearest(place, stretch); })
-                                  : Interpolated(x, stretch);
+        if (mode_ != "nearest") {
+            return Interpolated(x, stretch);
+        }
+        const std::string earlyRounding = stretch.scale < 1 ? "ceil" : "floor";
+        const std::string rounding = isEarly_ ? earlyRounding : rounding_;
+        return Sampled(x, stretch, [&](float place) { return NearestPlace(rounding, place); });
     }
 
 private:
-    double Source(const Stretch& s, double place) const {
-        if (coordinates_ == "asymmetric") {
-            return place * s.inputs / s.outputs;
-        }
-        if (s.to == 1 && (coordinates_ == "align_corners" || coordinates_ == "pytorch_half_pixel")) {
-            return 0;
-        }
-        if (coordinates_ == "align_corners") {
-            return place * static_cast<double>(s.from - 1) / static_cast<double>(s.to - 1);
-        }
-        const double slack = static_cast<double>(s.from) - static_cast<double>(s.to) * s.inputs / s.outputs;
-        return (place + 0.5) * s.inputs / s.outputs + (coordinates_ == "half_pixel_symmetric" ? slack / 2 : 0) -
-               (coordinates_ == "tf_half_pixel_for_nn" ? 0 : 0.5);
-    }
-
-    double Nearest(double place, const Stretch& s) const {
-        if (isEarly_ ? s.outputs < s.inputs : rounding_ == "ceil") {
-            return std::ceil(place);
-        }
-        if (isEarly_ || rounding_ == "floor") {
-            return std::floor(place);
-        }
-        return rounding_ == "round_prefer_ceil" ? std::floor(place + 0.5) : std::ceil(place - 0.5);
-    }
-
     double Weight(double distance) const {
         if (mode_ == "linear") {
             return std::max(1 - distance, 0.0);
@@ -85,15 +107,17 @@ private:
         return distance < 2 ? cubic_ * (((distance - 5) * distance + 8) * distance - 4) : 0;
     }
 
-    Operand Sampled(const Operand& x, const Stretch& s, const std::function<double(double)>& choose) const {
+    Operand Sampled(const Operand& x, const Stretch& s, const std::function<double(float)>& choose) const {
         return Pick(in_, x, s.axis, s.to, [&](int64_t place) {
-            return static_cast<int64_t>(
-                std::clamp(choose(Source(s, static_cast<double>(place))), 0.0, static_cast<double>(s.from - 1)));
+            return static_cast<int64_t>(std::clamp(choose(SourcePlace(coordinates_, s, static_cast<size_t>(place))),
+                                                   0.0, static_cast<double>(s.from - 1)));
         });
     }
 
     Operand Interpolated(const Operand& x, const Stretch& s) const {
-        const double width = antialiases_ ? std::max(s.inputs / s.outputs, 1.0) : 1;
+        Require(IsFloatType(x.info.GetDataType()), "only floats can be interpolated, and the input is {}",
+                ToString(x.info));
+        const double width = antialiases_ ? std::max(1.0 / s.scale, 1.0) : 1;
         Require(width <= 64, "antialiasing is supported for shrinking by 64 at most");
         const auto reach = static_cast<int>(std::ceil(width * (mode_ == "linear" ? 1 : 2)));
         const auto weightOf = [&](double source, int tap) {
@@ -104,19 +128,20 @@ private:
         std::vector<double> totals(s.to);
         for (size_t place = 0; place < s.to; ++place) {
             for (int tap = 1 - reach; tap <= reach; ++tap) {
-                totals[place] += weightOf(Source(s, static_cast<double>(place)), tap);
+                totals[place] += weightOf(SourcePlace(coordinates_, s, place), tap);
             }
         }
 
         std::optional<Operand> sum;
         for (int tap = 1 - reach; tap <= reach; ++tap) {
-            std::vector<float> weights(s.to);
+            Array weights({ShapeOf({s.to}), x.info.GetDataType()});
             for (size_t place = 0; place < s.to; ++place) {
-                weights[place] =
-                    static_cast<float>(weightOf(Source(s, static_cast<double>(place)), tap) / totals[place]);
+                const double weight = weightOf(SourcePlace(coordinates_, s, place), tap) / totals[place];
+                ElementType(weights.Info()).StoreReal(weights.Data(), place, weight);
             }
             const Operand samples = Sampled(x, s, [&](double source) { return std::floor(source) + tap; });
-            const Operand term = in_.Times(samples, Along(in_, in_.Floats({s.to}, weights), s.axis, DimsOf(x).size()));
+            const Operand term =
+                in_.Times(samples, Along(in_, in_.Constant(std::move(weights)), s.axis, DimsOf(x).size()));
             sum = sum ? in_.Plus(*sum, term) : term;
         }
         return sum.value_or(x);
@@ -155,17 +180,19 @@ Operand ImportResize(Importer& in) {
             "there must be a scale or a size for each of the {} axes", axes.size());
 
     // The last axis first, so that the larger passes move whole rows.
+    std::vector<Stretch> stretches;
     for (size_t index = axes.size(); index-- > 0;) {
         const size_t from = dims[axes[index]];
-        if (sizes.empty()) {
-            const float size = static_cast<float>(from) * scales[index];
-            Require(scales[index] > 0 && size < 0x1p32F, "the scale {} is out of range", scales[index]);
-            x = resampler.Run(
-                x, {axes[index], from, scales[index] == 1 ? from : static_cast<size_t>(size), 1, scales[index]});
-        } else {
-            x = resampler.Run(
-                x, {axes[index], from, sizes[index], static_cast<double>(from), static_cast<double>(sizes[index])});
-        }
+        stretches.push_back(sizes.empty() ? StretchBy(axes[index], from, scales[index])
+                                          : StretchTo(axes[index], from, sizes[index]));
+    }
+
+    // As in ONNX Runtime and PyTorch, scales that are too near to 1 to change any size change nothing.
+    if (std::ranges::all_of(stretches, [](const Stretch& stretch) { return stretch.from == stretch.to; })) {
+        return x;
+    }
+    for (const Stretch& stretch : stretches) {
+        x = resampler.Run(x, stretch);
     }
     return x;
 }

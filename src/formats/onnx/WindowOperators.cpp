@@ -261,6 +261,19 @@ Operand Convolve(Importer& in, const Operand& x, const Operand& weights, const s
         in, ConvolveWith(in, x, weights, windows, Unsigned(in.Int("group", 1), "the count of groups")), bias);
 }
 
+Operand ConvolveIntegers(Importer& in, const Operand& x, const Operand& weights) {
+    Windows windows = SlidingWindows(in, ImageOf(x), ImageOf(weights));
+    fields::Pairs amounts(DimsOf(weights).size());
+
+    // A backend may take a 3 by 3 window by Winograd's method, which rounds. A column of zeros makes it 3 by 4.
+    if (windows.size() >= 2 && windows.back().taps == 3 && windows[windows.size() - 2].taps == 3) {
+        amounts.back().second = 1;
+        ++windows.back().taps;
+        windows.back().padAfter += windows.back().dilation;
+    }
+    return ConvolveWith(in, x, in.Pad(weights, amounts), windows, Unsigned(in.Int("group", 1), "the count of groups"));
+}
+
 std::span<const Operator> WindowOperators() { return kWindow; }
 
 } // namespace tenon::onnx
