@@ -85,10 +85,21 @@ Dims Importer::Sizes(size_t slot, const char* what) {
     return {sizes.begin(), sizes.end()};
 }
 
-Operand Importer::RealInput(size_t slot) {
-    const Operand input = Input(slot);
-    return IsIntegerType(input.info.GetDataType()) ? Times(ToFloat(input), Scalar(file_.ScaleOf(inputs_[slot])))
-                                                   : input;
+Operand Importer::HybridWeights(size_t slot) {
+    Operand weights = Input(slot);
+    if (weights.info.GetDataType() != DataType::QAsymmU8) {
+        return weights;
+    }
+    TensorInfo type = weights.info;
+    type.SetDataType(DataType::QAsymmS8);
+    type.SetQuantizationOffset(0);
+    return weights.constant ? Constant(type, weights.constant)
+                            : Add(LayerType::Cast, armnn::CastDescriptor(ConvertPolicy::Wrap), {weights}, type);
+}
+
+float Importer::IntermediateScale(size_t index) const {
+    const std::vector<int> tensors = Elements(operator_->intermediates());
+    return index < tensors.size() ? file_.ScaleOf(tensors[index]) : 0;
 }
 
 Operand Importer::Variable(size_t slot, size_t batch) {

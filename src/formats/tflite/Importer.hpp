@@ -32,8 +32,15 @@ public:
     /// The same for sizes.
     Dims Sizes(size_t slot, const char* what);
 
-    /// An input as real numbers, also if it is of wide integers with a scale.
-    Operand RealInput(size_t slot);
+    /// The weights of an operator that computes in floats. Early converters stored their signed bytes under the type
+    /// UINT8, and TFLite reads all such weights as signed.
+    Operand HybridWeights(size_t slot);
+
+    /// The one scale of an input, also if it is of wide integers, or 0.
+    float InputScale(size_t slot) const { return HasInput(slot) ? file_.ScaleOf(inputs_[slot]) : 0; }
+
+    /// The scale of one of the operator's inner results, or 0 if the file doesn't give it.
+    float IntermediateScale(size_t index) const;
 
     /// An input that is a variable, for a batch of this size.
     Operand Variable(size_t slot, size_t batch);

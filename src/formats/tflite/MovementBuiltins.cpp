@@ -4,6 +4,7 @@
 #include <tenon/backend/Broadcast.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 // Operators that cut, join, reorder or pick, and those that make shapes and constants.
@@ -122,28 +123,50 @@ void Slice(Importer& in) {
     in.Emit(LayerType::Slice, armnn::SliceDescriptor(begin, AllUnsigned(sizes, "a size")), {in.Input(0)});
 }
 
+int Narrowed(int64_t value) { return static_cast<int>(std::clamp<int64_t>(value, -INT32_MAX, INT32_MAX)); }
+
+/// Turns ends that count from where each axis starts, after its mask and its bounds are applied, into plain ones.
+void AddStartsToEnds(armnn::StridedSliceDescriptor& slice, const Dims& dims) {
+    const size_t entries = std::min({slice.m_Begin.size(), slice.m_End.size(), slice.m_Stride.size(), size_t{32}});
+    const auto has = [](int32_t mask, size_t entry) { return (static_cast<uint32_t>(mask) >> entry & 1) != 0; };
+    std::vector<size_t> named; // the entries that stand for one axis each
+    for (size_t entry = 0; entry < entries; ++entry) {
+        if (!has(slice.m_EllipsisMask | slice.m_NewAxisMask, entry)) {
+            named.push_back(entry);
+        }
+    }
+    Require(named.size() <= dims.size(), "the slice has more axes than the input {}", ToString(dims));
+
+    const auto ellipsis = static_cast<size_t>(std::countr_zero(static_cast<uint32_t>(slice.m_EllipsisMask)));
+    for (size_t index = 0; index < named.size(); ++index) {
+        const size_t entry = named[index];
+        const auto size = static_cast<int64_t>(dims[entry > ellipsis ? index + dims.size() - named.size() : index]);
+        const bool goesUp = slice.m_Stride[entry] > 0;
+        const int64_t given = slice.m_Begin[entry];
+        int64_t start =
+            std::clamp<int64_t>(given < 0 ? given + size : given, goesUp ? 0 : -1, goesUp ? size : size - 1);
+        if (has(slice.m_BeginMask, entry)) {
+            start = goesUp ? 0 : size - 1;
+        }
+        const int64_t end = start + slice.m_End[entry];
+        slice.m_End[entry] = end < 0 ? -INT32_MAX : Narrowed(end); // before the first place, and not from the last
+    }
+}
+
 void StridedSlice(Importer& in) {
     const auto options = in.Options<StridedSliceOptions>();
-    const auto narrowed = [](int64_t value) {
-        return static_cast<int>(std::clamp<int64_t>(value, -INT32_MAX, INT32_MAX));
-    };
     armnn::StridedSliceDescriptor descriptor;
-    std::ranges::transform(in.Values(1, "begin"), std::back_inserter(descriptor.m_Begin), narrowed);
-    std::ranges::transform(in.Values(2, "end"), std::back_inserter(descriptor.m_End), narrowed);
-    std::ranges::transform(in.Values(3, "strides"), std::back_inserter(descriptor.m_Stride), narrowed);
-    const Dims dims = DimsOf(in.Input(0));
-    for (size_t axis = 0;
-         options.ends_are_offsets && axis < std::min({dims.size(), descriptor.m_Begin.size(), descriptor.m_End.size()});
-         ++axis) {
-        const int64_t begin = descriptor.m_Begin[axis];
-        descriptor.m_End[axis] =
-            narrowed(begin + (begin < 0 ? static_cast<int64_t>(dims[axis]) : 0) + descriptor.m_End[axis]);
-    }
+    std::ranges::transform(in.Values(1, "begin"), std::back_inserter(descriptor.m_Begin), Narrowed);
+    std::ranges::transform(in.Values(2, "end"), std::back_inserter(descriptor.m_End), Narrowed);
+    std::ranges::transform(in.Values(3, "strides"), std::back_inserter(descriptor.m_Stride), Narrowed);
     descriptor.m_BeginMask = options.begin_mask;
     descriptor.m_EndMask = options.end_mask;
     descriptor.m_EllipsisMask = options.ellipsis_mask;
     descriptor.m_NewAxisMask = options.new_axis_mask;
     descriptor.m_ShrinkAxisMask = options.shrink_axis_mask;
+    if (options.ends_are_offsets) {
+        AddStartsToEnds(descriptor, DimsOf(in.Input(0)));
+    }
     in.Emit(LayerType::StridedSlice, descriptor, {in.Input(0)});
 }
 
@@ -157,6 +180,11 @@ void EmitGather(Importer& in, const Operand& table, const Operand& indices, cons
         indices.info.GetDataType() == DataType::Int16 ? in.Cast(indices, {{1}, DataType::Signed32}) : indices;
     in.Yield(in.Add(LayerType::Gather, descriptor,
                     {table.info.HasMultipleQuantizationScales() ? in.ToFloat(table) : table, wide}));
+}
+
+void LookUp(Importer& in) {
+    const Operand table = IsFloatType(in.OutputType().GetDataType()) ? in.HybridWeights(1) : in.Input(1);
+    EmitGather(in, table, in.Input(0), {});
 }
 
 void Scatter(Importer& in) {
@@ -217,7 +245,7 @@ constexpr Builtin kMovement[] = {
     {"CONCATENATION", Join},
     {"DENSIFY", [](Importer& in) { in.Yield(in.Input(0)); }},
     {"DEPTH_TO_SPACE", MoveBlocks<LayerType::DepthToSpace, DepthToSpaceOptions>},
-    {"EMBEDDING_LOOKUP", [](Importer& in) { EmitGather(in, in.Input(1), in.Input(0), {}); }},
+    {"EMBEDDING_LOOKUP", LookUp},
     {"EXPAND_DIMS", ExpandDims},
     {"FILL", [](Importer& in) { in.Yield(in.BroadcastTo(in.Input(1), in.Sizes(0, "shape"))); }},
     {"GATHER", [](Importer& in) { EmitGather(in, in.Input(0), in.Input(1), in.Options<GatherOptions>()); }},
@@ -227,7 +255,7 @@ constexpr Builtin kMovement[] = {
     {"PACK", Pack},
     {"PAD", Pad},
     {"PADV2", Pad},
-    {"RANGE", [](Importer& in) { in.Yield(Range(in, in.Input(0), in.Input(1), in.Input(2))); }},
+    {"RANGE", [](Importer& in) { in.Yield(Range(in, in.Input(0), in.Input(1), in.Input(2), DataType::Float32)); }},
     {"RANK", [](Importer& in) { in.Yield(in.Integers({}, {static_cast<int64_t>(RankOf(in, 0))})); }},
     {"RESHAPE", [](Importer& in) { EmitReshape(in, FitShape(RequestedShape(in), in.Input(0).info.GetNumElements())); }},
     {"RESIZE_BILINEAR", Resize<armnn::ResizeMethod::Bilinear, BilinearOptions>},

@@ -48,21 +48,23 @@ Descriptor Sliding(const Table& options, const Dims& image, const Dims& filter) 
     return descriptor;
 }
 
-/// The input, the weights and any bias. Quantized weights for a float input are dequantized, which folds at load.
+bool AreSymmetricBytes(const Operand& weights) {
+    return weights.constant && PlainType(weights.info.GetDataType()) == DataType::Int8 &&
+           weights.info.GetQuantizationOffset() == 0;
+}
+
+/// The input, the weights and any bias. Quantized weights for a float input are dequantized, which folds at load,
+/// unless the layer takes them as bytes.
 std::vector<Operand> WithWeights(Importer& in, size_t input, size_t bias, bool takesBytes = false) {
     std::vector<Operand> inputs = {in.Input(input), in.Input(1)};
-    if (IsFloatType(inputs[0].info.GetDataType()) && inputs[1].info.IsQuantized() && !takesBytes) {
-        inputs[1] = in.As(inputs[1], inputs[0].info);
+    if (IsFloatType(inputs[0].info.GetDataType()) && inputs[1].info.IsQuantized()) {
+        const Operand weights = in.HybridWeights(1);
+        inputs[1] = takesBytes && AreSymmetricBytes(weights) ? weights : in.As(weights, inputs[0].info);
     }
     if (in.HasInput(bias)) {
         inputs.push_back(in.Input(bias));
     }
     return inputs;
-}
-
-bool AreSymmetricBytes(const Operand& weights) {
-    return weights.constant && PlainType(weights.info.GetDataType()) == DataType::Int8 &&
-           weights.info.GetQuantizationOffset() == 0;
 }
 
 template <LayerType Type, typename Descriptor, typename Table>
@@ -73,7 +75,7 @@ void Convolve(Importer& in) {
     // A convolution of a single pixel is a dense layer in all but name.
     const bool isDense =
         Type == LayerType::Convolution2d && in.Input(0).info.GetNumElements() == DimsOf(in.Input(0))[3];
-    in.Emit(Type, descriptor, WithWeights(in, 0, 2, isDense && AreSymmetricBytes(in.Input(1))), options.activation);
+    in.Emit(Type, descriptor, WithWeights(in, 0, 2, isDense), options.activation);
 }
 
 void Convolve3d(Importer& in) {
@@ -109,21 +111,27 @@ void FullyConnected(Importer& in) {
     descriptor.m_BiasEnabled = in.HasInput(2);
     descriptor.m_TransposeWeightMatrix = true;
     descriptor.m_KeepDimensions = options.keep_num_dims;
-    in.Emit(LayerType::FullyConnected, descriptor, WithWeights(in, 0, 2, AreSymmetricBytes(in.Input(1))),
-            options.activation);
+    in.Emit(LayerType::FullyConnected, descriptor, WithWeights(in, 0, 2, true), options.activation);
 }
 
 void MatMul(Importer& in) {
     const auto options = in.Options<BatchMatMulOptions>();
     const Operand right = in.Input(1);
-    if (AreSymmetricBytes(right) && DimsOf(right).size() == 2 && !options.adjoint_x) {
+    const armnn::BatchMatMulDescriptor product(options.adjoint_x, options.adjoint_y);
+    if (in.OutputType().GetDataType() == DataType::Signed32) {
+        // TFLite gives the sums of the stored values, whatever their scales and zero points.
+        const auto stored = [&](const Operand& x) {
+            Require(PlainType(x.info.GetDataType()) == DataType::Int8, "sums in Signed32 need inputs of int8");
+            return in.Cast(x, {{1}, DataType::QAsymmS8, 1});
+        };
+        in.Emit(LayerType::BatchMatMul, product, {stored(in.Input(0)), stored(right)});
+    } else if (AreSymmetricBytes(right) && DimsOf(right).size() == 2 && !options.adjoint_x) {
         armnn::FullyConnectedDescriptor descriptor;
         descriptor.m_TransposeWeightMatrix = options.adjoint_y;
         descriptor.m_KeepDimensions = true;
         in.Emit(LayerType::FullyConnected, descriptor, in.Inputs());
     } else {
-        in.Emit(LayerType::BatchMatMul, armnn::BatchMatMulDescriptor(options.adjoint_x, options.adjoint_y),
-                WithWeights(in, 0, 2));
+        in.Emit(LayerType::BatchMatMul, product, WithWeights(in, 0, 2));
     }
 }
 

@@ -75,6 +75,8 @@ DataType TfLiteFile::StoredType(int tensor) const {
     switch (type) {
     case TensorType::Float32:
         return DataType::Float32;
+    case TensorType::Float64:
+        return DataType::Float64;
     case TensorType::Float16:
         return DataType::Float16;
     case TensorType::Int64:
