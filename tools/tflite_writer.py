@@ -9,9 +9,12 @@ from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 TENSOR_TYPES = {
+    "float64": schema.TensorType.FLOAT64,
     "float32": schema.TensorType.FLOAT32,
     "int32": schema.TensorType.INT32,
+    "int16": schema.TensorType.INT16,
     "int8": schema.TensorType.INT8,
+    "uint8": schema.TensorType.UINT8,
     "bool": schema.TensorType.BOOL,
 }
 
