@@ -33,6 +33,7 @@ def names_in(shown):
         "2 c\n0 a\n\n3 d\n1 b, or {b}\n",
         "03:d\n02:c\n01:b, or {b}\n00:a",
         'id,name\n3,d\n1,"b, or {b}"\n0,a\n2,c',
+        '3.0,d,\n1.0,"b, or {b}",\n0.0,a,\n2.0,c,',
         "4. d\n1. a\n2. b, or {b}\n3. c",
         "{3: 'd',\n 0: 'a',\n 1: 'b, or {b}',\n 2: 'c'}",
         '{\n  "1": "b, or {b}",\n  "0": "a",\n  "2": "c",\n  "3": "d"\n}',
@@ -68,6 +69,7 @@ def test_a_class_that_a_numbered_file_skips_is_shown_by_its_number(run_with):
         ("0 cat\n1 dog\n", "2 lines, but the model has 4 classes"),
         ("0 a\n1 b\n1 c\n3 d", "two have the number 1 and none has the number 2"),
         ("0 a\n1 b\n2 c\n7 d", "none has the number 3"),
+        ("n/a,c\n0,a\n1,b\n3,d", "none has the number 2"),
         ("", "0 lines"),
     ],
 )

@@ -61,6 +61,13 @@ TEST_CASE("A cached network goes where the caller says") {
     CHECK_FALSE(Compiles(OnGpu({{"CachedNetworkFilePath", folder / "net"}})));
     CHECK(Compiles());
     CheckHas(MessageOf([] { Compiles(OnGpu({{"SaveCachedNetwork", true}})); }), {"needs CachedNetworkFilePath"});
+
+    tenon::WriteFiles({{folder / "model", "weights"}});
+    const auto overModel = [&] {
+        Compiles(OnGpu({{"CachedNetworkFilePath", folder / "model"}, {"SaveCachedNetwork", true}}));
+    };
+    CheckHas(MessageOf(overModel), {"would replace this file"});
+    CHECK(std::filesystem::file_size(folder / "model") == 7);
 }
 
 TEST_CASE("Tuning keeps what it finds, and what others have") {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <optional>
 #include <set>
 #include <stdexcept>
@@ -26,11 +27,14 @@ std::string_view Unquoted(std::string_view text) {
     return isQuoted ? bare.substr(1, bare.size() - 2) : text;
 }
 
+/// A spreadsheet may have written it as 3.0.
 std::optional<size_t> WholeNumber(std::string_view text) {
     text = Trim(text, " \t,{}\"'");
-    size_t number = 0;
+    double number = 0;
     const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-    return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+    const bool isWhole = number >= 0 && number <= UINT32_MAX && number == std::trunc(number);
+    return error == std::errc() && end == text.end() && isWhole ? std::optional(static_cast<size_t>(number))
+                                                                : std::nullopt;
 }
 
 /// As in `3 cat`, `3,cat`, `3. cat`, `3 - cat` or `{3: 'cat',`.
@@ -49,7 +53,11 @@ std::optional<NumberedLine> WithNumberFirst(std::string_view line) {
     std::string_view name = line.substr(line.find(entry) + end);
     name.remove_prefix(std::min(name.find_first_not_of(" \t"), name.size()));
     if (name.starts_with("- ") || name.find_first_of(kSeparators) == 0) {
+        const char separator = name[0];
         name = Trim(name.substr(1));
+        while (separator != '-' && name.ends_with(separator)) { // a spreadsheet's empty cells
+            name.remove_suffix(1);
+        }
     }
     return NumberedLine{*number, Unquoted(name), line};
 }
@@ -111,6 +119,13 @@ std::vector<std::string> ByNumber(const std::vector<NumberedLine>& lines, size_t
     return labels;
 }
 
+/// Whether each line that has a number is where that would put it, counting from `first`.
+bool AreInPlace(const std::vector<NumberedLine>& numbered, const std::vector<std::string_view>& lines, size_t first) {
+    return std::ranges::all_of(numbered, [&](const NumberedLine& line) {
+        return line.number - first < lines.size() && lines[line.number - first] == line.whole;
+    });
+}
+
 /// Tells a numbering with a slip in it from names such as "0 degrees" and "90 degrees", or "1 cent" and "1 euro".
 void RefuseFaultyNumbering(const std::string& path, const std::vector<NumberedLine>& lines, size_t classes) {
     std::set<size_t> inRange;
@@ -151,7 +166,7 @@ std::vector<std::string> LabelsFromText(const std::string& path, std::string_vie
     if (!labels.empty() || lines.size() != classes) {
         return labels;
     }
-    if (numbered.size() == classes) {
+    if (!AreInPlace(numbered, lines, 0) && !AreInPlace(numbered, lines, 1)) {
         RefuseFaultyNumbering(path, numbered, classes);
     }
     return {lines.begin(), lines.end()};
