@@ -115,8 +115,14 @@ def converted(port: Port, value: Any) -> Array:
     array: Array = np.from_dlpack(value) if is_foreign else np.asarray(value)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"the input {port} needs numbers, and not {array.dtype}")
-    if array.dtype.newbyteorder("=") == port.dtype or port.dtype.kind == "f":
+    if array.dtype.newbyteorder("=") == port.dtype:
         return np.asarray(array, port.dtype, order="C")
+    if port.dtype.kind == "f":
+        try:
+            with np.errstate(over="raise"):
+                return np.asarray(array, port.dtype, order="C")
+        except FloatingPointError:
+            raise ValueError(f"the input {port} is given a number that is too large for it") from None
     if port.scale is not None:
         if array.dtype.kind != "f":
             raise TypeError(

@@ -98,6 +98,7 @@ def test_free_dimensions_follow_the_arrays():
         (lambda: load("floats")(SIX, x=SIX), TypeError, "twice"),
         (lambda: load("floats")("words"), TypeError, "needs numbers"),
         (lambda: load("floats")(SIX.reshape(3, 2)), ValueError, r"can't take the shape \[3, 2\]"),
+        (lambda: load("floats")(SIX * 1e300), ValueError, "too large"),
         (lambda: load("integers")(SIX / 2), ValueError, "can't hold 0.5"),
         (lambda: load("integers")(SIX << 40), ValueError, "can't hold"),
         (lambda: load("quantized")(SIX.astype("uint8")), TypeError, "stored values or real ones"),
