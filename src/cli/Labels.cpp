@@ -64,7 +64,15 @@ OutputLabels Labels::Packed(size_t index, const Port& output) const {
     return labels;
 }
 
-std::vector<OutputLabels> Labels::For(const std::vector<Port>& outputs) const {
+const std::vector<OutputLabels>& Labels::For(const std::vector<Port>& outputs) {
+    if (!std::ranges::equal(outputs, matchedOutputs_, {}, &Port::info, &Port::info)) {
+        matched_ = Match(outputs);
+        matchedOutputs_ = outputs;
+    }
+    return matched_;
+}
+
+std::vector<OutputLabels> Labels::Match(const std::vector<Port>& outputs) const {
     std::vector<OutputLabels> all(outputs.size());
     std::vector<size_t> classes(outputs.size());
     for (size_t index = 0; index < outputs.size(); ++index) {

@@ -24,15 +24,18 @@ class Labels {
 public:
     Labels(const Request& request, const ModelMetadata& metadata);
 
-    /// Throws if --labels suits none of the outputs.
-    std::vector<OutputLabels> For(const std::vector<Port>& outputs) const;
+    /// Throws if --labels suits none of the outputs. The result is kept while their shapes stay the same.
+    const std::vector<OutputLabels>& For(const std::vector<Port>& outputs);
 
 private:
+    std::vector<OutputLabels> Match(const std::vector<Port>& outputs) const;
     OutputLabels Packed(size_t index, const Port& output) const;
 
     std::string path_; // of the label file, or of the model
     std::optional<std::string> text_;
     std::vector<PortMetadata> packed_;
+    std::vector<Port> matchedOutputs_;
+    std::vector<OutputLabels> matched_;
 };
 
 /// The places of the five highest scores, the highest first.

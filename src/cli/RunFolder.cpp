@@ -78,8 +78,10 @@ int RunFolder(const Request& request) {
     }
     const bool hasFreeSizes =
         std::ranges::any_of(opened.Inputs(), [](const Port& port) { return !port.freeAxes.empty(); });
-    const Labels labels(request, opened.Metadata());
-    std::vector<OutputLabels> names = hasFreeSizes ? std::vector<OutputLabels>() : labels.For(opened.Outputs());
+    Labels labels(request, opened.Metadata());
+    if (!hasFreeSizes) {
+        labels.For(opened.Outputs()); // so that wrong ones fail once, and not for each file
+    }
 
     // Each line then goes out in one write, so that not even a kill leaves a part of one in a file.
     static_cast<void>(std::setvbuf(stdout, nullptr, _IONBF, 0));
@@ -93,9 +95,7 @@ int RunFolder(const Request& request) {
         try {
             const Model model = hasFreeSizes ? opened.WithShapes(ShapesOf(own, opened.Inputs())) : opened;
             const std::vector<Array> outputs = model.Run(ReadInputs(model, own.inputs, Missing::IsAnError));
-            if (hasFreeSizes) {
-                names = labels.For(model.Outputs());
-            }
+            const std::vector<OutputLabels>& names = labels.For(model.Outputs());
             if (!own.output.empty()) {
                 SaveOutputs(own.output, outputs);
             }

@@ -179,6 +179,11 @@ def test_the_size_of_an_image_counts_against_the_limit_before_it_is_decoded(tmp_
         assert "TENON_MAX_MEMORY_BYTES" in message
 
 
+def test_too_many_pixels_are_refused_before_they_are_decoded(refusal, tmp_path):
+    (tmp_path / "x").write_bytes(png_of(PIXELS[..., :1], size=(20000, 12501)))
+    assert "the limit is 250000000" in refusal("image", "x")
+
+
 @pytest.mark.parametrize("kind", ["WebP", "GIF", "TIFF", "WAV"])
 def test_another_format_is_named(refusal, tmp_path, kind):
     sound = b"RIFF\x24\0\0\0WAVEfmt "

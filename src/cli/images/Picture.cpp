@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <array>
-#include <climits>
+#include <stdexcept>
 
 namespace tenon::cli {
 namespace {
@@ -13,6 +13,9 @@ namespace {
 using Rgba = std::array<uint32_t, 4>;
 
 constexpr uint32_t kWhite = UINT16_MAX;
+
+/// stb counts bytes in an int, and a pixel takes up to 8.
+constexpr size_t kMostPixels = 250'000'000;
 
 Rgba PixelAt(const Picture& picture, size_t pixel) {
     const auto sample = [&](size_t channel) -> uint32_t {
@@ -43,6 +46,10 @@ Picture::Picture(size_t itsHeight, size_t itsWidth, size_t itsChannels, size_t i
     } catch (const MemoryLimitException& error) {
         throw MemoryLimitException(fmt::format("it has {} by {} pixels, and {}", width, height, error.what()));
     }
+    if (ElementCount({height, width}) > kMostPixels) {
+        throw std::runtime_error(
+            fmt::format("the image has {} by {} pixels, and the limit is {} in all", width, height, kMostPixels));
+    }
 }
 
 Picture Upright(const Picture& stored, size_t channels) {
@@ -72,17 +79,13 @@ Picture Resized(Picture picture, size_t height, size_t width) {
         return picture;
     }
     Picture resized(height, width, picture.channels, 2);
-    for (const Picture* each : {&picture, &resized}) {
-        if (ElementCount({each->height, each->width, each->channels, each->sampleBytes}) > INT_MAX) {
-            throw std::runtime_error("it would take more than 2 GiB, and so can't be resized");
-        }
-    }
+    CountedBytes scratch;
     const auto asInt = [](size_t size) { return static_cast<int>(size); };
     const int alphaChannel = picture.channels == 4 ? 3 : STBIR_ALPHA_CHANNEL_NONE;
     if (stbir_resize_uint16_generic(picture.WideSamples(), asInt(picture.width), asInt(picture.height), 0,
                                     resized.WideSamples(), asInt(width), asInt(height), 0, asInt(picture.channels),
                                     alphaChannel, 0, STBIR_EDGE_CLAMP, STBIR_FILTER_TRIANGLE, STBIR_COLORSPACE_LINEAR,
-                                    nullptr) == 0) {
+                                    &scratch) == 0) {
         throw std::bad_alloc();
     }
     return resized;

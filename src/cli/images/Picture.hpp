@@ -27,7 +27,7 @@ private:
 
 /// Pixels in rows without gaps.
 struct Picture {
-    /// Leaves the samples unset. Throws MemoryLimitException.
+    /// Leaves the samples unset. Throws MemoryLimitException, or std::runtime_error past the limit on pixels.
     Picture(size_t itsHeight, size_t itsWidth, size_t itsChannels, size_t itsSampleBytes);
 
     uint8_t* Row(size_t row) const { return samples.Data() + row * width * channels * sampleBytes; }

@@ -63,9 +63,11 @@ Picture NamingTheFile(const Destination& destination, Action makePicture) {
 void StorePixelValue(Array& array, const ElementType& type, size_t index, double value,
                      const Destination& destination) {
     bool fits = true;
-    if (type.IsQuantized() || IsFloatType(type.type)) {
+    if (type.IsQuantized()) {
         type.StoreReal(array.Data(), index, static_cast<float>(value));
-        fits = std::isfinite(type.LoadReal<float>(array.Data(), index));
+    } else if (IsFloatType(type.type)) {
+        type.StoreReal(array.Data(), index, value);
+        fits = std::isfinite(type.LoadReal<double>(array.Data(), index));
     } else {
         const IntegerRange range = RangeOf(type.type);
         value = std::nearbyint(value);
