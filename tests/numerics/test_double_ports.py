@@ -29,4 +29,4 @@ def test_doubles_reach_the_saved_output(tenon, tmp_path, model, source):
 def test_doubles_are_printed_with_their_digits(tenon):
     assert "-1850586810.123456 -1e+300 -0.1" in tenon("run", "model.onnx", "-i", "values.txt").stdout
     line = json.loads(tenon("run", "model.onnx", "-i", "inputs", "--json").stdout)
-    assert line["outputs"] == [list(-VALUES)]
+    assert line["outputs"][0]["values"] == list(-VALUES)
