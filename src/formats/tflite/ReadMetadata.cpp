@@ -152,6 +152,8 @@ private:
         const auto packed = std::ranges::find(files, kind, &meta::PackedFile::kind);
         std::vector<std::string> labels;
         if (packed != files.end()) {
+            // One that fails takes time but none of the budget.
+            Require(++labelFiles_ <= kMostLabelFiles, "it names more than {} label files", kMostLabelFiles);
             const std::string name = Text((*packed)->name());
             const std::string_view model(reinterpret_cast<const char*>(file_.Bytes().Data()), file_.Bytes().Size());
             OrWarn(fmt::format("the label file '{}'", Printable(name)),
@@ -177,10 +179,12 @@ private:
     }
 
     static constexpr size_t kMostBytes = size_t{16} << 20;
+    static constexpr size_t kMostLabelFiles = 256;
 
     const TfLiteFile& file_;
     ModelMetadata metadata_;
     size_t budget_ = kMostBytes;
+    size_t labelFiles_ = 0;
 };
 
 } // namespace

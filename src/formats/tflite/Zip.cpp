@@ -83,6 +83,8 @@ std::string Inflate(std::string_view packed, size_t size) {
 std::string ReadZipMember(std::string_view file, std::string_view name, size_t mostBytes) {
     const ZipMember member = FindZipMember(file, name);
     Require(member.size <= mostBytes, "it is too large, with {} bytes", member.size);
+    constexpr size_t kBestDeflateRatio = 1032;
+    Require(member.size <= member.packed.size() * kBestDeflateRatio, "the packed files are damaged or cut short");
     std::string bytes =
         member.isDeflated ? Inflate(member.packed, member.size) : std::string(ZipBytes(member.packed, 0, member.size));
     Require(crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()) == member.checksum,
