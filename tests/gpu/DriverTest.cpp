@@ -36,7 +36,67 @@ TEST_CASE("On a device that shares the host's memory, nothing is copied") {
     FakeDriver driver;
     driver.limits[CL_DEVICE_HOST_UNIFIED_MEMORY] = CL_TRUE;
     CHECK((CallsOfARun(driver, TwoResults()) ==
-           Calls{{"clCreateBuffer", 4}, {"clEnqueueMapBuffer", 2}, {"clEnqueueNDRangeKernel", 2}, {"clFinish", 1}}));
+           Calls{{"clCreateBuffer", 4}, {"clEnqueueMapBuffer", 2}, {"clEnqueueNDRangeKernel", 2}, {"clFinish", 2}}));
+}
+
+TEST_CASE("Arm's extension imports only whole cache lines, and no command reads them") {
+    FakeDriver driver;
+    driver.limits = {{CL_DEVICE_HOST_UNIFIED_MEMORY, CL_TRUE}, {CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE, 64}};
+    driver.texts[CL_DEVICE_EXTENSIONS] = "cl_arm_import_memory cl_arm_import_memory_host";
+    CHECK_FALSE(CallsOfARun(driver, TwoResults()).contains("clImportMemoryARM"));
+
+    Net net;
+    net.Output(net.Activate(ActivationFunction::ReLu, net.Input(Random({{32}, DataType::Float32}, 1))));
+    CHECK(CallsOfARun(driver, net).at("clImportMemoryARM") == 2);
+
+    // An observer gets a copy of what is in the imported output.
+    std::vector<Array> outputs;
+    std::vector<Array> observed;
+    const tenon::Observer observer{nullptr, [&](tenon::TensorId /*id*/, const void* data) {
+                                       observed = {Array::FromBytes(net.inputs[0].Info(), data, net.inputs[0].Bytes())};
+                                   }};
+    net.Load(In(FakeDriver::NewContext())).Run(net.inputs, outputs, &observer);
+    CheckSame(observed, net.Run(On("CpuRef")));
+}
+
+TEST_CASE("A kernel that takes more local memory than there is gets a smaller work-group") {
+    FakeDriver driver;
+    driver.limits = {{CL_DEVICE_LOCAL_MEM_SIZE, 32 << 10}};
+    driver.localBytesOfAnItem = 1 << 10;
+    const Model model = TwoResults().Load(In(FakeDriver::NewContext()));
+    driver.limits[CL_DEVICE_MAX_WORK_GROUP_SIZE] = 32; // which each launch is held to
+    CheckSame(model.Run(TwoResults().inputs), TwoResults().Run(On("CpuRef")));
+}
+
+TEST_CASE("Products use the device's own instructions, and no others") {
+    const Variable noCache("TENON_CACHE_DIR", "");
+    FakeDriver driver;
+    driver.limits[CL_DEVICE_SINGLE_FP_CONFIG] = CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN;
+    driver.texts[CL_DEVICE_EXTENSIONS] = "";
+    const auto isRight = [&](DataType type) {
+        const Net net = SmallConvolution(type);
+        return !tenon::Difference(net.Run(In(FakeDriver::NewContext()))[0], net.Run(On("CpuRef"))[0],
+                                  tenon::ToleranceOf("Convolution2d", type));
+    };
+    driver.builtIns = "#undef fma\n#define fma(a, b, c) (c)\n";
+    CHECK(isRight(DataType::Float32));
+
+    // Each extension's function as its specification defines it, and then a wrong one to show that it is called.
+    const std::pair<std::string, std::string> extensions[] = {
+        {"cl_arm_integer_dot_product_int8", "arm_dot(a, b) DOT(a, b)"},
+        {"cl_arm_integer_dot_product_accumulate_int8", "arm_dot_acc(a, b, sum) sum + DOT(a, b)"},
+        {"__opencl_c_integer_dot_product_input_4x8bit_packed",
+         "dot_4x8packed_ss_int(a, b) DOT(as_char4(a), as_char4(b))"}};
+    for (const auto& [macro, function] : extensions) {
+        CAPTURE(macro);
+        driver.texts[CL_DEVICE_EXTENSIONS] = macro.starts_with("cl_") ? macro : "cl_khr_integer_dot_product";
+        std::ostringstream declarations;
+        declarations << "#define " << macro << " 1\n#define " << function << "\n#define DOT(a, b) ";
+        driver.builtIns = declarations.str() + "(a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w)\n";
+        CHECK(isRight(DataType::QAsymmS8));
+        driver.builtIns = declarations.str() + "0\n";
+        CHECK_FALSE(isRight(DataType::QAsymmS8));
+    }
 }
 
 TEST_CASE("A device of the CPU kind is used only if it is named or the list has no CpuAcc") {

@@ -7,6 +7,7 @@
 namespace {
 
 std::atomic<test::FakeDriver*> active = nullptr;
+thread_local bool hasPendingMap = false;
 
 cl_int ErrorFor(const char* function) {
     test::FakeDriver* driver = active;
@@ -53,6 +54,20 @@ auto ForwardCreation(const char* name, cl_int* status, Arguments... arguments) {
     return made;
 }
 
+bool IsImported(cl_mem buffer) {
+    test::FakeDriver* driver = active;
+    return driver != nullptr && driver->imported.contains(buffer);
+}
+
+cl_mem ImportMemory(cl_context context, cl_mem_flags flags, const cl_import_properties_arm* /*properties*/, void* host,
+                    size_t size, cl_int* status) {
+    cl_mem buffer =
+        ForwardCreation<clCreateBuffer>("clCreateBuffer", status, context, flags | CL_MEM_USE_HOST_PTR, size, host);
+    ++active.load()->calls["clImportMemoryARM"];
+    active.load()->imported[buffer] = size;
+    return buffer;
+}
+
 } // namespace
 
 test::FakeDriver::FakeDriver() { active = this; }
@@ -82,6 +97,12 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t size, vo
 
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char** texts, const size_t* sizes,
                                      cl_int* status) {
+    test::FakeDriver* driver = active;
+    if (driver != nullptr && !driver->builtIns.empty()) {
+        const std::string source = driver->builtIns + std::string(texts[0], sizes[0]);
+        const char* text = source.c_str();
+        return ForwardCreation<clCreateProgramWithSource>(__func__, status, context, 1U, &text, nullptr);
+    }
     return ForwardCreation<clCreateProgramWithSource>(__func__, status, context, count, texts, sizes);
 }
 
@@ -100,11 +121,18 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void*
 
 cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size,
                             const void* host, cl_uint count, const cl_event* after, cl_event* event) {
+    if (IsImported(buffer)) {
+        return CL_INVALID_OPERATION;
+    }
     return Forward<clEnqueueWriteBuffer>(__func__, queue, buffer, blocks, offset, size, host, count, after, event);
 }
 
 cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size,
                            void* host, cl_uint count, const cl_event* after, cl_event* event) {
+    if (IsImported(buffer)) {
+        return CL_INVALID_OPERATION;
+    }
+    hasPendingMap = hasPendingMap && blocks == CL_FALSE;
     return Forward<clEnqueueReadBuffer>(__func__, queue, buffer, blocks, offset, size, host, count, after, event);
 }
 
@@ -121,7 +149,43 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
 cl_int clFinish(cl_command_queue queue) {
     const cl_int status = CallReal<clFinish>(__func__, queue);
     const cl_int error = ErrorFor(__func__);
+    hasPendingMap = false;
     return error != CL_SUCCESS ? error : status;
+}
+
+void* clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char* name) {
+    if (active != nullptr && std::string_view(name) == "clImportMemoryARM") {
+        return reinterpret_cast<void*>(&ImportMemory);
+    }
+    return CallReal<clGetExtensionFunctionAddressForPlatform>(__func__, platform, name);
+}
+
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info what, size_t size,
+                                void* value, size_t* sizeOut) {
+    const cl_int status = Forward<clGetKernelWorkGroupInfo>(__func__, kernel, device, what, size, value, sizeOut);
+    test::FakeDriver* driver = active;
+    if (driver != nullptr && status == CL_SUCCESS && what == CL_KERNEL_LOCAL_MEM_SIZE) {
+        size_t items[3] = {};
+        CallReal<clGetKernelWorkGroupInfo>(__func__, kernel, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof(items),
+                                           items, nullptr);
+        *static_cast<cl_ulong*>(value) += items[0] * driver->localBytesOfAnItem;
+    }
+    return status;
+}
+
+void* clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags flags, size_t offset,
+                         size_t size, cl_uint count, const cl_event* after, cl_event* event, cl_int* status) {
+    hasPendingMap = blocks == CL_FALSE;
+    return ForwardCreation<clEnqueueMapBuffer>(__func__, status, queue, buffer, blocks, flags, offset, size, count,
+                                               after, event);
+}
+
+cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem buffer, void* address, cl_uint count,
+                               const cl_event* after, cl_event* event) {
+    if (active != nullptr) {
+        CHECK_FALSE(hasPendingMap);
+    }
+    return CallReal<clEnqueueUnmapMemObject>(__func__, queue, buffer, address, count, after, event);
 }
 
 // The rest only fail when told to, or keep count of references.
@@ -141,11 +205,6 @@ cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info what, size_t 
 
 cl_int clGetProgramInfo(cl_program program, cl_program_info what, size_t size, void* value, size_t* sizeOut) {
     return Forward<clGetProgramInfo>(__func__, program, what, size, value, sizeOut);
-}
-
-cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info what, size_t size,
-                                void* value, size_t* sizeOut) {
-    return Forward<clGetKernelWorkGroupInfo>(__func__, kernel, device, what, size, value, sizeOut);
 }
 
 cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device, cl_command_queue_properties properties,
@@ -168,16 +227,18 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint slot, size_t size, const void* v
     return Forward<clSetKernelArg>(__func__, kernel, slot, size, value);
 }
 
-void* clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags flags, size_t offset,
-                         size_t size, cl_uint count, const cl_event* after, cl_event* event, cl_int* status) {
-    return ForwardCreation<clEnqueueMapBuffer>(__func__, status, queue, buffer, blocks, flags, offset, size, count,
-                                               after, event);
-}
-
 cl_int clRetainCommandQueue(cl_command_queue queue) { return Count<clRetainCommandQueue>(__func__, queue, 1); }
 cl_int clReleaseCommandQueue(cl_command_queue queue) { return Count<clReleaseCommandQueue>(__func__, queue, -1); }
 cl_int clRetainMemObject(cl_mem buffer) { return Count<clRetainMemObject>(__func__, buffer, 1); }
-cl_int clReleaseMemObject(cl_mem buffer) { return Count<clReleaseMemObject>(__func__, buffer, -1); }
+cl_int clReleaseMemObject(cl_mem buffer) {
+    cl_uint references = 0;
+    if (IsImported(buffer) &&
+        clGetMemObjectInfo(buffer, CL_MEM_REFERENCE_COUNT, sizeof(references), &references, nullptr) == CL_SUCCESS &&
+        references == 1) {
+        active.load()->imported.erase(buffer);
+    }
+    return Count<clReleaseMemObject>(__func__, buffer, -1);
+}
 cl_int clRetainProgram(cl_program program) { return Count<clRetainProgram>(__func__, program, 1); }
 cl_int clReleaseProgram(cl_program program) { return Count<clReleaseProgram>(__func__, program, -1); }
 cl_int clReleaseKernel(cl_kernel kernel) { return Count<clReleaseKernel>(__func__, kernel, -1); }

@@ -23,6 +23,15 @@ public:
     std::map<cl_device_info, cl_ulong> limits;
     std::map<cl_device_info, std::string> texts;
 
+    /// Goes in front of each program's source, as a driver's own definitions would.
+    std::string builtIns;
+
+    /// What the compiler is said to add to each kernel's local memory, for each of its work-items.
+    cl_ulong localBytesOfAnItem = 0;
+
+    /// The buffers of cl_arm_import_memory, which is there if `texts` lists it, with their sizes.
+    std::map<cl_mem, size_t> imported;
+
     /// If it is set, the call of any function that can fail comes after so many others, and fails. It counts down.
     std::optional<int> callsBeforeFailure;
 

@@ -41,11 +41,8 @@ public:
     }
 
     ~Memory() override {
-        // Through the C API, which doesn't throw.
-        for (const auto& [buffer, address] : pinned_) {
-            clEnqueueUnmapMemObject(stream_.Queue()(), buffer(), address, 0, nullptr, nullptr);
-        }
-        clFinish(stream_.Queue()());
+        stream_.Abandon();
+        Unmap(pinned_);
     }
 
     Memory(const Memory&) = delete;
@@ -86,16 +83,21 @@ public:
         const Area& area = AreaOf(region);
         WithErrorNames([&] {
             const cl::CommandQueue& queue = stream_.Queue();
-            if (area.host != host) {
+            if (area.isImported) {
+                // No command may read or map imported memory, and the host sees it once the kernels are done.
+                if (area.host != host) {
+                    arrivals_.push_back({host, static_cast<const std::byte*>(area.host), bytes});
+                }
+            } else if (area.host != host) {
                 queue.enqueueReadBuffer(area.buffer, CL_FALSE, area.offset, bytes,
                                         IsStaged(area) ? StagingOf(area) : host);
                 if (IsStaged(area)) {
                     arrivals_.push_back({host, area.staging, bytes});
                 }
-            } else if (!area.isImported) {
+            } else {
                 // Only a mapping obliges the driver to bring the host's bytes up to date.
-                queue.enqueueUnmapMemObject(area.buffer,
-                                            queue.enqueueMapBuffer(area.buffer, CL_FALSE, CL_MAP_READ, 0, bytes));
+                mapped_.reserve(mapped_.size() + 1);
+                mapped_.emplace_back(area.buffer, queue.enqueueMapBuffer(area.buffer, CL_FALSE, CL_MAP_READ, 0, bytes));
             }
         });
     }
@@ -106,6 +108,7 @@ public:
             std::memcpy(arrival.host, arrival.staged, arrival.bytes);
         }
         arrivals_.clear();
+        Unmap(mapped_);
     }
 
     void* Share(void* host, size_t bytes) override {
@@ -113,7 +116,12 @@ public:
             return nullptr;
         }
 
-        // Mali's driver copies what is given with CL_MEM_USE_HOST_PTR, and has a function that doesn't.
+        // Mali's driver copies what is given with CL_MEM_USE_HOST_PTR, and has a function that doesn't. That flushes
+        // and drops whole cache lines, so one that the buffer shares with other data could lose writes.
+        const size_t line = std::max(gpu_->cacheLineBytes, kWidestLoad);
+        if (import_ != nullptr && (reinterpret_cast<uintptr_t>(host) % line != 0 || bytes % line != 0)) {
+            return nullptr;
+        }
         cl_int status = CL_SUCCESS;
         const cl::Buffer buffer(
             import_ != nullptr
@@ -134,6 +142,7 @@ public:
     void EndRun() noexcept override {
         arrivals_.clear();
         stream_.Abandon();
+        Unmap(mapped_);
         borrowed_.clear();
     }
 
@@ -145,6 +154,17 @@ private:
         const std::byte* staged;
         size_t bytes;
     };
+
+    using Mappings = std::vector<std::pair<cl::Buffer, void*>>;
+
+    /// Only for mappings that have completed: a pointer is not valid before that, even for this.
+    void Unmap(Mappings& mappings) noexcept {
+        for (const auto& [buffer, address] : mappings) {
+            stream_.Unmap(buffer, address);
+        }
+        stream_.Abandon();
+        mappings.clear();
+    }
 
     /// A driver may put off allocating until the first use, and a lack of room must show at load time.
     cl::Buffer NewBuffer(size_t bytes) {
@@ -185,7 +205,8 @@ private:
     std::map<std::pair<size_t, size_t>, cl::Buffer> parts_; // by offset and size
     std::deque<Area> areas_;
     std::deque<Area> borrowed_; // the caller's, for one run
-    std::vector<std::pair<cl::Buffer, void*>> pinned_;
+    Mappings pinned_;
+    Mappings mapped_; // the caller's outputs, from Download to Wait
     std::vector<Arrival> arrivals_;
 };
 

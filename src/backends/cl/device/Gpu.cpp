@@ -150,21 +150,21 @@ Gpu::Gpu(cl::Context itsContext, cl::Device itsDevice)
       isGpu(IsOfType(device, CL_DEVICE_TYPE_GPU)),
       sharesHostMemory(device.getInfo<CL_DEVICE_HOST_UNIFIED_MEMORY>() == CL_TRUE),
       dividesExactly((device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0),
+      hasFma((device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_FMA) != 0),
+      hasOwnLocalMemory(device.getInfo<CL_DEVICE_LOCAL_MEM_TYPE>() == CL_LOCAL),
       computeUnits(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
       mostWorkItems(std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
                              device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().at(0))),
       localBytes(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()),
+      cacheLineBytes(device.getInfo<CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE>()),
       mostBuffers(device.getInfo<CL_DEVICE_MAX_PARAMETER_SIZE>() / (2 * sizeof(cl_ulong))),
       largestAllocation(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()) {
     if (const std::optional<std::string> lack = FindLack(device)) {
         throw armnn::BackendUnavailableException(*lack);
     }
-
-    // The instruction came with compute capability 6.1.
     if (Has("cl_nv_device_attribute_query")) {
-        hasDp4a = device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() * 10 +
-                      device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>() >=
-                  61;
+        computeCapability = static_cast<int>(device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() * 10 +
+                                             device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());
     }
 }
 

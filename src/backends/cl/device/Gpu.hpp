@@ -28,10 +28,13 @@ struct Gpu {
     bool isGpu;
     bool sharesHostMemory;
     bool dividesExactly; ///< fp32 division and square root can be correctly rounded
-    bool hasDp4a = false;
+    bool hasFma;
+    bool hasOwnLocalMemory;    ///< if not, as on Mali, local memory is global memory and no faster
+    int computeCapability = 0; ///< NVIDIA's, as 90 for 9.0. It says which instructions inline PTX may use
     size_t computeUnits;
     size_t mostWorkItems; ///< in a group
     size_t localBytes;
+    size_t cacheLineBytes;
     size_t mostBuffers; ///< as one kernel's arguments
     size_t largestAllocation;
 };

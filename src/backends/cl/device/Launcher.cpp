@@ -39,8 +39,22 @@ struct ProgramText {
 };
 
 std::string OptionsFor(const Gpu& gpu) {
-    return fmt::format("-cl-std=CL1.2 -w{}{}", gpu.dividesExactly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
-                       gpu.hasDp4a ? " -DHAS_DP4A" : "");
+    constexpr int kFirstWithDp4a = 61;
+    const bool hasDp4a = gpu.computeCapability >= kFirstWithDp4a;
+
+    // The functions of Khronos's extension are declared for OpenCL C 3.0 only.
+    const bool needsVersion3 = !hasDp4a && gpu.Has("cl_khr_integer_dot_product");
+    std::string options = needsVersion3 ? "-cl-std=CL3.0 -w" : "-cl-std=CL1.2 -w";
+    if (gpu.dividesExactly) {
+        options += " -cl-fp32-correctly-rounded-divide-sqrt";
+    }
+    if (gpu.hasFma) {
+        options += " -DHAS_FMA";
+    }
+    if (hasDp4a) {
+        options += " -DHAS_DP4A";
+    }
+    return options;
 }
 
 } // namespace
@@ -102,8 +116,18 @@ std::vector<std::shared_ptr<const Launcher>> Build(const Gpu& gpu, ProgramCache&
                 const WorkSize& size = kernel.choices[0];
                 launches.push_back({{program, (name++)->c_str()}, kernel.arguments, size.groups, size.GroupSize()});
 
+                // The compiler may add local memory of its own to what a kernel declares.
+                const cl::Kernel& built = launches.back().kernel;
+                if (built.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(gpu.device) > gpu.localBytes) {
+                    const size_t tooMany = size.GroupSize();
+                    std::erase_if(kernel.choices,
+                                  [&](const WorkSize& choice) { return choice.GroupSize() >= tooMany; });
+                    allFit = false;
+                    continue;
+                }
+
                 // A kernel that needs many registers may allow fewer work-items than the device does.
-                const size_t limit = launches.back().kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(gpu.device);
+                const size_t limit = built.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(gpu.device);
                 allFit = allFit && size.GroupSize() <= limit;
                 std::erase_if(kernel.choices, [&](const WorkSize& choice) { return choice.GroupSize() > limit; });
             }

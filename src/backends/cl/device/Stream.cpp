@@ -34,6 +34,11 @@ void Stream::Wait() {
     }
 }
 
+void Stream::Unmap(const cl::Buffer& buffer, void* address) noexcept {
+    isBusy_ = true;
+    clEnqueueUnmapMemObject(queue_(), buffer(), address, 0, nullptr, nullptr);
+}
+
 void Stream::Abandon() noexcept {
     if (std::exchange(isBusy_, false)) {
         clFinish(queue_());

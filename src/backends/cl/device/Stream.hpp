@@ -36,6 +36,9 @@ public:
     /// Throws LayerFailure if a kernel has reported one.
     void Wait();
 
+    /// Enqueues the end of a mapping, whatever has failed.
+    void Unmap(const cl::Buffer& buffer, void* address) noexcept;
+
     /// Waits, whatever has failed.
     void Abandon() noexcept;
 

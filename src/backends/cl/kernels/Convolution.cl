@@ -17,7 +17,7 @@
 #elif IS_QUANTIZED
 #define MULTIPLY_ADD(a, b, sum) (sum + convert_long4(a * b))
 #else
-#define MULTIPLY_ADD(a, b, sum) fma((float4)a, b, sum)
+#define MULTIPLY_ADD(a, b, sum) FMA((float4)a, b, sum)
 #endif
 
 void JOIN(NAME, _load)(PARAMETERS, WORD* words, uint start, uint chunk, bool isInside) {

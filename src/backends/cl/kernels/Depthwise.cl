@@ -28,7 +28,7 @@ KERNEL {
 #if IS_QUANTIZED
                 sums[r] += JOIN(convert_, SUM)(inputs * factors);
 #else
-                sums[r] = fma(inputs, factors, sums[r]);
+                sums[r] = FMA(inputs, factors, sums[r]);
 #endif
             }
         }

@@ -1,9 +1,21 @@
 // What every program starts with.
 
-// Integer and quantized results must be CpuRef's very bytes, so a multiply-add is fused only where a kernel says fma.
+// Integer and quantized results must be CpuRef's very bytes, so a multiply-add is fused only where a kernel says FMA.
 #pragma OPENCL FP_CONTRACT OFF
 #if defined(cl_khr_fp64)
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+#if defined(cl_arm_integer_dot_product_accumulate_int8)
+#pragma OPENCL EXTENSION cl_arm_integer_dot_product_accumulate_int8 : enable
+#elif defined(cl_arm_integer_dot_product_int8)
+#pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
+#endif
+
+// A device without the instruction emulates fma() with dozens of others.
+#if defined(HAS_FMA)
+#define FMA(a, b, c) fma(a, b, c)
+#else
+#define FMA(a, b, c) ((a) * (b) + (c))
 #endif
 
 #define JOIN_NOW(a, b) a##b
@@ -68,6 +80,12 @@ int Dot4(int a, int b, int sum) {
 #if defined(HAS_DP4A)
     asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
     return sum;
+#elif defined(cl_arm_integer_dot_product_accumulate_int8)
+    return arm_dot_acc(as_char4(a), as_char4(b), sum);
+#elif defined(cl_arm_integer_dot_product_int8)
+    return sum + arm_dot(as_char4(a), as_char4(b));
+#elif defined(__opencl_c_integer_dot_product_input_4x8bit_packed) && __OPENCL_C_VERSION__ >= 300
+    return sum + dot_4x8packed_ss_int(as_uint(a), as_uint(b));
 #else
     const int4 products = convert_int4(as_char4(a)) * convert_int4(as_char4(b));
     return sum + products.x + products.y + products.z + products.w;

@@ -73,8 +73,9 @@ std::vector<WorkSize> ProductWorkSizes(const Gpu& gpu, const ProductShape& shape
             const Tiling tiling{pixels, vectors, count(1), count(std::size(kCounts)),
                                 count(std::size(kCounts) * std::size(kCounts))};
 
-            // On a CPU, large tiles and barriers cost more to compile than they gain.
-            const bool suitsDevice = gpu.isGpu || (tiling.slices == 1 && pixels * vectors <= 4);
+            // On a CPU, large tiles and barriers cost more to compile than they gain. Slices meet in local memory.
+            const bool suitsDevice =
+                (gpu.isGpu || pixels * vectors <= 4) && (tiling.slices == 1 || (gpu.isGpu && gpu.hasOwnLocalMemory));
             if (IsSensible(gpu, shape, tiling)) {
                 byCost.emplace(Cost(gpu, shape, tiling) * (suitsDevice ? 1 : 1000), tiling);
             }
