@@ -46,10 +46,18 @@ uint16_t HalfFromFloat(float value) {
         return static_cast<uint16_t>(sign | (std::isnan(value) ? kHalfNan : kHalfInfinity));
     }
 
-    // The significand's leading bit adds 1 to the exponent field, and so does rounding up past its last value.
-    const int exponent = std::max(std::ilogb(magnitude), kHalfLowestExponent);
-    const auto significand = static_cast<int>(std::nearbyint(std::ldexp(magnitude, kHalfFractionBits - exponent)));
-    return static_cast<uint16_t>(sign | (((exponent - kHalfLowestExponent) << kHalfFractionBits) + significand));
+    // In a sum with 0.5, a float's last place is worth 2^-24, as a subnormal half's is. So the addition does the
+    // rounding.
+    if (magnitude < 0x1p-14F) {
+        return static_cast<uint16_t>(sign | (std::bit_cast<int>(magnitude + 0.5F) - std::bit_cast<int>(0.5F)));
+    }
+
+    // Halves go to even. Rounding up past the last fraction adds 1 to the exponent, as it should.
+    constexpr int kDroppedBits = 13;
+    constexpr int kExponentShift = (127 - 15) << kHalfFractionBits;
+    const int bits = std::bit_cast<int>(magnitude);
+    const int rounded = (bits + (1 << (kDroppedBits - 1)) - 1 + (bits >> kDroppedBits & 1)) >> kDroppedBits;
+    return static_cast<uint16_t>(sign | (rounded - kExponentShift));
 }
 
 ElementType::ElementType(const TensorInfo& info) : type(info.GetDataType()) {
