@@ -183,8 +183,14 @@ std::string LaneText::StoreInteger(const ElementType& type, const std::string& v
     if (IsFloatType(type.type)) {
         return Round(type, Let("float", value), -INFINITY, INFINITY);
     }
-    return Let(RegisterType(type.type), fmt::format("convert_{}{}({})", StoredType(type.type),
-                                                    policy == ConvertPolicy::Wrap ? "" : "_sat", value));
+    if (policy == ConvertPolicy::Wrap) {
+        return Let(RegisterType(type.type), fmt::format("convert_{}({})", StoredType(type.type), value));
+    }
+
+    // Not convert_char_sat, which Mesa 22.3 gets wrong for a negative long.
+    const auto [lowest, highest] = RangeOf(type.type);
+    return Let(RegisterType(type.type),
+               fmt::format("clamp((long){}, (long){}, (long){})", value, Literal(lowest), Literal(highest)));
 }
 
 bool IsApproximate(ElementwiseOp op, bool dividesExactly) {
