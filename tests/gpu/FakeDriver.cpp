@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <atomic>
+#include <mutex>
 
 namespace {
 
@@ -14,6 +15,8 @@ cl_int ErrorFor(const char* function) {
     if (driver == nullptr) {
         return CL_SUCCESS;
     }
+    static std::mutex mutex; // a GPU's programs are built by several threads
+    const std::scoped_lock lock(mutex);
     if (driver->callsBeforeFailure && (*driver->callsBeforeFailure)-- == 0) {
         return CL_OUT_OF_RESOURCES;
     }
@@ -241,6 +244,7 @@ cl_int clReleaseMemObject(cl_mem buffer) {
 }
 cl_int clRetainProgram(cl_program program) { return Count<clRetainProgram>(__func__, program, 1); }
 cl_int clReleaseProgram(cl_program program) { return Count<clReleaseProgram>(__func__, program, -1); }
+cl_int clRetainKernel(cl_kernel kernel) { return Count<clRetainKernel>(__func__, kernel, 1); }
 cl_int clReleaseKernel(cl_kernel kernel) { return Count<clReleaseKernel>(__func__, kernel, -1); }
 
 #pragma GCC visibility pop

@@ -3,6 +3,7 @@
 #include "Buffers.hpp"
 #include "Scoped.hpp"
 
+#include <atomic>
 #include <map>
 #include <string>
 
@@ -36,7 +37,7 @@ public:
     std::optional<int> callsBeforeFailure;
 
     /// References to OpenCL's objects that were taken, less those that were given back.
-    int references = 0;
+    std::atomic<int> references = 0;
 };
 
 } // namespace test

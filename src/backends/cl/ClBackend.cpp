@@ -1,96 +1,50 @@
 #include "cl/ClBackend.hpp"
 
-#include "cl/HalfStorage.hpp"
+#include "cl/KernelLibrary.hpp"
 #include "cl/device/ClMemory.hpp"
 #include "cl/device/ContextState.hpp"
-#include "cl/device/Launcher.hpp"
 #include "cl/layers/ClJobs.hpp"
-#include "cl/tuning/Tuner.hpp"
-
-#include <tenon/backend/Movement.hpp>
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 namespace tenon::opencl {
 namespace {
 
-bool IsView(const Layer& layer) {
-    return std::ranges::count(kMovementLayers, layer.type) > 0 && Movement(layer).isView;
+void RunJob(const Gpu& gpu, const Launcher& launcher, const TensorPack& pack) {
+    Stream& stream = StreamOf(pack.outputs[0]);
+    const Launcher::Buffers buffers{.inputs = pack.inputs, .outputs = pack.outputs, .placeOf = PlaceOf};
+    if (pack.events == nullptr) {
+        launcher.Enqueue(stream, buffers);
+    } else {
+        ReportDeviceTime(pack, launcher.Time(gpu, stream, buffers));
+    }
 }
 
-class SubgraphCompiler {
-public:
-    SubgraphCompiler(Target target, ProgramCache cache, Tuner tuner)
-        : target_(std::move(target)), cache_(std::move(cache)), tuner_(std::move(tuner)) {}
-
-    Compilation operator()(const SubgraphView& subgraph) {
-        return WithErrorNames([&] { return Compile(subgraph); });
+Compilation Compile(const Target& target, KernelLibrary& library, const SubgraphView& subgraph) {
+    std::vector<Part> parts = OutlineOf(*target.gpu, subgraph);
+    std::vector<Job> jobs;
+    for (const Part& part : parts) {
+        if (part.kind != Part::Kind::View) {
+            jobs.push_back(WriteJob(target, part));
+        }
     }
+    const std::vector<std::shared_ptr<const Launcher>> launchers = library.Prepare(jobs);
 
-private:
-    Compilation Compile(const SubgraphView& subgraph) {
-        std::vector<FusedGroup> groups;
-        const auto keep = [&](const FusedGroup& group) {
-            return Workload{WorkloadName("Cl", groups.emplace_back(group))};
-        };
-        Compilation compilation = Fuse(subgraph, {IsAnchor, keep, LongestExpression(*target_.gpu)});
-
-        std::set<size_t> fused;
-        for (const Step& step : compilation.steps) {
-            fused.insert(step.layers.begin(), step.layers.end());
-        }
-        std::vector<Step> views;
-        for (size_t index = 0; index < subgraph.layers.size(); ++index) {
-            const Layer& layer = subgraph.layers[index];
-            if (fused.contains(index)) {
-                continue;
-            }
-            if (IsView(layer)) {
-                views.push_back(
-                    {{.name = WorkloadName("Cl", layer), .isView = true}, layer.inputs, layer.outputs, {index}});
-            } else {
-                compilation.steps.push_back({keep(Alone(layer)), {}, {}, {index}});
-            }
-        }
-        StoreAsHalves(subgraph, groups, views);
-
-        std::vector<Job> jobs;
-        jobs.reserve(groups.size());
-        for (const FusedGroup& group : groups) {
-            jobs.push_back(WriteJob(target_, group));
-        }
-
-        // There is a job for each step so far, in the same order.
-        tuner_.Tune(*target_.gpu, jobs);
-        const auto launchers = Build(*target_.gpu, cache_, jobs);
-        for (size_t index = 0; index < jobs.size(); ++index) {
-            Step& step = compilation.steps[index];
-            step.inputs = std::move(jobs[index].inputs);
-            step.outputs = std::move(jobs[index].outputs);
-            step.workload.run = [gpu = target_.gpu, launcher = launchers[index]](const TensorPack& pack) {
-                WithErrorNames([&] { Run(*gpu, *launcher, pack); });
+    Compilation compilation;
+    size_t job = 0;
+    for (Part& part : parts) {
+        Step& step = compilation.steps.emplace_back(std::move(part.step));
+        if (part.kind != Part::Kind::View) {
+            step.inputs = std::move(jobs[job].inputs);
+            step.workload.run = [gpu = target.gpu, launcher = launchers[job++]](const TensorPack& pack) {
+                WithErrorNames([&] { RunJob(*gpu, *launcher, pack); });
             };
         }
-        std::ranges::move(views, std::back_inserter(compilation.steps));
-        return compilation;
     }
-
-    static void Run(const Gpu& gpu, const Launcher& launcher, const TensorPack& pack) {
-        Stream& stream = StreamOf(pack.outputs[0]);
-        if (pack.events == nullptr) {
-            launcher.Enqueue(stream, {pack.inputs, pack.outputs, PlaceOf});
-        } else {
-            ReportDeviceTime(pack, launcher.Time(gpu, stream, {pack.inputs, pack.outputs, PlaceOf}));
-        }
-    }
-
-    Target target_;
-    ProgramCache cache_;
-    Tuner tuner_;
-};
+    return compilation;
+}
 
 } // namespace
 
@@ -98,7 +52,7 @@ Backend MakeBackend(BackendSettings& settings) {
     const std::string device = settings.GetString("Device", "");
     const int64_t context = settings.GetInteger("Context", 0);
     const bool savesCache = settings.GetBool("SaveCachedNetwork", false);
-    ProgramCache cache(settings.GetString("CachedNetworkFilePath", ""), savesCache);
+    auto cache = std::make_unique<ProgramCache>(settings.GetString("CachedNetworkFilePath", ""), savesCache);
     Tuner tuner(settings.GetInteger("TuningLevel", 0), settings.GetString("TuningFile", ""));
     settings.GetBool("KernelProfilingEnabled", false); // the profiler always gets the device's times
 
@@ -111,7 +65,11 @@ Backend MakeBackend(BackendSettings& settings) {
     backend.description = fmt::format("{} ({})", gpu->name, gpu->driver);
     backend.factory = MakeFactory(gpu);
     backend.device = MakeDevice(gpu);
-    backend.compile = SubgraphCompiler({gpu, settings.precision}, std::move(cache), std::move(tuner));
+    const Target target{.gpu = gpu, .precision = settings.precision, .weights = settings.weights};
+    const auto library = std::make_shared<KernelLibrary>(target, std::move(cache), std::move(tuner));
+    backend.compile = [target, library](const SubgraphView& subgraph) {
+        return WithErrorNames([&] { return Compile(target, *library, subgraph); });
+    };
     return backend;
 }
 

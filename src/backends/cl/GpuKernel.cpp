@@ -57,10 +57,12 @@ Kernel::Kernel(const Context& context, const FusedGroup& group, const std::vecto
         return;
     }
     const std::shared_ptr<const Gpu>& gpu = context.State().gpu;
-    Job job = WriteJob({gpu}, group);
+    const Job job = WriteJob({gpu}, group);
+    KernelRequest request(*gpu, job, job.kernels.at(0));
     WithErrorNames([&] {
         ProgramCache cache;
-        built->launcher = opencl::Build(*gpu, cache, {&job, 1})[0];
+        built->launcher =
+            std::make_shared<const Launcher>(*gpu, WeightStore(), job, opencl::Build(*gpu, cache, {&request, 1}));
         for (const Operand& input : job.inputs) {
             Built::Source& source = built->sources.emplace_back();
             if (input.constant) {
@@ -71,7 +73,7 @@ Kernel::Kernel(const Context& context, const FusedGroup& group, const std::vecto
             }
         }
     });
-    built->source = SourceOf({&job, 1});
+    built->source = SourceOf({&request, 1});
 }
 
 const std::string& Kernel::Source() const { return built_->source; }

@@ -87,23 +87,18 @@ std::string GatherText(size_t width, const std::string& array) {
     return width == 1 ? array + "[0]" : fmt::format("vload{}(0, {})", width, array);
 }
 
-std::string OffsetText(const Dims& sizes, const Dims& strides, const std::string& index) {
-    const Dims steps = StridesOf(sizes);
+std::string OffsetText(const std::vector<std::string>& sizes, const std::vector<std::string>& strides,
+                       const std::string& index) {
     std::vector<std::string> terms;
-    for (size_t axis = 0; axis < sizes.size(); ++axis) {
-        if (strides[axis] == 0) {
-            continue;
+    std::string quotient = index;
+    for (size_t axis = sizes.size(); axis-- > 0;) {
+        if (strides[axis] != "0u") {
+            const std::string position = axis == 0 ? quotient : fmt::format("{} % {}", quotient, sizes[axis]);
+            terms.push_back(strides[axis] == "1u" ? position : fmt::format("{} * {}", position, strides[axis]));
         }
-
-        // A stride that goes backwards wraps around, as the sum does.
-        const auto factor = [](const char* operation, size_t number, bool isNeeded) {
-            return isNeeded ? fmt::format(" {} {}u", operation, static_cast<uint32_t>(number)) : "";
-        };
-        terms.push_back(fmt::format("{}{}{}{}", index, factor("/", steps[axis], steps[axis] != 1),
-                                    factor("%", sizes[axis], axis != 0),
-                                    factor("*", strides[axis], strides[axis] != 1)));
+        quotient += " / " + sizes[axis];
     }
-    return terms.empty() ? "0" : fmt::format("{}", fmt::join(terms, " + "));
+    return terms.empty() ? "0" : fmt::format("({})", fmt::join(terms, " + "));
 }
 
 } // namespace tenon::opencl

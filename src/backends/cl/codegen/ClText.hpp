@@ -29,7 +29,8 @@ std::string StoreText(DataType type, size_t width, const std::string& pointer, c
 std::string SpreadText(size_t width, const std::string& value, const std::string& array);
 std::string GatherText(size_t width, const std::string& array);
 
-/// Where the element of a row-major index is, in a view with these sizes and strides.
-std::string OffsetText(const Dims& sizes, const Dims& strides, const std::string& index);
+/// Where the element of a row-major index is, in a view with these sizes and strides. Numbers are spelled as in "4u".
+std::string OffsetText(const std::vector<std::string>& sizes, const std::vector<std::string>& strides,
+                       const std::string& index);
 
 } // namespace tenon::opencl

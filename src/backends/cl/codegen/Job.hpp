@@ -1,7 +1,9 @@
 #pragma once
 
+#include <tenon/Array.hpp>
 #include <tenon/backend/Workload.hpp>
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -9,38 +11,62 @@
 // What generating code makes, before anything is built.
 namespace tenon::opencl {
 
-/// One way to share out a kernel's work.
-struct WorkSize {
-    /// Macros for the kernel, such as a tile's size. GROUP_SIZE is the number of work-items in a group.
-    std::map<std::string, size_t> macros;
-    size_t groups;
+/// One way to share out a kernel's work, as macros for it: a tile's size, for example. GROUP_SIZE is the number of
+/// work-items in a group.
+using WorkSize = std::map<std::string, size_t>;
 
-    size_t GroupSize() const { return macros.at("GROUP_SIZE"); }
+inline size_t GroupSizeOf(const WorkSize& size) { return size.at("GROUP_SIZE"); }
+
+/// The ways to share out a kernel's work. Each is right for all values of the free sizes.
+struct WorkSizes {
+    /// From the likeliest to be fastest. It is called only for a kernel that has to be built.
+    std::function<std::vector<WorkSize>()> list;
+
+    /// How many work-groups one of them takes at this plan's sizes.
+    std::function<size_t(const WorkSize&)> countGroups;
+};
+
+/// How to make a constant that a kernel reads in a layout of its own. The first two are its key in the weight store.
+struct Packing {
+    std::vector<Operand> sources;
+    std::string layout;
+    std::function<Array()> pack;
 };
 
 /// Each is two parameters: a buffer and an offset in it or, for the status, the code of the first failure.
 struct Argument {
-    enum class Kind { Input, Output, Status };
+    enum class Kind { Input, Output, Packed, Status };
 
     Kind kind;
-    size_t index = 0; ///< among the job's inputs or outputs
+    size_t index = 0; ///< among the job's inputs or outputs, or the kernel's packings
 };
 
+/// Free sizes are passed this many to a parameter, after the buffers.
+constexpr size_t kNumbersInParameter = 4;
+
 struct KernelText {
-    std::string source; ///< it needs the prelude, NAME and a work size's macros
+    // The source is these three, which are the same in every plan. It needs the prelude, NAME and a work size.
+    std::string definitions;
+    std::string_view body; ///< from kernels/
+    std::string undefinitions;
+
     std::vector<Argument> arguments;
-    std::vector<WorkSize> choices; ///< the one to use first, and then the others from the likeliest to be best
-    std::string shape;             ///< its key in the tuning file
+    std::vector<std::function<Packing(const WorkSize&)>> packings;
+    std::vector<uint32_t> numbers; ///< all that derives from free sizes
+    WorkSizes workSizes;
+    std::string shape; ///< its key in the tuning file
 };
 
 /// The kernels of one workload, in the order in which they run.
 struct Job {
     std::string name;
-    std::string label;                ///< of its first layer
-    std::vector<Operand> inputs = {}; ///< constants of our own among them
+    std::string label; ///< of its first layer
+    std::vector<Operand> inputs = {};
     std::vector<Operand> outputs = {};
     std::vector<KernelText> kernels = {};
     std::vector<LayerFailure> failures = {}; ///< by the number that a kernel gives FAIL
+    std::vector<std::shared_ptr<const void>> stored =
+        {}; ///< what the weight store should keep while the workload lives
 };
 
 } // namespace tenon::opencl

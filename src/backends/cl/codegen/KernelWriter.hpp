@@ -1,10 +1,13 @@
 #pragma once
 
+#include "cl/codegen/ClText.hpp"
+#include "cl/codegen/Extent.hpp"
 #include "cl/codegen/Job.hpp"
 #include "cl/device/Gpu.hpp"
 
 #include <tenon/Array.hpp>
 #include <tenon/backend/Fusion.hpp>
+#include <tenon/backend/WeightStore.hpp>
 #include <tenon/backend/Window.hpp>
 
 #include <string>
@@ -17,28 +20,57 @@ namespace tenon::opencl {
 struct Target {
     std::shared_ptr<const Gpu> gpu;
     Precision precision = Precision::Exact; ///< the most that the user allows
+    WeightStore weights = {};
 
     bool Allows(const Layer& layer, Precision wanted) const { return precision >= wanted && layer.precision >= wanted; }
 };
 
-/// Makes a kernel from one of the files in kernels/, by defining the macros that it uses.
+/// Makes a kernel from one of the files in kernels/, by defining the macros that it uses. A fixed size becomes a
+/// constant, and a free one an argument.
 class KernelWriter {
 public:
     KernelWriter(const Target& target, Job& job) : target_(target), job_(job) {}
 
+    const Target& ItsTarget() const { return target_; }
+
     void Define(const std::string& macro, const std::string& text);
-    void Define(const std::string& macro, size_t number) { Define(macro, std::to_string(number)); }
+    void Define(const std::string& macro, const Extent& number) { Define(macro, Number(number)); }
+    void DefineFlag(const std::string& macro, bool isSet) { Define(macro, isSet ? "1" : "0"); }
 
-    /// Defines INPUT_, OUTPUT_, TAPS_, STRIDE_, DILATION_, PAD_ and PAD_AFTER_ for the axes Y and X.
-    void DefineWindows(const Window& y, const Window& x);
+    /// An expression of the type uint.
+    std::string Number(const Extent& number);
+    std::vector<std::string> Numbers(const Extents& numbers);
 
-    /// Adds a parameter, LOAD_name(index) for `width` of its elements. For "input" it also defines
+    /// An expression of the type float.
+    std::string Real(float value, bool isFree);
+
+    /// The expression for where the element of the row-major `index` is.
+    std::string Offset(const View& view) { return OffsetText(Numbers(view.sizes), Numbers(view.strides), "index"); }
+
+    /// Defines INPUT_, OUTPUT_, TAPS_, STRIDE_, DILATION_, PAD_ and PAD_AFTER_ for the axes Y and X of a layer's NHWC
+    /// images.
+    void DefineWindows(const Layer& layer, const Window& y, const Window& x);
+
+    /// Adds a parameter, and LOAD_name(index) for `width` of its elements. For "input" it also defines
     /// SPREAD_input(loaded, array).
     void Read(const std::string& name, const Operand& operand, size_t width, DataType as);
     void Read(const std::string& name, const Operand& operand, size_t width) {
         Read(name, operand, width, operand.info.GetDataType());
     }
-    void Read(const std::string& name, Array constant, size_t width);
+
+    /// The same for a constant in a layout of the kernel's own, which may depend on its work size.
+    void ReadPacked(const std::string& name, DataType type, size_t width,
+                    std::function<Packing(const WorkSize&)> packing);
+    void ReadPacked(const std::string& name, DataType type, size_t width, Packing packing);
+
+    size_t PackedCount() const { return kernel_.packings.size(); }
+
+    /// The name of a tensor's parameter, which is added if it is new. An output must be one of the job's.
+    std::string InputParameter(const Operand& tensor);
+    std::string OutputParameter(const Operand& tensor, bool isRestricted);
+
+    /// It comes after the macros that are defined here, and before the body.
+    void AddFunction(const std::string& text) { functions_ += text; }
 
     /// The statement with which a kernel fails the run.
     std::string Failure(const Layer& layer, const std::string& reason);
@@ -50,19 +82,17 @@ public:
     };
 
     /// The widest that the group's FINISH can be, if that is to divide `run`: a power of two up to `limit`.
-    static size_t WidthOf(const FusedGroup& group, size_t run, size_t limit);
+    static size_t WidthOf(const FusedGroup& group, const Extent& run, size_t limit);
 
     /// Defines WIDTH and the function behind FINISH.
     void WriteFinish(const FusedGroup& group, size_t width, Anchor anchor = Anchor::Sums);
 
-    /// Choices that the device doesn't allow are left out.
-    void Add(std::string_view text, std::string shape, std::vector<WorkSize> choices) &&;
+    void Add(std::string_view body, std::string shape, WorkSizes workSizes) &&;
 
 private:
-    class FinishText;
-
     void AddParameter(const std::string& declaration, const std::string& name, Argument argument,
                       bool isRestricted = false);
+    void DefineLoad(const std::string& name, DataType type, size_t width);
 
     const Target& target_;
     Job& job_;
@@ -70,11 +100,18 @@ private:
     std::vector<std::string> kernelDeclarations_;
     std::vector<std::string> declarations_; // of the functions that it calls
     std::vector<std::string> names_;
-    std::vector<Argument> arguments_;
-    std::string finish_;
+    KernelText kernel_;
+    std::map<TensorId, std::string> inputNames_;
+    std::string functions_;
 };
 
-/// For a kernel whose work-items don't work together. Each choice has `macros` too.
-std::vector<WorkSize> PlainWorkSizes(size_t items, const std::map<std::string, size_t>& macros = {});
+/// `macros` with each size of a work-group, from the likeliest to be best.
+std::vector<WorkSize> WithGroupSizes(const WorkSize& macros);
+
+/// For a kernel in which LANES work-items share each result. `best` is the likeliest count, and `most` the largest.
+WorkSizes LaneWorkSizes(const Extent& results, size_t best, size_t most);
+
+/// For a kernel of so many work-items, which don't work together.
+WorkSizes PlainWorkSizes(size_t items);
 
 } // namespace tenon::opencl

@@ -7,6 +7,12 @@
 
 namespace tenon::opencl {
 
+/// The work-items that a GPU typically runs in step.
+constexpr size_t kWarp = 32;
+
+/// No kernel asks for more work-items in a group.
+constexpr size_t kLargestGroup = 256;
+
 /// An OpenCL device with a context, and what kernels must know of it.
 struct Gpu {
     /// The first GPU of any platform, or else the first other device, among those whose own or whose platform's name

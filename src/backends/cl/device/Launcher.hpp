@@ -1,29 +1,23 @@
 #pragma once
 
-#include "cl/codegen/Job.hpp"
-#include "cl/device/ProgramCache.hpp"
+#include "cl/device/Programs.hpp"
 #include "cl/device/Stream.hpp"
+
+#include <tenon/backend/WeightStore.hpp>
 
 #include <chrono>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
 namespace tenon::opencl {
 
-/// A job's kernels, built. Any number of threads may enqueue them.
+/// A job, ready to run at one plan's sizes. Any number of threads may enqueue it.
 class Launcher {
 public:
-    struct Launch {
-        cl::Kernel kernel;
-        std::vector<Argument> arguments;
-        size_t groups;
-        size_t groupSize;
-    };
-
-    Launcher(std::vector<Launch> launches, std::vector<LayerFailure> failures)
-        : launches_(std::move(launches)), failures_(std::move(failures)) {}
+    /// `kernels` are the job's, built. What they read packed is taken from the store, or else packed and uploaded now.
+    Launcher(const Gpu& gpu, const WeightStore& store, const Job& job,
+             std::span<const std::shared_ptr<const BuiltKernel>> kernels);
 
     /// The buffers of a job's inputs and outputs, as handles and the function that gives a handle's place.
     struct Buffers {
@@ -41,21 +35,26 @@ public:
     bool CanFail() const { return !failures_.empty(); }
 
 private:
-    void EnqueueOn(const cl::CommandQueue& queue, Stream& stream, cl_uint firstFailure, const Buffers& buffers,
+    struct Launch {
+        std::shared_ptr<const BuiltKernel> built;
+        std::vector<Argument> arguments;
+        std::vector<std::shared_ptr<const cl::Buffer>> packed;
+        std::vector<uint32_t> numbers;
+        size_t groups;
+        size_t groupSize;
+    };
+
+    /// `status` is where kernels report a failure.
+    void EnqueueOn(const cl::CommandQueue& queue, Place status, const Buffers& buffers,
                    std::vector<cl::Event>* events) const;
+    Place StatusIn(Stream& stream) const;
 
     std::vector<Launch> launches_;
     std::vector<LayerFailure> failures_;
-    mutable std::mutex mutex_; // a kernel's arguments are shared until it is enqueued
+    std::vector<std::shared_ptr<const void>> stored_;
 };
 
 /// For handles that are cl_mem themselves.
 inline Place AsBuffer(const void* handle) { return {static_cast<cl_mem>(const_cast<void*>(handle))}; }
-
-/// The source of a program with the jobs' kernels, each at its first work size.
-std::string SourceOf(std::span<const Job> jobs);
-
-/// Builds the jobs as one program. A work size that turns out to be too large for its kernel is dropped for the next.
-std::vector<std::shared_ptr<const Launcher>> Build(const Gpu& gpu, ProgramCache& cache, std::span<Job> jobs);
 
 } // namespace tenon::opencl

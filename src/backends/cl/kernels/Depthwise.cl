@@ -16,19 +16,19 @@ KERNEL {
     UNROLLED for (uint r = 0; r < RUN; ++r) {
         sums[r] = LOAD_bias(channel);
     }
-    UNROLL_TAPS for (uint tapY = 0; tapY < TAPS_Y; ++tapY) {
+    UNROLL_Y for (uint tapY = 0; tapY < TAPS_Y; ++tapY) {
         // Positions in the padding wrap around.
         const uint y = row % OUTPUT_Y * STRIDE_Y + tapY * DILATION_Y - PAD_Y;
-        UNROLL_TAPS for (uint tapX = 0; tapX < TAPS_X; ++tapX) {
+        UNROLL_X for (uint tapX = 0; tapX < TAPS_X; ++tapX) {
             const WORD factors = LOAD_weights((tapY * TAPS_X + tapX) * CHANNELS + channel);
             UNROLLED for (uint r = 0; r < RUN; ++r) {
                 const uint x = first * STRIDE_X - PAD_X + (r * STRIDE_X + tapX * DILATION_X);
                 const uint index = (((row / OUTPUT_Y * INPUT_Y + y) * INPUT_X + x) * CHANNELS + channel) / MULTIPLIER;
-                const WORD inputs = y < INPUT_Y && x < INPUT_X ? LOAD_input(index) : PADDING;
+                const bool isInside = y < INPUT_Y && x < INPUT_X;
 #if IS_QUANTIZED
-                sums[r] += JOIN(convert_, SUM)(inputs * factors);
+                sums[r] += JOIN(convert_, SUM)(INTEGER_OR(isInside, LOAD_input(index), PADDING) * factors);
 #else
-                sums[r] = FMA(inputs, factors, sums[r]);
+                sums[r] = FMA(isInside ? LOAD_input(index) : (WORD)0, factors, sums[r]);
 #endif
             }
         }
@@ -39,5 +39,3 @@ KERNEL {
         }
     }
 }
-
-#undef RUNS

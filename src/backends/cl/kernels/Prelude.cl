@@ -21,6 +21,10 @@
 #define JOIN_NOW(a, b) a##b
 #define JOIN(a, b) JOIN_NOW(a, b)
 #define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+
+// `condition ? value : otherwise`, in which Mesa 22.3 turns a constant -1 into 0.
+#define INTEGER_OR(condition, value, otherwise) (((condition) ? (value) ^ (otherwise) : 0) ^ (otherwise))
 
 // Each kernel defines NAME, KERNEL_PARAMETERS, PARAMETERS for its functions, and ARGUMENTS. One function finishes WIDTH
 // of its results at a time: it applies the fused expression to them, and stores the outputs.

@@ -27,5 +27,3 @@ KERNEL {
         FINISH(index, RESULT(total));
     }
 }
-
-#undef OUTPUTS_IN_GROUP

@@ -28,5 +28,3 @@ KERNEL {
         FINISH(start + step * STRIDE, EXP((LOGIT(step) - largest) * STEEPNESS) * factor);
     }
 }
-
-#undef LOGIT

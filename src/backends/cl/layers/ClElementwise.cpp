@@ -27,14 +27,14 @@ void WriteFill(const Target& target, const Layer& layer, float fill, Job& job) {
     const ElementType type(layer.Output());
     int64_t stored = 0;
     type.StoreReal(&stored, 0, fill);
-    const size_t count = layer.Output().GetNumElements();
-    const size_t width = std::gcd(count, WidestFor(layer.outputs));
+    const Extent count = CountOf(layer.outputs[0]);
+    const size_t width = std::gcd(count.factor, WidestFor(layer.outputs));
     KernelWriter writer(target, job);
     writer.Define("COUNT", count);
     writer.Define("ANCHOR(index)", IsFloatType(type.type) ? Literal(fill) : Literal(type.LoadInteger(&stored, 0)));
     writer.WriteFinish(Alone(layer), width, KernelWriter::Anchor::Stored);
-    std::move(writer).Add(kElementwiseCl, fmt::format("Fill {}", ToString(layer.Output())),
-                          PlainWorkSizes(count / width));
+    std::move(writer).Add(kElementwiseCl, fmt::format("Fill {}", TensorKey(layer.outputs[0])),
+                          PlainWorkSizes(count.value / width));
 }
 
 /// The input stands in for an anchor's result, and a conversion follows if the output's type or scale is another.
@@ -47,41 +47,100 @@ FusedGroup CopyGroup(const Layer& layer, const Operand& input) {
     return group;
 }
 
-} // namespace
-
-void WriteCopy(const Target& target, const Layer& layer, const StridedCopy& copy, Job& job) {
-    size_t width = copy.sourceStrides.back() == 1 && copy.targetStrides.back() == 1
-                       ? std::gcd(copy.sizes.back(), WidestFor(layer.outputs))
-                       : 1;
+/// The widest vectors that a copy can move at this plan's sizes.
+size_t WidthOfCopy(const Layer& layer, const StridedCopy& copy) {
+    if (copy.sourceStrides.back() != 1 || copy.targetStrides.back() != 1) {
+        return 1;
+    }
+    size_t width = std::gcd(copy.sizes.back(), WidestFor(layer.outputs));
     width = std::gcd(width, std::gcd(copy.sourceOffset, copy.targetOffset));
     for (size_t axis = 0; axis + 1 < copy.sizes.size(); ++axis) {
         width = std::gcd(width, std::gcd(copy.sourceStrides[axis], copy.targetStrides[axis]));
     }
+    return width;
+}
 
-    const size_t count = ElementCount(copy.sizes);
+bool MovesLastAxis(const Layer& layer) {
+    const auto movesLast = [](const armnn::PermutationVector& axes) {
+        return axes.GetSize() > 0 && axes[axes.GetSize() - 1] != axes.GetSize() - 1;
+    };
+    if (layer.type == LayerType::Transpose) {
+        return movesLast(layer.Parameters<armnn::TransposeDescriptor>().m_DimMappings);
+    }
+    return layer.type == LayerType::Permute && movesLast(layer.Parameters<armnn::PermuteDescriptor>().m_DimMappings);
+}
+
+/// How many axes a layer's copies can have, and how wide their vectors can be, whatever its free sizes are.
+struct CopyBounds {
+    size_t rank;
+    size_t width;
+};
+
+CopyBounds BoundsOfCopies(const Layer& layer, const Operand& input) {
+    const Extents from = ExtentsOf(input);
+    const Extents to = ExtentsOf(layer.outputs[0]);
+    if (layer.type == LayerType::Reshape || layer.type == LayerType::ScatterNd || from.empty() || to.empty()) {
+        return {.rank = 1, .width = ProductOf(from).factor};
+    }
+
+    // A Tile has an axis for the repeats beside each one of its input.
+    const auto counts = [](const Extent& size) { return !size.IsAlways(1); };
+    auto rank = static_cast<size_t>(std::ranges::count_if(to, counts));
+    if (layer.type == LayerType::Tile) {
+        rank += static_cast<size_t>(std::ranges::count_if(from, counts));
+    }
+    const bool keepsRows = !MovesLastAxis(layer) && from.size() == to.size();
+    return {.rank = std::max<size_t>(rank, 1), .width = keepsRows ? std::gcd(from.back().factor, to.back().factor) : 1};
+}
+
+} // namespace
+
+void WriteCopy(const Target& target, const Layer& layer, const StridedCopy& copy, Job& job) {
     const Operand& input = layer.inputs[copy.input];
+    size_t width = WidthOfCopy(layer, copy);
+    size_t rank = copy.sizes.size();
+
+    // Which axes have merged depends on the sizes. So with free ones, all numbers of the most axes are arguments.
+    const bool isFree = input.HasFreeSize() || layer.outputs[0].HasFreeSize();
+    if (isFree) {
+        const CopyBounds bounds = BoundsOfCopies(layer, input);
+        width = std::gcd(width, bounds.width);
+        rank = std::max(rank, bounds.rank);
+    }
+
     KernelWriter writer(target, job);
-    writer.Define("COUNT", count);
-    writer.Define("SOURCE(index)",
-                  fmt::format("{}u + {}", copy.sourceOffset, OffsetText(copy.sizes, copy.sourceStrides, "index")));
-    writer.Define("TARGET(index)",
-                  fmt::format("{}u + {}", copy.targetOffset, OffsetText(copy.sizes, copy.targetStrides, "index")));
+    const auto numbersOf = [&](const Dims& values) {
+        Extents numbers(rank - values.size(), Extent::Of(1, isFree));
+        for (const size_t value : values) {
+            numbers.push_back(Extent::Of(value, isFree));
+        }
+        return writer.Numbers(numbers);
+    };
+    const std::vector<std::string> sizes = numbersOf(copy.sizes);
+    const auto definePlace = [&](const char* macro, size_t offset, const Dims& strides) {
+        const std::string start = writer.Number(Extent::Of(offset, isFree));
+        writer.Define(macro, fmt::format("{} + {}", start, OffsetText(sizes, numbersOf(strides), "index")));
+    };
+    const size_t count = ElementCount(copy.sizes);
+    writer.Define("COUNT", Extent::Of(count, isFree));
+    definePlace("SOURCE(index)", copy.sourceOffset, copy.sourceStrides);
+    definePlace("TARGET(index)", copy.targetOffset, copy.targetStrides);
     writer.Read("input", input, width);
     writer.WriteFinish(CopyGroup(layer, input), width, KernelWriter::Anchor::Stored);
-    std::move(writer).Add(kCopyCl, fmt::format("{} {}", NameOf(layer.type), ToString(input.info)),
+    std::move(writer).Add(kCopyCl, fmt::format("{} {}", NameOf(layer.type), TensorKey(input)),
                           PlainWorkSizes(count / width));
 }
 
 void WriteElementwise(const Target& target, const FusedGroup& group, Job& job) {
-    const size_t count = group.outputs[0].info.GetNumElements();
+    const Extent count = CountOf(group.outputs[0]);
     const size_t width =
         KernelWriter::WidthOf(group, count, std::min(WidestFor(group.inputs), WidestFor(group.outputs)));
     KernelWriter writer(target, job);
     writer.Define("COUNT", count);
     writer.Define("ANCHOR(index)", "0");
     writer.WriteFinish(group, width);
-    std::move(writer).Add(kElementwiseCl, fmt::format("{} {}", job.name, ToString(group.outputs[0].info)),
-                          PlainWorkSizes(count / width));
+    std::move(writer).Add(kElementwiseCl, fmt::format("{} {}", job.name, TensorKey(group.outputs[0])),
+                          PlainWorkSizes(count.value / width));
 }
 
 void WriteMovement(const Target& target, const FusedGroup& group, Job& job) {

@@ -74,6 +74,8 @@ Objection CheckElementwise(const Gpu& gpu, const Layer& layer) {
     return std::nullopt;
 }
 
+std::string LabelOf(const FusedGroup& group) { return Label(group.anchor ? *group.anchor : group.expression[0]); }
+
 } // namespace
 
 WorkloadFactory MakeFactory(const std::shared_ptr<const Gpu>& gpu) {
@@ -106,7 +108,7 @@ size_t LongestExpression(const Gpu& gpu) {
 }
 
 Job WriteJob(const Target& target, const FusedGroup& group) {
-    Job job{WorkloadName("Cl", group), Label(group.anchor ? *group.anchor : group.expression[0])};
+    Job job{WorkloadName("Cl", group), LabelOf(group)};
     job.outputs = group.outputs;
     if (!group.anchor) {
         WriteElementwise(target, group, job);
@@ -116,6 +118,15 @@ Job WriteJob(const Target& target, const FusedGroup& group) {
         (IsAnchor(*group.anchor) ? std::ranges::find(kAnchors, group.anchor->type, &Kind::type)->write
                                  : WriteMovement)(target, group, job);
     }
+    return job;
+}
+
+Job WriteJob(const Target& target, const Part& part) {
+    if (part.kind == Part::Kind::Group) {
+        return WriteJob(target, part.groups[0]);
+    }
+    Job job{.name = part.step.workload.name, .label = LabelOf(part.groups[0]), .outputs = part.step.outputs};
+    WriteLines(target, part, job);
     return job;
 }
 

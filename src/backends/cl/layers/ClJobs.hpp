@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cl/codegen/KernelWriter.hpp"
+#include "cl/fusion/Outline.hpp"
 
 #include <tenon/backend/Movement.hpp>
 #include <tenon/backend/WorkloadFactory.hpp>
@@ -18,6 +19,7 @@ bool IsAnchor(const Layer& layer);
 size_t LongestExpression(const Gpu& gpu);
 
 Job WriteJob(const Target& target, const FusedGroup& group);
+Job WriteJob(const Target& target, const Part& part);
 
 void WriteElementwise(const Target& target, const FusedGroup& group, Job& job);
 void WriteConvolution(const Target& target, const FusedGroup& group, Job& job);
@@ -30,6 +32,7 @@ void WriteGather(const Target& target, const FusedGroup& group, Job& job);
 void WriteScatter(const Target& target, const Layer& layer, Job& job);
 void WriteCopy(const Target& target, const Layer& layer, const StridedCopy& copy, Job& job);
 void WriteSoftmax(const Target& target, const FusedGroup& group, Job& job);
+void WriteLines(const Target& target, const Part& part, Job& job);
 void WriteMovement(const Target& target, const FusedGroup& group, Job& job);
 
 } // namespace tenon::opencl

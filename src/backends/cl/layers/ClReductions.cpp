@@ -13,21 +13,19 @@
 namespace tenon::opencl {
 namespace {
 
-/// For `results` that each join `terms` values, where up to `mostLanes` work-items may share one. Enough share it to
-/// fill the device.
-std::vector<WorkSize> SharedWorkSizes(const Gpu& gpu, size_t results, size_t terms, size_t fewestLanes,
-                                      size_t mostLanes) {
-    const size_t toFill = gpu.isGpu ? std::max(gpu.computeUnits * 512 / results, fewestLanes) : 1;
-    const size_t best = std::bit_floor(std::clamp<size_t>(std::min(toFill, terms / 2), 1, mostLanes));
-    std::vector<WorkSize> choices;
-    for (const size_t lanes : {best, std::min(best * 4, mostLanes), std::max<size_t>(best / 4, 1), size_t{1}}) {
-        for (const WorkSize& choice : PlainWorkSizes(results * lanes, {{"LANES", lanes}})) {
-            if (choice.GroupSize() >= lanes && std::ranges::count(choices, choice.macros, &WorkSize::macros) == 0) {
-                choices.push_back(choice);
-            }
-        }
-    }
-    return choices;
+/// How many work-items may share the terms of one result.
+struct LaneBounds {
+    size_t fewest;
+    size_t most;
+};
+
+/// For `results` that each join `terms` values. Enough work-items share each result to fill the device.
+WorkSizes SharedWorkSizes(const Gpu& gpu, const Extent& results, const Extent& terms, LaneBounds bounds) {
+    constexpr size_t kItemsToFillAUnit = 512;
+    const size_t toFill =
+        gpu.isGpu ? std::max(gpu.computeUnits * kItemsToFillAUnit / results.typical, bounds.fewest) : 1;
+    const size_t best = std::bit_floor(std::clamp<size_t>(std::min(toFill, terms.typical / 2), 1, bounds.most));
+    return LaneWorkSizes(results, best, bounds.most);
 }
 
 const char* SumType(const ElementType& input) { return input.IsQuantized() ? "long" : "float"; }
@@ -36,31 +34,43 @@ const char* SumType(const ElementType& input) { return input.IsQuantized() ? "lo
 void AddReduction(KernelWriter writer, const Gpu& gpu, const FusedGroup& group, const std::vector<bool>& isReduced,
                   KernelWriter::Anchor anchor) {
     const Layer& layer = group.anchor.value();
-    const Dims dims = DimsOf(layer.Input());
-    const Dims strides = StridesOf(dims);
-    Dims sizesOf[2]; // of the axes that stay, and of those that go
-    Dims stridesOf[2];
-    for (size_t axis = 0; axis < dims.size(); ++axis) {
-        if (dims[axis] == 1) {
-            continue;
-        }
-        sizesOf[isReduced[axis] ? 1 : 0].push_back(dims[axis]);
-        stridesOf[isReduced[axis] ? 1 : 0].push_back(strides[axis]);
+    const View kept = AxesView(layer.inputs[0], isReduced, false);
+    const View reduced = AxesView(layer.inputs[0], isReduced, true);
+    const Extent count = ProductOf(kept.sizes);
+    const Extent terms = ProductOf(reduced.sizes);
+    const bool termsAreNear = !reduced.strides.empty() && reduced.strides.back().IsAlways(1);
+
+    // Where the terms are far apart, a group must keep enough neighbouring results to read whole cache lines.
+    constexpr size_t kResultsInALine = 16;
+    LaneBounds lanes{.fewest = termsAreNear ? kWarp : 1, .most = kLargestGroup};
+    if (!termsAreNear && count.typical >= kResultsInALine) {
+        lanes.most = kLargestGroup / kResultsInALine;
     }
-    const size_t count = ElementCount(sizesOf[0]);
-    const size_t terms = ElementCount(sizesOf[1]);
-    const bool termsAreNear = !stridesOf[1].empty() && stridesOf[1].back() == 1;
 
     writer.Define("COUNT", count);
     writer.Define("TERMS", terms);
-    writer.Define("TERMS_ARE_NEAR", termsAreNear ? 1 : 0);
-    writer.Define("BASE(index)", OffsetText(sizesOf[0], stridesOf[0], "index"));
-    writer.Define("TERM(index)", OffsetText(sizesOf[1], stridesOf[1], "index"));
+    writer.DefineFlag("TERMS_ARE_NEAR", termsAreNear);
+    writer.Define("BASE(index)", writer.Offset(kept));
+    writer.Define("TERM(index)", writer.Offset(reduced));
     writer.Read("input", layer.inputs[0], 1);
     writer.WriteFinish(group, 1, anchor);
-    std::move(writer).Add(
-        kReductionCl, fmt::format("Reduction {} to {}", ToString(layer.Input()), ToString(layer.Output())),
-        SharedWorkSizes(gpu, count, terms, termsAreNear ? 32 : 1, termsAreNear || count < 16 ? 256 : 16));
+    std::move(writer).Add(kReductionCl,
+                          fmt::format("Reduction {} to {}", TensorKey(layer.inputs[0]), TensorKey(layer.outputs[0])),
+                          SharedWorkSizes(gpu, count, terms, lanes));
+}
+
+/// What a sum is multiplied by, for each divisor from 1 on.
+Packing AverageMultipliers(const ElementType& input, const ElementType& output, size_t count) {
+    const auto pack = [input, output, count] {
+        Array multipliers({ShapeOf({count}), DataType::Float32});
+        for (size_t index = 0; index < count; ++index) {
+            multipliers.As<float>()[index] = AverageMultiplier(input, output, index + 1);
+        }
+        return multipliers;
+    };
+    return {.sources = {},
+            .layout = fmt::format("{} averages from {:a} to {:a}", count, input.scale, output.scale),
+            .pack = pack};
 }
 
 } // namespace
@@ -70,31 +80,28 @@ void WritePooling(const Target& target, const FusedGroup& group, Job& job) {
     const Pooling pooling(layer);
     const ElementType input(layer.Input());
     const bool isMax = pooling.algorithm == armnn::PoolingAlgorithm::Max;
-    const size_t count = layer.Output().GetNumElements();
-    const size_t width = KernelWriter::WidthOf(group, pooling.channels, 4);
-
-    // One for each divisor, from 1 on.
-    Array multipliers({ShapeOf({isMax ? 1 : pooling.y.taps * pooling.x.taps}), DataType::Float32});
-    for (size_t index = 0; index < multipliers.Count(); ++index) {
-        multipliers.As<float>()[index] = AverageMultiplier(input, ElementType(layer.Output()), index + 1);
-    }
+    const Extent count = CountOf(layer.outputs[0]);
+    const Extent channels = ExtentsOf(layer.outputs[0]).back();
+    const size_t width = KernelWriter::WidthOf(group, channels, 4);
+    const size_t divisors = isMax ? 1 : pooling.y.taps * pooling.x.taps;
 
     KernelWriter writer(target, job);
-    writer.DefineWindows(pooling.y, pooling.x);
+    writer.DefineWindows(layer, pooling.y, pooling.x);
     writer.Define("COUNT", count);
-    writer.Define("CHANNELS", pooling.channels);
-    writer.Define("IS_MAX", isMax ? 1 : 0);
-    writer.Define("COUNTS_PADDING", pooling.countsPadding ? 1 : 0);
+    writer.Define("CHANNELS", channels);
+    writer.DefineFlag("IS_MAX", isMax);
+    writer.DefineFlag("COUNTS_PADDING", pooling.countsPadding);
     writer.Define("OFFSET", Literal(int64_t{input.offset}));
     writer.Define("TOTAL", VectorOf(IsQuantized8BitType(input.type) ? "int" : SumType(input), width));
     writer.Define("LOWEST", input.IsQuantized() ? "INT_MIN" : "-INFINITY");
     writer.Define("TO_FLOATS", VectorOf("convert_float", width));
     writer.Read("input", layer.inputs[0], width);
-    writer.Read("multipliers", std::move(multipliers), 1);
+    writer.ReadPacked("multipliers", DataType::Float32, 1,
+                      AverageMultipliers(input, ElementType(layer.Output()), divisors));
     writer.WriteFinish(group, width);
     std::move(writer).Add(kPoolingCl,
-                          fmt::format("Pooling2d {} to {}", ToString(layer.Input()), ToString(layer.Output())),
-                          PlainWorkSizes(count / width));
+                          fmt::format("Pooling2d {} to {}", TensorKey(layer.inputs[0]), TensorKey(layer.outputs[0])),
+                          PlainWorkSizes(count.value / width));
 }
 
 void WriteReduction(const Target& target, const FusedGroup& group, Job& job) {
@@ -103,15 +110,15 @@ void WriteReduction(const Target& target, const FusedGroup& group, Job& job) {
     const ElementType input(layer.Input());
     const bool isMax = reduction.operation == armnn::ReduceOperation::Max;
     const char* lowest = input.IsQuantized() ? "INT_MIN" : "-INFINITY";
+    const float multiplier = AverageMultiplier(input, ElementType(layer.Output()), reduction.Divisor());
+    const bool isDivisorFree = ProductOf(AxesView(layer.inputs[0], reduction.isReduced, true).sizes).isFree;
 
     KernelWriter writer(target, job);
     writer.Define("TOTAL", SumType(input));
     writer.Define("START", isMax ? lowest : "0");
     writer.Define("VALUE(loaded, term)", fmt::format("(loaded - {})", Literal(int64_t{input.offset})));
     writer.Define("JOIN_TERMS", isMax ? "MAX_OR_NAN" : "SUM_OF");
-    writer.Define("RESULT(total)",
-                  fmt::format("(float)total * {}",
-                              Literal(AverageMultiplier(input, ElementType(layer.Output()), reduction.Divisor()))));
+    writer.Define("RESULT(total)", fmt::format("(float)total * {}", writer.Real(multiplier, isDivisorFree)));
     AddReduction(std::move(writer), *target.gpu, group, reduction.isReduced, KernelWriter::Anchor::Sums);
 }
 
@@ -138,10 +145,11 @@ void WriteArgMinMax(const Target& target, const FusedGroup& group, Job& job) {
 
 void WriteSoftmax(const Target& target, const FusedGroup& group, Job& job) {
     const Layer& layer = group.anchor.value();
-    const Dims dims = DimsOf(layer.Input());
-    const size_t length = dims[AxisOf(layer)];
-    const size_t stride = StridesOf(dims)[AxisOf(layer)];
-    const size_t lines = ElementCount(dims) / length;
+    const Extents sizes = ExtentsOf(layer.inputs[0]);
+    const size_t axis = AxisOf(layer);
+    const Extent& length = sizes[axis];
+    const Extent stride = ProductOf(std::span(sizes).subspan(axis + 1));
+    const Extent lines = ProductOf(std::span(sizes).first(axis)) * stride;
     const float beta = layer.Parameters<armnn::SoftmaxDescriptor>().m_Beta;
     const ElementType input(layer.Input());
 
@@ -156,8 +164,9 @@ void WriteSoftmax(const Target& target, const FusedGroup& group, Job& job) {
     writer.Define("EXP", target.Allows(layer, Precision::Fast) && !input.IsQuantized() ? "native_exp" : "exp");
     writer.Read("input", layer.inputs[0], 1);
     writer.WriteFinish(group, 1);
-    std::move(writer).Add(kSoftmaxCl, fmt::format("Softmax {} along {}", ToString(layer.Input()), AxisOf(layer)),
-                          SharedWorkSizes(*target.gpu, lines, length, stride == 1 ? 32 : 1, 256));
+    std::move(writer).Add(
+        kSoftmaxCl, fmt::format("Softmax {} along {}", TensorKey(layer.inputs[0]), axis),
+        SharedWorkSizes(*target.gpu, lines, length, {.fewest = stride.IsAlways(1) ? kWarp : 1, .most = kLargestGroup}));
 }
 
 } // namespace tenon::opencl

@@ -1,6 +1,6 @@
 #include "cl/tuning/Tuner.hpp"
 
-#include "cl/device/Launcher.hpp"
+#include "cl/tuning/Trials.hpp"
 
 #include <armnn/Logging.hpp>
 #include <tenon/Files.hpp>
@@ -22,48 +22,6 @@ size_t TrialsAt(int64_t level) {
         throw armnn::InvalidArgumentException(fmt::format("TuningLevel is {}, but must be from 0 to 3", level));
     }
     return kTrials[level];
-}
-
-/// The index of the fastest of a kernel's first choices, on buffers of zeros.
-size_t FindFastest(const Gpu& gpu, const Job& job, const KernelText& kernel, size_t trials) {
-    std::vector<Job> variants(std::min(trials, kernel.choices.size()), {job.name, job.label, {}, {}, {}, job.failures});
-    for (size_t trial = 0; trial < variants.size(); ++trial) {
-        variants[trial].kernels = {{kernel.source,
-                                    kernel.arguments,
-                                    {kernel.choices.begin() + static_cast<ptrdiff_t>(trial), kernel.choices.end()},
-                                    {}}};
-    }
-    ProgramCache none = ProgramCache::None();
-    const auto launchers = Build(gpu, none, variants);
-
-    Stream stream(gpu, {gpu.context, gpu.device});
-    std::vector<cl::Buffer> buffers;
-    const auto allocate = [&](const std::vector<Operand>& operands) {
-        std::vector<void*> handles;
-        for (const Operand& operand : operands) {
-            const size_t bytes = std::max(operand.info.GetNumBytes(), 1U);
-            stream.Queue().enqueueFillBuffer(buffers.emplace_back(gpu.context, CL_MEM_READ_WRITE, bytes), cl_uchar{0},
-                                             0, bytes);
-            handles.push_back(buffers.back()());
-        }
-        return handles;
-    };
-    const std::vector<void*> inputs = allocate(job.inputs);
-    const std::vector<void*> outputs = allocate(job.outputs);
-
-    constexpr int kRounds = 5;
-    std::vector<std::chrono::nanoseconds> times(launchers.size(), std::chrono::nanoseconds::max());
-    for (int round = 0; round < kRounds; ++round) {
-        for (size_t trial = 0; trial < times.size(); ++trial) {
-            times[trial] = std::min(times[trial], launchers[trial]->Time(gpu, stream, {inputs, outputs, AsBuffer}));
-        }
-    }
-    stream.Abandon();
-
-    const WorkSize& best =
-        variants[static_cast<size_t>(std::ranges::min_element(times) - times.begin())].kernels[0].choices[0];
-    return static_cast<size_t>(std::ranges::find(kernel.choices, best.macros, &WorkSize::macros) -
-                               kernel.choices.begin());
 }
 
 } // namespace
@@ -117,24 +75,22 @@ void Tuner::Write() const {
     WriteFiles({{file_, json.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n'}});
 }
 
-void Tuner::Tune(const Gpu& gpu, std::span<Job> jobs) {
-    std::map<std::string, Macros>& known = entries_[gpu.name];
+void Tuner::Tune(const Gpu& gpu, const WeightStore& store, std::span<KernelRequest> requests) {
+    std::map<std::string, WorkSize>& known = entries_[gpu.name];
     bool hasNews = false;
-    for (Job& job : jobs) {
-        for (KernelText& kernel : job.kernels) {
+    for (KernelRequest& request : requests) {
+        const std::string& shape = request.text->shape;
+        std::vector<WorkSize>& choices = request.choices;
+        if (trials_ > 0 && !known.contains(shape) && choices.size() > 1) {
+            known[shape] = FindFastest(gpu, store, request, trials_);
+            hasNews = true;
+        }
 
-            if (trials_ > 0 && !known.contains(kernel.shape) && kernel.choices.size() > 1) {
-                known[kernel.shape] = kernel.choices[FindFastest(gpu, job, kernel, trials_)].macros;
-                hasNews = true;
-            }
-            // An entry that is none of the choices is passed over, so that a file can't make a kernel wrong.
-            const auto entry = known.find(kernel.shape);
-            const auto best = entry == known.end()
-                                  ? kernel.choices.end()
-                                  : std::ranges::find(kernel.choices, entry->second, &WorkSize::macros);
-            if (best != kernel.choices.end()) {
-                std::rotate(kernel.choices.begin(), best, best + 1);
-            }
+        // An entry that is none of the choices is passed over, so that a file can't make a kernel wrong.
+        const auto entry = known.find(shape);
+        const auto best = entry == known.end() ? choices.end() : std::ranges::find(choices, entry->second);
+        if (best != choices.end()) {
+            std::rotate(choices.begin(), best, best + 1);
         }
     }
     if (hasNews && !file_.empty()) {

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "cl/codegen/Job.hpp"
-#include "cl/device/Gpu.hpp"
+#include "cl/device/Programs.hpp"
+
+#include <tenon/backend/WeightStore.hpp>
 
 #include <map>
 #include <optional>
@@ -18,11 +19,10 @@ public:
     Tuner(int64_t level, std::string file);
 
     /// Puts each kernel's best known work size first.
-    void Tune(const Gpu& gpu, std::span<Job> jobs);
+    void Tune(const Gpu& gpu, const WeightStore& store, std::span<KernelRequest> requests);
 
 private:
-    using Macros = std::map<std::string, size_t>;
-    using Entries = std::map<std::string, std::map<std::string, Macros>>; // by device, and by shape
+    using Entries = std::map<std::string, std::map<std::string, WorkSize>>; // by device, and by shape
 
     /// Nothing if the file is of another kind.
     std::optional<Entries> Read() const;

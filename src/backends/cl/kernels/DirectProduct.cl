@@ -1,14 +1,11 @@
-// A convolution or a dense layer as a matrix product of pixels by weights, which are [group][tap][word][channel].
-//
-// A batched matrix product is the same with a group for each matrix, and so with another ROW_OF(pixel, group).
+// The product that reads straight from global memory. Weights are [group][tap][word][channel].
 //
 // A WORD is what is multiplied at once: a float, an int16, or four bytes. Each work-item keeps the sums of TILE_PIXELS
 // pixels by TILE_VECTORS vectors of 4 channels in registers, and loads CHUNK words of each pixel at a time. Its
 // neighbours need the same ones, so they come from the cache. A work-group is ACROSS by DOWN such tiles. Where there are
 // too few tiles to fill the device, SLICES work-items share each, and take turns along the depth.
+#if defined(TILE_PIXELS)
 
-#define SUM4 JOIN(SUM, 4)
-#define VECTORS ((GROUP_OUTPUTS + 3) / 4)
 #define BLOCKS_ACROSS ((VECTORS + ACROSS * TILE_VECTORS - 1) / (ACROSS * TILE_VECTORS))
 #define BLOCKS_DOWN ((PIXELS + DOWN * TILE_PIXELS - 1) / (DOWN * TILE_PIXELS))
 
@@ -21,38 +18,20 @@
 #endif
 
 void JOIN(NAME, _load)(PARAMETERS, WORD* words, uint start, uint chunk, bool isInside) {
-#if IS_BYTES && GROUP_INPUTS % 4 != 0
+#if IS_BYTES && !READS_WORDS
     words[0] = 0;
     UNROLLED for (uint byte = 0; byte < 4; ++byte) {
         if (chunk * 4 + byte < GROUP_INPUTS) {
-            const uint stored = isInside ? LOAD_input(start + chunk * 4 + byte) ^ SIGN_FLIP : PADDING;
+            const uint stored = INTEGER_OR(isInside, LOAD_input(start + chunk * 4 + byte), PADDING) ^ SIGN_FLIP;
             words[0] |= (int)((stored & 0xFF) << 8 * byte);
         }
     }
 #elif IS_BYTES
-    SPREAD_input(isInside ? LOAD_input(start / 4 + chunk * CHUNK) ^ SIGN_FLIP : PADDING, words);
+    SPREAD_input(INTEGER_OR(isInside, LOAD_input(start / 4 + chunk * CHUNK), PADDING) ^ SIGN_FLIP, words);
+#elif IS_QUANTIZED
+    SPREAD_input(INTEGER_OR(isInside, LOAD_input(start + chunk * CHUNK), PADDING), words);
 #else
-    SPREAD_input(isInside ? LOAD_input(start + chunk * CHUNK) : PADDING, words);
-#endif
-}
-
-void JOIN(NAME, _store)(PARAMETERS, SUM4 sums, uint group, uint pixel, uint vector) {
-    if (pixel >= PIXELS || vector >= VECTORS) {
-        return;
-    }
-    const uint column = (group * VECTORS + vector) * 4;
-    const float4 values = RESULT(sums, column);
-    const uint index = ROW_OF(pixel, group) * GROUP_OUTPUTS + vector * 4;
-#if WIDTH == 4
-    FINISH(index, values);
-#else
-    float lanes[4];
-    vstore4(values, 0, lanes);
-    UNROLLED for (uint lane = 0; lane < 4; ++lane) {
-        if (vector * 4 + lane < GROUP_OUTPUTS) {
-            FINISH(index + lane, lanes[lane]);
-        }
-    }
+    SPREAD_input(isInside ? LOAD_input(start + chunk * CHUNK) : 0.0f, words);
 #endif
 }
 
@@ -60,31 +39,24 @@ KERNEL {
     const uint item = get_local_id(0);
     const uint block = get_group_id(0);
     const uint slice = item / ACROSS % SLICES;
-    const uint group = block / (BLOCKS_ACROSS * BLOCKS_DOWN);
+    const uint group = GROUPS == 1 ? 0 : block / BLOCKS_ACROSS / BLOCKS_DOWN;
     const uint firstVector = block % BLOCKS_ACROSS * ACROSS * TILE_VECTORS + item % ACROSS;
-    const uint firstPixel = (block / BLOCKS_ACROSS % BLOCKS_DOWN * DOWN + item / (ACROSS * SLICES)) * TILE_PIXELS;
+    const uint blockDown = block / BLOCKS_ACROSS - group * BLOCKS_DOWN;
+    const uint firstPixel = (blockDown * DOWN + item / (ACROSS * SLICES)) * TILE_PIXELS;
 
-    // A tile that sticks out repeats the last pixel or vector. Positions in the padding wrap around.
-    uint tops[TILE_PIXELS];
-    uint lefts[TILE_PIXELS];
-    uint corners[TILE_PIXELS];
+    uint3 corners[TILE_PIXELS];
     SUM4 sums[TILE_PIXELS][TILE_VECTORS];
     UNROLLED for (uint p = 0; p < TILE_PIXELS; ++p) {
-        const uint pixel = min(firstPixel + p, (uint)PIXELS - 1);
-        tops[p] = pixel / OUTPUT_X % OUTPUT_Y * STRIDE_Y - PAD_Y;
-        lefts[p] = pixel % OUTPUT_X * STRIDE_X - PAD_X;
-        corners[p] = ROW_OF((pixel / (OUTPUT_X * OUTPUT_Y) * INPUT_Y + tops[p]) * INPUT_X + lefts[p], group);
+        corners[p] = JOIN(NAME, _corner)(ARGUMENTS, group, firstPixel + p);
         UNROLLED for (uint v = 0; v < TILE_VECTORS; ++v) {
             sums[p][v] = 0;
         }
     }
-#if SHORTFALL != 0
+#if WEIGHT_SHIFT != 0
     int inputSums[TILE_PIXELS] = {0};
 #endif
 
     for (uint tap = 0; tap < TAPS_Y * TAPS_X; ++tap) {
-        const uint down = tap / TAPS_X * DILATION_Y;
-        const uint across = tap % TAPS_X * DILATION_X;
         for (uint turn = 0; turn < (WORDS / CHUNK + SLICES - 1) / SLICES; ++turn) {
             const uint chunk = turn * SLICES + slice;
             if (WORDS / CHUNK % SLICES != 0 && chunk >= WORDS / CHUNK) {
@@ -92,9 +64,7 @@ KERNEL {
             }
             WORD words[TILE_PIXELS][CHUNK];
             UNROLLED for (uint p = 0; p < TILE_PIXELS; ++p) {
-                const bool isInside = !IS_PADDED || (tops[p] + down < INPUT_Y && lefts[p] + across < INPUT_X);
-                const uint start = (corners[p] + (down * INPUT_X + across) * GROUPS) * GROUP_INPUTS;
-                JOIN(NAME, _load)(ARGUMENTS, words[p], start, chunk, isInside);
+                JOIN(NAME, _load)(ARGUMENTS, words[p], START_OF(corners[p], tap), chunk, IS_INSIDE(corners[p], tap));
             }
             UNROLLED for (uint w = 0; w < CHUNK; ++w) {
                 const uint row = (group * TAPS_Y * TAPS_X + tap) * WORDS + chunk * CHUNK + w;
@@ -105,7 +75,7 @@ KERNEL {
                         sums[p][v] = MULTIPLY_ADD(words[p][w], factors, sums[p][v]);
                     }
                 }
-#if SHORTFALL != 0
+#if WEIGHT_SHIFT != 0
                 UNROLLED for (uint p = 0; p < TILE_PIXELS; ++p) {
                     inputSums[p] = Dot4(words[p][w], 0x01010101, inputSums[p]);
                 }
@@ -119,13 +89,13 @@ KERNEL {
 #endif
     UNROLLED for (uint p = 0; p < TILE_PIXELS; ++p) {
         UNROLLED for (uint v = 0; v < TILE_VECTORS; ++v) {
-#if SHORTFALL != 0
-            sums[p][v] += inputSums[p] * SHORTFALL;
+#if WEIGHT_SHIFT != 0
+            sums[p][v] += inputSums[p] * WEIGHT_SHIFT;
 #endif
 #if SLICES > 1
             shared[p * TILE_VECTORS + v][item] = sums[p][v];
 #else
-            JOIN(NAME, _store)(ARGUMENTS, sums[p][v], group, firstPixel + p, firstVector + v * ACROSS);
+            JOIN(NAME, _storeIfThere)(ARGUMENTS, sums[p][v], group, firstPixel + p, firstVector + v * ACROSS);
 #endif
         }
     }
@@ -136,14 +106,10 @@ KERNEL {
         for (uint other = 0; other < SLICES; ++other) {
             total += shared[part][item + (other - slice) * ACROSS];
         }
-        JOIN(NAME, _store)(ARGUMENTS, total, group, firstPixel + part / TILE_VECTORS,
-                           firstVector + part % TILE_VECTORS * ACROSS);
+        JOIN(NAME, _storeIfThere)(ARGUMENTS, total, group, firstPixel + part / TILE_VECTORS,
+                                  firstVector + part % TILE_VECTORS * ACROSS);
     }
 #endif
 }
 
-#undef SUM4
-#undef VECTORS
-#undef BLOCKS_ACROSS
-#undef BLOCKS_DOWN
-#undef MULTIPLY_ADD
+#endif

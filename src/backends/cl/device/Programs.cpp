@@ -1,0 +1,113 @@
+#include "cl/device/Programs.hpp"
+
+#include "KernelFiles.hpp"
+#include "cl/InParallel.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tenon::opencl {
+namespace {
+
+/// A GPU's compiler takes its time over each kernel. Drivers for processors take it over each program, one at a time.
+constexpr size_t kKernelsInAGpuProgram = 3;
+
+std::string KernelName(size_t index) { return fmt::format("kernel{}", index); }
+
+std::string OptionsFor(const Gpu& gpu) {
+    constexpr int kFirstWithShuffle = 50;
+    constexpr int kFirstWithDp4a = 61;
+    const bool hasDp4a = gpu.computeCapability >= kFirstWithDp4a;
+
+    // The functions of Khronos's extension are declared for OpenCL C 3.0 only.
+    const bool needsVersion3 = !hasDp4a && gpu.Has("cl_khr_integer_dot_product");
+    std::string options = needsVersion3 ? "-cl-std=CL3.0 -w" : "-cl-std=CL1.2 -w";
+    if (gpu.dividesExactly) {
+        options += " -cl-fp32-correctly-rounded-divide-sqrt";
+    }
+    if (gpu.hasFma) {
+        options += " -DHAS_FMA";
+    }
+    if (gpu.computeCapability >= kFirstWithShuffle) {
+        options += " -DHAS_SHUFFLE";
+    }
+    if (hasDp4a) {
+        options += " -DHAS_DP4A";
+    }
+    return options;
+}
+
+/// The largest work-group with which the kernel might fit, given how it came out with groups of `groupSize`. One that
+/// needs many registers may allow fewer work-items than the device does, and a compiler may add local memory of its
+/// own.
+size_t LargestGroupOf(const Gpu& gpu, const cl::Kernel& kernel, size_t groupSize) {
+    const size_t limit = kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(gpu.device);
+    if (kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(gpu.device) > gpu.localBytes) {
+        return std::min(limit, groupSize - 1);
+    }
+    return limit;
+}
+
+void DropLargerGroups(std::vector<WorkSize>& choices, size_t limit) {
+    std::erase_if(choices, [limit](const WorkSize& choice) { return GroupSizeOf(choice) > limit; });
+}
+
+void BuildProgram(const Gpu& gpu, ProgramCache& cache, std::span<KernelRequest> requests,
+                  std::span<std::shared_ptr<const BuiltKernel>> built) {
+    for (bool allFit = false; !allFit;) {
+        const cl::Program program = cache.Build(gpu, SourceOf(requests), OptionsFor(gpu));
+        allFit = true;
+        for (size_t index = 0; index < requests.size(); ++index) {
+            std::vector<WorkSize>& choices = requests[index].choices;
+            const cl::Kernel kernel(program, KernelName(index).c_str());
+            built[index] = std::shared_ptr<const BuiltKernel>(new BuiltKernel{kernel, choices[0]});
+
+            const size_t limit = LargestGroupOf(gpu, kernel, GroupSizeOf(choices[0]));
+            if (GroupSizeOf(choices[0]) > limit) {
+                allFit = false;
+                DropLargerGroups(choices, limit);
+            }
+        }
+    }
+}
+
+} // namespace
+
+KernelRequest::KernelRequest(const Gpu& gpu, const Job& itsJob, const KernelText& itsText)
+    : job(&itsJob), text(&itsText), choices(itsText.workSizes.list()) {
+    DropLargerGroups(choices, gpu.mostWorkItems);
+}
+
+std::string SourceOf(std::span<const KernelRequest> requests) {
+    std::string source(kPreludeCl);
+    for (size_t index = 0; index < requests.size(); ++index) {
+        const auto& [job, text, choices] = requests[index];
+        if (choices.empty()) {
+            throw armnn::RuntimeException(job->label + ": no work size is within the device's limits");
+        }
+        source += fmt::format("\n#define NAME {}\n", KernelName(index));
+        for (const auto& [macro, value] : choices[0]) {
+            source += fmt::format("#define {} {}\n", macro, value);
+        }
+        source += fmt::format("{}\n{}\n{}", text->definitions, text->body, text->undefinitions);
+        for (const auto& [macro, value] : choices[0]) {
+            source += fmt::format("#undef {}\n", macro);
+        }
+        source += "#undef NAME\n";
+    }
+    return source;
+}
+
+BuiltKernels Build(const Gpu& gpu, ProgramCache& cache, std::span<KernelRequest> requests) {
+    BuiltKernels built(requests.size());
+    const size_t inAProgram = gpu.isGpu ? kKernelsInAGpuProgram : std::max<size_t>(requests.size(), 1);
+    InParallel(DivideUp(requests.size(), inAProgram), [&](size_t program) {
+        const size_t first = program * inAProgram;
+        const size_t count = std::min(inAProgram, requests.size() - first);
+        BuildProgram(gpu, cache, requests.subspan(first, count), std::span(built).subspan(first, count));
+    });
+    return built;
+}
+
+} // namespace tenon::opencl

@@ -1,0 +1,65 @@
+#include "cl/fusion/Outline.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace tenon::opencl {
+namespace {
+
+std::set<TensorId> FindHalves(const SubgraphView& subgraph, const std::vector<Part>& parts) {
+    std::set<TensorId> halves;
+    std::vector<const Step*> views;
+    for (const Part& part : parts) {
+        for (const Operand& output : part.step.outputs) {
+            if (output.mayBeHalf) {
+                halves.insert(output.id);
+            }
+        }
+        if (part.kind == Part::Kind::View) {
+            views.push_back(&part.step);
+        }
+    }
+    for (const Operand& output : subgraph.outputs) {
+        halves.erase(output.id);
+    }
+
+    // A view has the bytes of its input, so all that share them must agree.
+    std::for_each(views.rbegin(), views.rend(), [&](const Step* view) {
+        if (!halves.contains(view->outputs[0].id)) {
+            halves.erase(view->inputs[0].id);
+        }
+    });
+    for (const Step* view : views) {
+        if (!halves.contains(view->inputs[0].id)) {
+            halves.erase(view->outputs[0].id);
+        }
+    }
+    return halves;
+}
+
+} // namespace
+
+void StoreAsHalves(const SubgraphView& subgraph, std::vector<Part>& parts) {
+    const std::set<TensorId> halves = FindHalves(subgraph, parts);
+    const auto narrow = [&](auto& user) {
+        for (std::vector<Operand>* operands : {&user.inputs, &user.outputs}) {
+            for (Operand& operand : *operands) {
+                if (halves.contains(operand.id)) {
+                    operand.info.SetDataType(DataType::Float16);
+                }
+            }
+        }
+    };
+    for (Part& part : parts) {
+        narrow(part.step);
+        for (FusedGroup& group : part.groups) {
+            narrow(group);
+            if (group.anchor) {
+                narrow(*group.anchor);
+            }
+            std::ranges::for_each(group.expression, narrow);
+        }
+    }
+}
+
+} // namespace tenon::opencl

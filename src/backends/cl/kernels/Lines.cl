@@ -1,0 +1,33 @@
+// A norm, a softmax or the like. LANES work-items share each of COUNT lines of LENGTH elements. The generated function
+// passes over a line once for each sum or maximum, and once more to store. Each pass computes its terms anew from the
+// inputs, which are in the cache or still in registers by then.
+
+// The sum or the maximum of a value over the work-items of a line.
+#if LANES == 1
+#define JOIN_LANES(value, JOIN_VALUES)
+#elif defined(HAS_SHUFFLE) && LANES <= 32 && GROUP_SIZE >= 32
+#define JOIN_LANES(value, JOIN_VALUES)                                                                                 \
+    UNROLLED for (uint apart = LANES / 2; apart > 0; apart /= 2) {                                                     \
+        float other;                                                                                                   \
+        asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(other) : "f"(value), "r"(apart));                 \
+        value = JOIN_VALUES(value, other);                                                                             \
+    }
+#else
+#define JOIN_LANES(value, JOIN_VALUES) REDUCE_ACROSS_LANES(value, shared, get_local_id(0) % LANES, 1, JOIN_VALUES)
+#endif
+
+float JOIN(NAME, _sum)(float value, local float* shared) {
+    JOIN_LANES(value, SUM_OF);
+    return value;
+}
+
+float JOIN(NAME, _max)(float value, local float* shared) {
+    JOIN_LANES(value, MAX_OR_NAN);
+    return value;
+}
+
+KERNEL {
+    local float shared[GROUP_SIZE];
+    const uint line = get_group_id(0) * (GROUP_SIZE / LANES) + (uint)get_local_id(0) / LANES;
+    JOIN(NAME, _passes)(ARGUMENTS, min(line, COUNT - 1), line < COUNT, get_local_id(0) % LANES, shared);
+}

@@ -1,0 +1,51 @@
+#include "cl/tuning/Trials.hpp"
+
+#include "cl/device/Launcher.hpp"
+
+#include <algorithm>
+
+namespace tenon::opencl {
+
+WorkSize FindFastest(const Gpu& gpu, const WeightStore& store, const KernelRequest& request, size_t count) {
+    Job job = *request.job;
+    job.kernels = {*request.text};
+    std::vector<KernelRequest> trials(std::min(count, request.choices.size()), request);
+    for (size_t trial = 0; trial < trials.size(); ++trial) {
+        std::vector<WorkSize>& choices = trials[trial].choices;
+        choices.erase(choices.begin(), choices.begin() + static_cast<ptrdiff_t>(trial));
+    }
+    ProgramCache none(ProgramCache::KeepsNothing{});
+    const BuiltKernels kernels = Build(gpu, none, trials);
+    std::vector<Launcher> launchers;
+    launchers.reserve(kernels.size());
+    for (const auto& kernel : kernels) {
+        launchers.emplace_back(gpu, store, job, std::span(&kernel, 1));
+    }
+
+    Stream stream(gpu, {gpu.context, gpu.device});
+    std::vector<cl::Buffer> buffers;
+    const auto allocate = [&](const std::vector<Operand>& operands) {
+        std::vector<void*> handles;
+        for (const Operand& operand : operands) {
+            const size_t bytes = std::max(operand.info.GetNumBytes(), 1U);
+            const cl::Buffer& buffer = buffers.emplace_back(gpu.context, CL_MEM_READ_WRITE, bytes);
+            stream.Queue().enqueueFillBuffer(buffer, cl_uchar{0}, 0, bytes);
+            handles.push_back(buffer());
+        }
+        return handles;
+    };
+    const std::vector<void*> inputs = allocate(job.inputs);
+    const std::vector<void*> outputs = allocate(job.outputs);
+
+    constexpr int kRounds = 5;
+    std::vector<std::chrono::nanoseconds> times(launchers.size(), std::chrono::nanoseconds::max());
+    for (int round = 0; round < kRounds; ++round) {
+        for (size_t trial = 0; trial < times.size(); ++trial) {
+            times[trial] = std::min(times[trial], launchers[trial].Time(gpu, stream, {inputs, outputs, AsBuffer}));
+        }
+    }
+    stream.Abandon();
+    return kernels[static_cast<size_t>(std::ranges::min_element(times) - times.begin())]->workSize;
+}
+
+} // namespace tenon::opencl

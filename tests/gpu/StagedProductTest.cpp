@@ -1,0 +1,89 @@
+#include "Buffers.hpp"
+#include "Scoped.hpp"
+
+#include <tenon/Files.hpp>
+
+// The product that stages tiles in local memory. It is no default on a processor, so a tuning file asks for it. On a
+// GPU with matrix instructions, these tests run those.
+namespace test {
+namespace {
+
+using tenon::Precision;
+
+struct StagedSize {
+    int warpRows, warpColumns, down, across, slices, turns, stages;
+};
+
+/// `key` is that of the network's one product at the precision Exact.
+void CheckStaged(const Net& net, const std::string& key, const StagedSize& size, Precision precision) {
+    CAPTURE(key);
+    const TemporaryFolder folder;
+    std::ostringstream json;
+    json << R"({"format_version": 1, "devices": {")" << gpu::Context::Default().DeviceName() << R"(": {")" << key
+         << std::array{"", ", fast", ", half"}[static_cast<size_t>(precision)] << R"(": {"WARP_ROWS": )"
+         << size.warpRows << R"(, "WARP_COLUMNS": )" << size.warpColumns << R"(, "DOWN": )" << size.down
+         << R"(, "ACROSS": )" << size.across << R"(, "SLICES": )" << size.slices << R"(, "TURNS": )" << size.turns
+         << R"(, "STAGES": )" << size.stages << R"(, "GROUP_SIZE": )" << 32 * size.down * size.across * size.slices
+         << "}}}}";
+    tenon::WriteFiles({{folder / "tuning", json.view()}});
+    tenon::ModelOptions options = OnGpu(
+        {{"TuningFile", folder / "tuning"}, {"SaveCachedNetwork", true}, {"CachedNetworkFilePath", folder / "net"}});
+    options.precision = precision;
+    const std::vector<Array> expected = net.Run(On("CpuRef"));
+    CheckSame(net.Run(options), expected,
+              tenon::ToleranceOf("Convolution2d", expected[0].Info().GetDataType(), precision));
+    const tenon::AlignedVector<char> program = tenon::ReadFile(folder / "net");
+    CheckHas({program.begin(), program.end()}, {"#define WARP_ROWS " + std::to_string(size.warpRows) + "\n"});
+}
+
+/// A padded 3x3 convolution with 50 pixels and 38 channels, so that tiles stick out both ways.
+void CheckStagedConvolution(DataType type, unsigned int inputs, const StagedSize& size,
+                            Precision precision = Precision::Exact) {
+    Convolution2dDescriptor descriptor;
+    descriptor.m_DataLayout = DataLayout::NHWC;
+    descriptor.m_PadTop = descriptor.m_PadLeft = descriptor.m_PadBottom = 1;
+    descriptor.m_StrideX = 2;
+    Net net;
+    const std::vector<Slot> operands = {
+        net.Input(Random({{2, 5, 10, inputs}, type, 0.1F, 9}, 1)),
+        net.Constant(Random({{38, 3, 3, inputs}, type, 0.01F, type == DataType::QAsymmU8 ? 100 : 0}, 2))};
+    net.Output(Net::Then(net->AddConvolution2dLayer(descriptor), operands, {{1}, type, 4, 7}));
+    std::ostringstream key;
+    key << "Convolution2d " << NameOf(type) << "[2,5,10," << inputs << "] by [38,3,3," << inputs << "] to [2,5,5,38]";
+    CheckStaged(net, key.str(), size, precision);
+}
+
+constexpr StagedSize kFourTiles{
+    .warpRows = 2, .warpColumns = 2, .down = 2, .across = 2, .slices = 1, .turns = 1, .stages = 2};
+constexpr StagedSize kOneSlicedTile{
+    .warpRows = 1, .warpColumns = 4, .down = 1, .across = 1, .slices = 2, .turns = 2, .stages = 2};
+
+TEST_SUITE_BEGIN("gpu_kernels");
+
+TEST_CASE("A staged convolution of bytes gives CpuRef's, however its channels are aligned") {
+    CheckStagedConvolution(DataType::QAsymmS8, 32, kOneSlicedTile);
+    CheckStagedConvolution(DataType::QAsymmU8, 24, kFourTiles);
+    CheckStagedConvolution(DataType::QAsymmU8, 9, kFourTiles);
+}
+
+TEST_CASE("A staged convolution of floats is within the limits of each precision") {
+    CheckStagedConvolution(DataType::Float32, 20, kFourTiles);
+    CheckStagedConvolution(DataType::Float32, 18, kOneSlicedTile, Precision::Fast);
+    CheckStagedConvolution(DataType::Float32, 5, kFourTiles, Precision::Half);
+    CheckStagedConvolution(DataType::Float16, 7, kFourTiles);
+}
+
+TEST_CASE("A staged product of two tensors is right, with whole tiles and with a fused expression") {
+    for (const auto& [columns, precision] : {std::pair(64U, Precision::Exact), std::pair(21U, Precision::Half)}) {
+        Net net;
+        const Slot left = net.Input(Random({{2, 70, 37}, DataType::Float32}, 1));
+        const Slot right = net.Input(Random({{2, 37, columns}, DataType::Float32}, 2));
+        const Slot side = net.Input(Random({{70, columns}, DataType::Float32}, 3));
+        net.Output(net.Binary(BinaryOperation::Add, Net::Then(net->AddBatchMatMulLayer({}), {left, right}), side));
+        CheckStaged(net, "BatchMatMul Float32[2,70,37] to [2,70," + std::to_string(columns) + "]", kFourTiles,
+                    precision);
+    }
+}
+
+} // namespace
+} // namespace test
