@@ -10,6 +10,6 @@ add_executable(load_scaling LoadScaling.cpp)
 target_link_libraries(load_scaling PRIVATE tenon_test_support fmt::fmt)
 
 if(TENON_WITH_OPENCL)
-    add_executable(gpu_bench GpuBench.cpp Networks.cpp)
+    add_executable(gpu_bench GpuBench.cpp)
     target_link_libraries(gpu_bench PRIVATE Tenon::tenon OpenCL::OpenCL tenon_json)
 endif()

@@ -1,15 +1,15 @@
 // Tenon's side of bench/gpu.py. It prints milliseconds as JSON.
 //
 //     gpu_bench elementwise
-//     gpu_bench mobilenet_v2|resnet50 BATCH [TUNING_LEVEL]
+//     gpu_bench FOLDER exact|fast|half [TUNING_LEVEL]
+//
+// The folder has model.onnx and the bytes of each input as input_N.bin. The first output's are left in output.bin.
 
 #define CL_HPP_ENABLE_EXCEPTIONS
 #define CL_HPP_MINIMUM_OPENCL_VERSION 120
 #define CL_HPP_TARGET_OPENCL_VERSION 120
 
-#include "Networks.hpp"
-
-#include <tenon/Difference.hpp>
+#include <tenon/Files.hpp>
 #include <tenon/Model.hpp>
 #include <tenon/gpu/Operators.hpp>
 #include <tenon/gpu/SketchOperators.hpp>
@@ -19,7 +19,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cmath>
 #include <iostream>
 
 namespace {
@@ -80,25 +79,29 @@ Json TimeElementwise(const gpu::Context& context) {
              time([&] { expression.Run({buffers[0](), buffers[1](), buffers[2](), buffers[3]()}, {buffers[4]()}); })}};
 }
 
-Json TimeNetwork(const std::string& name, unsigned int batch, int tuningLevel) {
-    const armnn::INetworkPtr network = name == "resnet50" ? bench::ResNet50(batch) : bench::MobileNetV2(batch);
+Json TimeNetwork(const std::string& folder, const std::string& precision, int tuningLevel) {
     ModelOptions options;
     options.backends = {"GpuAcc"};
+    options.precision = std::map<std::string, Precision>{
+        {"exact", Precision::Exact},
+        {"fast", Precision::Fast},
+        {"half",
+         Precision::Half}}.at(precision);
     options.backendOptions = {{"GpuAcc", {{"TuningLevel", tuningLevel}}}};
     std::optional<Model> model;
-    const double load = Milliseconds([&] { model.emplace(*network, options); });
+    const double load = Milliseconds([&] { model.emplace(folder + "/model.onnx", options); });
 
-    std::vector<Array> inputs = {Array(model->Inputs()[0].info)};
-    float phase = 0;
-    for (float& pixel : inputs[0].As<float>()) {
-        pixel = std::sin(phase += 0.37F);
+    std::vector<Array> inputs;
+    for (const Port& port : model->Inputs()) {
+        const AlignedVector<char> bytes = ReadFile(folder + "/input_" + std::to_string(inputs.size()) + ".bin");
+        inputs.push_back(Array::FromBytes(port.info, bytes.data(), bytes.size()));
     }
     std::vector<Array> outputs = model->Run(inputs);
-    if (const auto difference = Difference(outputs[0], Model(*network).Run(inputs)[0], {.ofLargest = 1e-4})) {
-        throw std::runtime_error("GpuAcc disagrees with CpuAcc: " + *difference);
-    }
+    WriteFiles({{folder + "/output.bin", {static_cast<const char*>(outputs[0].Data()), outputs[0].Bytes()}}});
 
-    const double run = Median(batch == 1 ? 1000 : 60, [&] { model->Run(inputs, outputs); });
+    constexpr double kMillisecondsToTime = 300;
+    const auto once = [&] { model->Run(inputs, outputs); };
+    const double run = Median(static_cast<size_t>(kMillisecondsToTime / Median(5, once)) + 9, once);
     Json steps = Json::array();
     const Observer observer{[&](const Event& event) {
                                 steps.push_back({model->Report().steps[event.step].workload,
@@ -115,10 +118,10 @@ int main(int argc, char** argv) {
     try {
         const std::vector<std::string> arguments(argv + 1, argv + argc);
         const gpu::Context context = gpu::Context::Default();
-        Json result = arguments.at(0) == "elementwise"
-                          ? TimeElementwise(context)
-                          : TimeNetwork(arguments[0], std::stoi(arguments.at(1)),
-                                        arguments.size() > 2 ? std::stoi(arguments[2]) : 0);
+        Json result =
+            arguments.at(0) == "elementwise"
+                ? TimeElementwise(context)
+                : TimeNetwork(arguments[0], arguments.at(1), arguments.size() > 2 ? std::stoi(arguments[2]) : 0);
         result["device"] = context.DeviceName();
         std::cout << result << '\n';
         return 0;

@@ -1,18 +1,26 @@
-"""Times GpuAcc beside PyTorch on an NVIDIA GPU, in Float32 without TF32, and prints Markdown tables.
+"""Times GpuAcc beside PyTorch on an NVIDIA GPU at each precision, and prints Markdown tables.
 
-It needs torch and torchvision. Run it after ./dev test has built Tenon's side: python bench/gpu.py
+It needs torch, torchvision, transformers, onnxscript and onnxruntime. Run it after ./dev test has built Tenon's side:
+python -m bench.gpu
 """
 
 import argparse
 import json
+import multiprocessing
 import statistics
 import subprocess
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
-import torchvision
+
+from bench import gpu_models
+
+PRECISIONS = ["exact", "fast", "half"]
+BATCHES = [1, 32]
 
 
 def median_ms(runs: int, work: Callable[[], object], in_a_row: int = 1) -> float:
@@ -43,44 +51,77 @@ def compare_elementwise(program: str) -> None:
     print(f"((a+b)*c-d)/b > a: {ours['expression']:.3f} ms, {eager / ours['expression']:.2f} times as fast as eager")
 
 
-def time_graph(name: str, batch: int) -> tuple[float, float]:
-    """A CUDA graph's replay alone, and with copies from and to ordinary host memory, as Tenon has."""
-    network = torchvision.models.get_model(name).eval().cuda()
-    host = torch.rand(batch, 3, 224, 224)
-    image = host.cuda()
+def time_pytorch(network: torch.nn.Module, inputs: list[torch.Tensor], precision: str) -> tuple[float, torch.Tensor]:
+    """A CUDA graph's replay with copies from and to ordinary host memory, as Tenon has, and its result.
+
+    `exact` is without TF32, `fast` allows it everywhere, and `half` is fp16 with channels last. For that one, the
+    network is converted in place.
+    """
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = precision != "exact"
+    if precision == "half":
+        network.half().to(memory_format=torch.channels_last)
+    copies = [tensor.cuda() for tensor in inputs]
+
+    def forward() -> torch.Tensor:
+        if precision == "half" and copies[0].is_floating_point():
+            return network(copies[0].to(torch.half, memory_format=torch.channels_last))
+        return network(*copies)
+
     for _ in range(3):
-        network(image)
+        forward()
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        logits = network(image)
+        result = forward()
 
     def with_copies() -> None:
-        image.copy_(host, non_blocking=True)
+        for copy, tensor in zip(copies, inputs, strict=True):
+            copy.copy_(tensor, non_blocking=True)
         graph.replay()
-        logits.cpu()
+        result.cpu()
 
-    runs = 300 if batch == 1 else 40
-    return median_ms(runs, graph.replay), median_ms(runs, with_copies)
+    return median_ms(200 if len(inputs[0]) == 1 else 20, with_copies), result.float().cpu()
+
+
+def compare_network(program: str, name: str, batch: int, folder: Path) -> list[float]:
+    """Prints a row, and returns the speed-up at each precision."""
+    network, inputs = gpu_models.make(name, batch)
+    network.cuda()
+    cells, speed_ups, errors, expected = [], [], [], None
+    for precision in PRECISIONS:
+        theirs, result = time_pytorch(network, inputs, precision)
+        ours = run_tenon(program, folder, precision)["run"]
+        expected = result.numpy().ravel() if expected is None else expected
+        error = np.abs(np.fromfile(folder / "output.bin", np.float32) - expected).max() / np.abs(expected).max()
+        speed_ups.append(theirs / ours)
+        cells.append(f"{theirs:.2f} / {ours:.2f} = {theirs / ours:.2f}")
+        errors.append(f"{error:.0e}")
+    print(f"| {name} | {batch} | {' | '.join(cells)} | {', '.join(errors)} |", flush=True)
+    return speed_ups
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", default="build/release/bin/gpu_bench")
-    program = parser.parse_args().program
-    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+    parser.add_argument("--folder", type=Path, default=Path("build/gpu-models"), help="where the exports are kept")
+    arguments = parser.parse_args()
+    cases = [(name, batch) for batch in BATCHES for name in gpu_models.NAMES] + [("resnet50_int8", 32)]
+    folders = {(name, batch): arguments.folder / f"{name}-{batch}" for name, batch in cases}
+    if missing := [(*case, folder) for case, folder in folders.items() if not (folder / "model.onnx").exists()]:
+        with multiprocessing.get_context("spawn").Pool(len(missing)) as pool:
+            pool.starmap(gpu_models.export, missing)
+
     torch.backends.cudnn.benchmark = True
     torch.set_grad_enabled(False)
     print(f"{torch.cuda.get_device_name()}; PyTorch {torch.__version__}\n")
-    compare_elementwise(program)
+    compare_elementwise(arguments.program)
 
-    print("\n| Network | Batch | PyTorch's replay, ms | With copies, ms | Tenon, ms | Speed-up | Tenon's load, ms |")
-    print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
-    for name, batch in [("mobilenet_v2", 1), ("resnet50", 1), ("resnet50", 32)]:
-        replay, theirs = time_graph(name, batch)
-        run_tenon(program, name, batch)  # fills the program cache
-        ours = run_tenon(program, name, batch)
-        figures = f"{replay:.2f} | {theirs:.2f} | {ours['run']:.2f} | {theirs / ours['run']:.2f} | {ours['load']:.0f}"
-        print(f"| {name} | {batch} | {figures} |", flush=True)
+    print("\nPyTorch's ms / Tenon's = speed-up. Errors are shares of the largest output of PyTorch without TF32.\n")
+    print("| Network | Batch | exact | fast | half | Tenon's errors |\n| --- | ---: | ---: | ---: | ---: | --- |")
+    for batch in BATCHES:
+        rows = [compare_network(arguments.program, name, batch, folders[name, batch]) for name in gpu_models.NAMES]
+        means = [f"{statistics.geometric_mean(column):.2f}" for column in zip(*rows, strict=True)]
+        print(f"| geometric mean | {batch} | {' | '.join(means)} | |")
+    print(f"\nresnet50 in int8, batch 32: {run_tenon(arguments.program, folders[cases[-1]], 'exact')['run']:.2f} ms")
 
 
 if __name__ == "__main__":
