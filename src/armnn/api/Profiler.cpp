@@ -67,8 +67,8 @@ public:
         Json& event = parent[Key(name)] = {{"type", "Event"}};
         const auto measure = [&](const char* label, auto valueOf) {
             std::vector<double> values;
-            for (const Profiler::Sample& sample : times.latest) {
-                values.push_back(valueOf(sample));
+            for (size_t index = 0; index < times.latest.size(); ++index) {
+                values.push_back(valueOf(times.latest[(times.count + index) % times.latest.size()]));
             }
             event[Key(label)] = {{"type", "Measurement"}, {"raw", values}, {"unit", "us"}};
         };
@@ -91,10 +91,10 @@ private:
 void Profiler::Times::Add(std::chrono::steady_clock::time_point start,
                           std::chrono::duration<double, std::micro> duration) {
     constexpr size_t kMostSamples = 1000;
-    if (latest.size() == kMostSamples) {
-        latest.pop_front();
-    }
-    latest.push_back({std::chrono::duration<double, std::micro>(start.time_since_epoch()).count(), duration.count()});
+    latest.reserve(kMostSamples);
+    latest.resize(std::min(count + 1, kMostSamples));
+    latest[count % kMostSamples] = {std::chrono::duration<double, std::micro>(start.time_since_epoch()).count(),
+                                    duration.count()};
     minUs = count++ == 0 ? duration.count() : std::min(minUs, duration.count());
     maxUs = std::max(maxUs, duration.count());
     totalUs += duration.count();

@@ -5,7 +5,6 @@
 
 #include <atomic>
 #include <chrono>
-#include <deque>
 #include <map>
 #include <mutex>
 #include <string>
@@ -44,7 +43,7 @@ public:
         double minUs = 0;
         double maxUs = 0;
 
-        std::deque<Sample> latest;
+        std::vector<Sample> latest; ///< a ring, so that later runs allocate nothing; the oldest is at count % size
 
         void Add(std::chrono::steady_clock::time_point start, std::chrono::duration<double, std::micro> duration);
         double MeanUs() const { return count == 0 ? 0 : totalUs / static_cast<double>(count); }
