@@ -10,7 +10,7 @@ if(SKBUILD)
     set(name_link NAMELINK_SKIP) # a wheel would make it a second copy
 endif()
 install(TARGETS tenon EXPORT TenonTargets LIBRARY ${name_link} INCLUDES DESTINATION ${header_folder})
-install(DIRECTORY include/ DESTINATION ${header_folder})
+install(DIRECTORY include/ ${TENON_ABSENT_HEADERS}/ DESTINATION ${header_folder})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/tenon-nn)
 
 if(TENON_BUILD_COMMAND)

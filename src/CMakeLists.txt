@@ -9,7 +9,9 @@ target_link_options(tenon PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE
 # Calls within the library are bound when it is linked, and not one by one while the first model loads.
 target_link_options(tenon PRIVATE LINKER:-Bsymbolic-functions)
 target_compile_features(tenon PUBLIC cxx_std_17)
-target_include_directories(tenon PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+include(${PROJECT_SOURCE_DIR}/cmake/AbsentHeaders.cmake)
+target_include_directories(tenon PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${TENON_ABSENT_HEADERS}>)
 target_link_libraries(tenon PRIVATE fmt::fmt Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 set(TENON_INCLUDE_ROOTS ${CMAKE_CURRENT_SOURCE_DIR}/armnn ${CMAKE_CURRENT_SOURCE_DIR})
