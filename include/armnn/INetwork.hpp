@@ -173,6 +173,7 @@ public:
     /// One step. Inputs: QAsymmU8 [B,I], the cell state QSymmS16 [B,U] and the last output QAsymmU8 [B,U]. Outputs: the
     /// new cell state and the new output. Weights are QAsymmU8. Biases are Signed32, in units of the input's scale
     /// times the weights'.
+    /// As in Arm NN, each gate multiplies [input, last output] by [recurrent weights, input weights], in those orders.
     IConnectableLayer* AddQuantizedLstmLayer(const QuantizedLstmInputParams& params, const char* name = nullptr);
 
     // Normalizations.

@@ -23,7 +23,7 @@ TENON_API LogSeverity StringToLogLevel(const std::string& level);
 /// Drops the messages that are less severe than this.
 TENON_API void SetLogFilter(LogSeverity level);
 
-/// Removes every sink, and sends messages to standard output, to standard error, to both or to neither. They are never
+/// Removes every sink, and sends messages to standard output, or else to standard error, or nowhere. They are never
 /// coloured.
 TENON_API void SetAllLoggingSinks(bool standardOut, bool debugOut, bool coloured);
 

@@ -147,7 +147,11 @@ public:
     ConstTensor() { GetInfo().SetConstant(); }
     ConstTensor(const Tensor& other) : BaseTensor(other.GetInfo(), other.GetMemoryArea()) { GetInfo().SetConstant(); }
 
-    ConstTensor(const TensorInfo& info, const void* memory) : BaseTensor(info, memory) {
+    /// Arm NN doesn't check the info beside a `const void*`, and programs rely on that.
+    ConstTensor(const TensorInfo& info, const void* memory) : BaseTensor(info, memory) { GetInfo().SetConstant(); }
+
+    template <typename T>
+    ConstTensor(const TensorInfo& info, T* memory) : BaseTensor(info, memory) {
         if (!info.IsConstant()) {
             throw InvalidArgumentException("a ConstTensor needs a constant TensorInfo: call SetConstant() on it");
         }

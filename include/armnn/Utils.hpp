@@ -8,8 +8,8 @@ namespace armnn {
 
 enum class LogSeverity { Trace, Debug, Info, Warning, Error, Fatal };
 
-/// Sends messages of at least the given severity to standard output, to standard error (the debug output), to both or
-/// to neither. Until it is called, warnings and errors go to standard error.
+/// Sends messages of at least the given severity to standard output, or else to standard error (the debug output), or
+/// nowhere. Until it is called, warnings and errors go to standard error.
 TENON_API void ConfigureLogging(bool printToStandardOutput, bool printToDebugOutput, LogSeverity severity);
 
 /// Whether the processor has Arm's vector instructions. CpuAcc runs on others too.

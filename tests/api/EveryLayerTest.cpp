@@ -135,7 +135,7 @@ TEST_CASE("There is an example of each layer type that is not refused, or the co
     CHECK(std::vector(missing.begin(), missing.end()) ==
           std::vector<std::string>{"Constant", "ConvertFp16ToFp32", "ConvertFp32ToFp16", "Debug", "FakeQuantization",
                                    "Fused", "Input", "Map", "MemCopy", "MemImport", "Merge", "Output", "PreCompiled",
-                                   "QLstm", "QuantizedLstm", "StandIn", "Switch", "Unmap"});
+                                   "StandIn", "Switch", "Unmap"});
 }
 
 TEST_CASE("CpuAcc runs each layer in each type and layout as CpuRef does, and needs help only with Float64") {

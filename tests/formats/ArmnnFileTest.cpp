@@ -18,6 +18,12 @@ TEST_CASE("A file in the current layout gives its result, in the shape that it d
     CHECK(outputs.at(0) == Floats({1}, {7 * 7 + 2 * 2}));
 }
 
+TEST_CASE("A -1 in a Reshape of an Arm NN file stands for the size that is left") {
+    const std::vector<float> values = {1, 2, 3, 4, 5, 6};
+    CHECK(Model(*Deserialize(ArmnnReshapeFile({-1, 2}))).Run({Floats({2, 3}, values)}).at(0) == Floats({3, 2}, values));
+    CheckHas(MessageOf<ParseException>([] { Deserialize(ArmnnReshapeFile({-1, 4})); }), {"layer 1", "-1"});
+}
+
 TEST_CASE("Layers that Tenon lacks are named") {
     CheckHas(MessageOf<ParseException>([] { Deserialize(ArmnnFile(39)); }), {"layer 4", "Merge"});
     CheckHas(MessageOf<ParseException>([] { Deserialize(ArmnnFile(200)); }), {"number 200"});

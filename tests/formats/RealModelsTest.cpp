@@ -89,8 +89,8 @@ TEST_CASE_FIXTURE(Recurrent, "EnqueueWorkload keeps one state for a network") {
     runtime->LoadNetwork(id, Optimize(*Parse(Finish({x}, {y})), {Compute::CpuAcc}, runtime->GetDeviceSpec()));
     const auto run = [&] {
         float result = 0;
-        runtime->EnqueueWorkload(id, {{0, ConstTensor({{1}, DataType::Float32, 0, 0, true}, two[0].Data())}},
-                                 {{0, armnn::Tensor({{1}, DataType::Float32}, &result)}});
+        runtime->EnqueueWorkload(id, {{x * 256, ConstTensor({{1}, DataType::Float32, 0, 0, true}, two[0].Data())}},
+                                 {{y * 256, armnn::Tensor({{1}, DataType::Float32}, &result)}});
         return result;
     };
     CHECK(run() == After(1));

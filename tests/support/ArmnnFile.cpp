@@ -86,4 +86,12 @@ std::vector<uint8_t> ArmnnFile(uint8_t lastKind) {
     return w.Finish();
 }
 
+std::vector<uint8_t> ArmnnReshapeFile(const std::vector<int32_t>& target) {
+    ArmnnWriter w;
+    w.Layer(9, {{0, w.Table({{0, w.Base({}, {2, 3})}})}});
+    w.Layer(14, {{0, w.Base({10}, {3, 2})}, {1, w.Table({{0, w.List(target)}})}});
+    w.Layer(11, {{0, w.Table({{0, w.Base({11}, {})}})}});
+    return w.Finish();
+}
+
 } // namespace test

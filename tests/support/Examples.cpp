@@ -68,14 +68,16 @@ Example Scatter(const char* name, ScatterNdFunction function) {
 }
 
 /// With all that an LSTM can have: 3 inputs, 4 cells and 2 outputs.
-void AddLstm(Kit& k, bool isSequence) {
+void AddLstm(Kit& k, LayerType type) {
+    const bool isSequence = type == LayerType::UnidirectionalSequenceLstm;
     const auto descriptor = With<LstmDescriptor>({{"ActivationFunc", 4},
                                                   {"CifgEnabled", 0},
                                                   {"PeepholeEnabled", 1},
                                                   {"ProjectionEnabled", 1},
                                                   {"LayerNormEnabled", 1},
                                                   {"ClippingThresCell", 1.5F}});
-    LstmInputParams p;
+    const unsigned int outputs = type == LayerType::QuantizedLstm ? 4 : 2; // it has no projection
+    QuantizedLstmInputParams p;
     float shift = 0;
     const auto give = [&](const TensorShape& shape, std::initializer_list<const ConstTensor**> members) {
         for (const ConstTensor** member : members) {
@@ -84,13 +86,26 @@ void AddLstm(Kit& k, bool isSequence) {
     };
     give({4, 3},
          {&p.m_InputToInputWeights, &p.m_InputToForgetWeights, &p.m_InputToCellWeights, &p.m_InputToOutputWeights});
-    give({4, 2}, {&p.m_RecurrentToInputWeights, &p.m_RecurrentToForgetWeights, &p.m_RecurrentToCellWeights,
-                  &p.m_RecurrentToOutputWeights});
+    give({4, outputs}, {&p.m_RecurrentToInputWeights, &p.m_RecurrentToForgetWeights, &p.m_RecurrentToCellWeights,
+                        &p.m_RecurrentToOutputWeights});
     give({4}, {&p.m_InputGateBias, &p.m_ForgetGateBias, &p.m_CellBias, &p.m_OutputGateBias});
     give({4}, {&p.m_InputLayerNormWeights, &p.m_ForgetLayerNormWeights, &p.m_CellLayerNormWeights,
                &p.m_OutputLayerNormWeights});
     give({4}, {&p.m_CellToInputWeights, &p.m_CellToForgetWeights, &p.m_CellToOutputWeights});
     give({2, 4}, {&p.m_ProjectionWeights});
+    if (type == LayerType::QuantizedLstm) {
+        k.Add(k.net->AddQuantizedLstmLayer(p, k.Name()), {k.In({5, 3}), k.In({5, 4}), k.In({5, 4})});
+        return;
+    }
+    if (type == LayerType::QLstm) {
+        const auto quantized = With<QLstmDescriptor>({{"CifgEnabled", 0},
+                                                      {"PeepholeEnabled", 1},
+                                                      {"ProjectionEnabled", 1},
+                                                      {"LayerNormEnabled", 1},
+                                                      {"CellClip", 1.5F}});
+        k.Add(k.net->AddQLstmLayer(quantized, p, k.Name()), {k.In({5, 3}), k.In({5, 2}), k.In({5, 4})});
+        return;
+    }
     k.Add(isSequence ? k.net->AddUnidirectionalSequenceLstmLayer(descriptor, p, k.Name())
                      : k.net->AddLstmLayer(descriptor, p, k.Name()),
           {k.In(isSequence ? TensorShape{5, 2, 3} : TensorShape{5, 3}), k.In({5, 2}), k.In({5, 4})});
@@ -191,7 +206,9 @@ std::vector<Example> ListArithmetic() {
         OfImage("InstanceNormalization", &INetwork::AddInstanceNormalizationLayer, {{"Gamma", 0.5F}, {"Beta", 1.0F}}),
         OfImage("L2Normalization", &INetwork::AddL2NormalizationLayer, {}),
         Unary("LogSoftmax", &INetwork::AddLogSoftmaxLayer, With<LogSoftmaxDescriptor>({{"Axis", 1}, {"Beta", 0.5F}})),
-        {"Lstm", [](Kit& k) { AddLstm(k, false); }},
+        {"Lstm", [](Kit& k) { AddLstm(k, LayerType::Lstm); }},
+        {"QLstm", [](Kit& k) { AddLstm(k, LayerType::QLstm); }},
+        {"QuantizedLstm", [](Kit& k) { AddLstm(k, LayerType::QuantizedLstm); }},
         Unary("Mean", &INetwork::AddMeanLayer, MeanDescriptor({0, 2}, true)),
         OfImage("Normalization", &INetwork::AddNormalizationLayer,
                 {{"NormSize", 3}, {"Alpha", 0.25F}, {"Beta", 0.75F}, {"K", 1.0F}}),
@@ -213,7 +230,7 @@ std::vector<Example> ListArithmetic() {
                                                        k.Held(k.InLayout({2, 4, 3, 3})), {}, k.Name()),
                  {k.Image({2, 2, 3, 3})});
          }},
-        {"UnidirectionalSequenceLstm", [](Kit& k) { AddLstm(k, true); }},
+        {"UnidirectionalSequenceLstm", [](Kit& k) { AddLstm(k, LayerType::UnidirectionalSequenceLstm); }},
     };
 }
 

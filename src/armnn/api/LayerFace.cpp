@@ -93,6 +93,9 @@ void OutputFace::Disconnect(armnn::IInputSlot& destination) {
 
 void OutputFace::SetTensorInfo(const TensorInfo& info) {
     Operand& tensor = Tensor();
+    if (tensor.constant && !IsSet(tensor.info)) {
+        return; // an empty ConstTensor has no bytes for any info, and Optimize will say so
+    }
     if (tensor.constant &&
         (info.GetNumBytes() != tensor.info.GetNumBytes() || info.GetNumElements() != tensor.info.GetNumElements())) {
         throw armnn::InvalidArgumentException(fmt::format("{}: its tensor is {}, and the new info has another size",

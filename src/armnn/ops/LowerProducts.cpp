@@ -1,5 +1,6 @@
 #include "ops/Inference.hpp"
 #include "ops/Lowerings.hpp"
+#include "ops/Operators.hpp"
 
 #include <tenon/backend/Broadcast.hpp>
 #include <tenon/backend/Convolution.hpp>
@@ -158,6 +159,16 @@ Operand MultiplyExactly(Builder& b, const Operand& left, const Operand& right, c
     return b.Cast(b.As(steps, {{1}, output.type, 1, output.offset}), type);
 }
 
+/// The product, and then the sum with the bias. The channels are last by now.
+Operand WithBiasApart(Builder& b, const Layer& layer) {
+    const std::shared_ptr<BaseDescriptor> unbiased = FindOperator(layer.type)->newDescriptor();
+    for (const auto& [name, value] : layer.descriptor->GetFields()) {
+        unbiased->SetField(name, name == "BiasEnabled" ? int64_t{0} : value);
+    }
+    const Operand product = b.AddShared(layer.type, unbiased, {layer.inputs[0], layer.inputs[1]});
+    return b.Plus(product, b.As(b.Reshape(layer.inputs[2], {DimsOf(product).back()}), product.info));
+}
+
 } // namespace
 
 /// For backends that take Float32 with constant weights only.
@@ -166,6 +177,10 @@ Results LowerConvolution(Builder& b, const Layer& layer) {
         Results inputs(layer.inputs.size());
         std::ranges::transform(layer.inputs, inputs.begin(), [&](const Operand& input) { return b.ToFloat(input); });
         return {b.AddShared(layer.type, layer.descriptor, inputs)};
+    }
+    if (layer.inputs.size() > 2 && layer.inputs[1].constant && !layer.inputs[2].constant &&
+        !layer.Input().IsQuantized()) {
+        return {WithBiasApart(b, layer)};
     }
     if (layer.type != LayerType::FullyConnected || layer.inputs[1].constant ||
         !IsSameKind(layer.Input().GetDataType(), layer.Input(1).GetDataType()) ||

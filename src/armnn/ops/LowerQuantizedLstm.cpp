@@ -43,6 +43,22 @@ LstmTensors WithRealBiases(Builder& b, const Layer& layer, const armnn::LstmDesc
     return tensors;
 }
 
+/// Arm NN runs a QuantizedLstm as the Compute Library and NNAPI do: each gate multiplies the row [input, last output]
+/// by the matrix [recurrent weights, input weights]. The two orders differ, so a weight's name doesn't say what it
+/// meets.
+void RegroupWeights(Builder& b, LstmTensors& tensors) {
+    for (const std::string gate : {"Input", "Forget", "Cell", "Output"}) {
+        Operand& ofInput = tensors.at("InputTo" + gate + "Weights");
+        Operand& ofOutput = tensors.at("RecurrentTo" + gate + "Weights");
+        Require(DimsOf(ofInput).size() == 2 && DimsOf(ofOutput).size() == 2, "the weights must have 2 dimensions");
+        const auto inputs = DimsOf(ofInput)[1];
+        const auto outputs = DimsOf(ofOutput)[1];
+        const Operand joined = b.Concat({b.ToFloat(ofOutput), b.ToFloat(ofInput)}, 1);
+        ofInput = b.SliceAxis(joined, 1, 0, inputs);
+        ofOutput = b.SliceAxis(joined, 1, inputs, outputs);
+    }
+}
+
 Operand ProjectHiddenState(Builder& b, Operand hidden, const armnn::QLstmDescriptor& descriptor,
                            const LstmTensors& tensors) {
     const auto clip = [&](const Operand& x, float lowest, float highest) {
@@ -83,7 +99,10 @@ Results LowerQuantizedLstm(Builder& b, const Layer& layer) {
     const Operand& lastOutput = layer.inputs[isQLstm ? 1 : 2];
     const Operand& lastCell = layer.inputs[isQLstm ? 2 : 1];
     armnn::LstmDescriptor descriptor = AsLstmDescriptor(layer.type, *layer.descriptor);
-    const LstmTensors tensors = WithRealBiases(b, layer, descriptor);
+    LstmTensors tensors = WithRealBiases(b, layer, descriptor);
+    if (!isQLstm) {
+        RegroupWeights(b, tensors);
+    }
 
     if (lastCell.info.IsQuantized()) {
         const auto steps = static_cast<float>(RangeOf(lastCell.info.GetDataType()).highest + 1);

@@ -57,7 +57,7 @@ Operand RealInput(Builder& b, const Layer& layer, size_t slot) {
 }
 
 Operand QuantizedByHand(Builder& b, const Operand& x, const TensorInfo& type) {
-    const Operand steps = b.Times(b.ToFloat(x), b.Scalar(1 / type.GetQuantizationScale()));
+    const Operand steps = b.Over(b.ToFloat(x), b.Scalar(type.GetQuantizationScale()));
     const auto offset = static_cast<float>(type.GetQuantizationOffset());
     return b.Cast(b.Plus(b.Unary(armnn::UnaryOperation::Round, steps), b.Scalar(offset)), type);
 }

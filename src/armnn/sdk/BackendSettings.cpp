@@ -24,8 +24,10 @@ BackendSettings::BackendSettings(const std::string& id, const std::vector<armnn:
             unread_.insert(option.GetName());
         }
     }
-    // Arm NN's programs may give this to any backend. The core plans all memory.
-    unread_.erase("MemoryOptimizerStrategy");
+    // Arm NN's programs give these, which change no result. The core plans all memory, and GpuAcc has its own files.
+    for (const char* needless : {"MemoryOptimizerStrategy", "MLGOTuningFilePath", "CachedFileDescriptor"}) {
+        unread_.erase(needless);
+    }
 }
 
 const Var* BackendSettings::Take(const std::string& name) {

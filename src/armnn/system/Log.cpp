@@ -67,8 +67,11 @@ void SetLogFilter(LogSeverity level) {
 
 void SetAllLoggingSinks(bool standardOut, bool debugOut, bool /*coloured*/) {
     const std::scoped_lock lock(TheLogSettings().mutex);
+    // Arm NN's programs ask for both, since its debug output goes nowhere on Linux. Each line must still show only
+    // once.
     for (Destinations& level : TheLogSettings().levels) {
-        level = {.isEnabled = level.isEnabled, .standardOutput = standardOut, .standardError = debugOut};
+        level = {
+            .isEnabled = level.isEnabled, .standardOutput = standardOut, .standardError = debugOut && !standardOut};
     }
 }
 

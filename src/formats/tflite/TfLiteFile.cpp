@@ -165,9 +165,12 @@ std::vector<Port> TfLiteFile::PortsOf(const flatbuffers::Vector<int>* tensors, b
         }
     }
     std::vector<Port> ports;
+    std::map<TensorId, uint32_t> timesListed;
     for (const int tensor : Elements(tensors)) {
         const auto id = static_cast<TensorId>(tensor);
-        ports.push_back({TensorName(tensor), static_cast<armnn::LayerBindingId>(ports.size()), id, {}, aliases[id]});
+        // The binding id is Arm NN's, which programs rely on. A file may list a tensor twice.
+        const uint32_t binding = id * 256 + timesListed[id]++;
+        ports.push_back({TensorName(tensor), static_cast<armnn::LayerBindingId>(binding), id, {}, aliases[id]});
     }
     return ports;
 }
