@@ -34,6 +34,7 @@ struct Request {
     uint32_t seed = 1;
     size_t cases = 0;
     bool exact = false;
+    unsigned int timeout = 60; ///< in seconds
 };
 
 /// The sizes that --shape, or else the input files, give to free dimensions.

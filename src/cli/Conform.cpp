@@ -1,4 +1,5 @@
 #include "Commands.hpp"
+#include "Supervisor.hpp"
 
 #include <tenon/backend/Conform.hpp>
 
@@ -11,7 +12,7 @@ namespace tenon::cli {
 namespace {
 
 void ShowProgress(const ConformGroup& group, bool isDone) {
-    // The group that is running stays on a terminal's last line, so that a crash in a plugin shows where it was.
+    // The group that is running stays on a terminal's last line.
     if (isatty(STDOUT_FILENO) != 0) {
         fmt::print("\r\x1b[K{}", isDone ? "" : group.name);
     }
@@ -24,9 +25,37 @@ void ShowProgress(const ConformGroup& group, bool isDone) {
     static_cast<void>(std::fflush(stdout));
 }
 
-} // namespace
+/// The group's name, and if there is a case its description, its folder, and each file's name and bytes.
+Activity ActivityOf(const std::string& group, const ConformCase* running) {
+    Activity activity = {group};
+    if (running != nullptr) {
+        activity.insert(activity.end(), {running->description, running->folder});
+        for (const auto& [name, bytes] : running->files) {
+            activity.insert(activity.end(), {name, bytes});
+        }
+    }
+    return activity;
+}
 
-int Conform(const Request& request) {
+void ShowFault(const std::string& fault, const Activity& activity) {
+    if (activity.size() <= 1) {
+        const std::string place = activity.empty() ? "Starting the backend" : activity[0];
+        fmt::print("{}FAIL  {}\n      it {} while no case was running\n", isatty(STDOUT_FILENO) != 0 ? "\r\x1b[K" : "",
+                   place, fault);
+        return;
+    }
+    ConformCase culprit{.description = activity[1], .folder = activity[2], .files = {}};
+    for (size_t index = 3; index < activity.size(); index += 2) {
+        culprit.files.emplace(activity[index], activity[index + 1]);
+    }
+    culprit.Save();
+    ShowProgress({.name = activity[0],
+                  .failure = fmt::format("{}: it {}", culprit.description, fault),
+                  .savedIn = culprit.folder},
+                 true);
+}
+
+int RunKit(const Request& request, const ReportActivity& report) {
     ConformOptions options;
     options.model = request.options;
     options.seed = request.seed;
@@ -36,7 +65,13 @@ int Conform(const Request& request) {
     }
     options.exact = request.exact;
     options.failureFolder = request.output.empty() ? "conform-failures" : request.output;
-    options.onGroup = ShowProgress;
+    std::string running;
+    options.onGroup = [&](const ConformGroup& group, bool isDone) {
+        running = group.name;
+        report(ActivityOf(running, nullptr));
+        ShowProgress(group, isDone);
+    };
+    options.onCase = [&](const ConformCase* next) { report(ActivityOf(running, next)); };
     const ConformResult result = tenon::Conform(request.backend, options);
 
     size_t passed = 0;
@@ -54,6 +89,18 @@ int Conform(const Request& request) {
                                  (failed > 0 ? " does not conform" : " took no case that could be tested"));
     }
     return 0;
+}
+
+} // namespace
+
+int Conform(const Request& request) {
+    const Ending ending = Supervise([&](const ReportActivity& report) { return RunKit(request, report); },
+                                    std::chrono::seconds(request.timeout));
+    if (ending.fault) {
+        ShowFault(*ending.fault, ending.lastActivity);
+        throw std::runtime_error(fmt::format("{} {}, and does not conform", request.backend, *ending.fault));
+    }
+    return ending.status;
 }
 
 } // namespace tenon::cli

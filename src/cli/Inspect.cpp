@@ -64,7 +64,11 @@ Json Describe(const Model& model) {
                  {"outputs", Describe(report.outputs)},
                  {"metadata", Describe(model.Metadata())},
                  {"memory", Json::array()},
-                 {"layers", Json::array()}};
+                 {"layers", Json::array()},
+                 {"steps", Json::array()}};
+    for (const StepReport& step : report.steps) {
+        json["steps"].push_back({{"workload", step.workload}, {"backend", step.backend}, {"layers", step.layers}});
+    }
     for (const MemoryReport& memory : report.memory) {
         json["memory"].push_back(
             {{"owner", memory.owner}, {"arena_bytes", memory.arenaBytes}, {"constant_bytes", memory.constantBytes}});
@@ -74,10 +78,15 @@ Json Describe(const Model& model) {
         for (const Refusal& refusal : layer.refusals) {
             refusals.push_back({{"backend", refusal.backend}, {"reason", refusal.reason}});
         }
+        Json parameters = Json::object();
+        for (const auto& [name, value] : layer.parameters) {
+            parameters[name] = std::visit([](const auto& held) { return Json(held); }, value);
+        }
         json["layers"].push_back({{"index", layer.index},
                                   {"name", layer.name},
                                   {"type", NameOf(layer.type)},
                                   {"operation", layer.operation},
+                                  {"parameters", std::move(parameters)},
                                   {"backend", layer.backend},
                                   {"workload", layer.workload},
                                   {"refusals", std::move(refusals)},
@@ -144,6 +153,30 @@ void PrintTable(const std::vector<std::vector<std::string>>& rows) {
     }
 }
 
+/// A row for each layer and each copy between memories, in the order of a run.
+void PrintSteps(const NetworkReport& report) {
+    std::vector<std::vector<std::string>> rows = {{"layer", "operation", "output", "backend", "workload", "name"}};
+    for (const StepReport& step : report.steps) {
+        if (step.layers.empty()) {
+            rows.push_back({"-", "copy", "", step.backend, step.workload, ""});
+        }
+        std::vector<size_t> indices = step.layers;
+        std::ranges::sort(indices);
+        for (const size_t index : indices) {
+            const LayerReport& layer = report.layers[index];
+            rows.push_back({std::to_string(layer.index), layer.operation, ToString(layer.outputs[0].info),
+                            layer.backend, Printable(layer.workload), Printable(layer.name)});
+            if (!layer.parameters.empty()) {
+                rows.push_back({ToString(layer.parameters)});
+            }
+            for (const Refusal& refusal : layer.refusals) {
+                rows.push_back({Printable(refusal.backend + " " + refusal.reason)});
+            }
+        }
+    }
+    PrintTable(rows);
+}
+
 void Print(const Model& model) {
     const NetworkReport& report = model.Report();
     PrintPorts("input", model.Inputs(), model.Metadata().inputs);
@@ -158,16 +191,8 @@ void Print(const Model& model) {
         fmt::print("about  {}: {}\n", Excerpt(key), Excerpt(text));
     }
 
-    std::vector<std::vector<std::string>> rows = {{"layer", "operation", "output", "backend", "workload", "name"}};
-    for (const LayerReport& layer : report.layers) {
-        rows.push_back({std::to_string(layer.index), layer.operation, ToString(layer.outputs[0].info), layer.backend,
-                        Printable(layer.workload), Printable(layer.name)});
-        for (const Refusal& refusal : layer.refusals) {
-            rows.push_back({Printable(refusal.backend + " " + refusal.reason)});
-        }
-    }
     fmt::print("\n");
-    PrintTable(rows);
+    PrintSteps(report);
 }
 
 } // namespace

@@ -77,6 +77,10 @@ public:
             .add_option("--cases", request_.cases,
                         "Cases for each layer type and data type [40, or fewer if they are slow]")
             ->check(CLI::Range(1, 1'000'000));
+        conform
+            .add_option("--timeout", request_.timeout,
+                        "The seconds after which a case counts as hung; 0 for no limit [60]")
+            ->type_name("SECONDS");
         conform.add_flag("--exact", request_.exact, "Demand CpuRef's very bytes for quantized results");
         conform.add_option("-o,--output", request_.output, "Where to save the cases that fail [conform-failures]")
             ->type_name("DIR");

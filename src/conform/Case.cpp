@@ -4,15 +4,32 @@
 #include "rewrite/Passes.hpp"
 
 #include <tenon/Files.hpp>
+#include <tenon/backend/Conform.hpp>
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <deque>
 #include <filesystem>
 #include <set>
 
 namespace tenon::conform {
+namespace {
+
+std::string DescribeOperands(const std::vector<Operand>& operands) {
+    std::vector<std::string> texts;
+    for (const Operand& operand : operands) {
+        const TensorInfo& info = operand.info;
+        std::string& text = texts.emplace_back((operand.constant ? "constant " : "") + ToString(info));
+        if (info.HasMultipleQuantizationScales()) {
+            text += " with a scale for each channel";
+        } else if (info.IsQuantized()) {
+            text += fmt::format(" scale {} offset {}", info.GetQuantizationScale(), info.GetQuantizationOffset());
+        }
+    }
+    return fmt::format("{}", fmt::join(texts, ", "));
+}
+
+} // namespace
 
 Graph Case::ToGraph() const {
     Graph graph;
@@ -51,32 +68,33 @@ Graph Case::ToGraph() const {
 std::string Case::Describe() const {
     std::vector<std::string> texts;
     for (const Layer& layer : layers) {
-        std::vector<std::string> operands(layer.inputs.size());
-        std::ranges::transform(layer.inputs, operands.begin(), [](const Operand& input) {
-            return (input.constant ? "constant " : "") + ToString(input.info);
-        });
-        texts.push_back(
-            fmt::format("{}({}) -> {}", OperationName(layer), fmt::join(operands, ", "), ToString(layer.Output())));
+        const std::string parameters = ToString(layer.descriptor->GetFields());
+        texts.push_back(fmt::format("{}({}) -> {}{}{}", OperationName(layer), DescribeOperands(layer.inputs),
+                                    DescribeOperands(layer.outputs), parameters.empty() ? "" : " with ", parameters));
     }
     return fmt::format("{}", fmt::join(texts, "; "));
 }
 
-void Case::Save(const std::string& folder, const std::vector<Array>& expected) const {
-    std::error_code reportedByWriting;
-    std::filesystem::create_directories(folder, reportedByWriting);
-    std::deque<std::string> contents;
-    std::vector<FileContent> files;
-    const auto add = [&](const std::string& name, std::string bytes) {
-        files.push_back({folder + "/" + name, contents.emplace_back(std::move(bytes))});
-    };
+std::map<std::string, std::string> Case::Files(const std::vector<Array>& expected) const {
+    std::map<std::string, std::string> files;
     for (const auto& [id, array] : inputs) {
-        add(fmt::format("input_{}.npy", files.size()), EncodeNpy(array));
+        files.emplace(fmt::format("input_{}.npy", files.size()), EncodeNpy(array));
     }
     for (size_t port = 0; port < expected.size(); ++port) {
-        add(fmt::format("expected_{}.npy", port), EncodeNpy(expected[port]));
+        files.emplace(fmt::format("expected_{}.npy", port), EncodeNpy(expected[port]));
     }
-    add("model.tenon", WriteTenon(ToGraph()));
-    WriteFiles(files);
+    files.emplace("model.tenon", WriteTenon(ToGraph()));
+    return files;
 }
 
 } // namespace tenon::conform
+
+void tenon::ConformCase::Save() const {
+    std::error_code reportedByWriting;
+    std::filesystem::create_directories(folder, reportedByWriting);
+    std::vector<FileContent> contents;
+    for (const auto& [name, bytes] : files) {
+        contents.push_back({folder + "/" + name, bytes});
+    }
+    WriteFiles(contents);
+}

@@ -21,11 +21,12 @@ struct Case {
     /// With Input, Constant and Output layers, and resolved. Its ports are in the order of `inputs` and `outputs`.
     Graph ToGraph() const;
 
-    /// As in "Addition(Float32[2,3], Float32[3]) -> Float32[2,3]".
+    /// As in "Softmax(Float32[2,3]) -> Float32[2,3] with Beta=1 Axis=-1". Quantized types have their scales and
+    /// offsets.
     std::string Describe() const;
 
-    /// Writes model.tenon, input_N.npy and expected_N.npy to a folder, which it makes.
-    void Save(const std::string& folder, const std::vector<Array>& expected) const;
+    /// model.tenon, input_N.npy and expected_N.npy, by name.
+    std::map<std::string, std::string> Files(const std::vector<Array>& expected) const;
 };
 
 } // namespace tenon::conform

@@ -1,5 +1,7 @@
 #include "conform/CaseBuilder.hpp"
 
+#include "ops/Operators.hpp"
+
 #include <tenon/Elements.hpp>
 
 #include <algorithm>
@@ -75,7 +77,10 @@ Operand CaseBuilder::NewOrOld(const TensorInfo& info) {
 std::optional<Layer> CaseBuilder::Propose(LayerType type, std::shared_ptr<const armnn::BaseDescriptor> descriptor,
                                           std::vector<Operand> inputs, TensorInfo output) {
     output.SetShape(armnn::TensorShape(armnn::Dimensionality::NotSpecified));
-    Layer layer{type, std::move(descriptor), std::move(inputs), {{nextId_++, output}}};
+    Layer layer{type, std::move(descriptor), std::move(inputs)};
+    for (size_t slot = 0; slot < OutputCount(layer); ++slot) {
+        layer.outputs.push_back({nextId_++, output});
+    }
     try {
         ValidateLayer(layer);
     } catch (const armnn::LayerValidationException&) {
@@ -100,8 +105,10 @@ Case CaseBuilder::Finish() {
         }
     }
     for (const Layer& layer : layers_) {
-        if (!read.contains(layer.outputs[0].id) || dice.OneIn(5)) {
-            made.outputs.push_back(layer.outputs[0]);
+        for (const Operand& output : layer.outputs) {
+            if (!read.contains(output.id) || dice.OneIn(5)) {
+                made.outputs.push_back(output);
+            }
         }
     }
     return made;

@@ -54,6 +54,27 @@ private:
     std::vector<Layer> layers_;
 };
 
+/// How random layers of one type are made.
+struct Recipe {
+    LayerType type;
+    std::optional<Layer> (*propose)(CaseBuilder&, LayerType, const Operand& input);
+    std::optional<size_t> rank = {}; ///< of its first input, if that must have one
+};
+
+/// Those of the layers that are lowered unless a backend takes them whole.
+std::span<const Recipe> CompositeRecipes();
+
+/// Whether it is one of those, and does more than move data.
+bool IsArithmeticComposite(LayerType type);
+
+/// Weights of these dims for `input`, and perhaps a bias. `axis` counts the output channels.
+struct ProductOperands {
+    ProductOperands(CaseBuilder& b, LayerType type, const Operand& input, const Dims& dims, unsigned int axis);
+
+    std::vector<Operand> inputs;
+    TensorInfo output;
+};
+
 /// Whether ProposeLayer knows the layer type.
 bool CanPropose(LayerType type);
 

@@ -93,11 +93,11 @@ private:
     }
 
     /// Nothing if no attempt is a valid layer, and a refusal if the backend takes none of those that are.
-    std::optional<Verdict> TryCase(Dice& dice, LayerType layerType, DataType dataType, size_t layers,
-                                   size_t size) const {
+    std::optional<Verdict> TryCase(const Witness& witness, Dice& dice, LayerType layerType, DataType dataType,
+                                   size_t layers, size_t size) const {
         // Sums of extreme floats depend on their order.
-        const bool mayBeExtreme =
-            layers == 1 && (std::ranges::count(kElementwiseLayers, layerType) > 0 || !IsFloatType(dataType));
+        const bool mayBeExtreme = layers == 1 && (std::ranges::count(kElementwiseLayers, layerType) > 0 ||
+                                                  (!IsFloatType(dataType) && !IsArithmeticComposite(layerType)));
         std::optional<Verdict> verdict;
         for (size_t attempt = 0; attempt < kAttempts; ++attempt) {
             CaseBuilder builder(dice, claims_.at(layerType), size, mayBeExtreme && dice.OneIn(3));
@@ -111,7 +111,7 @@ private:
             }
             builder.Accept(std::move(*layer));
             Extend(builder, dice.Between(std::min<size_t>(layers, 2), layers));
-            return judge_.Try(builder.Finish());
+            return judge_.Try(builder.Finish(), witness);
         }
         return verdict;
     }
@@ -125,11 +125,17 @@ private:
         std::seed_seq seed{options_.seed, static_cast<uint32_t>(starts[0]), static_cast<uint32_t>(dataType),
                            static_cast<uint32_t>(layers)};
         Dice dice(seed);
+        const Witness witness = [&](const Case* next, const std::vector<Array>& expected) {
+            if (options_.onCase) {
+                const ConformCase shown = next == nullptr ? ConformCase() : Export(*next, expected, name);
+                options_.onCase(next == nullptr ? nullptr : &shown);
+            }
+        };
         const size_t weight = layers == 1 ? 1 : kGraphWeight;
         const auto deadline = std::chrono::steady_clock::now() + options_.patience * weight;
         for (size_t index = 0; index < options_.cases * weight && group.failure.empty(); ++index) {
             const std::optional<Verdict> verdict =
-                TryCase(dice, dice.Pick(starts), dataType, layers, kSizes[index % std::size(kSizes)]);
+                TryCase(witness, dice, dice.Pick(starts), dataType, layers, kSizes[index % std::size(kSizes)]);
             if (verdict) {
                 Record(*verdict, group);
             }
@@ -157,6 +163,14 @@ private:
         result_.groups.push_back(std::move(group));
     }
 
+    ConformCase Export(const Case& testCase, const std::vector<Array>& expected, const std::string& group) const {
+        std::string folder = fmt::format("{} {}", judge_.backend.id, group);
+        std::ranges::replace(folder, ' ', '-');
+        return {.description = testCase.Describe(),
+                .folder = options_.failureFolder + "/" + folder,
+                .files = testCase.Files(expected)};
+    }
+
     void Record(const Verdict& verdict, ConformGroup& group) const {
         if (verdict.fault.empty()) {
             ++(verdict.isRefused ? group.refused : group.passed);
@@ -166,10 +180,9 @@ private:
         if (options_.failureFolder.empty()) {
             return;
         }
-        std::string folder = fmt::format("{} {}", judge_.backend.id, group.name);
-        std::ranges::replace(folder, ' ', '-');
-        group.savedIn = options_.failureFolder + "/" + folder;
-        verdict.culprit.Save(group.savedIn, verdict.expected);
+        const ConformCase culprit = Export(verdict.culprit, verdict.expected, group.name);
+        culprit.Save();
+        group.savedIn = culprit.folder;
     }
 
     const Judge& judge_;

@@ -1,6 +1,8 @@
 #include "conform/Judge.hpp"
 
+#include "conform/CaseBuilder.hpp"
 #include "conform/GuardedRun.hpp"
+#include "ops/Operators.hpp"
 
 #include <tenon/Difference.hpp>
 #include <tenon/Elements.hpp>
@@ -29,12 +31,13 @@ Case Alone(const Layer& layer, const Tensors& known) {
 
 /// For quantized results within a step of CpuRef's. Which way a value near halfway goes is not held against them: those
 /// are found by running CpuRef with steps a little finer and a little coarser.
-std::optional<std::string> FindMisrounding(const NamedBackend& reference, Case alone, const Array& actual) {
+std::optional<std::string> FindMisrounding(const NamedBackend& reference, Case alone, size_t port,
+                                           const Array& actual) {
     const float scale = actual.Info().GetQuantizationScale();
     std::vector<Array> bounds;
     for (const float factor : {0.999F, 1.001F}) {
-        alone.layers[0].outputs[0].info.SetQuantizationScale(scale * factor);
-        bounds.push_back(RunGuarded(reference, alone).outputs.at(0));
+        alone.layers[0].outputs[port].info.SetQuantizationScale(scale * factor);
+        bounds.push_back(RunGuarded(reference, alone).outputs.at(port));
     }
     const ElementType type(actual.Info());
     size_t wrong = 0;
@@ -50,6 +53,40 @@ std::optional<std::string> FindMisrounding(const NamedBackend& reference, Case a
     return fmt::format("{} of {} values are a step off, so it doesn't round to nearest", wrong, actual.Count());
 }
 
+Outcome RunWitnessed(const Judge& judge, const Case& testCase, const std::vector<Array>& expected,
+                     const Witness& witness) {
+    witness(&testCase, expected);
+    Outcome outcome = RunGuarded(judge.backend, testCase);
+    witness(nullptr, {});
+    return outcome;
+}
+
+Tolerance ToleranceFor(const Layer& layer, DataType output, Precision precision) {
+    if (!IsArithmeticComposite(layer.type)) {
+        return ToleranceOf(OperationName(layer), output, precision);
+    }
+    // It has sums and, unless it is a convolution, functions that are computed in floats.
+    Tolerance tolerance = ToleranceOf("Mean", output, precision);
+    if (!HasWeights(layer.type) && (IsFloatType(output) || IsQuantizedType(output))) {
+        const Tolerance ofFunctions = ToleranceOf("Softmax", output, precision);
+        tolerance.absolute = ofFunctions.absolute;
+        tolerance.steps = ofFunctions.steps;
+    }
+    return tolerance;
+}
+
+std::optional<std::string> FindOutputFault(const Judge& judge, const Case& alone, size_t port, const Array& got,
+                                           const Array& wanted) {
+    Tolerance tolerance = ToleranceFor(alone.layers[0], wanted.Info().GetDataType(), judge.backend.precision);
+    std::optional<std::string> difference = Difference(got, wanted, tolerance);
+    if (!difference || judge.isExact || !wanted.Info().IsQuantized()) {
+        return difference;
+    }
+    tolerance.steps = 1;
+    difference = Difference(got, wanted, tolerance);
+    return difference ? difference : FindMisrounding(judge.reference, alone, port, got);
+}
+
 std::optional<std::string> FindLayerFault(const Judge& judge, const Case& alone, const Outcome& got,
                                           const Outcome& wanted) {
     if (wanted.kind == Kind::Threw) {
@@ -60,25 +97,26 @@ std::optional<std::string> FindLayerFault(const Judge& judge, const Case& alone,
         return "the run fails: " + got.reason;
     }
 
-    const Layer& layer = alone.layers[0];
-    Tolerance tolerance = ToleranceOf(OperationName(layer), layer.Output().GetDataType(), judge.backend.precision);
-    std::optional<std::string> difference = Difference(got.outputs[0], wanted.outputs[0], tolerance);
-    if (!difference || judge.isExact || !layer.Output().IsQuantized()) {
-        return difference;
+    for (size_t port = 0; port < wanted.outputs.size(); ++port) {
+        if (const auto fault = FindOutputFault(judge, alone, port, got.outputs[port], wanted.outputs[port])) {
+            return wanted.outputs.size() == 1 ? *fault : fmt::format("output {}: {}", port, *fault);
+        }
     }
-    tolerance.steps = 1;
-    difference = Difference(got.outputs[0], wanted.outputs[0], tolerance);
-    return difference ? difference : FindMisrounding(judge.reference, alone, got.outputs[0]);
+    return std::nullopt;
 }
 
-Verdict TryTogether(const Judge& judge, const Case& testCase, const Tensors& known) {
-    const Outcome got = RunGuarded(judge.backend, testCase);
+Verdict TryTogether(const Judge& judge, const Case& testCase, const Tensors& known, const Witness& witness) {
+    Verdict verdict{.culprit = testCase};
+    for (const Operand& output : testCase.outputs) {
+        verdict.expected.push_back(known.at(output.id));
+    }
+    const Outcome got = RunWitnessed(judge, testCase, verdict.expected, witness);
     if (got.kind == Kind::Refused) {
         return {.isRefused = true};
     }
-    Verdict verdict{.fault = got.reason, .culprit = testCase};
+    verdict.fault = got.reason;
     for (size_t port = 0; port < testCase.outputs.size(); ++port) {
-        const Array& expected = verdict.expected.emplace_back(known.at(testCase.outputs[port].id));
+        const Array& expected = verdict.expected[port];
         Tolerance tolerance = ToleranceOf("Mean", expected.Info().GetDataType(), judge.backend.precision);
         if (judge.backend.precision != Precision::Exact) {
             // A layer may be allowed more alone than in company, or less, and later layers can magnify that.
@@ -98,17 +136,22 @@ Verdict TryTogether(const Judge& judge, const Case& testCase, const Tensors& kno
 
 } // namespace
 
-Verdict Judge::Try(const Case& testCase) const {
+Verdict Judge::Try(const Case& testCase, const Witness& witness) const {
     Tensors known = testCase.inputs;
     for (const Layer& layer : testCase.layers) {
         const Case alone = Alone(layer, known);
-        const Outcome got = RunGuarded(backend, alone);
         const Outcome wanted = RunGuarded(reference, alone);
+        const Outcome got = RunWitnessed(*this, alone, wanted.outputs, witness);
+        const auto remember = [&](const Outcome& outcome) {
+            for (size_t port = 0; port < layer.outputs.size(); ++port) {
+                known[layer.outputs[port].id] = outcome.outputs[port];
+            }
+        };
         if (got.kind == Kind::Refused || wanted.kind == Kind::Refused) {
             if (testCase.layers.size() == 1 || wanted.kind != Kind::Ran) {
                 return {.isRefused = true};
             }
-            known[layer.outputs[0].id] = wanted.outputs[0]; // the backend may yet take it in company
+            remember(wanted); // the backend may yet take it in company
             continue;
         }
         if (const auto fault = got.kind == Kind::Misbehaved ? got.reason : FindLayerFault(*this, alone, got, wanted)) {
@@ -117,9 +160,9 @@ Verdict Judge::Try(const Case& testCase) const {
         if (got.kind == Kind::Threw) {
             return {};
         }
-        known[layer.outputs[0].id] = got.outputs[0];
+        remember(got);
     }
-    return testCase.layers.size() > 1 ? TryTogether(*this, testCase, known) : Verdict();
+    return testCase.layers.size() > 1 ? TryTogether(*this, testCase, known, witness) : Verdict();
 }
 
 } // namespace tenon::conform

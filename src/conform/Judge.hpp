@@ -3,6 +3,7 @@
 #include "conform/Case.hpp"
 #include "sdk/NamedBackend.hpp"
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,11 +19,14 @@ struct Verdict {
     std::vector<Array> expected = {};
 };
 
+/// Told of each case that the backend is about to get, with the right outputs if there are any, and of null after it.
+using Witness = std::function<void(const Case*, const std::vector<Array>& expected)>;
+
 /// Holds one backend to CpuRef.
 struct Judge {
     /// Each layer is run alone and compared with CpuRef on the same inputs, so that errors don't add up. Then all are
     /// run at once, as the backend compiles them, which must give what they gave one by one.
-    Verdict Try(const Case& testCase) const;
+    Verdict Try(const Case& testCase, const Witness& witness) const;
 
     NamedBackend backend;
     NamedBackend reference;

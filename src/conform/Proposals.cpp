@@ -99,33 +99,12 @@ Proposal Conversion(CaseBuilder& b, LayerType type, const Operand& input) {
     return b.Propose(type, descriptor, {input}, b.Info({1}, b.OtherType()));
 }
 
-/// Adds weights of these dims and perhaps a bias. `axis` counts the output channels.
 template <typename Descriptor>
 Proposal Product(CaseBuilder& b, LayerType type, Descriptor descriptor, const Operand& input, const Dims& dims,
                  unsigned int axis) {
-    const bool isQuantized = input.info.IsQuantized();
-    const DataType stored = input.info.GetDataType();
-    const bool isHybrid = type != LayerType::DepthwiseConvolution2d && IsFloatType(stored) && b.dice.OneIn(3);
-    TensorInfo weights = b.Info(dims, stored == DataType::QSymmS16 || isHybrid ? DataType::QSymmS8 : stored);
-    const float scale = weights.GetQuantizationScale();
-    if (weights.IsQuantized() && b.dice.OneIn(2)) {
-        std::vector<float> scales(dims[axis]);
-        std::ranges::generate(scales, [&] { return scale * static_cast<float>(b.dice.Real(0.5, 1.5)); });
-        weights = TensorInfo(ShapeOf(dims), DataType::QSymmS8, scales, axis);
-    }
-    std::vector<Operand> inputs = {input,
-                                   b.dice.OneIn(16) ? b.NewInput(weights) : b.NewConstant(b.dice.Fill(weights, false))};
-
-    descriptor.m_BiasEnabled = !b.dice.OneIn(4);
-    if (descriptor.m_BiasEnabled) {
-        std::vector<float> values(dims[axis]);
-        std::ranges::generate(values,
-                              [&] { return static_cast<float>(b.dice.Real(-3, 3) * (isQuantized ? 3000 : 1)); });
-        inputs.push_back(b.NewConstant(
-            Array::FromReals({ShapeOf({dims[axis]}), isQuantized ? DataType::Signed32 : stored}, values)));
-    }
-    const double terms = static_cast<double>(ElementCount(dims)) / static_cast<double>(dims[axis]);
-    return b.Propose(type, Share(descriptor), inputs, b.Result(input.info, scale * 150 * std::sqrt(terms)));
+    const ProductOperands product(b, type, input, dims, axis);
+    descriptor.m_BiasEnabled = product.inputs.size() > 2;
+    return b.Propose(type, Share(descriptor), product.inputs, product.output);
 }
 
 template <typename Descriptor>
@@ -147,9 +126,6 @@ Descriptor Sliding(Dice& dice, size_t height, size_t width) {
 
 template <typename Descriptor>
 Proposal Convolve(CaseBuilder& b, LayerType type, const Operand& input) {
-    if (input.info.GetNumDimensions() != 4) {
-        return std::nullopt;
-    }
     const size_t channels = input.info.GetShape()[3];
     const auto height = b.dice.Pick<size_t>({1, 1, 2, 3, 3, 5});
     const size_t width = b.dice.OneIn(4) ? b.dice.Between(1, 5) : height;
@@ -213,11 +189,13 @@ Proposal ArgMinMax(CaseBuilder& b, LayerType type, const Operand& input) {
 
 Proposal MatMul(CaseBuilder& b, LayerType type, const Operand& input) {
     const Dims dims = DimsOf(input.info);
-    if (dims.size() != 3) {
-        return std::nullopt;
+    Dims shape = {b.dice.OneIn(8) ? 1 : dims[0], dims[2], b.Size(129)};
+    const BatchMatMulDescriptor descriptor(false, b.dice.OneIn(4));
+    if (descriptor.m_TransposeY) {
+        std::swap(shape[1], shape[2]);
     }
-    const Operand right = b.NewOrOld(b.Info({dims[0], dims[2], b.Size(129)}, input.info.GetDataType()));
-    return b.Propose(type, Share(BatchMatMulDescriptor()), {input, right}, b.Result(input.info, 8));
+    const Operand right = b.NewOrOld(b.Info(shape, input.info.GetDataType()));
+    return b.Propose(type, Share(descriptor), {input, right}, b.Result(input.info, 8));
 }
 
 Proposal Softmax(CaseBuilder& b, LayerType type, const Operand& input) {
@@ -256,6 +234,7 @@ Proposal Concat(CaseBuilder& b, LayerType type, const Operand& input) {
 Proposal Pad(CaseBuilder& b, LayerType type, const Operand& input) {
     PadDescriptor descriptor({}, b.dice.Pick({0.0F, 0.0F, 1.5F, -2.0F}) +
                                      static_cast<float>(ElementType(input.info).offset));
+    descriptor.m_PaddingMode = b.dice.OneIn(4) ? AnyOf<PaddingMode>(b.dice) : PaddingMode::Constant;
     const size_t rank = DimsOf(input.info).size();
     const bool isBorder = rank == 4 && b.dice.OneIn(2);
     for (size_t axis = 0; axis < rank; ++axis) {
@@ -355,12 +334,6 @@ Proposal IndexByLists(CaseBuilder& b, LayerType type, const Operand& input) {
                      {input, indices, b.NewInput(updates)}, input.info);
 }
 
-struct Recipe {
-    LayerType type;
-    Proposal (*propose)(CaseBuilder&, LayerType, const Operand&);
-    bool takesImage = false;
-};
-
 constexpr Recipe kRecipes[] = {
     {LayerType::Addition, BinaryOf<BinaryOperation::Add>},
     {LayerType::Subtraction, BinaryOf<BinaryOperation::Sub>},
@@ -380,11 +353,11 @@ constexpr Recipe kRecipes[] = {
     {LayerType::Cast, Conversion},
     {LayerType::Quantize, Conversion},
     {LayerType::Dequantize, Conversion},
-    {LayerType::Convolution2d, Convolve<Convolution2dDescriptor>, true},
-    {LayerType::DepthwiseConvolution2d, Convolve<DepthwiseConvolution2dDescriptor>, true},
+    {LayerType::Convolution2d, Convolve<Convolution2dDescriptor>, 4},
+    {LayerType::DepthwiseConvolution2d, Convolve<DepthwiseConvolution2dDescriptor>, 4},
     {LayerType::FullyConnected, Dense},
-    {LayerType::Pooling2d, Pool, true},
-    {LayerType::BatchMatMul, MatMul},
+    {LayerType::Pooling2d, Pool, 4},
+    {LayerType::BatchMatMul, MatMul, 3},
     {LayerType::Mean, Reduce},
     {LayerType::Reduce, Reduce},
     {LayerType::ArgMinMax, ArgMinMax},
@@ -401,23 +374,58 @@ constexpr Recipe kRecipes[] = {
     {LayerType::ScatterNd, IndexByLists},
 };
 
-const Recipe* RecipeOf(LayerType type) { return std::ranges::find(kRecipes, type, &Recipe::type); }
+/// Null if there is none.
+const Recipe* RecipeOf(LayerType type) {
+    for (const std::span<const Recipe> recipes : {std::span<const Recipe>(kRecipes), CompositeRecipes()}) {
+        if (const auto found = std::ranges::find(recipes, type, &Recipe::type); found != recipes.end()) {
+            return &*found;
+        }
+    }
+    return nullptr;
+}
 
 } // namespace
 
-bool CanPropose(LayerType type) { return RecipeOf(type) != std::end(kRecipes); }
+ProductOperands::ProductOperands(CaseBuilder& b, LayerType type, const Operand& input, const Dims& dims,
+                                 unsigned int axis) {
+    const bool isQuantized = input.info.IsQuantized();
+    const DataType stored = input.info.GetDataType();
+    const bool isHybrid = type != LayerType::DepthwiseConvolution2d && IsFloatType(stored) && b.dice.OneIn(3);
+    TensorInfo weights = b.Info(dims, stored == DataType::QSymmS16 || isHybrid ? DataType::QSymmS8 : stored);
+    const float scale = weights.GetQuantizationScale();
+    if (weights.IsQuantized() && b.dice.OneIn(2)) {
+        std::vector<float> scales(dims[axis]);
+        std::ranges::generate(scales, [&] { return scale * static_cast<float>(b.dice.Real(0.5, 1.5)); });
+        weights = TensorInfo(ShapeOf(dims), DataType::QSymmS8, scales, axis);
+    }
+    inputs = {input, b.dice.OneIn(16) ? b.NewInput(weights) : b.NewConstant(b.dice.Fill(weights, false))};
+
+    if (!b.dice.OneIn(4)) {
+        std::vector<float> values(dims[axis]);
+        std::ranges::generate(values,
+                              [&] { return static_cast<float>(b.dice.Real(-3, 3) * (isQuantized ? 3000 : 1)); });
+        inputs.push_back(b.NewConstant(
+            Array::FromReals({ShapeOf({dims[axis]}), isQuantized ? DataType::Signed32 : stored}, values)));
+    }
+    const double terms = static_cast<double>(ElementCount(dims)) / static_cast<double>(dims[axis]);
+    output = b.Result(input.info, scale * 150 * std::sqrt(terms));
+}
+
+bool CanPropose(LayerType type) { return RecipeOf(type) != nullptr; }
 
 Operand FirstInput(CaseBuilder& builder, LayerType type, DataType dataType) {
     Dice& dice = builder.dice;
-    const bool isImage = RecipeOf(type)->takesImage || dice.OneIn(4);
-    const Dims dims =
-        isImage ? Dims{dice.Pick<size_t>({1, 1, 2}), builder.Size(10), builder.Size(17), builder.Size(65)}
-                : builder.Shape(type == LayerType::BatchMatMul ? 3 : dice.Below(MaxNumOfTensorDimensions + 1));
+    const std::optional<size_t> rank = RecipeOf(type)->rank;
+    const bool isImage = rank ? *rank == 4 : dice.OneIn(4);
+    const Dims dims = isImage ? Dims{dice.Pick<size_t>({1, 1, 2}), builder.Size(10), builder.Size(17), builder.Size(65)}
+                              : builder.Shape(rank ? *rank : dice.Below(MaxNumOfTensorDimensions + 1));
     return builder.NewInput(builder.Info(dims, dataType));
 }
 
 std::optional<Layer> ProposeLayer(CaseBuilder& builder, LayerType type, const Operand& input) {
-    return RecipeOf(type)->propose(builder, type, input);
+    const Recipe& recipe = *RecipeOf(type);
+    return recipe.rank && *recipe.rank != DimsOf(input.info).size() ? std::nullopt
+                                                                    : recipe.propose(builder, type, input);
 }
 
 } // namespace tenon::conform

@@ -5,6 +5,7 @@
 #include <tenon/backend/Plugin.hpp>
 
 #include <filesystem>
+#include <map>
 
 namespace test {
 namespace {
@@ -132,6 +133,78 @@ TEST_CASE("A failure is saved as a model that loads") {
     CHECK(Model(saved + "/model.tenon", On("CpuRef")).Report().layers.at(0).workload == "RefSubtractionQAsymmS8");
     CHECK(std::filesystem::exists(saved + "/input_0.npy"));
     CHECK(std::filesystem::exists(saved + "/expected_0.npy"));
+}
+
+TEST_CASE("The kit has cases for each composite, and a failure shows the descriptor and the scales") {
+    using enum LayerType;
+    const std::vector composites = {Slice,
+                                    Splitter,
+                                    Stack,
+                                    BroadcastTo,
+                                    ReverseV2,
+                                    ChannelShuffle,
+                                    DepthToSpace,
+                                    SpaceToDepth,
+                                    SpaceToBatchNd,
+                                    BatchToSpaceNd,
+                                    Resize,
+                                    TransposeConvolution2d,
+                                    Convolution3d,
+                                    Pooling3d,
+                                    LogSoftmax,
+                                    BatchNormalization,
+                                    InstanceNormalization,
+                                    L2Normalization,
+                                    Normalization,
+                                    Lstm,
+                                    UnidirectionalSequenceLstm,
+                                    QLstm,
+                                    QuantizedLstm};
+    tenon::Backend backend;
+    for (const LayerType type : composites) {
+        backend.factory.Add(
+            type, {DataType::Float32, DataType::QAsymmS8, DataType::QAsymmU8, DataType::QSymmS16},
+            [](const Layer& /*layer*/) { return tenon::Workload{"Idle", [](const TensorPack& /*pack*/) {}}; });
+    }
+    const Registered registered("Idle", backend);
+    const tenon::ConformResult result = tenon::Conform("Idle");
+    CHECK(result.untested.empty());
+    std::map<std::string, std::string> failures;
+    for (const tenon::ConformGroup& group : result.groups) {
+        CheckHas(group.failure, {"values differ"});
+        failures[group.name.substr(0, group.name.find(' '))] += group.failure;
+    }
+    CHECK(failures.size() == composites.size());
+    CheckHas(failures["DepthToSpace"], {"BlockSize=", "DataLayout=NHWC", " scale ", " offset "});
+}
+
+TEST_CASE("The kit checks each output of a composite") {
+    const auto conformWith = [](size_t outputsWritten) {
+        const auto create = [=](const Layer& layer) {
+            const auto run = [=](const TensorPack& pack) {
+                const auto& views = layer.Parameters<ViewsDescriptor>();
+                const tenon::Dims strides = tenon::StridesOf(tenon::DimsOf(layer.Input()));
+                for (uint32_t view = 0; view < outputsWritten; ++view) {
+                    for (size_t index = 0; index < layer.Output(view).GetNumElements(); ++index) {
+                        size_t source = 0;
+                        for (size_t axis = strides.size(), rest = index; axis-- > 0;
+                             rest /= views.GetViewSizes(view)[axis]) {
+                            source += (rest % views.GetViewSizes(view)[axis] + views.GetViewOrigin(view)[axis]) *
+                                      strides[axis];
+                        }
+                        pack.Output<float>(view)[index] = pack.Input<float>(0)[source];
+                    }
+                }
+            };
+            return tenon::Workload{"Split", run};
+        };
+        tenon::Backend backend;
+        backend.factory.Add(LayerType::Splitter, {DataType::Float32}, create);
+        const Registered registered("Splitting", backend);
+        return tenon::Conform("Splitting");
+    };
+    CheckPassed(conformWith(2));
+    CheckHas(conformWith(1).groups.at(0).failure, {"output 1"});
 }
 
 TEST_CASE("A backend that takes nothing doesn't pass") {

@@ -1,4 +1,5 @@
 tenon_add_backend(swapped Swapped.cpp)
+tenon_add_backend(fatal Fatal.cpp)
 
 add_library(failing_disk MODULE FailingDisk.cpp)
 

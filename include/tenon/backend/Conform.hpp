@@ -3,6 +3,7 @@
 #include <tenon/Model.hpp>
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,16 @@ struct ConformGroup {
     /// Empty unless a case failed, which ends the group.
     std::string failure = {};
     std::string savedIn = {}; ///< a folder with model.tenon, input_N.npy and expected_N.npy
+};
+
+/// What a backend is about to be given.
+struct ConformCase {
+    std::string description;
+    std::string folder;                       ///< where the kit would save it
+    std::map<std::string, std::string> files; ///< the contents of that folder, by name
+
+    /// Makes the folder, and writes the files.
+    TENON_API void Save() const;
 };
 
 struct ConformOptions {
@@ -39,6 +50,10 @@ struct ConformOptions {
 
     /// Called with each group before its cases run and again after, for showing progress.
     std::function<void(const ConformGroup&, bool isDone)> onGroup;
+
+    /// Called before the backend compiles and runs a case, and with null after. A backend that crashes takes the
+    /// process with it, so `tenon conform` sends each case to another process, which then reports and saves it.
+    std::function<void(const ConformCase*)> onCase;
 };
 
 struct ConformResult {
