@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -70,18 +71,49 @@ def test_the_guide_leads_to_a_passing_plugin(prefix, tmp_path):
         with (tmp_path / name).open("a") as file:
             file.write(code)
     plugins = build(tmp_path, prefix)
-    assert ", 0 failed" in call(prefix / "bin/tenon", "conform", "Mine", "--backend-path", plugins, cwd=tmp_path).stdout
+    for backend in ("Mine", "Npu"):
+        assert (
+            ", 0 failed"
+            in call(prefix / "bin/tenon", "conform", backend, "--backend-path", plugins, cwd=tmp_path).stdout
+        )
     call("ctest", "--test-dir", plugins, "--no-tests=error")
 
 
-def test_the_headers_are_cpp17_and_take_none_of_arm_nns(prefix, flags, tmp_path):
-    assert Path("/usr/include/armnn/ArmNN.hpp").exists()
-    headers = sorted((prefix / "include/tenon-nn").rglob("*.hpp"))
-    (tmp_path / "all.cpp").write_text("".join(f'#include "{header}"\n' for header in headers))
-    strict = ["-std=c++17", "-pedantic-errors", "-Wall", "-Wextra", "-Werror"]
-    included = call("c++", *strict, "-fsyntax-only", "-H", tmp_path / "all.cpp", flags[0]).stderr
-    assert "/tenon-nn/armnn/INetwork.hpp" in included
-    assert "/usr/include/armnn" not in included
+def test_each_header_compiles_alone_and_takes_none_of_arm_nns(prefix, flags, tmp_path):
+    folder = prefix / "include/tenon-nn"
+    # TContainer.hpp needs only the name of a template from a library that Tenon doesn't depend on.
+    (tmp_path / "mapbox").mkdir()
+    (tmp_path / "mapbox/variant.hpp").write_text(
+        "namespace mapbox { namespace util { template <class...> class variant; } }"
+    )
+
+    def compile_alone(header: Path) -> None:
+        name = header.relative_to(folder)
+        standard = "c++17" if name.parts[0] == "tenon" or name.name == "Filesystem.hpp" else "c++14"
+        strict = [f"-std={standard}", "-pedantic-errors", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-H"]
+        done = call("c++", *strict, flags[0], f"-I{tmp_path}", "-xc++", "-", input=f"#include <{name}>\n")
+        assert str(name) in done.stderr
+        assert "/usr/include/armnn" not in done.stderr
+
+    headers = [header for header in folder.rglob("*.hpp") if not header.read_text().startswith("#error")]
+    assert len(headers) == len(list((SOURCE / "include").rglob("*.hpp")))
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        list(pool.map(compile_alone, headers))
+
+
+def test_no_header_can_come_from_an_installed_arm_nn(prefix, flags):
+    theirs = [header.relative_to("/usr/include") for header in Path("/usr/include").glob("armnn*/**/*.hpp")]
+    assert Path("armnn/ArmNN.hpp") in theirs
+    of_their_profiler = ("armnn/profiling/client/", "armnn/profiling/common/")
+    wanted = [name for name in theirs if not str(name).startswith(of_their_profiler)]
+    assert [name for name in wanted if not (prefix / "include/tenon-nn" / name).exists()] == []
+    refusal = call("c++", flags[0], "-E", "-xc++", "-", input="#include <armnn/ILayerVisitor.hpp>\n", status=1)
+    assert "use armnn/IStrategy.hpp" in refusal.stderr
+
+
+def test_a_cpp14_program_runs_with_what_arm_nns_headers_bring_in(flags, tmp_path):
+    call("c++", "-std=c++14", "-pedantic-errors", SOURCE / "tests/package/Cpp14.cpp", "-o", tmp_path / "old", *flags)
+    assert call(tmp_path / "old").stdout == "tenon: info: BoundedReLu\n0 6\n"
 
 
 def test_one_program_gives_the_same_answers_with_arm_nn_and_with_tenon(flags, tmp_path):
