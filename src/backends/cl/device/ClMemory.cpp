@@ -1,9 +1,10 @@
 #include "cl/device/ClMemory.hpp"
 
+#include "cl/device/LargeCopy.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 #include <deque>
 #include <map>
 
@@ -13,8 +14,9 @@ namespace {
 /// Kernels load vectors of up to this many bytes, which must be aligned.
 constexpr size_t kWidestLoad = 64;
 
-/// An upload is sent in parts of this size, so that one travels while the next is being staged.
-constexpr size_t kUploadPart = 1 << 20;
+/// An upload is sent in a few parts, so that one travels while the next is being staged.
+constexpr size_t kMostUploadParts = 4;
+constexpr size_t kSmallestUploadPart = 1 << 20;
 
 /// What a region's handle points at.
 struct Area {
@@ -70,9 +72,10 @@ public:
                 stream_.Queue().enqueueWriteBuffer(area.buffer, CL_TRUE, area.offset, bytes, host);
                 return;
             }
-            for (size_t done = 0; done < bytes; done += kUploadPart) {
-                const size_t part = std::min(kUploadPart, bytes - done);
-                std::memcpy(StagingOf(area) + done, static_cast<const std::byte*>(host) + done, part);
+            const size_t wholePart = RoundUp(DivideUp(bytes, kMostUploadParts), kSmallestUploadPart);
+            for (size_t done = 0; done < bytes; done += wholePart) {
+                const size_t part = std::min(wholePart, bytes - done);
+                CopyLarge(StagingOf(area) + done, static_cast<const std::byte*>(host) + done, part);
                 stream_.Queue().enqueueWriteBuffer(area.buffer, CL_FALSE, area.offset + done, part,
                                                    area.staging + done);
             }
@@ -105,7 +108,7 @@ public:
     void Wait() override {
         WithErrorNames([&] { stream_.Wait(); });
         for (const Arrival& arrival : arrivals_) {
-            std::memcpy(arrival.host, arrival.staged, arrival.bytes);
+            CopyLarge(arrival.host, arrival.staged, arrival.bytes);
         }
         arrivals_.clear();
         Unmap(mapped_);
