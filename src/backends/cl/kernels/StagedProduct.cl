@@ -26,6 +26,9 @@
 #define STAGE_SIZE (SLICES * TURNS * CHUNK_STRIDE)
 #define PLACE_OF(line, piece) ((piece) / 4 * CHUNK_STRIDE + (line) * 4 + ((piece) % 4 ^ (line) / 2 % 4))
 
+// The same for `more` lines further on. A constant goes into the instruction only if it is added to a pointer.
+#define PIECE_AT(stage, line, more, piece) ((stage) + PLACE_OF((line) + (more) % 8, piece))[(more) / 8 * 32]
+
 // A work-item fetches the same piece of every LINES_AT_ONCE-th line.
 #define LINES_AT_ONCE (GROUP_SIZE / STEP_PIECES)
 #define ROW_FETCHES ((ROWS + LINES_AT_ONCE - 1) / LINES_AT_ONCE)
@@ -45,8 +48,8 @@ void JOIN(NAME, _fetch)(PARAMETERS, uint* words, uint3 corner, uint first) {
         const uint tap = TAPS_Y * TAPS_X == 1 ? 0 : depth / GROUP_INPUTS;
         RUN_TYPE run = (RUN_TYPE)(IS_IN_DEPTH(depth) ? PADDING : SIGN_FLIP);
         if (IS_IN_DEPTH(depth) && IS_INSIDE(corner, tap)) {
-            const uint index = START_OF(corner, tap) + depth - tap * GROUP_INPUTS;
-            run = *(global const RUN_TYPE*)(AT(const char, input) + index * INPUT_BYTES);
+            global const char* start = AT(const char, input) + START_OF(corner, tap) * INPUT_BYTES;
+            run = *(global const RUN_TYPE*)(start + (depth - tap * GROUP_INPUTS) * INPUT_BYTES);
         }
 #if RUN_BYTES == 16
         vstore4(run, 0, words + byte / 4);
@@ -86,7 +89,8 @@ uint4 JOIN(NAME, _convert)(const uint* fetched) {
 #if defined(WEIGHT)
 // The right factor is a tensor of [depth][column], so neighbouring work-items fetch neighbouring columns.
 #define WEIGHT_WORDS PIECE
-#define WEIGHT_LINE(fetch) ((item + (fetch) * GROUP_SIZE) % COLUMNS)
+#define WEIGHT_LINE (item % COLUMNS)
+#define WEIGHT_LINES_ON(fetch) ((fetch) * GROUP_SIZE % COLUMNS)
 #define WEIGHT_PIECE(fetch) ((item + (fetch) * GROUP_SIZE) / COLUMNS)
 #define HAS_WEIGHT(fetch) (COLUMNS % LINES_AT_ONCE == 0 || WEIGHT_PIECE(fetch) < STEP_PIECES)
 #define CONVERT_WEIGHTS(words) JOIN(NAME, _narrow)(words)
@@ -99,49 +103,55 @@ void JOIN(NAME, _fetchWeights)(PARAMETERS, uint* words, uint group, uint column,
 }
 #else
 #define WEIGHT_WORDS 4
-#define WEIGHT_LINE(fetch) (item / STEP_PIECES + (fetch) * LINES_AT_ONCE)
+#define WEIGHT_LINE (item / STEP_PIECES)
+#define WEIGHT_LINES_ON(fetch) ((fetch) * LINES_AT_ONCE)
 #define WEIGHT_PIECE(fetch) (item % STEP_PIECES)
-#define HAS_WEIGHT(fetch) IS_AMONG(WEIGHT_LINE(fetch), COLUMNS)
+#define HAS_WEIGHT(fetch) IS_AMONG(WEIGHT_LINE + WEIGHT_LINES_ON(fetch), COLUMNS)
 #define CONVERT_WEIGHTS(words) vload4(0, words)
 
 void JOIN(NAME, _fetchWeights)(PARAMETERS, uint* words, uint group, uint column, uint piece) {
     const uint line = group * GROUP_OUTPUTS + min(column, (uint)GROUP_OUTPUTS - 1);
     const bool isThere = DEPTH_PIECES % STEP_PIECES == 0 || piece < DEPTH_PIECES;
-    vstore4(isThere ? AT(const uint4, weights)[line * DEPTH_PIECES + piece] : (uint4)0, 0, words);
+    vstore4(isThere ? (AT(const uint4, weights) + line * DEPTH_PIECES)[piece] : (uint4)0, 0, words);
 }
 #endif
 
 #if defined(MATRIX_INSTRUCTION)
-// An instruction multiplies half a chunk, of which the 4 work-items of a row or a column have 8 bytes each. Which ones
-// doesn't matter as long as both factors agree, so each work-item loads one whole piece.
+// Loads 4 matrices of 8 lines by one piece. Each work-item names one such piece, and gets one word of each matrix.
+uint4 JOIN(NAME, _loadMatrices)(local const uint4* piece) {
+    uint words[4];
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "l"(piece)
+                 : "memory");
+    return vload4(0, words);
+}
+
 #if IS_BYTES
 #define IN_OUT(sum) "+r"(sum)
 #else
 #define IN_OUT(sum) "+f"(sum)
 #endif
-#define MULTIPLY_HALF(sums, upper, lower, right, first, second)                                                        \
-    asm volatile(MATRIX_INSTRUCTION " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                 \
-                 : IN_OUT(sums[0]), IN_OUT(sums[1]), IN_OUT(sums[2]), IN_OUT(sums[3])                                  \
-                 : "r"(upper.first), "r"(lower.first), "r"(upper.second), "r"(lower.second), "r"(right.first),         \
-                   "r"(right.second))
 
-// `row` and `column` are the lines of the warp's first fragment. The last of a row's sums are those of its inputs.
-void JOIN(NAME, _multiply)(SUM sums[WARP_ROWS][WARP_COLUMNS + 1][4], local const uint4* chunk, uint row, uint column,
-                           uint lane) {
-    chunk += PLACE_OF(lane / 4, lane % 4);
-    uint4 right[WARP_COLUMNS + 1];
+// Adds a chunk's products to a warp's sums. An instruction takes half of it. `rows` and `columns` are the warp's first
+// lines. After a row's fragments come the sums of its inputs, if WEIGHT_SHIFT needs them.
+void JOIN(NAME, _multiply)(SUM sums[WARP_ROWS][WARP_COLUMNS + 1][4], local const uint4* rows,
+                           local const uint4* columns, uint lane) {
+    uint right[WARP_COLUMNS + 1][4];
     UNROLLED for (uint c = 0; c < WARP_COLUMNS; ++c) {
-        right[c] = chunk[(column + 8 * c) * 4];
+        vstore4(JOIN(NAME, _loadMatrices)(&PIECE_AT(columns, lane % 8, 8 * c, lane / 8)), 0, right[c]);
     }
-    right[WARP_COLUMNS] = 0x01010101;
-    UNROLLED for (uint r = 0; r < WARP_ROWS; ++r) {
-        const uint4 upper = chunk[(row + 16 * r) * 4];
-        const uint4 lower = chunk[(row + 16 * r + 8) * 4];
-        UNROLLED for (uint c = 0; c < WARP_COLUMNS + (WEIGHT_SHIFT != 0); ++c) {
-            MULTIPLY_HALF(sums[r][c], upper, lower, right[c], x, y);
-        }
-        UNROLLED for (uint c = 0; c < WARP_COLUMNS + (WEIGHT_SHIFT != 0); ++c) {
-            MULTIPLY_HALF(sums[r][c], upper, lower, right[c], z, w);
+    vstore4((uint4)0x01010101, 0, right[WARP_COLUMNS]);
+    UNROLLED for (uint part = 0; part < 4; part += 2) {
+        UNROLLED for (uint r = 0; r < WARP_ROWS; ++r) {
+            const uint4 left = JOIN(NAME, _loadMatrices)(&PIECE_AT(rows, lane % 16, 16 * r, part + lane / 16));
+            UNROLLED for (uint c = 0; c < WARP_COLUMNS + (WEIGHT_SHIFT != 0); ++c) {
+                SUM* own = sums[r][c];
+                asm volatile(MATRIX_INSTRUCTION " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                             : IN_OUT(own[0]), IN_OUT(own[1]), IN_OUT(own[2]), IN_OUT(own[3])
+                             : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "r"(right[c][part]),
+                               "r"(right[c][part + 1]));
+            }
         }
     }
 }
@@ -154,17 +164,17 @@ void JOIN(NAME, _multiply)(SUM sums[WARP_ROWS][WARP_COLUMNS + 1][4], local const
 #define ADD_PIECES(a, b, sum) MULTIPLY_ADD(a.w, b.w, MULTIPLY_ADD(a.z, b.z, MULTIPLY_ADD(a.y, b.y, MULTIPLY_ADD(a.x, b.x, sum))))
 
 // The same with ordinary instructions, so each work-item reads all pieces of its own rows and columns.
-void JOIN(NAME, _multiply)(SUM sums[WARP_ROWS][WARP_COLUMNS + 1][4], local const uint4* chunk, uint row, uint column,
-                           uint lane) {
-    UNROLLED for (uint piece = 0; piece < 4; ++piece) {
+void JOIN(NAME, _multiply)(SUM sums[WARP_ROWS][WARP_COLUMNS + 1][4], local const uint4* rows,
+                           local const uint4* columns, uint lane) {
+    ROLLED for (uint piece = 0; piece < 4; ++piece) {
         uint4 right[WARP_COLUMNS + 1][2];
         UNROLLED for (uint c = 0; c < WARP_COLUMNS; ++c) {
-            right[c][0] = chunk[PLACE_OF(lane % 4 * 2, piece) + (column + 8 * c) * 4];
-            right[c][1] = chunk[PLACE_OF(lane % 4 * 2, piece) + (column + 8 * c + 1) * 4];
+            right[c][0] = PIECE_AT(columns, lane % 4 * 2, 8 * c, piece);
+            right[c][1] = (&PIECE_AT(columns, lane % 4 * 2, 8 * c, piece))[4];
         }
         right[WARP_COLUMNS][0] = right[WARP_COLUMNS][1] = 0x01010101;
         UNROLLED for (uint r = 0; r < 2 * WARP_ROWS; ++r) {
-            const uint4 left = chunk[PLACE_OF(lane / 4, piece) + (row + 8 * r) * 4];
+            const uint4 left = PIECE_AT(rows, lane / 4, 8 * r, piece);
             UNROLLED for (uint c = 0; c < WARP_COLUMNS + (WEIGHT_SHIFT != 0); ++c) {
                 SUM* pair = sums[r / 2][c] + r % 2 * 2;
                 pair[0] = ADD_PIECES(left, right[c][0], pair[0]);
@@ -183,7 +193,7 @@ void JOIN(NAME, _multiply)(SUM sums[WARP_ROWS][WARP_COLUMNS + 1][4], local const
     }                                                                                                                  \
     UNROLLED for (uint f = 0; f < COLUMN_FETCHES; ++f) {                                                               \
         if (HAS_WEIGHT(f)) {                                                                                           \
-            JOIN(NAME, _fetchWeights)(ARGUMENTS, nextWeights[f], group, firstColumn + WEIGHT_LINE(f),                  \
+            JOIN(NAME, _fetchWeights)(ARGUMENTS, nextWeights[f], group, firstColumn + WEIGHT_LINE + WEIGHT_LINES_ON(f), \
                                       (step) * STEP_PIECES + WEIGHT_PIECE(f));                                         \
         }                                                                                                              \
     }
@@ -236,21 +246,23 @@ KERNEL {
         local uint4* stage = shared + step % STAGES * STAGE_SIZE;
         UNROLLED for (uint f = 0; f < ROW_FETCHES; ++f) {
             if (IS_AMONG(line + f * LINES_AT_ONCE, ROWS)) {
-                stage[PLACE_OF(line + f * LINES_AT_ONCE, piece)] = JOIN(NAME, _convert)(nextInputs[f]);
+                PIECE_AT(stage, line, f * LINES_AT_ONCE, piece) = JOIN(NAME, _convert)(nextInputs[f]);
             }
         }
         UNROLLED for (uint f = 0; f < COLUMN_FETCHES; ++f) {
             if (HAS_WEIGHT(f)) {
-                stage[PLACE_OF(WEIGHT_LINE(f), WEIGHT_PIECE(f)) + ROWS * 4] = CONVERT_WEIGHTS(nextWeights[f]);
+                PIECE_AT(stage, WEIGHT_LINE, ROWS + WEIGHT_LINES_ON(f), WEIGHT_PIECE(f)) =
+                    CONVERT_WEIGHTS(nextWeights[f]);
             }
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         if (step + 1 < STEPS) {
             FETCH_STEP(step + 1);
         }
+        local const uint4* rows = stage + (slice * TURNS * CHUNK_STRIDE + down * WARP_ROWS * 16 * 4);
+        local const uint4* columns = stage + (slice * TURNS * CHUNK_STRIDE + (ROWS + across * WARP_COLUMNS * 8) * 4);
         UNROLLED for (uint turn = 0; turn < TURNS; ++turn) {
-            JOIN(NAME, _multiply)(sums, stage + (slice * TURNS + turn) * CHUNK_STRIDE, down * WARP_ROWS * 16,
-                                  ROWS + across * WARP_COLUMNS * 8, lane);
+            JOIN(NAME, _multiply)(sums, rows + turn * CHUNK_STRIDE, columns + turn * CHUNK_STRIDE, lane);
         }
 #if STAGES == 1
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -263,16 +275,19 @@ KERNEL {
     const bool isWhole = firstPixel + ROWS <= PIXELS && firstColumn + COLUMNS <= GROUP_OUTPUTS;
     ROLLED for (uint pass = 0; pass < WARP_ROWS; ++pass) {
         barrier(CLK_LOCAL_MEM_FENCE);
-        UNROLLED for (uint r = 0; r < WARP_ROWS; ++r) {
-            if (r == pass) {
-                UNROLLED for (uint c = 0; c < WARP_COLUMNS; ++c) {
-                    SUM4 fragment = vload4(0, sums[r][c]);
+        UNROLLED for (uint c = 0; c < WARP_COLUMNS; ++c) {
+            SUM4 fragment = vload4(0, sums[0][c]);
 #if WEIGHT_SHIFT != 0
-                    fragment += vload4(0, sums[r][WARP_COLUMNS]) * WEIGHT_SHIFT;
+            fragment += vload4(0, sums[0][WARP_COLUMNS]) * WEIGHT_SHIFT;
 #endif
-                    *(local JOIN(SUM, 2)*)(own + 8 * c) = fragment.xy;
-                    *(local JOIN(SUM, 2)*)(own + 8 * c + 8 * SUMS_STRIDE) = fragment.zw;
-                }
+            *(local JOIN(SUM, 2)*)(own + 8 * c) = fragment.xy;
+            *(local JOIN(SUM, 2)*)(own + 8 * c + 8 * SUMS_STRIDE) = fragment.zw;
+        }
+
+        // The other rows move up, since registers can't be indexed.
+        UNROLLED for (uint r = 1; r < WARP_ROWS; ++r) {
+            UNROLLED for (uint c = 0; c <= WARP_COLUMNS; ++c) {
+                vstore4(vload4(0, sums[r][c]), 0, sums[r - 1][c]);
             }
         }
         barrier(CLK_LOCAL_MEM_FENCE);

@@ -191,7 +191,8 @@ void WriteConvolution(const Target& target, const FusedGroup& group, Job& job) {
                              .outputs = convolution.GroupOutputs(),
                              .inputBytes = input.Size(),
                              .sumBytes = GetDataTypeSize(SumTypeOf(layer)),
-                             .factors = FactorsOf(target, layer)};
+                             .factors = FactorsOf(target, layer),
+                             .hasExpression = !group.expression.empty()};
 
     KernelWriter writer(target, job);
     DefineProduct(writer, layer, shape);
@@ -227,7 +228,8 @@ void WriteMatMul(const Target& target, const FusedGroup& group, Job& job) {
                              .outputs = out[2],
                              .inputBytes = GetDataTypeSize(layer.Input().GetDataType()),
                              .factors = FactorsOf(target, layer),
-                             .hasPackedWeights = false};
+                             .hasPackedWeights = false,
+                             .hasExpression = !group.expression.empty()};
 
     KernelWriter writer(target, job);
     DefineProduct(writer, layer, shape);

@@ -1,5 +1,7 @@
 #include "cl/layers/ProductWeights.hpp"
 
+#include "cl/tuning/Tiling.hpp"
+
 #include <tenon/backend/Filter.hpp>
 
 #include <fmt/core.h>
@@ -118,7 +120,6 @@ Packing ProductWeights::ForDirectProduct(DataType word) const {
 
 Packing ProductWeights::ForStagedProduct(DataType factor, bool roundsToTf32) const {
     const auto pack = [factor, roundsToTf32](const Convolution& shape, const Filter& filter) {
-        constexpr size_t kChunkBytes = 64;
         const size_t inputs = shape.GroupInputs();
         const size_t depth = RoundUp(shape.y.taps * shape.x.taps * inputs, kChunkBytes / GetDataTypeSize(factor));
         Array packed({ShapeOf({shape.outputChannels, depth}), factor});

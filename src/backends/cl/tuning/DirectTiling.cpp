@@ -53,7 +53,6 @@ double CyclesOf(const Gpu& gpu, const DirectShape& shape, const DirectTile& tile
     constexpr double kStoreLatency = 700;
 
     constexpr size_t kVectorsInALine = 8;
-    constexpr size_t kRegistersOfALane = 2048; // a compute unit's, for each lane of a warp
     const auto real = [](size_t count) { return static_cast<double>(count); };
     const size_t sums = tile.pixels * tile.vectors;
     const double turns = real(shape.taps * DivideUp(shape.chunks, tile.slices));

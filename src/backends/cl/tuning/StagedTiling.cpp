@@ -8,8 +8,6 @@
 namespace tenon::opencl {
 namespace {
 
-constexpr size_t kChunkBytes = 64;
-
 /// The kernel's macros of the same names, and what it derives from them.
 struct StagedTile {
     size_t warpRows;
@@ -44,11 +42,18 @@ size_t StagesOf(const Gpu& gpu, const ProductShape& shape, const StagedTile& til
 /// An estimate of a work-item's.
 size_t RegistersOf(const ProductShape& shape, const StagedTile& tile) {
     constexpr size_t kForAddresses = 24;
-    const size_t factorsInAPiece = 16 / GetDataTypeSize(shape.factors.value().type);
+    const size_t factorsInAPiece = kPieceBytes / GetDataTypeSize(shape.factors.value().type);
     const size_t forInputs =
         tile.Fetches(tile.Rows()) * (factorsInAPiece * shape.inputBytes / 4 + (shape.taps > 1 ? 3 : 1));
     const size_t forWeights = tile.Fetches(tile.Columns()) * (shape.hasPackedWeights ? 5 : factorsInAPiece);
     return 4 * (tile.warpRows * tile.warpColumns + tile.warpColumns + 2) + forInputs + forWeights + kForAddresses;
+}
+
+/// How many work-groups a compute unit holds at once. It has a few times the local memory that one may ask for.
+size_t ResidentGroups(const Gpu& gpu, const ProductShape& shape, const StagedTile& tile) {
+    const size_t localBytes = std::max(StagesOf(gpu, shape, tile) * tile.StageBytes(), tile.SumBytes());
+    const size_t byRegisters = kRegistersOfALane / (RegistersOf(shape, tile) * tile.Warps());
+    return std::max<size_t>(std::min(byRegisters, 4 * gpu.localBytes / localBytes), 1);
 }
 
 bool IsSensible(const Gpu& gpu, const ProductShape& shape, const StagedTile& tile) {
@@ -61,21 +66,73 @@ bool IsSensible(const Gpu& gpu, const ProductShape& shape, const StagedTile& til
            tile.Columns() <= std::max<size_t>(std::bit_ceil(shape.outputs.typical), 16);
 }
 
-/// In cycles of a compute unit.
+/// The cycles of a compute unit for each of these. They were fitted to 16 tilings each of 335 layers of five networks
+/// on an H100, and leave the chosen tiling about a tenth slower than the best.
+struct StagedCosts {
+    // For issuing a warp's instructions.
+    double fragmentChunk;
+    double lineRead; ///< of 8 lines of a chunk, from local memory
+    double globalLoad = 2.6;
+    double windowedLoad = 3.7; ///< more, for finding its tap
+    double fragmentStore = 6.5;
+
+    // For the L2 cache.
+    double lineChunk = 1.05;
+    double loneLineChunk = 0.66; ///< more, if a step reads only half of a cache line
+    double resultByte = 0.11;
+
+    // For a work-group's latency.
+    double start = 1150;
+    double step = 370;
+    double secondBarrier = 225;
+    double fragmentLatency;
+    double loadLatency = 21;
+    double vectorLatency = 134;
+    double expressionLatency = 370; ///< more for each vector
+};
+
+constexpr StagedCosts kWithMatrixUnit{.fragmentChunk = 4, .lineRead = 2.9, .fragmentLatency = 0};
+constexpr StagedCosts kWithoutMatrixUnit{.fragmentChunk = 15, .lineRead = 13, .fragmentLatency = 67};
+
+/// What a kernel of this template costs beyond one of the other, whatever its size.
+constexpr double kCyclesToStart = 2500;
+
+/// A compute unit is held up by issuing instructions, by the L2 cache, or by the latency of a work-group.
 double CyclesOf(const Gpu& gpu, const ProductShape& shape, const StagedTile& tile) {
     const auto real = [](size_t count) { return static_cast<double>(count); };
-    const bool usesMatrixUnit = shape.factors.value().usesMatrixUnit;
+    const StagedCosts& costs = shape.factors.value().usesMatrixUnit ? kWithMatrixUnit : kWithoutMatrixUnit;
+    const size_t factorBytes = GetDataTypeSize(shape.factors.value().type);
     const size_t allGroups = DivideUp(shape.pixels.typical, tile.Rows()) *
                              DivideUp(shape.outputs.typical, tile.Columns()) * shape.groups.typical;
-    const double groups = real(DivideUp(allGroups, gpu.computeUnits));
+    const size_t groups = DivideUp(allGroups, gpu.computeUnits);
     const double steps = real(DivideUp(ChunksOf(shape), tile.StepChunks()));
-    const double fragments = real(tile.turns * tile.warpRows * tile.warpColumns) * (usesMatrixUnit ? 3.4 : 19);
-    const double issue =
-        groups * steps *
-        (real(tile.Warps()) * (fragments + real(tile.turns * (2 * tile.warpRows + tile.warpColumns)) * 2));
-    const double resident = std::max(std::floor(2048 / real(RegistersOf(shape, tile) * tile.Warps())), 1.0);
-    return std::hypot(issue, groups * steps * real(tile.StageBytes()) / 40,
-                      std::ceil(groups / resident) * (steps * (500 + 4 * fragments) + 700 * real(tile.warpRows)));
+    const double fragments = real(tile.warpRows * tile.warpColumns);
+    const double turns = real(tile.turns);
+
+    const size_t factorsInAPiece = kPieceBytes / factorBytes;
+    const double inputLoads = real(tile.Fetches(tile.Rows()) * (factorsInAPiece * shape.inputBytes / shape.RunBytes()));
+    const double loads =
+        inputLoads + real(tile.Fetches(tile.Columns()) * (shape.hasPackedWeights ? 1 : factorsInAPiece));
+    const double issueOfAStep =
+        turns * (fragments * costs.fragmentChunk + real(2 * tile.warpRows + tile.warpColumns) * costs.lineRead) +
+        loads * costs.globalLoad + (shape.taps > 1 ? inputLoads * costs.windowedLoad : 0);
+    const double issue = real(groups * tile.Warps()) * (steps * issueOfAStep + fragments * costs.fragmentStore) +
+                         real(groups * tile.Rows() * tile.Columns()) * costs.resultByte;
+
+    const double lines = real(tile.Rows() * shape.inputBytes) / real(factorBytes) + real(tile.Columns());
+    const double lineCost = costs.lineChunk + (tile.StepChunks() == 1 ? costs.loneLineChunk : 0);
+    const size_t resultBytes = shape.pixels.typical * shape.outputs.typical * shape.groups.typical * shape.inputBytes;
+    const double cache = real(groups * ChunksOf(shape)) * lines * lineCost +
+                         real(resultBytes * (shape.hasExpression ? 2 : 1)) / real(gpu.computeUnits) * costs.resultByte;
+
+    const size_t stages = StagesOf(gpu, shape, tile);
+    const double latencyOfAStep = costs.step + (stages == 1 ? costs.secondBarrier : 0) +
+                                  turns * fragments * costs.fragmentLatency + loads * costs.loadLatency;
+    const double vectors = real(DivideUp(tile.Rows() * tile.Columns() / 4, tile.Items()));
+    const double latency = costs.start + steps * latencyOfAStep +
+                           vectors * (costs.vectorLatency + (shape.hasExpression ? costs.expressionLatency : 0));
+    return kCyclesToStart +
+           std::hypot(issue, cache, real(DivideUp(groups, ResidentGroups(gpu, shape, tile))) * latency);
 }
 
 std::vector<StagedTile> AllStagedTiles() {

@@ -55,7 +55,6 @@ size_t ProductShape::ChunkWords() const {
 }
 
 size_t ProductShape::RunBytes() const {
-    constexpr size_t kPieceBytes = 16;
     const size_t storedBytesOfAPiece = kPieceBytes / GetDataTypeSize(factors.value().type) * inputBytes;
     return std::gcd(inputs.factor * inputBytes, std::min(storedBytesOfAPiece, kPieceBytes));
 }

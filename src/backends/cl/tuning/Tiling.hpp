@@ -10,6 +10,13 @@
 // How a matrix product's work is shared out, by either of its two templates.
 namespace tenon::opencl {
 
+/// The units in which kernels/StagedProduct.cl goes along the depth.
+constexpr size_t kPieceBytes = 16;
+constexpr size_t kChunkBytes = 64;
+
+/// A compute unit's registers, for each lane of a warp.
+constexpr size_t kRegistersOfALane = 2048;
+
 /// What kernels/StagedProduct.cl multiplies.
 struct Factors {
     DataType type; ///< Float32, Float16 or Int8
@@ -36,6 +43,7 @@ struct ProductShape {
     size_t sumBytes = 4;
     std::optional<Factors> factors; ///< nothing if only the direct template can do it
     bool hasPackedWeights = true;
+    bool hasExpression = false; ///< elementwise layers follow within the kernel
 };
 
 /// Those of both templates that the device allows, from the one that is expected to be fastest.
