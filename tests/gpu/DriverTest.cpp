@@ -210,7 +210,7 @@ TEST_CASE("Whichever call fails, the result is right or there is an error, and n
                 CHECK(model->Run(net.inputs) == expected);
             }
             model.reset();
-            CHECK(driver.references.load() == references);
+            CHECK(driver.references == references);
         }
         CHECK(errors > 15);
         driver.callsBeforeFailure.reset();

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <atomic>
-#include <mutex>
 
 namespace {
 
@@ -15,8 +14,6 @@ cl_int ErrorFor(const char* function) {
     if (driver == nullptr) {
         return CL_SUCCESS;
     }
-    static std::mutex mutex; // a GPU's programs are built by several threads
-    const std::scoped_lock lock(mutex);
     if (driver->callsBeforeFailure && (*driver->callsBeforeFailure)-- == 0) {
         return CL_OUT_OF_RESOURCES;
     }

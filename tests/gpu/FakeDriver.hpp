@@ -3,7 +3,6 @@
 #include "Buffers.hpp"
 #include "Scoped.hpp"
 
-#include <atomic>
 #include <map>
 #include <string>
 
@@ -37,7 +36,7 @@ public:
     std::optional<int> callsBeforeFailure;
 
     /// References to OpenCL's objects that were taken, less those that were given back.
-    std::atomic<int> references = 0;
+    int references = 0;
 };
 
 } // namespace test

@@ -52,7 +52,7 @@ Backend MakeBackend(BackendSettings& settings) {
     const std::string device = settings.GetString("Device", "");
     const int64_t context = settings.GetInteger("Context", 0);
     const bool savesCache = settings.GetBool("SaveCachedNetwork", false);
-    auto cache = std::make_unique<ProgramCache>(settings.GetString("CachedNetworkFilePath", ""), savesCache);
+    ProgramCache cache(settings.GetString("CachedNetworkFilePath", ""), savesCache);
     Tuner tuner(settings.GetInteger("TuningLevel", 0), settings.GetString("TuningFile", ""));
     settings.GetBool("KernelProfilingEnabled", false); // the profiler always gets the device's times
 

@@ -1,6 +1,7 @@
 #include "cl/KernelLibrary.hpp"
 
 #include "cl/InParallel.hpp"
+#include "cl/device/DeviceConstant.hpp"
 
 #include <fmt/format.h>
 
@@ -12,6 +13,23 @@ namespace {
 /// A body is one of the library's own strings, so its address names it.
 std::string TextKey(const KernelText& kernel) {
     return fmt::format("{} {}", fmt::ptr(kernel.body.data()), kernel.definitions);
+}
+
+/// Packs the jobs' constants on several threads, which is all that those do: once other threads have called NVIDIA's
+/// driver, each launch takes half as long again. The store keeps them for as long as the result lives.
+std::vector<std::shared_ptr<const DeviceConstant>> PackAhead(const WeightStore& store, std::span<const Job> jobs,
+                                                             std::span<const BuiltKernels> kernels) {
+    std::vector<Packing> packings;
+    for (size_t job = 0; job < jobs.size(); ++job) {
+        for (size_t kernel = 0; kernel < kernels[job].size(); ++kernel) {
+            for (const auto& packingFor : jobs[job].kernels[kernel].packings) {
+                packings.push_back(packingFor(kernels[job][kernel]->workSize));
+            }
+        }
+    }
+    std::vector<std::shared_ptr<const DeviceConstant>> packed(packings.size());
+    InParallel(packings.size(), [&](size_t index) { packed[index] = DeviceConstant::Of(store, packings[index]); });
+    return packed;
 }
 
 } // namespace
@@ -30,7 +48,7 @@ std::pair<std::vector<BuiltKernels>, bool> KernelLibrary::FindOrBuild(std::span<
         }
     }
     tuner_.Tune(gpu, target_.weights, requests);
-    const BuiltKernels built = Build(gpu, *cache_, requests);
+    const BuiltKernels built = Build(gpu, cache_, requests);
     for (const auto& [key, index] : requested) {
         kernels_.emplace(key, built[index]);
     }
@@ -46,22 +64,20 @@ std::pair<std::vector<BuiltKernels>, bool> KernelLibrary::FindOrBuild(std::span<
 
 std::vector<std::shared_ptr<const Launcher>> KernelLibrary::Prepare(std::span<const Job> jobs) {
     RefuseIfForked();
-    std::vector<BuiltKernels> kernels;
-    bool hasNewKernels = false;
-    std::tie(kernels, hasNewKernels) = FindOrBuild(jobs);
+    const auto [kernels, hasNewKernels] = FindOrBuild(jobs);
 
-    std::vector<std::shared_ptr<const Launcher>> launchers(jobs.size());
-    const auto prepare = [&](size_t index) {
-        launchers[index] = std::make_shared<const Launcher>(*target_.gpu, target_.weights, jobs[index], kernels[index]);
-    };
-
-    // New kernels mean that there are weights to pack. A plan for other sizes has too little to do to start threads.
-    if (hasNewKernels && target_.gpu->isGpu) {
-        InParallel(jobs.size(), prepare);
-    } else {
-        for (size_t index = 0; index < jobs.size(); ++index) {
-            prepare(index);
+    // Some jobs at a time, so that few packed weights are in host memory at once.
+    constexpr size_t kJobsAtOnce = 48;
+    std::vector<std::shared_ptr<const Launcher>> launchers;
+    std::vector<std::shared_ptr<const DeviceConstant>> packed;
+    for (size_t index = 0; index < jobs.size(); ++index) {
+        // A plan with no new kernel has no new weights either, and would only lose time by starting threads.
+        if (hasNewKernels && index % kJobsAtOnce == 0) {
+            const size_t count = std::min(kJobsAtOnce, jobs.size() - index);
+            packed = PackAhead(target_.weights, jobs.subspan(index, count), std::span(kernels).subspan(index, count));
         }
+        launchers.push_back(
+            std::make_shared<const Launcher>(*target_.gpu, target_.weights, jobs[index], kernels[index]));
     }
     return launchers;
 }

@@ -13,7 +13,7 @@ namespace tenon::opencl {
 /// all here. Any number of threads may use it.
 class KernelLibrary {
 public:
-    KernelLibrary(Target target, std::unique_ptr<ProgramCache> cache, Tuner tuner)
+    KernelLibrary(Target target, ProgramCache cache, Tuner tuner)
         : target_(std::move(target)), cache_(std::move(cache)), tuner_(std::move(tuner)) {}
 
     /// A launcher for each job. Kernels that are new are tuned and built, and weights that are new are uploaded.
@@ -25,7 +25,7 @@ private:
 
     Target target_;
     std::mutex mutex_; // for all that follows
-    std::unique_ptr<ProgramCache> cache_;
+    ProgramCache cache_;
     Tuner tuner_;
     std::unordered_map<std::string, std::shared_ptr<const BuiltKernel>> kernels_;
 };

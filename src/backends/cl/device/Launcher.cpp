@@ -1,17 +1,8 @@
 #include "cl/device/Launcher.hpp"
 
+#include "cl/device/DeviceConstant.hpp"
+
 namespace tenon::opencl {
-namespace {
-
-/// It is written by a command, since a driver may put off allocating until then, and a lack of room must show now.
-cl::Buffer UploadConstant(const Gpu& gpu, const Array& values) {
-    cl::Buffer buffer(gpu.context, CL_MEM_READ_ONLY, values.Bytes());
-    gpu.timedQueue.enqueueWriteBuffer(buffer, CL_TRUE, 0, values.Bytes(), values.Data());
-    gpu.timedQueue.finish();
-    return buffer;
-}
-
-} // namespace
 
 Launcher::Launcher(const Gpu& gpu, const WeightStore& store, const Job& job,
                    std::span<const std::shared_ptr<const BuiltKernel>> kernels)
@@ -26,9 +17,9 @@ Launcher::Launcher(const Gpu& gpu, const WeightStore& store, const Job& job,
                                                        .groups = text.workSizes.countGroups(size),
                                                        .groupSize = GroupSizeOf(size)});
         for (const auto& packingFor : text.packings) {
-            const Packing packing = packingFor(size);
-            launch.packed.push_back(store.Get<cl::Buffer>(packing.sources, packing.layout,
-                                                          [&] { return UploadConstant(gpu, packing.pack()); }));
+            const std::shared_ptr<const DeviceConstant> constant = DeviceConstant::Of(store, packingFor(size));
+            launch.packed.push_back(constant->BufferOn(gpu));
+            stored_.push_back(constant);
         }
     }
 }
@@ -43,7 +34,7 @@ void Launcher::EnqueueOn(const cl::CommandQueue& queue, Place status, const Buff
             case Argument::Kind::Output:
                 return buffers.placeOf(buffers.outputs[argument.index]);
             case Argument::Kind::Packed:
-                return Place{launch.packed[argument.index]->get()};
+                return Place{launch.packed[argument.index]};
             default:
                 return status;
             }

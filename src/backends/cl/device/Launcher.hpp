@@ -38,7 +38,7 @@ private:
     struct Launch {
         std::shared_ptr<const BuiltKernel> built;
         std::vector<Argument> arguments;
-        std::vector<std::shared_ptr<const cl::Buffer>> packed;
+        std::vector<cl_mem> packed;
         std::vector<uint32_t> numbers;
         size_t groups;
         size_t groupSize;
@@ -51,7 +51,7 @@ private:
 
     std::vector<Launch> launches_;
     std::vector<LayerFailure> failures_;
-    std::vector<std::shared_ptr<const void>> stored_;
+    std::vector<std::shared_ptr<const void>> stored_; // keeps the packed constants
 };
 
 /// For handles that are cl_mem themselves.

@@ -166,7 +166,6 @@ cl::Program ProgramCache::Build(const Gpu& gpu, const std::string& source, const
         }
     }
     if (saves_) {
-        const std::scoped_lock lock(savingMutex_);
         fileAsSaved_ += entry;
         WriteFiles({{file_, fileAsSaved_}});
     }

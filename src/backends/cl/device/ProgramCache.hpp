@@ -2,7 +2,6 @@
 
 #include "cl/device/Gpu.hpp"
 
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -18,11 +17,14 @@ public:
     /// Also looks in a file of the caller's and, with `saves`, writes all that it is asked for there.
     ProgramCache(std::string file, bool saves);
 
-    struct KeepsNothing {};
-    explicit ProgramCache(KeepsNothing /*tag*/) {}
+    /// One that keeps nothing.
+    static ProgramCache None() {
+        ProgramCache cache;
+        cache.folder_.clear();
+        return cache;
+    }
 
-    /// Throws cl::Error, and RuntimeException if the build fails or the caller's file can't be written. Several threads
-    /// may call it at once.
+    /// Throws cl::Error, and RuntimeException if the build fails or the caller's file can't be written.
     cl::Program Build(const Gpu& gpu, const std::string& source, const std::string& options);
 
 private:
@@ -32,7 +34,6 @@ private:
     std::string file_;
     bool saves_ = false;
     std::string fileAsFound_;
-    std::mutex savingMutex_;
     std::string fileAsSaved_;
 };
 

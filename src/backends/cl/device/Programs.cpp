@@ -1,7 +1,6 @@
 #include "cl/device/Programs.hpp"
 
 #include "KernelFiles.hpp"
-#include "cl/InParallel.hpp"
 
 #include <fmt/core.h>
 
@@ -9,9 +8,6 @@
 
 namespace tenon::opencl {
 namespace {
-
-/// A GPU's compiler takes its time over each kernel. Drivers for processors take it over each program, one at a time.
-constexpr size_t kKernelsInAGpuProgram = 3;
 
 std::string KernelName(size_t index) { return fmt::format("kernel{}", index); }
 
@@ -53,25 +49,6 @@ void DropLargerGroups(std::vector<WorkSize>& choices, size_t limit) {
     std::erase_if(choices, [limit](const WorkSize& choice) { return GroupSizeOf(choice) > limit; });
 }
 
-void BuildProgram(const Gpu& gpu, ProgramCache& cache, std::span<KernelRequest> requests,
-                  std::span<std::shared_ptr<const BuiltKernel>> built) {
-    for (bool allFit = false; !allFit;) {
-        const cl::Program program = cache.Build(gpu, SourceOf(requests), OptionsFor(gpu));
-        allFit = true;
-        for (size_t index = 0; index < requests.size(); ++index) {
-            std::vector<WorkSize>& choices = requests[index].choices;
-            const cl::Kernel kernel(program, KernelName(index).c_str());
-            built[index] = std::shared_ptr<const BuiltKernel>(new BuiltKernel{kernel, choices[0]});
-
-            const size_t limit = LargestGroupOf(gpu, kernel, GroupSizeOf(choices[0]));
-            if (GroupSizeOf(choices[0]) > limit) {
-                allFit = false;
-                DropLargerGroups(choices, limit);
-            }
-        }
-    }
-}
-
 } // namespace
 
 KernelRequest::KernelRequest(const Gpu& gpu, const Job& itsJob, const KernelText& itsText)
@@ -101,12 +78,21 @@ std::string SourceOf(std::span<const KernelRequest> requests) {
 
 BuiltKernels Build(const Gpu& gpu, ProgramCache& cache, std::span<KernelRequest> requests) {
     BuiltKernels built(requests.size());
-    const size_t inAProgram = gpu.isGpu ? kKernelsInAGpuProgram : std::max<size_t>(requests.size(), 1);
-    InParallel(DivideUp(requests.size(), inAProgram), [&](size_t program) {
-        const size_t first = program * inAProgram;
-        const size_t count = std::min(inAProgram, requests.size() - first);
-        BuildProgram(gpu, cache, requests.subspan(first, count), std::span(built).subspan(first, count));
-    });
+    for (bool allFit = requests.empty(); !allFit;) {
+        const cl::Program program = cache.Build(gpu, SourceOf(requests), OptionsFor(gpu));
+        allFit = true;
+        for (size_t index = 0; index < requests.size(); ++index) {
+            std::vector<WorkSize>& choices = requests[index].choices;
+            const cl::Kernel kernel(program, KernelName(index).c_str());
+            built[index] = std::shared_ptr<const BuiltKernel>(new BuiltKernel{kernel, choices[0]});
+
+            const size_t limit = LargestGroupOf(gpu, kernel, GroupSizeOf(choices[0]));
+            if (GroupSizeOf(choices[0]) > limit) {
+                allFit = false;
+                DropLargerGroups(choices, limit);
+            }
+        }
+    }
     return built;
 }
 

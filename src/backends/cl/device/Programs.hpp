@@ -32,7 +32,7 @@ using BuiltKernels = std::vector<std::shared_ptr<const BuiltKernel>>;
 /// The source of a program with these kernels, each at its first work size.
 std::string SourceOf(std::span<const KernelRequest> requests);
 
-/// Builds the kernels, as several programs at once if they are many. A work size that turns out to be too large for its
+/// Builds the kernels, as one program. A work size that turns out to be too large for its
 /// kernel is dropped from the request for the next.
 BuiltKernels Build(const Gpu& gpu, ProgramCache& cache, std::span<KernelRequest> requests);
 

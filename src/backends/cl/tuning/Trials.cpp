@@ -14,7 +14,7 @@ WorkSize FindFastest(const Gpu& gpu, const WeightStore& store, const KernelReque
         std::vector<WorkSize>& choices = trials[trial].choices;
         choices.erase(choices.begin(), choices.begin() + static_cast<ptrdiff_t>(trial));
     }
-    ProgramCache none(ProgramCache::KeepsNothing{});
+    ProgramCache none = ProgramCache::None();
     const BuiltKernels kernels = Build(gpu, none, trials);
     std::vector<Launcher> launchers;
     launchers.reserve(kernels.size());
