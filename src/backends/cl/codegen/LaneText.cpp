@@ -82,7 +82,7 @@ public:
     std::string Log1p(Text x) { return Let("log1p({})", x); }
     std::string Tanh(Text x) { return Let("tanh({})", x); }
     std::string Erf(Text x) { return Let("erf({})", x); }
-    std::string Erfc(Text x) { return Let("erfc({})", x); }
+    std::string Erfc(Text x) { return Let("{}({})", isFast_ ? "FastErfc" : "erfc", x); }
 
     std::string Load(const ElementType& type, Text stored) {
         if (type.IsQuantized()) {

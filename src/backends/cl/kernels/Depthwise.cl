@@ -25,10 +25,11 @@ KERNEL {
                 const uint x = first * STRIDE_X - PAD_X + (r * STRIDE_X + tapX * DILATION_X);
                 const uint index = (((row / OUTPUT_Y * INPUT_Y + y) * INPUT_X + x) * CHANNELS + channel) / MULTIPLIER;
                 const bool isInside = y < INPUT_Y && x < INPUT_X;
+                const WORD inputs = LOAD_input(isInside ? index : 0); // with no branch, the loads all start at once
 #if IS_QUANTIZED
-                sums[r] += JOIN(convert_, SUM)(INTEGER_OR(isInside, LOAD_input(index), PADDING) * factors);
+                sums[r] += JOIN(convert_, SUM)(INTEGER_OR(isInside, inputs, PADDING) * factors);
 #else
-                sums[r] = FMA(isInside ? LOAD_input(index) : (WORD)0, factors, sums[r]);
+                sums[r] = FMA(isInside ? inputs : (WORD)0, factors, sums[r]);
 #endif
             }
         }

@@ -76,6 +76,14 @@ float StepsOf(float x, float scale, float inverse) {
     return fabs(x) < 0x1p20f ? steps : x;
 }
 
+// Within 5e-7 of erfc(x), by formula 7.1.26 of Abramowitz and Stegun.
+float FastErfc(float x) {
+    const float t = native_recip(FMA(0.3275911f, fabs(x), 1.0f));
+    const float series = FMA(FMA(FMA(FMA(1.061405429f, t, -1.453152027f), t, 1.421413741f), t, -0.284496736f), t, 0.254829592f);
+    const float tail = series * t * native_exp(-x * x);
+    return x < 0 ? 2 - tail : tail;
+}
+
 // Halves go to even, and NaN to 0.
 #define ROUND_STEPS(steps, lowest, highest) ((int)rint(isnan(steps) ? 0 : fmin(fmax(steps, lowest), highest)))
 
