@@ -84,13 +84,34 @@ void ExpressionText::Compute(const Layer& layer) {
     result = lane_.Compute(operation, target.Allows(layer, Precision::Fast), inputs, onFailure);
 }
 
-void ExpressionText::Store(const Operand& tensor, bool mayReplaceInput) {
-    const DataType type = tensor.info.GetDataType();
-    const std::string name = writer_.OutputParameter(tensor, !mayReplaceInput);
-    before_.push_back(fmt::format("{} {}Values[{}];", RegisterType(type), name, width_));
-    lane_.lines.push_back(fmt::format("{}Values[lane] = {};", name, values_.at(tensor.id)));
+void ExpressionText::Store(const Operand& result, bool mayReplaceInput) {
+    const std::span<const Layer> transposes = writer_.TransposesOf(result);
+    const Operand& stored = transposes.empty() ? result : transposes.back().outputs[0];
+    const DataType type = stored.info.GetDataType();
+    const std::string name = writer_.OutputParameter(stored, !mayReplaceInput);
     const std::string pointer = fmt::format("AT({}, {})", StoredType(type), name);
-    after_.push_back(StoreText(type, width_, pointer, "index", GatherText(width_, name + "Values")) + ";");
+
+    std::vector<View> moves;
+    std::ranges::transform(transposes, std::back_inserter(moves), TransposedView);
+    const bool staysTogether = std::ranges::all_of(moves, [&](const View& move) {
+        return move.strides.back().IsAlways(1) && move.sizes.back().factor % width_ == 0;
+    });
+
+    // Each lane finds its own place if a transpose tears the vector apart.
+    std::vector<std::string>& statements = staysTogether ? after_ : lane_.lines;
+    std::string place = staysTogether ? "index" : "(index + lane)";
+    for (size_t step = 0; step < moves.size(); ++step) {
+        const std::string moved = fmt::format("{}Place{}", name, step);
+        statements.push_back(fmt::format("const uint {} = {};", moved, writer_.Offset(moves[step], place)));
+        place = moved;
+    }
+    if (!staysTogether) {
+        statements.push_back(StoreText(type, 1, pointer, place, values_.at(result.id)) + ";");
+        return;
+    }
+    before_.push_back(fmt::format("{} {}Values[{}];", RegisterType(type), name, width_));
+    lane_.lines.push_back(fmt::format("{}Values[lane] = {};", name, values_.at(result.id)));
+    after_.push_back(StoreText(type, width_, pointer, place, GatherText(width_, name + "Values")) + ";");
 }
 
 std::string ExpressionText::Text() const {

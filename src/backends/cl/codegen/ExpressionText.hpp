@@ -26,7 +26,7 @@ public:
     void Compute(const Layer& layer);
 
     /// Unless it `mayReplaceInput`, the tensor's buffer is none of the inputs'.
-    void Store(const Operand& tensor, bool mayReplaceInput);
+    void Store(const Operand& result, bool mayReplaceInput);
 
     LaneText& Lane() { return lane_; }
     std::string Text() const;

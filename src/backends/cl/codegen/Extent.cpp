@@ -107,6 +107,31 @@ View BroadcastView(const Operand& tensor, const Operand& space) {
     return view.sizes.empty() ? View{.sizes = {1}, .strides = {1}} : view;
 }
 
+Dims TargetAxes(const Layer& layer) {
+    if (layer.type == LayerType::Permute) {
+        const armnn::PermutationVector& targets = layer.Parameters<armnn::PermuteDescriptor>().m_DimMappings;
+        return {targets.begin(), targets.end()};
+    }
+    const armnn::PermutationVector& sources = layer.Parameters<armnn::TransposeDescriptor>().m_DimMappings;
+    Dims targets(sources.GetSize());
+    for (unsigned int axis = 0; axis < sources.GetSize(); ++axis) {
+        targets[sources[axis]] = axis;
+    }
+    return targets;
+}
+
+View TransposedView(const Layer& layer) {
+    const Extents output = ExtentsOf(layer.outputs[0]);
+    View view;
+    for (const size_t target : TargetAxes(layer)) {
+        if (!output[target].IsAlways(1)) {
+            view.sizes.push_back(output[target]);
+            view.strides.push_back(ProductOf(std::span(output).subspan(target + 1)));
+        }
+    }
+    return view.sizes.empty() ? View{.sizes = {1}, .strides = {1}} : view;
+}
+
 View AxesView(const Operand& tensor, const std::vector<bool>& isWanted, bool value) {
     const Extents sizes = ExtentsOf(tensor);
     View view;

@@ -50,6 +50,12 @@ struct View {
 /// How a tensor stretches over a larger one, in the fewest dimensions that serve every plan. There is at least one.
 View BroadcastView(const Operand& tensor, const Operand& space);
 
+/// For each dimension of a Transpose's or a Permute's input, the dimension of the output that it becomes.
+Dims TargetAxes(const Layer& layer);
+
+/// Where such a layer puts the elements of its input.
+View TransposedView(const Layer& layer);
+
 /// The axes of a tensor for which `isWanted` has this value, less those that always have the size 1.
 View AxesView(const Operand& tensor, const std::vector<bool>& isWanted, bool value);
 

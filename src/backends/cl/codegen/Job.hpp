@@ -57,12 +57,17 @@ struct KernelText {
     std::string shape; ///< its key in the tuning file
 };
 
+/// For some of a kernel's results, the Transpose or Permute layers that each goes through on its way to memory. The
+/// output of the last one is stored in its place.
+using TransposedStores = std::map<TensorId, std::vector<Layer>>;
+
 /// The kernels of one workload, in the order in which they run.
 struct Job {
     std::string name;
     std::string label; ///< of its first layer
     std::vector<Operand> inputs = {};
     std::vector<Operand> outputs = {};
+    TransposedStores transposes = {};
     std::vector<KernelText> kernels = {};
     std::vector<LayerFailure> failures = {}; ///< by the number that a kernel gives FAIL
     std::vector<std::shared_ptr<const void>> stored =

@@ -76,6 +76,11 @@ void KernelWriter::AddParameter(const std::string& declaration, const std::strin
     kernel_.arguments.push_back(argument);
 }
 
+std::span<const Layer> KernelWriter::TransposesOf(const Operand& result) const {
+    const auto found = job_.transposes.find(result.id);
+    return found == job_.transposes.end() ? std::span<const Layer>() : found->second;
+}
+
 std::string KernelWriter::InputParameter(const Operand& tensor) {
     const auto [known, isNew] = inputNames_.try_emplace(tensor.id, fmt::format("in{}", job_.inputs.size()));
     if (isNew) {

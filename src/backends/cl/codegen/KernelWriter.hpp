@@ -45,7 +45,9 @@ public:
     std::string Real(float value, bool isFree);
 
     /// The expression for where the element of the row-major `index` is.
-    std::string Offset(const View& view) { return OffsetText(Numbers(view.sizes), Numbers(view.strides), "index"); }
+    std::string Offset(const View& view, const std::string& index = "index") {
+        return OffsetText(Numbers(view.sizes), Numbers(view.strides), index);
+    }
 
     /// Defines INPUT_, OUTPUT_, TAPS_, STRIDE_, DILATION_, PAD_ and PAD_AFTER_ for the axes Y and X of a layer's NHWC
     /// images.
@@ -64,6 +66,9 @@ public:
     void ReadPacked(const std::string& name, DataType type, size_t width, Packing packing);
 
     size_t PackedCount() const { return kernel_.packings.size(); }
+
+    /// What a result goes through before it is stored.
+    std::span<const Layer> TransposesOf(const Operand& result) const;
 
     /// The name of a tensor's parameter, which is added if it is new. An output must be one of the job's.
     std::string InputParameter(const Operand& tensor);

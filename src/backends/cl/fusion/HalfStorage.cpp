@@ -52,6 +52,9 @@ void StoreAsHalves(const SubgraphView& subgraph, std::vector<Part>& parts) {
     };
     for (Part& part : parts) {
         narrow(part.step);
+        for (auto& [result, layers] : part.transposes) {
+            std::ranges::for_each(layers, narrow);
+        }
         for (FusedGroup& group : part.groups) {
             narrow(group);
             if (group.anchor) {

@@ -112,8 +112,7 @@ private:
     size_t end_;
 };
 
-/// `reads` has, for each tensor, how many parts read it, and one more if it leaves the subgraph.
-Part Join(std::span<Part> members, std::unordered_map<TensorId, size_t>& reads) {
+Part Join(std::span<Part> members, const std::unordered_map<TensorId, size_t>& reads) {
     Part joined{.kind = Part::Kind::Lines, .step = {}, .groups = {}};
     std::unordered_map<TensorId, size_t> readsInside;
     for (const Part& member : members) {
@@ -125,9 +124,13 @@ Part Join(std::span<Part> members, std::unordered_map<TensorId, size_t>& reads) 
         const FusedGroup& group = joined.groups.emplace_back(std::move(member.groups[0]));
         std::string& name = joined.step.workload.name;
         name += name.empty() ? WorkloadName("Cl", group) : WorkloadName("+", group);
+        std::ranges::copy_if(member.step.inputs, std::back_inserter(joined.step.inputs), [&](const Operand& input) {
+            return std::ranges::none_of(members, [&](const Part& writer) { return Writes(writer, input.id); });
+        });
         joined.step.layers.insert(joined.step.layers.end(), member.step.layers.begin(), member.step.layers.end());
-        std::ranges::copy_if(member.step.outputs, std::back_inserter(joined.step.outputs),
-                             [&](const Operand& output) { return reads[output.id] > readsInside[output.id]; });
+        std::ranges::copy_if(member.step.outputs, std::back_inserter(joined.step.outputs), [&](const Operand& output) {
+            return reads.contains(output.id) && reads.at(output.id) > readsInside[output.id];
+        });
     }
     std::ranges::sort(joined.step.layers);
     return joined;
@@ -136,16 +139,7 @@ Part Join(std::span<Part> members, std::unordered_map<TensorId, size_t>& reads) 
 } // namespace
 
 void JoinLines(const SubgraphView& subgraph, std::vector<Part>& parts, size_t mostLayers) {
-    std::unordered_map<TensorId, size_t> reads;
-    for (const Part& part : parts) {
-        for (const Operand& input : part.step.inputs) {
-            ++reads[input.id];
-        }
-    }
-    for (const Operand& output : subgraph.outputs) {
-        ++reads[output.id];
-    }
-
+    const std::unordered_map<TensorId, size_t> reads = CountReads(subgraph, parts);
     std::vector<Part> result;
     for (std::span<Part> rest = parts; !rest.empty();) {
         const auto anchored = std::ranges::find_if(rest, [](const Part& part) {

@@ -57,6 +57,19 @@ std::vector<Part> InOrder(std::vector<Part> parts) {
 
 } // namespace
 
+std::unordered_map<TensorId, size_t> CountReads(const SubgraphView& subgraph, const std::vector<Part>& parts) {
+    std::unordered_map<TensorId, size_t> reads;
+    for (const Part& part : parts) {
+        for (const Operand& input : part.step.inputs) {
+            ++reads[input.id];
+        }
+    }
+    for (const Operand& output : subgraph.outputs) {
+        ++reads[output.id];
+    }
+    return reads;
+}
+
 std::vector<Part> OutlineOf(const Gpu& gpu, const SubgraphView& subgraph) {
     std::vector<FusedGroup> groups;
     const auto keep = [&](const FusedGroup& group) { return Workload{WorkloadName("Cl", groups.emplace_back(group))}; };
@@ -78,6 +91,7 @@ std::vector<Part> OutlineOf(const Gpu& gpu, const SubgraphView& subgraph) {
     parts = InOrder(std::move(parts));
     if (subgraph.fusionEnabled) {
         JoinLines(subgraph, parts, LongestExpression(gpu));
+        JoinTransposes(subgraph, parts);
     }
     StoreAsHalves(subgraph, parts);
     return parts;

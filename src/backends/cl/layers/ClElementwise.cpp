@@ -61,13 +61,11 @@ size_t WidthOfCopy(const Layer& layer, const StridedCopy& copy) {
 }
 
 bool MovesLastAxis(const Layer& layer) {
-    const auto movesLast = [](const armnn::PermutationVector& axes) {
-        return axes.GetSize() > 0 && axes[axes.GetSize() - 1] != axes.GetSize() - 1;
-    };
-    if (layer.type == LayerType::Transpose) {
-        return movesLast(layer.Parameters<armnn::TransposeDescriptor>().m_DimMappings);
+    if (layer.type != LayerType::Transpose && layer.type != LayerType::Permute) {
+        return false;
     }
-    return layer.type == LayerType::Permute && movesLast(layer.Parameters<armnn::PermuteDescriptor>().m_DimMappings);
+    const Dims targets = TargetAxes(layer);
+    return targets.back() != targets.size() - 1;
 }
 
 /// How many axes a layer's copies can have, and how wide their vectors can be, whatever its free sizes are.

@@ -74,8 +74,6 @@ Objection CheckElementwise(const Gpu& gpu, const Layer& layer) {
     return std::nullopt;
 }
 
-std::string LabelOf(const FusedGroup& group) { return Label(group.anchor ? *group.anchor : group.expression[0]); }
-
 } // namespace
 
 WorkloadFactory MakeFactory(const std::shared_ptr<const Gpu>& gpu) {
@@ -107,27 +105,29 @@ size_t LongestExpression(const Gpu& gpu) {
     return std::clamp<size_t>((gpu.mostBuffers - 8) / 4, 1, 24);
 }
 
-Job WriteJob(const Target& target, const FusedGroup& group) {
-    Job job{WorkloadName("Cl", group), LabelOf(group)};
-    job.outputs = group.outputs;
-    if (!group.anchor) {
+Job WriteJob(const Target& target, const Part& part) {
+    const FusedGroup& group = part.groups[0];
+    Job job{.name = part.step.workload.name,
+            .label = Label(group.anchor ? *group.anchor : group.expression[0]),
+            .outputs = part.step.outputs,
+            .transposes = part.transposes};
+    if (part.kind == Part::Kind::Lines) {
+        WriteLines(target, part, job);
+    } else if (!group.anchor) {
         WriteElementwise(target, group, job);
     } else if (group.anchor->type == LayerType::ScatterNd) {
         WriteScatter(target, *group.anchor, job);
+    } else if (IsAnchor(*group.anchor)) {
+        std::ranges::find(kAnchors, group.anchor->type, &Kind::type)->write(target, group, job);
     } else {
-        (IsAnchor(*group.anchor) ? std::ranges::find(kAnchors, group.anchor->type, &Kind::type)->write
-                                 : WriteMovement)(target, group, job);
+        WriteMovement(target, group, job);
     }
     return job;
 }
 
-Job WriteJob(const Target& target, const Part& part) {
-    if (part.kind == Part::Kind::Group) {
-        return WriteJob(target, part.groups[0]);
-    }
-    Job job{.name = part.step.workload.name, .label = LabelOf(part.groups[0]), .outputs = part.step.outputs};
-    WriteLines(target, part, job);
-    return job;
+Job WriteJob(const Target& target, const FusedGroup& group) {
+    Step step{.workload = {WorkloadName("Cl", group)}, .inputs = group.inputs, .outputs = group.outputs, .layers = {}};
+    return WriteJob(target, Part{.kind = Part::Kind::Group, .step = std::move(step), .groups = {group}});
 }
 
 } // namespace tenon::opencl

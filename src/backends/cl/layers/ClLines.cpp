@@ -184,6 +184,18 @@ private:
     std::string text_;
 };
 
+/// The results that leave the kernel, as they are before any transpose.
+std::vector<Operand> StoredResults(const Part& part) {
+    std::vector<Operand> stored;
+    for (const FusedGroup& group : part.groups) {
+        std::ranges::copy_if(group.outputs, std::back_inserter(stored), [&](const Operand& result) {
+            return part.transposes.contains(result.id) ||
+                   std::ranges::count(part.step.outputs, result.id, &Operand::id) > 0;
+        });
+    }
+    return stored;
+}
+
 /// A warp for each line needs no barrier. More work-items share a line only if there are few lines.
 WorkSizes LineWorkSizes(const Gpu& gpu, const Extent& lines, size_t vectors) {
     constexpr size_t kMostTurns = 8;
@@ -210,7 +222,8 @@ void WriteLines(const Target& target, const Part& part, Job& job) {
     writer.Define("LENGTH", length);
     writer.Define("WIDTH", width);
     writer.Define("UNROLL_TURNS", target.gpu->isGpu && !length.isFree ? "_Pragma(\"unroll 8\")" : "");
-    PassWriter passes(writer, job.outputs, elements, width);
+    const std::vector<Operand> stored = StoredResults(part);
+    PassWriter passes(writer, stored, elements, width);
     for (const FusedGroup& group : part.groups) {
         passes.Add(group);
     }

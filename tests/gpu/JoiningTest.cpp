@@ -1,6 +1,6 @@
 #include "Buffers.hpp"
 
-// Norms, softmax and their like, as one kernel each.
+// What GpuAcc joins into one kernel beyond the fusion pass: norms and their like, and transposes.
 namespace test {
 namespace {
 
@@ -56,6 +56,34 @@ TEST_CASE("A sum that broadcasts across the lines, and not along them, is not jo
     const Slot x = net.Values({1, 4, 4});
     net.Output(net.Binary(BinaryOperation::Sub, x, net.Along(ReduceOperation::Sum, x, false)));
     CHECK(net.CheckAndCount() == 2);
+}
+
+TEST_CASE("A result is stored through the reshapes and transposes that follow it") {
+    for (const auto& [depth, type] : {std::pair(8U, DataType::Float32), std::pair(3U, DataType::Float16)}) {
+        Lines net;
+        const auto reshape = [&](Slot x, const TensorShape& shape) {
+            return Net::Then(net->AddReshapeLayer(ReshapeDescriptor(shape)), {x});
+        };
+        const auto heads = [&](const PermutationVector& axes) {
+            const Slot weights = net.Constant(Random({{5, 2 * depth}, type}, 9));
+            const Slot rows = Net::Then(net->AddFullyConnectedLayer({}), {net.Values({6, 5}, type), weights});
+            return Net::Then(net->AddTransposeLayer({axes}), {reshape(rows, {6, 2, depth})});
+        };
+        net.Output(heads({1, 0, 2}));
+        net.Output(Net::Then(net->AddPermuteLayer({{2, 0, 1}}), {reshape(heads({1, 2, 0}), {depth, 4, 3})}));
+        const Slot shares = Net::Then(net->AddSoftmaxLayer({}), {net.Values({2, 3, depth}, type)});
+        net.Output(Net::Then(net->AddTransposeLayer({{0, 2, 1}}), {shares}));
+        CHECK(net.CheckAndCount(type) == 3);
+    }
+}
+
+TEST_CASE("A result that a softmax reads as well as a transpose is stored as it is") {
+    Lines net;
+    const Slot x = net.Values({1, 4, 4});
+    const Slot product = Net::Then(net->AddBatchMatMulLayer({}), {x, x});
+    net.Output(Net::Then(net->AddSoftmaxLayer({}), {product}));
+    net.Output(Net::Then(net->AddTransposeLayer({{0, 2, 1}}), {product}));
+    CHECK(net.CheckAndCount() == 3);
 }
 
 } // namespace
