@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Tenon VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "An inference runtime with Arm NN's API")
+project(Tenon VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "An inference runtime with Arm NN's API")
 
 option(TENON_WITH_OPENCL "Build GpuAcc and the operators of include/tenon/gpu" ON)
 option(TENON_WITH_ONNX "Read ONNX models, with protobuf" ON)

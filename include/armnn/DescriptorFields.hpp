@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -13,6 +14,10 @@
 #if __cplusplus >= 201703L
 #include <variant>
 #endif
+
+namespace tenon {
+struct FreeFields;
+}
 
 // A descriptor lists its fields once, in a function template Fields. Equality, printing and saving follow from it.
 namespace armnn {
@@ -66,6 +71,7 @@ TENON_API FieldValue Encode(const std::string& field);
 TENON_API FieldValue Encode(const std::vector<uint8_t>& field);
 TENON_API FieldValue Encode(const std::vector<unsigned int>& field);
 TENON_API FieldValue Encode(const std::vector<int>& field);
+TENON_API FieldValue Encode(const std::vector<int64_t>& field);
 TENON_API FieldValue Encode(const Pairs& field);
 TENON_API FieldValue Encode(const TensorShape& field);
 TENON_API FieldValue Encode(const PermutationVector& field);
@@ -78,6 +84,7 @@ TENON_API void Decode(const FieldValue& value, std::string& field);
 TENON_API void Decode(const FieldValue& value, std::vector<uint8_t>& field);
 TENON_API void Decode(const FieldValue& value, std::vector<unsigned int>& field);
 TENON_API void Decode(const FieldValue& value, std::vector<int>& field);
+TENON_API void Decode(const FieldValue& value, std::vector<int64_t>& field);
 TENON_API void Decode(const FieldValue& value, Pairs& field);
 TENON_API void Decode(const FieldValue& value, TensorShape& field);
 TENON_API void Decode(const FieldValue& value, PermutationVector& field);
@@ -107,6 +114,9 @@ struct TENON_API BaseDescriptor {
 
     virtual bool IsNull() const { return false; }
 
+    /// A copy of its own type. That of a program's own kind of descriptor is null.
+    virtual std::shared_ptr<BaseDescriptor> Clone() const { return nullptr; }
+
     bool HasSameFields(const BaseDescriptor& other) const;
 
 #if __cplusplus >= 201703L
@@ -117,6 +127,9 @@ struct TENON_API BaseDescriptor {
     bool SetField(const std::string& name, const FieldValue& value);
 #endif
 
+    /// The core's: the fields that depend on a model's free sizes. It is null for programs and backends.
+    std::shared_ptr<const tenon::FreeFields> m_FreeFields;
+
 private:
     virtual void VisitToRead(const fields::Visitor& /*visit*/) const {}
     virtual void VisitToWrite(const fields::Visitor& /*visit*/) {}
@@ -125,12 +138,17 @@ private:
 /// The descriptor of a layer without parameters.
 struct TENON_API NullDescriptor : BaseDescriptor {
     bool IsNull() const override { return true; }
+    std::shared_ptr<BaseDescriptor> Clone() const override { return std::make_shared<NullDescriptor>(); }
 };
 
 /// The base of a descriptor that has `static void Fields(Self& self, Visit field)`.
 template <typename Descriptor>
 struct TENON_API DescriptorWithFields : BaseDescriptor {
     friend bool operator==(const Descriptor& left, const Descriptor& right) { return left.HasSameFields(right); }
+
+    std::shared_ptr<BaseDescriptor> Clone() const override {
+        return std::make_shared<Descriptor>(static_cast<const Descriptor&>(*this));
+    }
 
 private:
     template <typename Self>

@@ -52,7 +52,8 @@ template <typename T> constexpr const char* EnumNames<LayerType, T>[] = {
     "Reshape", "Rank", "Resize", "Reduce", "Slice", "Softmax", "SpaceToBatchNd", "SpaceToDepth", "Splitter", "Stack",
     "StandIn", "StridedSlice", "Subtraction", "Switch", "Transpose", "TransposeConvolution2d", "Unmap", "Cast", "Shape",
     "UnidirectionalSequenceLstm", "ChannelShuffle", "Convolution3d", "Pooling3d", "GatherNd", "BatchMatMul",
-    "ElementwiseBinary", "ReverseV2", "Tile", "Fused", "BroadcastTo", "ScatterNd", "Select"};
+    "ElementwiseBinary", "ReverseV2", "Tile", "Fused", "BroadcastTo", "ScatterNd", "Select", "CumulativeSum",
+    "SizeList", "Iota", "ResizeTable", "ResampleTable"};
 // clang-format on
 
 /// How many values an enumeration has, counted from 0.

@@ -156,7 +156,9 @@ enum class LayerType {
     UnidirectionalSequenceLstm, ChannelShuffle, Convolution3d, Pooling3d, GatherNd, BatchMatMul, ElementwiseBinary,
     ReverseV2, Tile, Fused, BroadcastTo, ScatterNd,
     // Tenon's:
-    Select,
+    Select, CumulativeSum,
+    // Tenon's, for tensors that follow from free sizes. No backend sees them:
+    SizeList, Iota, ResizeTable, ResampleTable,
 };
 // clang-format on
 

@@ -48,6 +48,9 @@ public:
     /// Copies elements that have the info's type already. Throws InvalidArgumentException if the size is wrong.
     static Array FromBytes(const TensorInfo& info, const void* bytes, size_t size);
 
+    /// Takes another type and shape, and leaves the elements unspecified. It allocates only to grow.
+    void Reuse(const TensorInfo& info);
+
     /// The real numbers that the elements stand for.
     std::vector<float> ToReals() const;
 

@@ -15,7 +15,7 @@
 
 namespace tenon {
 
-/// By the input's name.
+/// An input's shape by its name, or one size by its own: {{"image", {1, 3, 224, 224}}} or {{"batch", {8}}}.
 using InputShapes = std::map<std::string, Dims>;
 
 struct ModelOptions {
@@ -27,7 +27,7 @@ struct ModelOptions {
     unsigned int threads = 0;
 
     bool fusion = true;
-    /// For inputs with free dimensions. Those of a TFLite model otherwise have the size that the file gives them.
+    /// The sizes that the model starts with. Those of a TFLite model are otherwise the file's. A run may bring others.
     InputShapes shapes;
 
     /// The same as Precision::Half.
@@ -40,6 +40,9 @@ struct ModelOptions {
 
     /// How much accuracy the backends may trade for speed.
     Precision precision = Precision::Exact;
+
+    /// Keeps what Model::ToBytes needs. A model without free sizes otherwise frees all that its workloads don't use.
+    bool keepsContent = false;
 };
 
 /// Where an input or an output is.
@@ -58,18 +61,28 @@ struct PortBuffer {
 /// Failures are thrown as armnn::Exception.
 class TENON_API Model {
 public:
-    /// Maps a .tflite, .onnx, .armnn or .tenon file, which must not be overwritten in place while the model lives. If a
-    /// free dimension is left without a size, planning waits for the first call that needs it.
+    /// Loads a .tflite, .onnx, .armnn or .tenon file, which the model doesn't need afterwards. It plans for ordinary
+    /// values of any free sizes, so a model that can never run fails here.
     explicit Model(const std::string& path, const ModelOptions& options = {});
 
     /// Output infos that the network leaves unset are inferred.
     explicit Model(const armnn::INetwork& network, const ModelOptions& options = {});
 
-    /// The same model, planned for other sizes of its free dimensions. The last few plans are kept.
+    /// From the content of such a file, which it copies.
+    static Model FromBytes(const void* bytes, size_t size, const ModelOptions& options = {});
+
+    /// The model, for FromBytes. It needs no other file, and is in the format of its own file or in Tenon's.
+    std::string ToBytes() const;
+
+    /// The same model, with the same weights, planned for other sizes. Those that aren't named stay as they are.
     Model WithShapes(const InputShapes& shapes) const;
 
+    /// The same, with a shape for each input.
+    Model ForInputs(const std::vector<Dims>& shapes) const;
+
+    /// Their infos have the present sizes, and Port::freeAxes says which of those may change.
     const std::vector<Port>& Inputs() const;
-    const std::vector<Port>& Outputs() const { return Report().outputs; }
+    const std::vector<Port>& Outputs() const;
 
     /// What the model's file says of it, such as how its images are normalized and what its classes are called.
     const ModelMetadata& Metadata() const;
@@ -85,15 +98,14 @@ public:
     std::vector<double> Floors() const;
 
     /// Inputs and outputs are in the model's order. An input must have the stored type and the shape of its port,
-    /// dimensions of size 1 apart. For other sizes of free dimensions, the model is planned again. Any state starts
-    /// from 0; a Session keeps it.
+    /// dimensions of size 1 apart. Free sizes follow the arrays. Any state starts from 0; a Session keeps it.
     std::vector<Array> Run(const std::vector<Array>& inputs) const;
 
-    /// Reuses `outputs` if they fit, and then allocates nothing.
+    /// Reuses `outputs` if they fit, so a run with shapes that were seen before allocates nothing.
     void Run(const std::vector<Array>& inputs, std::vector<Array>& outputs, const Observer* observer = nullptr) const;
 
-    /// Runs on the caller's own buffers, which must be as large as their ports. Those on a device must be ready when it
-    /// is called, and are when it returns.
+    /// Runs on the caller's own buffers, which must be as large as their ports: ForInputs gives those of other shapes.
+    /// Those on a device must be ready when it is called, and are when it returns.
     void Run(Span<const PortBuffer> inputs, Span<const PortBuffer> outputs) const;
 
 private:
@@ -112,7 +124,11 @@ class TENON_API Session {
 public:
     explicit Session(Model model);
 
-    /// As Model's, but for the model's present shapes only. A run that fails leaves the state as it was.
+    /// A session with the same state, for what WithShapes or ForInputs has made of its model.
+    Session For(Model resized) const;
+
+    /// As Model's. Sizes may change between runs, unless the state's shape would. A run that fails leaves the state as
+    /// it was.
     std::vector<Array> Run(const std::vector<Array>& inputs);
     void Run(const std::vector<Array>& inputs, std::vector<Array>& outputs);
     void Run(Span<const PortBuffer> inputs, Span<const PortBuffer> outputs);
@@ -131,8 +147,8 @@ TENON_API void ResetState(armnn::IRuntime& runtime, armnn::NetworkId network);
 /// The inputs of the model in a file, without planning it.
 TENON_API std::vector<Port> ReadInputPorts(const std::string& path);
 
-/// Saves any readable model in Tenon's format. Free dimensions become fixed. The target is replaced whole or not at
-/// all, and can't be a file of the source.
+/// Saves any readable model in Tenon's format. It keeps metadata, and the free sizes that `shapes` doesn't set. The
+/// target is replaced whole or not at all, and can't be a file of the source.
 TENON_API void ConvertModel(const std::string& source, const std::string& target, const InputShapes& shapes = {});
 
 struct BackendStatus {
@@ -148,7 +164,7 @@ TENON_API std::vector<BackendStatus> ListBackends(const ModelOptions& options = 
 /// The operators that are read from each format, by the format's name.
 TENON_API std::map<std::string, std::vector<std::string>> ReadableOperators();
 
-/// Tenon's own version, as in "0.1.0".
+/// Tenon's own version, as in "0.2.0".
 TENON_API const char* Version();
 
 } // namespace tenon

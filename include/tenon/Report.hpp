@@ -26,15 +26,26 @@ struct Port {
     TensorId tensor = 0;
     TensorInfo info;
     std::string alias = {}; ///< its name in the model's signature, if that has one
-    Dims freeAxes = {};     ///< of an input: the dimensions whose sizes the caller may set
+
+    /// Of an input, the dimensions that the file leaves to the caller. Of an output, those that follow from such sizes.
+    Dims freeAxes = {};
+
+    /// Empty, or a name for each dimension, as in "batch" or "past+length". That of a fixed or unnamed one is empty.
+    std::vector<std::string> sizeNames = {};
+
+    /// The other dimensions of a TFLite input, which only Model::WithShapes and ModelOptions::shapes change.
+    Dims resizableAxes = {};
+
+    /// Whether the first of those is a batch of 1, so that a run may bring more.
+    bool takesAnyBatch = false;
 
     bool IsNamed(std::string_view wanted) const { return wanted == name || (wanted == alias && !alias.empty()); }
 
-    /// Whether a shape differs from its own in free dimensions at most.
+    /// Whether a shape differs from its own in free dimensions, and in a batch that it takes, at most.
     TENON_API bool Allows(const Dims& dims) const;
 };
 
-/// As in "Float32[?,28,28,3]", with a mark for each free dimension.
+/// As in "Float32[batch,?,?,3]", with a name or a mark for each free dimension.
 TENON_API std::string ToString(const Port& port);
 
 /// As in "3", "0.5", "NHWC" or "[1,2]".

@@ -209,7 +209,7 @@ Composite ProposeNormalization(CaseBuilder& b, LayerType type, const Operand& in
 }
 
 std::shared_ptr<const BaseDescriptor> AnyLstmDescriptor(CaseBuilder& b, LayerType type) {
-    const std::shared_ptr<BaseDescriptor> descriptor = FindOperator(type)->newDescriptor();
+    const std::shared_ptr<BaseDescriptor> descriptor = FindOperator(type)->descriptor.make();
     for (const char* flag : {"CifgEnabled", "PeepholeEnabled", "ProjectionEnabled", "LayerNormEnabled"}) {
         descriptor->SetField(flag, b.dice.Pick<int64_t>({0, 0, 1}));
     }

@@ -1,6 +1,6 @@
 #include "conform/CaseBuilder.hpp"
 #include "conform/Judge.hpp"
-#include "model/Compile.hpp"
+#include "model/Compiler.hpp"
 
 #include <tenon/Elements.hpp>
 #include <tenon/backend/Conform.hpp>

@@ -1,8 +1,8 @@
 #include "conform/GuardedRun.hpp"
 
+#include "plan/DeviceCalls.hpp"
+#include "plan/Scheduling.hpp"
 #include "rewrite/Passes.hpp"
-#include "run/DeviceCalls.hpp"
-#include "sdk/Registry.hpp"
 
 #include <fmt/core.h>
 
@@ -32,15 +32,16 @@ private:
 /// One buffer in an allocation of its own, and a copy of what all of that should hold.
 class GuardedBuffer {
 public:
-    GuardedBuffer(const Plan& plan, const Buffer& buffer, size_t guardBytes, size_t hostAlignment)
-        : bytes_(buffer.bytes) {
-        const Device* device = plan.memories[buffer.memory].device.get();
+    GuardedBuffer(const Plan& plan, BufferId id, size_t guardBytes, size_t hostAlignment)
+        : bytes_(plan.extents[id].bytes) {
+        const Buffer& buffer = plan.schedule->buffers[id];
+        const Device* device = plan.schedule->memories[buffer.memory].device.get();
         const size_t alignment =
             device == nullptr ? CacheAligned<std::byte>::kAlignment : std::max<size_t>(device->Alignment(), 1);
         offset_ = (guardBytes / alignment + 1) * alignment + (device == nullptr ? hostAlignment : 0);
         image_.assign(offset_ + bytes_ + guardBytes, kJunk);
         memory_ = device == nullptr ? std::make_unique<HostMemory>(image_.size())
-                                    : AllocateOnDevice(plan, buffer.memory, image_.size(), &Device::Allocate);
+                                    : AllocateOnDevice(*plan.schedule, buffer.memory, image_.size(), &Device::Allocate);
         whole_ = memory_->Region(0, image_.size());
         region_ = memory_->Region(offset_, bytes_);
         memory_->Upload(whole_, image_.data(), image_.size());
@@ -89,36 +90,35 @@ public:
     Runner(const Plan& plan, const Case& testCase) : plan_(plan), case_(testCase) {
         // A kernel that takes a small operand for a large one must still land in the guards.
         size_t guardBytes = 1024;
-        std::vector<size_t> alignments(plan.buffers.size(), sizeof(int64_t));
-        for (const Buffer& buffer : plan.buffers) {
-            guardBytes = std::max(guardBytes, buffer.bytes);
+        std::vector<size_t> alignments(plan.schedule->buffers.size(), sizeof(int64_t));
+        for (const Extent& extent : plan.extents) {
+            guardBytes = std::max(guardBytes, extent.bytes);
         }
-        for (const Action& action : plan.actions) {
+        for (const Action& action : plan.schedule->actions) {
             if (action.scratch) {
                 alignments[*action.scratch] = 0;
             }
         }
-        for (BufferId id = 0; id < plan.buffers.size(); ++id) {
-            const Buffer& buffer = plan.buffers[id];
+        for (BufferId id = 0; id < plan.schedule->buffers.size(); ++id) {
+            const Buffer& buffer = plan.schedule->buffers[id];
             const bool isPort = buffer.home == Buffer::Home::Input || buffer.home == Buffer::Home::Output;
             if (isPort) {
                 alignments[id] = GetDataTypeSize(
-                    (buffer.home == Buffer::Home::Input ? plan.report.inputs : plan.report.outputs)[buffer.offset]
-                        .info.GetDataType());
+                    (buffer.home == Buffer::Home::Input ? plan.inputs : plan.outputs)[buffer.index].info.GetDataType());
             }
-            GuardedBuffer& guarded = buffers_.emplace_back(plan, buffer, guardBytes, alignments[id]);
+            GuardedBuffer& guarded = buffers_.emplace_back(plan, id, guardBytes, alignments[id]);
             if (buffer.home == Buffer::Home::Constant) {
                 guarded.Set(buffer.constant.get());
             }
             if (buffer.home == Buffer::Home::Input) {
-                guarded.Set(testCase.inputs.at(plan.report.inputs[buffer.offset].tensor).Data());
+                guarded.Set(testCase.inputs.at(plan.inputs[buffer.index].tensor).Data());
             }
         }
     }
 
     Outcome Run() {
-        for (const Action& action : plan_.actions) {
-            if (!action.workload) {
+        for (const Action& action : plan_.schedule->actions) {
+            if (!action.step) {
                 buffers_[action.outputs[0]].Set(buffers_[action.inputs[0].value_or(0)].Content());
                 continue;
             }
@@ -128,7 +128,8 @@ public:
                                    [&](std::optional<BufferId> id) { return id ? buffers_[*id].Region() : nullptr; });
             std::ranges::transform(action.outputs, outputs.begin(), [&](BufferId id) { return buffers_[id].Region(); });
             const auto failure = FailureOf([&] {
-                action.workload->run({inputs, outputs, action.scratch ? buffers_[*action.scratch].Region() : nullptr});
+                plan_.WorkloadOf(action).run(
+                    {inputs, outputs, action.scratch ? buffers_[*action.scratch].Region() : nullptr});
                 for (const BufferId id : action.outputs) {
                     buffers_[id].Wait();
                 }
@@ -142,11 +143,11 @@ public:
         }
 
         Outcome outcome{.outputs = std::vector<Array>(case_.outputs.size())};
-        for (BufferId id = 0; id < plan_.buffers.size(); ++id) {
-            const Buffer& buffer = plan_.buffers[id];
+        for (BufferId id = 0; id < plan_.schedule->buffers.size(); ++id) {
+            const Buffer& buffer = plan_.schedule->buffers[id];
             if (buffer.home == Buffer::Home::Output) {
-                outcome.outputs[buffer.offset] =
-                    Array::FromBytes(case_.outputs[buffer.offset].info, buffers_[id].Content(), buffer.bytes);
+                outcome.outputs[buffer.index] =
+                    Array::FromBytes(case_.outputs[buffer.index].info, buffers_[id].Content(), plan_.extents[id].bytes);
             }
         }
         return outcome;
@@ -179,22 +180,32 @@ private:
 
 Outcome RunGuarded(const NamedBackend& backend, const Case& testCase) {
     Graph graph = testCase.ToGraph();
-    CleanUp(graph, {backend}, ReferenceFactory());
+    FoldConstants(graph, Folding());
+    RemoveIdleClamps(graph);
+    MakeChannelsLast(graph);
 
     // The partitioner warns of a backend that throws, and not of one that declines.
     std::vector<std::string> warnings;
-    std::optional<Partitioning> partitioning;
-    const auto refusal = FailureOf([&] { partitioning = Partition(graph, {backend}, true, warnings); });
+    std::shared_ptr<const Plan> plan;
+    const auto backends = std::make_shared<const std::vector<NamedBackend>>(1, backend);
+    std::string refusal;
+    try {
+        plan =
+            MakeSchedule(std::move(graph), backends, true, [&](const std::string& text) { warnings.push_back(text); });
+    } catch (const armnn::InvalidArgumentException& error) {
+        refusal = error.what();
+    } catch (const DeviceFailure& failure) {
+        return {Outcome::Kind::Misbehaved, "its device failed: " + failure.reason};
+    }
     if (!warnings.empty()) {
         return {Outcome::Kind::Misbehaved, warnings[0]};
     }
-    if (!partitioning) {
-        return {Outcome::Kind::Refused, refusal.value_or("")};
+    if (!plan) {
+        return {Outcome::Kind::Refused, refusal};
     }
 
-    const Plan plan = MakePlan(graph, {backend}, std::move(*partitioning));
     Outcome outcome;
-    if (const auto failure = FailureOf([&] { outcome = Runner(plan, testCase).Run(); })) {
+    if (const auto failure = FailureOf([&] { outcome = Runner(*plan, testCase).Run(); })) {
         return {Outcome::Kind::Misbehaved, "its device failed: " + *failure};
     }
     return outcome;

@@ -66,7 +66,7 @@ TEST_CASE("What ONNX has and Tenon lacks is refused by name") {
 TEST_CASE("A free dimension without a size names the way to give one") {
     const std::string text = OnnxText(R"(node { op_type: "Relu" input: "x" output: "y" })");
     CheckHas(MessageOf<ParseException>([&] { IOnnxParser::Create()->CreateNetworkFromString(text); }),
-             {"Float32[?,2,1,2]", "inputShapes"});
+             {"Float32[batch,2,1,2]", "inputShapes"});
 }
 
 TEST_CASE("External data is read from the model's folder only") {

@@ -170,7 +170,7 @@ TEST_CASE_FIXTURE(Written, "Sparse weights in blocks are made dense, and damaged
     CheckHas(MessageOf<ParseException>([&] { Parse(Finish({}, {y})); }), {"sparse"});
 }
 
-TEST_CASE_FIXTURE(Written, "Dynamic-range weights stay bytes, and the file is mapped") {
+TEST_CASE_FIXTURE(Written, "Dynamic-range weights stay bytes") {
     const int x = FloatTensor("x", {1, 2});
     const int y = FloatTensor("y");
     Operator(code::kFullyConnected, {x, Constant(Stored({{2, 2}, DataType::QAsymmS8, 0.5F, 0}, {1, -2, 3, 4})), -1},
@@ -181,10 +181,6 @@ TEST_CASE_FIXTURE(Written, "Dynamic-range weights stay bytes, and the file is ma
         CHECK(loaded.Report().layers.at(0).inputs.at(1).info.GetNumBytes() == 4);
         CheckSame(loaded.Run({Floats({1, 2}, {1, 10})}), {Floats({1, 2}, {-9.5F, 21.5F})});
     }
-    const Model unpacked(path, On("CpuRef"));
-    std::ostringstream maps;
-    maps << std::ifstream("/proc/self/maps").rdbuf();
-    CheckHas(maps.str(), {path});
 }
 
 } // namespace

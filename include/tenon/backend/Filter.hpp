@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Convolution.hpp"
+#include "WeightStore.hpp"
 #include "WorkloadFactory.hpp"
 
 #include <algorithm>
@@ -71,5 +72,11 @@ TENON_API void ReleasePages(const Operand& constant);
 
 /// A check for the rows of a backend that packs weights, and sums 8-bit products in int32.
 TENON_API Objection CheckFilter(const Layer& layer);
+
+/// The same for a backend that plans incrementally, and so reads weights through its store.
+TENON_API Objection CheckStoredFilter(const WeightStore& store, const Layer& layer);
+
+/// The part of that check that depends on sizes. It reads no constant.
+TENON_API Objection CheckFilterShape(const Layer& layer);
 
 } // namespace tenon

@@ -28,6 +28,9 @@ struct FusedGroup {
 /// A layer as a group of its own: its expression if it is elementwise, and else its anchor.
 TENON_API FusedGroup Alone(const Layer& layer);
 
+/// A group with other free sizes, from the layers that Step::remake gets.
+TENON_API FusedGroup Resized(const FusedGroup& group, Span<const Layer> layers);
+
 /// As in "NeonConvolution2dFloat32+Addition". A clamp is not named.
 TENON_API std::string WorkloadName(const std::string& prefix, const FusedGroup& group);
 
@@ -40,6 +43,10 @@ struct FusionRules {
 
     /// The most layers that an expression may have.
     size_t maxExpression = 16;
+
+    /// For Backend::plansIncrementally: as `create`, for the same group with other free sizes. It outlives the call of
+    /// Fuse, and becomes each step's Step::remake.
+    std::function<Workload(const FusedGroup&)> remake = nullptr;
 };
 
 /// The fusion pass, for a backend's `compile`. It does nothing if the user has turned fusion off.

@@ -4,6 +4,7 @@
 #include "Workload.hpp"
 
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace tenon {
@@ -14,6 +15,9 @@ struct SubgraphView {
     std::vector<Operand> inputs;  ///< read here and written elsewhere, constants apart
     std::vector<Operand> outputs; ///< written here and read elsewhere
     bool fusionEnabled = true;    ///< false if the user wants a workload for each layer
+
+    /// For each tensor, how many inputs read it. All readers outside the subgraph count as one.
+    TENON_API std::unordered_map<TensorId, size_t> CountReads() const;
 };
 
 /// A workload that stands for some of a subgraph's layers.

@@ -90,7 +90,7 @@ armnn::TensorShape GetTensorShape(unsigned int batch, unsigned int channels, uns
         throw armnn::InvalidArgumentException(
             fmt::format("the layout is {}, but must be NHWC or NCHW", NameOf(layout)));
     }
-    return tenon::ShapeOf(tenon::InLayout({batch, height, width, channels}, layout));
+    return tenon::ShapeOf(tenon::InLayout({batch, height, width, channels}, layout).Numbers());
 }
 
 armnn::TensorInfo GetTensorInfo(unsigned int batch, unsigned int channels, unsigned int height, unsigned int width,

@@ -90,6 +90,20 @@ public:
     bool isRegistered = false;
 
 private:
+    /// Around the graph's only layer.
+    static void AddPorts(tenon::Graph& graph) {
+        const tenon::Layer layer = graph.layers[0];
+        const auto binding = tenon::Share(tenon::BindingDescriptor());
+        for (const tenon::Operand& input : layer.inputs) {
+            if (!input.constant) {
+                graph.layers.insert(graph.layers.begin(), {LayerType::Input, binding, {}, {input}});
+            }
+        }
+        for (const tenon::Operand& output : layer.outputs) {
+            graph.layers.push_back({LayerType::Output, binding, {output}});
+        }
+    }
+
     tenon::Objection Check(tenon::Graph& graph) const {
         tenon::Layer& layer = graph.layers[0];
         for (tenon::Operand& input : layer.inputs) {
@@ -100,15 +114,16 @@ private:
             }
         }
         tenon::ValidateLayer(layer);
+        if (tenon::IsPort(layer) || layer.type == LayerType::Constant) {
+            return std::nullopt; // the core runs those
+        }
         const LayerType type = layer.type;
+        AddPorts(graph);
         tenon::MakeChannelsLast(graph);
-        tenon::FoldConstants(graph, tenon::ReferenceFactory());
-        tenon::Lower(graph, {{"", "", backend_}}, tenon::ReferenceFactory());
+        tenon::LowerFor(graph, {{"", "", backend_}});
         for (const tenon::Layer& part : graph.layers) {
-            // The core runs the first three. The transposes around an NCHW layer may go to any backend of a list.
-            const bool isOthers = part.type == LayerType::Input || part.type == LayerType::Output ||
-                                  part.type == LayerType::Constant ||
-                                  (part.type == LayerType::Transpose && type != part.type);
+            // The transposes around an NCHW layer may go to any backend of a list.
+            const bool isOthers = tenon::IsPort(part) || (part.type == LayerType::Transpose && type != part.type);
             if (tenon::Objection objection = isOthers ? std::nullopt : backend_.factory.Refuse(part)) {
                 return objection;
             }

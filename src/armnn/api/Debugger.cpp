@@ -33,12 +33,13 @@ void Debugger::SetCallback(armnn::DebugCallbackFunction callback) {
     callback_ = std::move(callback);
 }
 
-void Debugger::Show(const Context& context) {
+void Debugger::Show(const Workspace& workspace) {
     std::unique_lock lock(mutex_);
     const armnn::DebugCallbackFunction callback = callback_;
     lock.unlock();
 
-    const auto arrays = std::span(context.HiddenOutputs()).last(probes_.size());
+    const std::vector<Array> hidden = workspace.HiddenOutputs();
+    const auto arrays = std::span(hidden).last(probes_.size());
     for (size_t index = 0; index < probes_.size(); ++index) {
         if (!callback) {
             Print(probes_[index], arrays[index]);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "run/Context.hpp"
+#include "run/Workspace.hpp"
 
 #include <armnn/INetwork.hpp>
 
@@ -15,7 +15,7 @@ public:
     Debugger(const armnn::INetwork& network, Graph& graph);
 
     void SetCallback(armnn::DebugCallbackFunction callback);
-    void Show(const Context& context);
+    void Show(const Workspace& workspace);
 
 private:
     struct Probe {

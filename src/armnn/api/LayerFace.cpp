@@ -168,8 +168,8 @@ std::vector<armnn::TensorShape> LayerFace::InferOutputShapes(const std::vector<a
     layer.inputs.resize(inputShapes.size() < inputs_.size() ? inputShapes.size() : layer.inputs.size());
     GivePlausibleTypes(layer, inputShapes);
     std::vector<armnn::TensorShape> shapes;
-    for (const TensorInfo& info : FindOperator(layer.type)->infer(layer)) {
-        shapes.push_back(info.GetShape());
+    for (const Operand& output : FindOperator(layer.type)->infer(layer)) {
+        shapes.push_back(output.info.GetShape());
     }
     return shapes;
 }

@@ -30,7 +30,7 @@ size_t Bindings<Pointer, Tensors>::IndexOf(armnn::LayerBindingId id) const {
 template <typename Pointer, typename Tensors>
 auto Bindings<Pointer, Tensors>::Check(const typename Tensors::value_type& tensor) const -> Bound {
     const size_t port = IndexOf(tensor.first);
-    executable_.CheckFit(role_, ports_[port], tensor.second.GetInfo(), tensor.second.GetMemoryArea());
+    CheckFit(executable_.GetPlan(), role_, ports_[port], tensor.second.GetInfo(), tensor.second.GetMemoryArea());
     return {port, tensor.second.GetMemoryArea()};
 }
 

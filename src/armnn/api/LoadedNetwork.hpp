@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/OptimizedNetwork.hpp"
+#include "run/Executable.hpp"
 #include "run/State.hpp"
 
 #include <armnn/IRuntime.hpp>
@@ -54,9 +55,9 @@ struct LoadedNetwork {
         : executable(optimized.executable),
           profiler(std::static_pointer_cast<Profiler>(optimized.profiler)),
           debugger(optimized.debugger),
-          state(executable->Report()),
-          inputs(*executable, "input", executable->Report().inputs),
-          outputs(*executable, "output", executable->Report().outputs) {}
+          state(executable->GetPlan().firstState),
+          inputs(*executable, "input", executable->GetPlan().inputs),
+          outputs(*executable, "output", executable->GetPlan().outputs) {}
 
     std::shared_ptr<const Executable> executable;
     std::shared_ptr<Profiler> profiler;

@@ -105,8 +105,8 @@ armnn::IConnectableLayer* AddLayer(armnn::INetwork& network, LayerType type,
                                    const std::vector<const armnn::ConstTensor*>& attached) {
     Network& self = Self(network);
     Layer layer{type, std::move(descriptor), {}, {}, name == nullptr ? "" : name, self.layers.size()};
-    CheckLayerLimit(std::max(FindOperator(type)->inputCount(layer), OutputCount(layer)), "slots of one layer");
-    layer.inputs.resize(FindOperator(type)->inputCount(layer) - attached.size(), {kNoTensor, {}});
+    CheckLayerLimit(std::max(InputCount(layer), OutputCount(layer)), "slots of one layer");
+    layer.inputs.resize(InputCount(layer) - attached.size(), {kNoTensor, {}});
     for (const armnn::ConstTensor* tensor : attached) {
         layer.inputs.push_back(CopyOf(*tensor));
     }
@@ -123,6 +123,7 @@ std::optional<armnn::LayerGuid> GuidOf(const armnn::INetwork& network, size_t la
 }
 
 armnn::INetworkPtr MakeNetwork(Graph graph) {
+    AddConstantLayers(graph);
     AttachConstants(graph);
     armnn::INetworkPtr network = armnn::INetwork::Create();
     Network& self = Self(*network);

@@ -19,13 +19,7 @@ public:
         for (const auto& [name, shape] : inputShapes) {
             shapes[name] = tenon::DimsOf(shape);
         }
-        tenon::Graph graph;
-        try {
-            tenon::RequireShapes(source, shapes, "in the parser's inputShapes");
-            graph = source.read(tenon::WithShapes(source, source.inputs, shapes));
-        } catch (const armnn::InvalidArgumentException& error) {
-            throw armnn::ParseException(error.what());
-        }
+        tenon::Graph graph = tenon::ReadWithFixedSizes(source, shapes, "in the parser's inputShapes");
         inputs = PublicPorts(graph, armnn::LayerType::Input);
         outputs = PublicPorts(graph, armnn::LayerType::Output);
         for (tenon::Port& input : inputs) {

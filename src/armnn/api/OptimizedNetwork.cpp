@@ -2,7 +2,7 @@
 
 #include "api/DeviceSpec.hpp"
 #include "api/Network.hpp"
-#include "model/Compile.hpp"
+#include "model/Compiler.hpp"
 #include "rewrite/Passes.hpp"
 
 #include <fmt/core.h>

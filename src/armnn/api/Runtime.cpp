@@ -164,15 +164,15 @@ Status IRuntime::EnqueueWorkload(NetworkId id, const InputTensors& inputs, const
         const tenon::Observer* listener = network->profiler->Listener();
         const auto start =
             listener == nullptr ? std::chrono::steady_clock::time_point() : std::chrono::steady_clock::now();
-        const tenon::Executable::Lease context = network->executable->Borrow();
-        network->inputs.Bind(inputs, importedInputs, context->inputs);
-        network->outputs.Bind(outputs, importedOutputs, context->outputs);
-        network->state.Run(*context, listener);
+        const tenon::Executable::Lease workspace = network->executable->Borrow();
+        network->inputs.Bind(inputs, importedInputs, workspace->inputs);
+        network->outputs.Bind(outputs, importedOutputs, workspace->outputs);
+        network->state.Run(*workspace, listener);
         if (listener != nullptr) {
             network->profiler->Record(tenon::Profiler::Phase::Run, start);
         }
         if (network->debugger) {
-            network->debugger->Show(*context);
+            network->debugger->Show(*workspace);
         }
         return Status::Success;
     } catch (const RuntimeException& error) {

@@ -20,7 +20,7 @@ void ISerializer::Serialize(const armnn::INetwork& network) {
     m_Bytes.clear();
     tenon::Graph graph = tenon::GraphOf(network);
     tenon::ResolveForGood(graph, {.allowExpandedDims = true});
-    m_Bytes = tenon::WriteTenon(graph);
+    m_Bytes = tenon::WriteTenon(std::move(graph));
 }
 
 bool ISerializer::SaveSerializedToStream(std::ostream& stream) {
@@ -48,15 +48,16 @@ armnn::INetworkPtr IDeserializer::CreateNetworkFromBinary(const std::vector<uint
     auto& self = static_cast<Deserializer&>(*this);
     self.inputs.clear();
     self.outputs.clear();
-    std::optional<tenon::Graph> graph = tenon::ReadSavedNetwork({"", {bytes.begin(), bytes.end()}});
-    if (!graph) {
+    const std::optional<tenon::ModelSource> source = tenon::OpenSavedNetwork({"", {bytes.begin(), bytes.end()}});
+    if (!source) {
         throw armnn::ParseException(bytes.empty()
                                         ? "the model is empty"
                                         : "the bytes are neither an Arm NN (.armnn) nor a Tenon (.tenon) model");
     }
-    self.inputs = PublicPorts(*graph, armnn::LayerType::Input);
-    self.outputs = PublicPorts(*graph, armnn::LayerType::Output);
-    return tenon::MakeNetwork(std::move(*graph));
+    tenon::Graph graph = tenon::ReadWithFixedSizes(*source, {}, "with 'tenon convert --shape', or use tenon::Model");
+    self.inputs = PublicPorts(graph, armnn::LayerType::Input);
+    self.outputs = PublicPorts(graph, armnn::LayerType::Output);
+    return tenon::MakeNetwork(std::move(graph));
 }
 
 armnn::INetworkPtr IDeserializer::CreateNetworkFromBinary(std::istream& stream) {

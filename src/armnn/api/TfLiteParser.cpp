@@ -23,8 +23,7 @@ public:
     armnn::INetworkPtr Parse(const tenon::ModelBytes& bytes) {
         inputs_.clear();
         outputs_.clear();
-        const tenon::ModelSource source = tenon::OpenTfLite(bytes, tenon::FoldWithReference, standInForUnsupported_);
-        tenon::Graph graph = source.read(source.inputs);
+        tenon::Graph graph = tenon::ReadWithFixedSizes(tenon::OpenTfLite(bytes, standInForUnsupported_));
         inputs_ = PublicPorts(graph, armnn::LayerType::Input);
         outputs_ = PublicPorts(graph, armnn::LayerType::Output);
         for (Port& input : inputs_) {

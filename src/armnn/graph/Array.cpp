@@ -8,6 +8,20 @@
 #include <algorithm>
 
 namespace tenon {
+namespace {
+
+/// It saturates, and allocates nothing.
+size_t ByteCountOf(const TensorInfo& info) {
+    size_t bytes = armnn::GetDataTypeSize(info.GetDataType());
+    for (unsigned int axis = 0; axis < info.GetNumDimensions(); ++axis) {
+        if (__builtin_mul_overflow(bytes, size_t{info.GetShape()[axis]}, &bytes)) {
+            return SIZE_MAX;
+        }
+    }
+    return bytes;
+}
+
+} // namespace
 
 Array::Array(const TensorInfo& info) : info_(info) {
     info_.SetConstant(false);
@@ -16,6 +30,20 @@ Array::Array(const TensorInfo& info) : info_(info) {
     }
     CheckTensorLimits(DimsOf(info), info.GetDataType(), "an array");
     bytes_.resize(info.GetNumBytes());
+}
+
+void Array::Reuse(const TensorInfo& info) {
+    if (info_ == info) {
+        return;
+    }
+    if (info.GetShape().AreAllDimensionsSpecified() && ByteCountOf(info) <= bytes_.capacity()) {
+        bytes_.resize(info.GetNumBytes());
+        info_ = info;
+        info_.SetConstant(false);
+        return;
+    }
+    *this = Array(); // so that the two are not held at once
+    *this = Array(info);
 }
 
 Array Array::FromReals(const TensorInfo& info, Span<const float> values) {

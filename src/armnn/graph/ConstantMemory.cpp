@@ -147,15 +147,39 @@ void ConstantMemory::Replace(const Operand& constant, std::function<void(void*)>
     }
 }
 
-std::vector<ByteRange> ConstantMemory::EvictedPages() {
+void ConstantMemory::OwnFile(const std::shared_ptr<FileMapping>& file) {
+    Own({file, file->Range().Start()}, file->Range().Size(), Counted::No);
     const std::scoped_lock lock(SlowLock());
-    std::vector<ByteRange> pages;
-    for (const auto& [start, constant] : replaced_) {
-        if (constant.isEvicted) {
-            pages.push_back(WholePagesIn(constant.range));
+    files_.push_back(file);
+}
+
+void ConstantMemory::DetachFiles() {
+    std::vector<ByteRange> evicted;
+    std::vector<std::weak_ptr<FileMapping>> files;
+    {
+        const std::scoped_lock lock(SlowLock());
+        files.swap(files_);
+        for (const auto& [start, constant] : replaced_) {
+            if (constant.isEvicted) {
+                evicted.push_back(WholePagesIn(constant.range));
+            }
         }
     }
-    return pages;
+    for (const std::weak_ptr<FileMapping>& file : files) {
+        if (const std::shared_ptr<FileMapping> mapping = file.lock()) {
+            mapping->Detach(evicted);
+        }
+    }
+}
+
+void ConstantMemory::ForgetReplaced() {
+    ReplacedByStart forgotten; // which goes after the lock does
+    const std::scoped_lock lock(SlowLock());
+    isEnabled_ = false;
+    forgotten.swap(replaced_);
+    for (auto& [start, constant] : forgotten) {
+        CountAgain(constant);
+    }
 }
 
 } // namespace tenon

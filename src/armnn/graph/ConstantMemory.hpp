@@ -1,6 +1,6 @@
 #pragma once
 
-#include "system/Pages.hpp"
+#include "system/FileMapping.hpp"
 
 #include <tenon/backend/Layer.hpp>
 
@@ -35,6 +35,7 @@ public:
 
     /// Names writable memory that nothing outside this model reads.
     void Own(const std::shared_ptr<const void>& block, size_t bytes, Counted counted);
+    void OwnFile(const std::shared_ptr<FileMapping>& file);
 
     /// The elements, which stay readable for as long as the result lives.
     std::shared_ptr<const void> Read(const Operand& constant);
@@ -45,8 +46,11 @@ public:
     /// As WeightStore::Replace.
     void Replace(const Operand& constant, std::function<void(void*)> unpack);
 
-    /// The pages whose content need not be kept.
-    std::vector<ByteRange> EvictedPages();
+    /// Detaches each mapping that was given to OwnFile, without what is evicted.
+    void DetachFiles();
+
+    /// Promises that no constant which is evicted now will be read again, and lets go of those.
+    void ForgetReplaced();
 
 private:
     struct Block {
@@ -77,6 +81,7 @@ private:
     std::map<uintptr_t, Block> blocks_; // by start
     ReplacedByStart replaced_;          // no two overlap
     std::list<ByteRange> beingRead_;
+    std::vector<std::weak_ptr<FileMapping>> files_;
     size_t liveAtLastSweep_ = 0;
 };
 

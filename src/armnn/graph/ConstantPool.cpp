@@ -62,8 +62,15 @@ std::shared_ptr<const void> ConstantPool::Keep(const std::string& key, const std
     return value;
 }
 
-std::shared_ptr<const void> ConstantPool::KeepConstant(const std::string& key,
-                                                       const std::shared_ptr<const void>& elements, size_t bytes) {
+std::shared_ptr<const void> ConstantPool::Computed(std::string recipe, const std::vector<Operand>& constants,
+                                                   const std::function<Array()>& compute) {
+    const std::string key = KeyOf(std::move(recipe), constants);
+    if (std::shared_ptr<const void> known = Find(key)) {
+        return known;
+    }
+    Array values = compute();
+    const size_t bytes = values.Bytes();
+    const std::shared_ptr<const void> elements = ConstantOf(std::move(values));
     memory_->Own(elements, bytes, ConstantMemory::Counted::Yes);
     {
         const std::scoped_lock lock(ShortLockOf(this));
@@ -81,6 +88,21 @@ void ConstantPool::ForgetExpired() {
     std::erase_if(values_, [](const auto& entry) { return entry.second.expired(); });
     std::erase_if(identities_, [](const auto& entry) { return entry.second.elements.expired(); });
     liveAtLastSweep_ = values_.size() + identities_.size();
+}
+
+std::shared_ptr<const void> ConstantOf(Array values) {
+    if (values.Bytes() == 0) {
+        return CopyConstant(nullptr, 0);
+    }
+    const auto kept = std::make_shared<const Array>(std::move(values));
+    return {kept, kept->Data()};
+}
+
+std::shared_ptr<const void> CopyConstant(const void* bytes, size_t size) {
+    // At least one byte, because a null pointer would mean that the tensor is not constant.
+    auto copy = std::make_shared<AlignedVector<std::byte>>(std::max<size_t>(size, 1));
+    std::copy_n(static_cast<const std::byte*>(bytes), size, copy->data());
+    return {copy, copy->data()};
 }
 
 } // namespace tenon

@@ -2,6 +2,7 @@
 
 #include "graph/ConstantMemory.hpp"
 
+#include <tenon/Array.hpp>
 #include <tenon/backend/Layer.hpp>
 
 #include <memory>
@@ -26,9 +27,9 @@ public:
     /// Returns what the key stands for from now on, which is another thread's value if that came first.
     std::shared_ptr<const void> Keep(const std::string& key, const std::shared_ptr<const void>& value);
 
-    /// The same for the elements of a new constant, which then goes by that key.
-    std::shared_ptr<const void> KeepConstant(const std::string& key, const std::shared_ptr<const void>& elements,
-                                             size_t bytes);
+    /// The elements of the constant that `recipe` makes of these. If there are none now, it calls `compute`.
+    std::shared_ptr<const void> Computed(std::string recipe, const std::vector<Operand>& constants,
+                                         const std::function<Array()>& compute);
 
     ConstantMemory& Memory() { return *memory_; }
 
@@ -49,5 +50,11 @@ private:
     size_t placesNamed_ = 0;
     size_t liveAtLastSweep_ = 0;
 };
+
+/// A constant that owns an array's elements.
+std::shared_ptr<const void> ConstantOf(Array values);
+
+/// A constant that owns a copy of the bytes.
+std::shared_ptr<const void> CopyConstant(const void* bytes, size_t size);
 
 } // namespace tenon

@@ -53,6 +53,7 @@ FieldValue Encode(const std::string& field) { return field; }
 FieldValue Encode(const std::vector<uint8_t>& field) { return ToList(field); }
 FieldValue Encode(const std::vector<unsigned int>& field) { return ToList(field); }
 FieldValue Encode(const std::vector<int>& field) { return ToList(field); }
+FieldValue Encode(const std::vector<int64_t>& field) { return field; }
 FieldValue Encode(const TensorShape& field) { return ToList(tenon::DimsOf(field)); }
 FieldValue Encode(const PermutationVector& field) { return ToList(field); }
 
@@ -74,6 +75,7 @@ void Decode(const FieldValue& value, std::string& field) { field = Get<std::stri
 void Decode(const FieldValue& value, std::vector<uint8_t>& field) { field = GetList<uint8_t>(value); }
 void Decode(const FieldValue& value, std::vector<unsigned int>& field) { field = GetList<unsigned int>(value); }
 void Decode(const FieldValue& value, std::vector<int>& field) { field = GetList<int>(value); }
+void Decode(const FieldValue& value, std::vector<int64_t>& field) { field = Get<List>(value, "a list"); }
 void Decode(const FieldValue& value, TensorShape& field) { field = tenon::ShapeOf(GetList<size_t>(value)); }
 
 void Decode(const FieldValue& value, PermutationVector& field) {
@@ -129,6 +131,7 @@ template TENON_API const Codec& CodecOf<std::string>();
 template TENON_API const Codec& CodecOf<std::vector<uint8_t>>();
 template TENON_API const Codec& CodecOf<std::vector<unsigned int>>();
 template TENON_API const Codec& CodecOf<std::vector<int>>();
+template TENON_API const Codec& CodecOf<std::vector<int64_t>>();
 template TENON_API const Codec& CodecOf<Pairs>();
 template TENON_API const Codec& CodecOf<TensorShape>();
 template TENON_API const Codec& CodecOf<PermutationVector>();

@@ -77,6 +77,15 @@ bool SameButForOnes(const armnn::TensorShape& left, const armnn::TensorShape& ri
 
 std::string ToString(const Dims& dims) { return fmt::format("[{}]", fmt::join(dims, ",")); }
 
-std::string ToString(const TensorInfo& info) { return armnn::NameOf(info.GetDataType()) + ToString(DimsOf(info)); }
+std::string ToString(const TensorInfo& info) {
+    const armnn::TensorShape& shape = info.GetShape();
+    const unsigned int rank =
+        shape.GetDimensionality() == armnn::Dimensionality::Specified ? shape.GetNumDimensions() : 0;
+    std::vector<std::string> sizes;
+    for (unsigned int axis = 0; axis < rank; ++axis) {
+        sizes.push_back(shape.GetDimensionSpecificity(axis) ? std::to_string(shape[axis]) : "?");
+    }
+    return fmt::format("{}[{}]", armnn::NameOf(info.GetDataType()), fmt::join(sizes, ","));
+}
 
 } // namespace tenon

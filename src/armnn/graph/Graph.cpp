@@ -20,10 +20,24 @@ std::vector<size_t> Graph::CountReads() const {
     return reads;
 }
 
+Graph WithExample(Graph graph, SizeChoice example) {
+    graph.sizes = std::make_shared<SizeTable>(*graph.sizes, std::move(example));
+    for (Layer& layer : graph.layers) {
+        MoveToTable(layer, *graph.sizes);
+    }
+    return graph;
+}
+
 bool Port::Allows(const Dims& dims) const {
     Dims own = DimsOf(info);
-    for (const size_t axis : own.size() == dims.size() ? freeAxes : Dims()) {
+    if (own.size() != dims.size()) {
+        return false;
+    }
+    for (const size_t axis : freeAxes) {
         own[axis] = dims[axis];
+    }
+    if (takesAnyBatch) {
+        own[0] = dims[0];
     }
     return own == dims;
 }
@@ -34,16 +48,28 @@ std::string ToString(const Port& port) {
         sizes.push_back(std::to_string(size));
     }
     for (const size_t axis : port.freeAxes) {
-        sizes[axis].assign(1, '?');
+        sizes[axis] = port.sizeNames.empty() || port.sizeNames[axis].empty() ? "?" : Printable(port.sizeNames[axis]);
     }
     return fmt::format("{}[{}]", NameOf(port.info.GetDataType()), fmt::join(sizes, ","));
 }
 
 Port PortOf(const Layer& layer) {
-    const Operand& tensor = layer.type == LayerType::Input ? layer.outputs[0] : layer.inputs[0];
-    Port port{layer.name, layer.Parameters<BindingDescriptor>().id, tensor.id, tensor.info};
+    Operand tensor = TensorOfPort(layer);
+    const auto& binding = layer.Parameters<BindingDescriptor>();
+    Port port{.name = layer.name, .bindingId = binding.id, .tensor = tensor.id, .info = {}, .alias = binding.alias};
+    if (tensor.formulas && tensor.HasFreeSize()) {
+        Sizes sizes = SizesOf(tensor);
+        port.sizeNames.resize(sizes.size());
+        for (size_t axis = 0; axis < sizes.size(); ++axis) {
+            if (sizes[axis].IsFree()) {
+                port.freeAxes.push_back(axis);
+                port.sizeNames[axis] = ToString(std::exchange(sizes[axis], 1));
+            }
+        }
+        SetSizes(tensor, sizes);
+    }
+    port.info = tensor.info;
     port.info.SetConstant(false);
-    port.alias = layer.Parameters<BindingDescriptor>().alias;
     return port;
 }
 
@@ -87,11 +113,37 @@ bool IsSet(const TensorInfo& info) {
     return info.GetNumDimensions() > 0 || info.GetShape().GetDimensionality() == armnn::Dimensionality::NotSpecified;
 }
 
-std::shared_ptr<const void> CopyConstant(const void* bytes, size_t size) {
-    // At least one byte, because a null pointer would mean that the tensor is not constant.
-    auto copy = std::make_shared<AlignedVector<std::byte>>(std::max<size_t>(size, 1));
-    std::copy_n(static_cast<const std::byte*>(bytes), size, copy->data());
-    return {copy, copy->data()};
+void RenameTensors(std::vector<Layer>& layers, const std::unordered_map<TensorId, TensorId>& newIds) {
+    for (Layer& layer : layers) {
+        for (std::vector<Operand>* operands : {&layer.inputs, &layer.outputs}) {
+            for (Operand& operand : *operands) {
+                if (const auto renamed = newIds.find(operand.id); renamed != newIds.end()) {
+                    operand.id = renamed->second;
+                }
+            }
+        }
+    }
+}
+
+void AddConstantLayers(Graph& graph) {
+    std::vector<bool> isWritten(graph.tensorCount);
+    for (Layer& layer : std::exchange(graph.layers, {})) {
+        for (Operand& input : layer.inputs) {
+            if (!input.constant) {
+                continue;
+            }
+            input.info.SetConstant();
+            if (!isWritten[input.id]) {
+                isWritten[input.id] = true;
+                graph.layers.push_back(
+                    {LayerType::Constant, Share(armnn::NullDescriptor()), {}, {input}, layer.name, layer.index});
+            }
+        }
+        for (const Operand& output : layer.outputs) {
+            isWritten[output.id] = true;
+        }
+        graph.layers.push_back(std::move(layer));
+    }
 }
 
 } // namespace tenon

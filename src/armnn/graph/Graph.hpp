@@ -1,10 +1,12 @@
 #pragma once
 
-#include <tenon/backend/Layer.hpp>
+#include "graph/ConstantPool.hpp"
+#include "graph/FreeSizes.hpp"
 
 #include <limits>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -38,15 +40,22 @@ struct BindingDescriptor : armnn::DescriptorWithFields<BindingDescriptor> {
 /// A network: layers that are joined where an input has the id of an output.
 ///
 /// Until Resolve, the layers are in any order and only outputs carry infos and constants. After it, each layer follows
-/// those that it reads from, and each input is a copy of the output that feeds it.
+/// those that it reads from, and each input is a copy of the output that feeds it, or else is a constant, which needs
+/// no layer. A graph that a Builder has filled is resolved.
 struct Graph {
     /// The file that it came from, for messages; empty if none.
-    std::string origin;
-    std::vector<Layer> layers;
+    std::string origin = {};
+    std::vector<Layer> layers = {};
 
     /// Every id is below this, so facts about tensors fit in vectors.
     TensorId tensorCount = 0;
     TensorId firstPartId = kNoTensor; ///< as in NetworkReport
+
+    /// Copies of the graph share these two.
+    std::shared_ptr<SizeTable> sizes = std::make_shared<SizeTable>(std::vector<std::string>(), SizeChoice());
+    std::shared_ptr<ConstantPool> constants = std::make_shared<ConstantPool>();
+
+    Graph WithoutLayers() const { return {origin, {}, tensorCount, firstPartId, sizes, constants}; }
 
     Operand NewTensor(TensorInfo info = {}) { return {tensorCount++, std::move(info)}; }
 
@@ -59,7 +68,17 @@ std::shared_ptr<const armnn::BaseDescriptor> Share(Descriptor descriptor) {
     return std::make_shared<const Descriptor>(std::move(descriptor));
 }
 
-/// What a resolved Input or Output layer is to a caller.
+/// A copy with a table of sizes of its own, which has this example.
+Graph WithExample(Graph graph, SizeChoice example);
+
+inline bool IsPort(const Layer& layer) { return layer.type == LayerType::Input || layer.type == LayerType::Output; }
+inline bool IsConstant(const Operand& tensor) { return tensor.constant != nullptr; }
+
+inline const Operand& TensorOfPort(const Layer& layer) {
+    return layer.type == LayerType::Input ? layer.outputs[0] : layer.inputs[0];
+}
+
+/// What a resolved Input or Output layer is to a caller. A free size is 1.
 Port PortOf(const Layer& layer);
 
 /// A resolved graph's public inputs or outputs, in the order in which they were added.
@@ -77,7 +96,10 @@ void CheckLayerLimit(const Graph& graph);
 /// Whether an info has been given a type. Its shape may still be incomplete.
 bool IsSet(const TensorInfo& info);
 
-/// A constant that owns a copy of the bytes.
-std::shared_ptr<const void> CopyConstant(const void* bytes, size_t size);
+/// Gives tensors other ids, wherever the layers read or write them.
+void RenameTensors(std::vector<Layer>& layers, const std::unordered_map<TensorId, TensorId>& newIds);
+
+/// Gives each constant that a resolved graph reads a Constant layer, as an INetwork and a file have.
+void AddConstantLayers(Graph& graph);
 
 } // namespace tenon

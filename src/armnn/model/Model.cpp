@@ -1,205 +1,185 @@
 #include "api/Network.hpp"
-#include "model/Compile.hpp"
+#include "model/LoadedModel.hpp"
 #include "model/ModelFile.hpp"
+#include "rewrite/Passes.hpp"
 #include "run/State.hpp"
 
 #include <tenon/Model.hpp>
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <atomic>
-#include <list>
 
 namespace tenon {
-
-/// What the plans of a model for different shapes have in common.
-class Replanner {
-public:
-    Replanner(ModelSource source, const ModelOptions& options, bool allowExpandedDims)
-        : source_(std::move(source)), registry_(options.backendPaths) {
-        options_.preferences = options.backends;
-        options_.precision = PrecisionOf(options);
-        options_.backendOptions = BackendOptionsOf(options);
-        options_.shapeRules.allowExpandedDims = allowExpandedDims;
-        options_.whereToSeeWhy = source_.origin.empty() ? "Model::Report() says why"
-                                                        : fmt::format("'tenon inspect {}' says why", source_.origin);
-    }
-
-    const ModelSource& Source() const { return source_; }
-
-    std::shared_ptr<const Executable> Plan(const std::vector<Port>& inputs) {
-        constexpr size_t kMostKept = 8;
-        const std::scoped_lock lock(mutex_);
-        const auto known = std::ranges::find_if(plans_, [&](const auto& plan) {
-            return std::ranges::equal(plan->Report().inputs, inputs, {}, &Port::info, &Port::info);
-        });
-        if (known != plans_.end() || (!plans_.empty() && !source_.read)) {
-            plans_.splice(plans_.begin(), plans_, known == plans_.end() ? plans_.begin() : known);
-            return plans_.front();
-        }
-        std::vector<std::string> warnings;
-        Graph graph = source_.read(inputs);
-        if (std::ranges::all_of(inputs, [](const Port& input) { return input.freeAxes.empty(); })) {
-            source_.read = nullptr; // and its weights with it
-        }
-        plans_.push_front(Compile(std::move(graph), registry_, options_, warnings));
-        plans_.resize(std::min(plans_.size(), kMostKept));
-        return plans_.front();
-    }
-
-private:
-    ModelSource source_;
-    Registry registry_;
-    CompileOptions options_;
-    std::mutex mutex_;
-    std::list<std::shared_ptr<const Executable>> plans_; // the latest first
-};
-
 namespace {
 
-void RunArrays(const Executable& executable, const std::vector<Array>& inputs, std::vector<Array>& outputs,
-               const Observer* observer, State* state) {
-    const NetworkReport& report = executable.Report();
-    if (inputs.size() != report.inputs.size()) {
-        throw armnn::InvalidArgumentException(
-            fmt::format("the model has {} inputs, but {} were given", report.inputs.size(), inputs.size()));
-    }
-    if (&inputs == &outputs) {
-        throw armnn::InvalidArgumentException("the outputs can't be the vector that holds the inputs");
-    }
-    const Executable::Lease context = executable.Borrow();
-    for (size_t port = 0; port < inputs.size(); ++port) {
-        executable.CheckFit("input", report.inputs[port], inputs[port].Info(), inputs[port].Data());
-        context->inputs[port] = inputs[port].Data();
-    }
-    outputs.resize(report.outputs.size());
-    for (size_t port = 0; port < outputs.size(); ++port) {
-        const TensorInfo& info = report.outputs[port].info;
-        if (outputs[port].Info() != info || outputs[port].Bytes() != info.GetNumBytes()) {
-            outputs[port] = Array(info);
-        }
-        context->outputs[port] = outputs[port].Data();
-    }
-    state == nullptr ? context->Run(observer) : state->Run(*context, observer);
-}
+// These two let go of the bytes before the model is loaded, so that only what the source needs of them stays.
+ModelSource SourceOfFile(const std::string& path) { return OpenModel(ModelBytes::Open(path)); }
+ModelSource SourceOfBytes(AlignedVector<char> bytes) { return OpenModel({"", std::move(bytes)}); }
 
-void RunBuffers(const Executable& executable, Span<const PortBuffer> inputs, Span<const PortBuffer> outputs,
-                State* state) {
-    const NetworkReport& report = executable.Report();
-    if (inputs.size() != report.inputs.size() || outputs.size() != report.outputs.size()) {
-        throw armnn::InvalidArgumentException(
-            fmt::format("the model has {} inputs and {} outputs, but {} and {} were given", report.inputs.size(),
-                        report.outputs.size(), inputs.size(), outputs.size()));
-    }
-    const Executable::Lease context = executable.Borrow();
-    for (size_t port = 0; port < inputs.size(); ++port) {
-        executable.CheckFit("input", report.inputs[port], report.inputs[port].info, inputs[port].address);
-        context->inputs[port] = inputs[port].address;
-        context->inputMemories[port] = executable.MemoryOf(inputs[port].backend);
-    }
-    for (size_t port = 0; port < outputs.size(); ++port) {
-        executable.CheckFit("output", report.outputs[port], report.outputs[port].info, outputs[port].address);
-        context->outputs[port] = outputs[port].address;
-        context->outputMemories[port] = executable.MemoryOf(outputs[port].backend);
-    }
-    state == nullptr ? context->Run(nullptr) : state->Run(*context, nullptr);
+ModelSource SourceOfNetwork(const armnn::INetwork& network) {
+    Graph graph = GraphOf(network);
+    ResolveForGood(graph, {.allowExpandedDims = ShapeRulesOf(network).allowExpandedDims});
+    return SourceOf(std::move(graph));
 }
 
 } // namespace
 
-/// A model at one choice of shapes.
+/// A loaded model with one choice of sizes.
 class Model::Planned {
 public:
-    Planned(std::shared_ptr<Replanner> itsPlanner, InputShapes itsShapes)
-        : planner(std::move(itsPlanner)),
-          shapes(std::move(itsShapes)),
-          inputs(tenon::WithShapes(planner->Source(), planner->Source().inputs, shapes)) {
-        // A batch of 1 always makes sense, but an image of 1 pixel may not.
-        const bool isSettled = std::ranges::all_of(inputs, [&](const Port& input) {
-            const bool isGiven =
-                std::ranges::any_of(shapes, [&](const auto& shape) { return input.IsNamed(shape.first); });
-            return isGiven || input.freeAxes.empty() || (input.freeAxes == Dims{0} && planner->Source().hasUsableSizes);
-        });
-        if (!isSettled) {
-            return;
+    Planned(std::shared_ptr<LoadedModel> itsModel, PartialChoice itsGiven)
+        : model(std::move(itsModel)), given(std::move(itsGiven)), attempt_(model->PlanWith(given)) {
+        inputs = model->sizes.Ports(attempt_.choice);
+        for (size_t port = 0; attempt_.plan && port < inputs.size(); ++port) {
+            inputs[port].tensor = attempt_.plan->inputs[port].tensor;
+            inputs[port].info = attempt_.plan->inputs[port].info; // whose scale has been checked
         }
-        std::vector<Port> planned = Loaded().Report().inputs;
-        for (size_t port = 0; port < inputs.size(); ++port) {
-            planned[port].freeAxes = inputs[port].freeAxes;
-        }
-        inputs = std::move(planned);
     }
 
-    const Executable& Loaded() const {
-        if (!isLoaded_.load(std::memory_order_acquire)) {
-            const std::scoped_lock lock(mutex_);
-            RequireShapes(planner->Source(), shapes);
-            if (!loaded_) {
-                loaded_ = planner->Plan(inputs);
+    static std::shared_ptr<const Planned> Load(ModelSource source, const ModelOptions& options) {
+        const std::string origin = source.origin;
+        const auto model =
+            NamingShortage(origin, [&] { return std::make_shared<LoadedModel>(std::move(source), options); });
+        const PartialChoice preferred = model->sizes.With(model->sizes.Stored(), options.shapes);
+        const PartialChoice needed = model->sizes.With(model->sizes.StoredButDeclared(), options.shapes);
+        std::shared_ptr<const Planned> planned;
+        try {
+            planned = std::make_shared<const Planned>(model, preferred);
+        } catch (const armnn::Exception&) {
+            if (needed == preferred) {
+                throw;
             }
-            isLoaded_.store(true, std::memory_order_release);
+            planned = std::make_shared<const Planned>(model, needed); // a file may store 1 for what it declares free
         }
-        return *loaded_;
+        model->FinishLoading(options.keepsContent);
+        return planned;
     }
 
-    /// The plan for the arrays' shapes, or null if this one is it. Shapes that no plan takes are left to the run's
-    /// check.
-    std::shared_ptr<const Executable> OtherPlanFor(const std::vector<Array>& arrays) const {
-        const auto fits = [](const Port& port, const Array& array) {
-            return port.freeAxes.empty() || port.info.GetShape() == array.Info().GetShape();
-        };
-        if (arrays.size() != inputs.size() || (isLoaded_ && std::ranges::equal(inputs, arrays, fits))) {
-            return nullptr;
+    const std::shared_ptr<const Plan>& OwnPlan() const {
+        return attempt_.plan ? attempt_.plan : throw armnn::InvalidArgumentException(attempt_.failure);
+    }
+
+    std::vector<Array> FirstState() const { return attempt_.plan ? attempt_.plan->firstState : std::vector<Array>(); }
+
+    /// `state` is null for a run that starts from 0.
+    void Run(const std::vector<Array>& arrays, std::vector<Array>& results, const Observer* observer,
+             State* state) const {
+        if (arrays.size() != inputs.size()) {
+            throw armnn::InvalidArgumentException(
+                fmt::format("the model has {} inputs, but {} were given", inputs.size(), arrays.size()));
         }
-        std::vector<Port> wanted = inputs;
+        if (&arrays == &results) {
+            throw armnn::InvalidArgumentException("the outputs can't be the vector that holds the inputs");
+        }
+
+        const std::shared_ptr<const Plan> other = OtherPlanFor(arrays);
+        const Plan& plan = other ? *other : *OwnPlan();
         for (size_t port = 0; port < arrays.size(); ++port) {
-            if (wanted[port].Allows(DimsOf(arrays[port].Info()))) {
-                wanted[port].info.SetShape(arrays[port].Info().GetShape());
-            }
+            CheckFit(plan, "input", plan.inputs[port], arrays[port].Info(), arrays[port].Data());
         }
-        return planner->Plan(wanted);
+        model->MakingRoom([&] {
+            results.resize(plan.outputs.size());
+            for (size_t port = 0; port < results.size(); ++port) {
+                results[port].Reuse(plan.outputs[port].info);
+            }
+        });
+
+        const WorkspacePool::Lease workspace = Prepared(plan);
+        std::ranges::transform(arrays, workspace->inputs.begin(), [](const Array& array) { return array.Data(); });
+        std::ranges::transform(results, workspace->outputs.begin(), [](Array& array) { return array.Data(); });
+        state == nullptr ? workspace->Run(observer) : state->Run(*workspace, observer);
     }
 
-    std::shared_ptr<Replanner> planner;
-    InputShapes shapes;
+    void Run(Span<const PortBuffer> sources, Span<const PortBuffer> targets, State* state) const {
+        const Plan& plan = *OwnPlan();
+        if (sources.size() != plan.inputs.size() || targets.size() != plan.outputs.size()) {
+            throw armnn::InvalidArgumentException(
+                fmt::format("the model has {} inputs and {} outputs, but {} and {} were given", plan.inputs.size(),
+                            plan.outputs.size(), sources.size(), targets.size()));
+        }
+
+        const WorkspacePool::Lease workspace = Prepared(plan);
+        for (size_t port = 0; port < sources.size(); ++port) {
+            CheckFit(plan, "input", plan.inputs[port], plan.inputs[port].info, sources[port].address);
+            workspace->inputs[port] = sources[port].address;
+            workspace->inputMemories[port] = MemoryOf(plan, sources[port].backend);
+        }
+        for (size_t port = 0; port < targets.size(); ++port) {
+            CheckFit(plan, "output", plan.outputs[port], plan.outputs[port].info, targets[port].address);
+            workspace->outputs[port] = targets[port].address;
+            workspace->outputMemories[port] = MemoryOf(plan, targets[port].backend);
+        }
+        state == nullptr ? workspace->Run(nullptr) : state->Run(*workspace, nullptr);
+    }
+
+    std::shared_ptr<LoadedModel> model;
+    PartialChoice given;
     std::vector<Port> inputs;
 
 private:
-    mutable std::mutex mutex_;
-    mutable std::atomic<bool> isLoaded_ = false;
-    mutable std::shared_ptr<const Executable> loaded_;
+    /// The plan for the arrays' shapes, or null if its own is that.
+    std::shared_ptr<const Plan> OtherPlanFor(const std::vector<Array>& arrays) const {
+        const auto fits = [](const Port& port, const Array& array) {
+            return port.info.GetShape() == array.Info().GetShape();
+        };
+        if (model->sizes.Count() == 0 || (attempt_.plan && std::ranges::equal(inputs, arrays, fits))) {
+            return nullptr;
+        }
+        thread_local SizeChoice choice; // so that shapes that were seen before need no allocation
+        choice = attempt_.choice;
+        model->sizes.TakeFrom(arrays, choice);
+        return model->PlanFor(choice);
+    }
+
+    WorkspacePool::Lease Prepared(const Plan& plan) const {
+        return model->MakingRoom([&] {
+            WorkspacePool::Lease workspace = model->Workspaces()->Borrow();
+            workspace->Prepare(plan);
+            return workspace;
+        });
+    }
+
+    LoadedModel::Attempt attempt_;
 };
 
 Model::Model(const std::string& path, const ModelOptions& options)
-    : planned_(std::make_shared<const Planned>(std::make_shared<Replanner>(OpenModelFile(path), options, false),
-                                               options.shapes)) {}
+    : planned_(Planned::Load(SourceOfFile(path), options)) {}
 
 Model::Model(const armnn::INetwork& network, const ModelOptions& options)
-    : planned_(std::make_shared<const Planned>(
-          std::make_shared<Replanner>(SourceOf(GraphOf(network)), options, ShapeRulesOf(network).allowExpandedDims),
-          options.shapes)) {}
+    : planned_(Planned::Load(SourceOfNetwork(network), options)) {}
+
+Model Model::FromBytes(const void* bytes, size_t size, const ModelOptions& options) {
+    if (bytes == nullptr && size > 0) {
+        throw armnn::InvalidArgumentException("the model's bytes are null");
+    }
+    const auto* first = static_cast<const char*>(bytes);
+    return Model(Planned::Load(SourceOfBytes({first, first + size}), options));
+}
+
+std::string Model::ToBytes() const { return planned_->model->ToBytes(); }
 
 Model Model::WithShapes(const InputShapes& shapes) const {
-    InputShapes all = shapes;
-    for (const auto& [name, dims] : planned_->shapes) {
-        const Port& port = FindPort(Inputs(), name, "input");
-        if (std::ranges::none_of(shapes, [&](const auto& shape) { return port.IsNamed(shape.first); })) {
-            all.emplace(name, dims);
-        }
-    }
-    return Model(std::make_shared<const Planned>(planned_->planner, std::move(all)));
+    return Model(
+        std::make_shared<const Planned>(planned_->model, planned_->model->sizes.With(planned_->given, shapes)));
+}
+
+Model Model::ForInputs(const std::vector<Dims>& shapes) const {
+    return Model(
+        std::make_shared<const Planned>(planned_->model, planned_->model->sizes.With(planned_->given, shapes)));
 }
 
 const std::vector<Port>& Model::Inputs() const { return planned_->inputs; }
 
-const ModelMetadata& Model::Metadata() const { return planned_->planner->Source().metadata; }
+const std::vector<Port>& Model::Outputs() const { return planned_->OwnPlan()->outputs; }
 
-std::vector<std::string> Model::Files() const { return planned_->planner->Source().Files(); }
+const ModelMetadata& Model::Metadata() const { return planned_->model->metadata; }
 
-const NetworkReport& Model::Report() const { return planned_->Loaded().Report(); }
+std::vector<std::string> Model::Files() const { return planned_->model->files; }
 
-std::vector<double> Model::Floors() const { return planned_->Loaded().Floors(); }
+const NetworkReport& Model::Report() const { return planned_->OwnPlan()->Report(); }
+
+std::vector<double> Model::Floors() const {
+    return Executable(planned_->OwnPlan(), planned_->model->Workspaces()).Floors();
+}
 
 std::vector<Array> Model::Run(const std::vector<Array>& inputs) const {
     std::vector<Array> outputs;
@@ -208,15 +188,24 @@ std::vector<Array> Model::Run(const std::vector<Array>& inputs) const {
 }
 
 void Model::Run(const std::vector<Array>& inputs, std::vector<Array>& outputs, const Observer* observer) const {
-    const std::shared_ptr<const Executable> other = planned_->OtherPlanFor(inputs);
-    RunArrays(other ? *other : planned_->Loaded(), inputs, outputs, observer, nullptr);
+    planned_->Run(inputs, outputs, observer, nullptr);
 }
 
 void Model::Run(Span<const PortBuffer> inputs, Span<const PortBuffer> outputs) const {
-    RunBuffers(planned_->Loaded(), inputs, outputs, nullptr);
+    planned_->Run(inputs, outputs, nullptr);
 }
 
-Session::Session(Model model) : model_(std::move(model)), state_(std::make_shared<State>(model_.Report())) {}
+Session::Session(Model model)
+    : model_(std::move(model)), state_(std::make_shared<State>(model_.planned_->FirstState())) {}
+
+Session Session::For(Model resized) const {
+    if (resized.planned_->model != model_.planned_->model) {
+        throw armnn::InvalidArgumentException("a session can only go on with its own model");
+    }
+    Session session = *this;
+    session.model_ = std::move(resized);
+    return session;
+}
 
 std::vector<Array> Session::Run(const std::vector<Array>& inputs) {
     std::vector<Array> outputs;
@@ -225,11 +214,11 @@ std::vector<Array> Session::Run(const std::vector<Array>& inputs) {
 }
 
 void Session::Run(const std::vector<Array>& inputs, std::vector<Array>& outputs) {
-    RunArrays(model_.planned_->Loaded(), inputs, outputs, nullptr, state_.get());
+    model_.planned_->Run(inputs, outputs, nullptr, state_.get());
 }
 
 void Session::Run(Span<const PortBuffer> inputs, Span<const PortBuffer> outputs) {
-    RunBuffers(model_.planned_->Loaded(), inputs, outputs, state_.get());
+    model_.planned_->Run(inputs, outputs, state_.get());
 }
 
 void Session::Reset() { state_->Reset(); }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "graph/Graph.hpp"
+#include "ops/Folding.hpp"
+#include "ops/Inference.hpp"
 
 #include <tenon/Array.hpp>
 
@@ -10,13 +11,28 @@
 
 namespace tenon {
 
-/// Adds layers in few words, for lowerings and for importers. Each is validated, which throws LayerValidationException.
+/// Adds layers to a graph in few words, for readers, rewrites and lowerings. Each is validated as it comes, which
+/// throws LayerValidationException, so the shape of what it gives is known. A result may be a constant, as `Folding`
+/// allows, and a small one that is computed from free sizes has its elements as formulas.
 class Builder {
 public:
-    Builder() = default;
+    Builder(Graph& graph, const Folding& folding) : graph_(graph), folding_(folding) {}
     Builder(const Builder&) = delete;
     Builder& operator=(const Builder&) = delete;
     virtual ~Builder() = default;
+
+    /// Says which layer, or which of a file's operators, the next layers stand for.
+    void StandFor(const Layer& whole);
+    void SetPlace(size_t index, std::string name);
+    size_t Index() const { return place_.index; }
+    const std::string& Name() const { return place_.name; }
+
+    /// Starts the reasons of what has been required of free sizes since the last call with a label.
+    void NameRequirements(const std::function<std::string()>& label) { graph_.sizes->NameLayer(label); }
+
+    /// The input has the port's type and these sizes.
+    Operand AddInput(const Port& port, const Sizes& sizes, size_t index, bool isState = false);
+    void AddOutput(const Operand& tensor, const Port& port, size_t index, bool isState = false);
 
     /// The output has the type of `type` if that is set, and its shape is inferred.
     template <typename Descriptor>
@@ -26,6 +42,9 @@ public:
     Operand AddShared(LayerType layerType, std::shared_ptr<const armnn::BaseDescriptor> descriptor,
                       std::vector<Operand> inputs, TensorInfo type = {});
 
+    /// For a layer with any number of outputs, whose infos are declared or unset.
+    virtual std::vector<Operand> Append(Layer layer);
+
     Operand Constant(TensorInfo info, std::shared_ptr<const void> elements);
     Operand Constant(Array values);
     Operand Floats(const Dims& dims, const std::vector<float>& values) {
@@ -33,22 +52,34 @@ public:
     }
     Operand Scalar(float value) { return Floats({}, {value}); }
     Operand Integers(const Dims& dims, const std::vector<int64_t>& values, DataType type = DataType::Signed32);
-    Operand Filled(const Dims& dims, const TensorInfo& type, double value);
+    Operand Filled(const Sizes& sizes, const TensorInfo& type, double value);
 
-    /// Weights in another order, with their output channels first. `source` gives each new element's old place,
-    /// or nothing for 0. If there are more channels than before, their scales repeat.
-    Operand Rearranged(const Operand& weights, const Dims& dims,
+    /// A small tensor of integers that may be free.
+    Operand SizeTensor(const Dims& dims, const Sizes& values, DataType type = DataType::Signed32);
+
+    /// A tensor that is computed from sizes as a constant, by Size::Number. Any other stays as it is.
+    Operand AsNumbers(const Operand& x);
+
+    /// 0, 1, 2 and so on.
+    Operand Counting(Size count, DataType type = DataType::Signed32);
+
+    /// Weights in another order, with their output channels first. `source` gives each new element's old place, or
+    /// nothing for 0. If there are more channels than before, their scales repeat. `order` must name all that `source`
+    /// depends on besides the shapes, since the result is made once for a model.
+    Operand Rearranged(const Operand& weights, const Dims& dims, const std::string& order,
                        const std::function<std::optional<size_t>(size_t)>& source);
 
     // Each of these returns its input if that would not change.
-    Operand Reshape(const Operand& x, const Dims& dims);
+    Operand Reshape(const Operand& x, const Sizes& sizes);
     Operand Transpose(const Operand& x, const Dims& axes);
-    Operand Slice(const Operand& x, const Dims& begin, const Dims& sizes);
-    Operand SliceAxis(const Operand& x, size_t axis, size_t begin, size_t count, size_t step = 1);
+    Operand Slice(const Operand& x, const Sizes& begin, const Sizes& sizes);
+    Operand SliceAxis(const Operand& x, size_t axis, Size begin, Size count, size_t step = 1);
     Operand Concat(const std::vector<Operand>& parts, size_t axis);
-    Operand Pad(const Operand& x, const armnn::fields::Pairs& amounts);
-    Operand BroadcastTo(const Operand& x, const Dims& dims);
+    Operand Pad(const Operand& x, const Margins& margins);
+    Operand PadAxis(const Operand& x, size_t axis, Size before, Size after);
+    Operand BroadcastTo(const Operand& x, const Sizes& sizes);
     Operand Gather(const Operand& x, size_t axis, const std::vector<int64_t>& indices);
+    Operand Gather(const Operand& x, size_t axis, const Operand& indices);
     Operand Cast(const Operand& x, const TensorInfo& type);
 
     /// The same real numbers in another type.
@@ -80,21 +111,36 @@ public:
     Operand Dense(const Operand& x, const Operand& weights, const std::optional<Operand>& bias = {},
                   const TensorInfo& type = {});
 
+    ConstantPool& Constants() const { return *graph_.constants; }
+
 protected:
-    /// Gives the layer's outputs their ids, validates it and keeps it. Returns the outputs, which may be constants by
-    /// then.
-    virtual std::vector<Operand> Append(Layer layer) = 0;
+    /// Gives a layer its place and its outputs their ids.
+    void Place(Layer& layer);
+
+    /// The same, and validates it.
+    void Prepare(Layer& layer);
+
+    /// If it returns true, the layer's outputs have been replaced by constants or formulas, and it is not needed.
+    bool TryToFoldNow(Layer& layer);
+
+    virtual void Keep(Layer layer) { graph_.layers.push_back(std::move(layer)); }
 
 private:
+    Operand AddPort(Layer layer, const Port& port, bool isState);
+    std::optional<Operand> FollowElements(const Layer& layer);
+
+    Graph& graph_;
+    Folding folding_;
+    Layer place_;
     size_t added_ = 0;
 };
 
+armnn::ReshapeDescriptor ReshapeTo(const Sizes& sizes);
+
+/// The descriptor that joins tensors of one rank, in order, along an axis.
+armnn::OriginsDescriptor ConcatAlong(const std::vector<Operand>& parts, size_t axis);
+
 /// To be called before a table is filled whose length comes from a shape. Throws if it would be past the limits.
 void CheckIndexCount(size_t count);
-
-/// A constant's elements. Throws LayerValidationException, with `what` it is for, unless it is one of integers.
-std::vector<int64_t> IntegersOf(const Operand& operand, const char* what);
-
-inline Dims DimsOf(const Operand& operand) { return DimsOf(operand.info); }
 
 } // namespace tenon

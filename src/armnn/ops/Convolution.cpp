@@ -1,4 +1,5 @@
 #include "ops/Inference.hpp"
+#include "ops/Operators.hpp"
 
 #include <tenon/backend/Convolution.hpp>
 
@@ -8,67 +9,86 @@
 namespace tenon {
 namespace {
 
+/// A Convolution whose sizes may be free. Making one checks the layer's shapes.
+struct Convolving {
+    Size batch = 1;
+    Sliding y;
+    Sliding x;
+    Size inputChannels;
+    Size outputChannels;
+    Size groups = 1;
+    Sizes output;
+};
+
+/// `image` and `weights` are NHWC.
 template <typename Descriptor>
-void SlideOver(Convolution& convolution, const Descriptor& descriptor, const Dims& image, const Dims& weights) {
-    convolution.batch = image[0];
-    convolution.inputChannels = image[3];
-    convolution.y = Slide({image[1], 0, weights[1], descriptor.m_StrideY, descriptor.m_DilationY, descriptor.m_PadTop,
-                           descriptor.m_PadBottom});
-    convolution.x = Slide({image[2], 0, weights[2], descriptor.m_StrideX, descriptor.m_DilationX, descriptor.m_PadLeft,
-                           descriptor.m_PadRight});
+Convolving SlideOver(const Descriptor& descriptor, const Sizes& image, const Sizes& weights, Size outputChannels) {
+    const auto [above, beside] = ImageMargins(descriptor);
+    const Sliding y =
+        Slide({image[1], weights[1], descriptor.m_StrideY, descriptor.m_DilationY, above.before, above.after});
+    const Sliding x =
+        Slide({image[2], weights[2], descriptor.m_StrideX, descriptor.m_DilationX, beside.before, beside.after});
+    return {.batch = image[0],
+            .y = y,
+            .x = x,
+            .inputChannels = image[3],
+            .outputChannels = outputChannels,
+            .output = InLayout({image[0], y.output, x.output, outputChannels}, descriptor.m_DataLayout)};
 }
 
-void DescribeFull(Convolution& convolution, const Layer& layer) {
+Convolving DescribeFull(const Layer& layer) {
     const auto& descriptor = layer.Parameters<armnn::Convolution2dDescriptor>();
-    const Dims image = ImageDims(layer.Input(), descriptor.m_DataLayout, "input");
-    const Dims weights = ImageDims(layer.Input(1), descriptor.m_DataLayout, "weights");
-    SlideOver(convolution, descriptor, image, weights);
-    Require(image[3] > 0 && image[3] % weights[3] == 0,
+    const Sizes image = ImageSizes(layer.inputs[0], descriptor.m_DataLayout, "input");
+    const Sizes weights = ImageSizes(layer.inputs[1], descriptor.m_DataLayout, "weights");
+    Convolving shape = SlideOver(descriptor, image, weights, weights[0]);
+    Require((image[3] > 0) & IsEqual(image[3] % weights[3], 0),
             "the input has {} channels, which is not a multiple of the weights' {}", image[3], weights[3]);
-    convolution.groups = image[3] / weights[3];
-    convolution.outputChannels = weights[0];
-    Require(weights[0] % convolution.groups == 0, "{} output channels don't divide into {} groups", weights[0],
-            convolution.groups);
-    convolution.outputStride = weights[1] * weights[2] * weights[3];
-    convolution.tapStride = weights[3];
-    convolution.inputStride = 1;
+    shape.groups = image[3] / weights[3];
+    Require(IsEqual(weights[0] % shape.groups, 0), "{} output channels don't divide into {} groups", weights[0],
+            shape.groups);
+    return shape;
 }
 
-void DescribeDepthwise(Convolution& convolution, const Layer& layer) {
+Convolving DescribeDepthwise(const Layer& layer) {
     const auto& descriptor = layer.Parameters<armnn::DepthwiseConvolution2dDescriptor>();
-    const Dims image = ImageDims(layer.Input(), descriptor.m_DataLayout, "input");
-    const Dims weights = ImageDims(layer.Input(1), armnn::DataLayout::NHWC, "weights");
-    Require(weights[0] == 1 && image[3] > 0 && weights[3] % image[3] == 0,
-            "the weights are {}, but must be [1,H,W,I*M] for I = {} input channels", ToString(weights), image[3]);
-    SlideOver(convolution, descriptor, image, weights);
-    convolution.groups = image[3];
-    convolution.outputChannels = weights[3];
-    convolution.outputStride = 1;
-    convolution.tapStride = weights[3];
+    const Sizes image = ImageSizes(layer.inputs[0], descriptor.m_DataLayout, "input");
+    const Sizes weights = ImageSizes(layer.inputs[1], armnn::DataLayout::NHWC, "weights");
+    Require(IsEqual(weights[0], 1) & (image[3] > 0) & IsEqual(weights[3] % image[3], 0),
+            "the weights are {}, but must be [1,H,W,I*M] for I = {} input channels", weights, image[3]);
+    Convolving shape = SlideOver(descriptor, image, weights, weights[3]);
+    shape.groups = image[3];
+    return shape;
 }
 
-void DescribeDense(Convolution& convolution, const Layer& layer) {
-    const bool outputsFirst = layer.Parameters<armnn::FullyConnectedDescriptor>().m_TransposeWeightMatrix;
-    const Dims weights = DimsOf(layer.Input(1));
-    Require(weights.size() == 2, "the weights are {}, but must have 2 dimensions", ToString(weights));
-    convolution.outputChannels = weights[outputsFirst ? 0 : 1];
-    convolution.inputChannels = weights[outputsFirst ? 1 : 0];
-    convolution.outputStride = outputsFirst ? convolution.inputChannels : 1;
-    convolution.inputStride = outputsFirst ? 1 : convolution.outputChannels;
+Convolving DescribeDense(const Layer& layer) {
+    const Sizes input = SizesOf(layer.inputs[0]);
+    const Sizes weights = SizesOf(layer.inputs[1]);
+    Require(weights.size() == 2, "the weights are {}, but must have 2 dimensions", weights);
+    Convolving shape;
+    shape.outputChannels = weights[OutputAxisOfWeights(layer)];
+    shape.inputChannels = weights[1 - OutputAxisOfWeights(layer)];
 
-    const size_t count = layer.Input().GetNumElements();
-    Require(count % convolution.inputChannels == 0, "the input {} doesn't divide into rows of {} values",
-            ToString(DimsOf(layer.Input())), convolution.inputChannels);
-    convolution.y.input = count / convolution.inputChannels;
-    convolution.y.output = convolution.y.input;
-}
-
-/// The dimension of the weights that counts output channels.
-unsigned int OutputAxis(const Layer& layer) {
-    if (layer.type == LayerType::FullyConnected) {
-        return layer.Parameters<armnn::FullyConnectedDescriptor>().m_TransposeWeightMatrix ? 0 : 1;
+    if (layer.Parameters<armnn::FullyConnectedDescriptor>().m_KeepDimensions) {
+        Require(input.empty() ? Condition(false) : IsEqual(input.back(), shape.inputChannels),
+                "the input {} must end in the weights' {} to keep its dimensions", input, shape.inputChannels);
+        shape.output = input.Part(0, input.size() - 1);
+    } else {
+        Require(IsEqual(CountOf(input) % shape.inputChannels, 0), "the input {} doesn't divide into rows of {} values",
+                input, shape.inputChannels);
+        shape.output = {CountOf(input) / shape.inputChannels};
     }
-    return layer.type == LayerType::DepthwiseConvolution2d ? 3 : 0;
+    shape.y.input = CountOf(shape.output);
+    shape.y.output = shape.y.input;
+    shape.output.push_back(shape.outputChannels);
+    return shape;
+}
+
+Convolving Describe(const Layer& layer) {
+    Require(CountOf(layer.inputs[1]) > 0, "the weights are empty");
+    if (layer.type == LayerType::Convolution2d) {
+        return DescribeFull(layer);
+    }
+    return layer.type == LayerType::DepthwiseConvolution2d ? DescribeDepthwise(layer) : DescribeDense(layer);
 }
 
 void CheckWeights(const Layer& layer) {
@@ -82,79 +102,75 @@ void CheckWeights(const Layer& layer) {
             "the weights are {}, but a {} input needs {} weights", NameOf(weights.GetDataType()), NameOf(input),
             IsFloatType(input) ? "float" : "8-bit quantized");
     if (weights.IsQuantized() && weights.HasMultipleQuantizationScales()) {
-        Require(weights.GetQuantizationDim().value() == OutputAxis(layer),
+        Require(weights.GetQuantizationDim().value() == OutputAxisOfWeights(layer),
                 "the weights have scales along dimension {}, but the output channels are dimension {}",
-                weights.GetQuantizationDim().value(), OutputAxis(layer));
+                weights.GetQuantizationDim().value(), OutputAxisOfWeights(layer));
     }
 }
 
-void CheckBias(const Layer& layer, size_t channels) {
+void CheckBias(const Layer& layer, Size channels) {
     const TensorInfo& bias = layer.Input(2);
     const DataType type = bias.GetDataType();
-    Require(bias.GetNumElements() == channels, "the bias is {}, but there are {} output channels",
-            ToString(DimsOf(bias)), channels);
+    Require(IsEqual(CountOf(layer.inputs[2]), channels), "the bias is {}, but there are {} output channels",
+            SizesOf(layer.inputs[2]), channels);
     if (IsFloatType(layer.Input().GetDataType())) {
         Require(IsFloatType(type), "the bias is {}, but must be of a float type", NameOf(type));
     } else {
         Require(type == DataType::Signed32 || type == DataType::Signed64,
                 "the bias is {}, but must be Signed32 or Signed64", NameOf(type));
-        Require(!bias.HasMultipleQuantizationScales() || bias.GetQuantizationScales().size() == channels,
+        Require(!bias.HasMultipleQuantizationScales() || channels == bias.GetQuantizationScales().size(),
                 "the bias has {} scales, but there are {} output channels", bias.GetQuantizationScales().size(),
                 channels);
     }
 }
 
-Dims OutputDims(const Layer& layer, const Convolution& convolution) {
-    const Dims image = {convolution.batch, convolution.y.output, convolution.x.output, convolution.outputChannels};
-    if (layer.type == LayerType::Convolution2d) {
-        return InLayout(image, layer.Parameters<armnn::Convolution2dDescriptor>().m_DataLayout);
-    }
-    if (layer.type == LayerType::DepthwiseConvolution2d) {
-        return InLayout(image, layer.Parameters<armnn::DepthwiseConvolution2dDescriptor>().m_DataLayout);
-    }
-    if (!layer.Parameters<armnn::FullyConnectedDescriptor>().m_KeepDimensions) {
-        return {convolution.y.output, convolution.outputChannels};
-    }
-    Dims dims = DimsOf(layer.Input());
-    Require(!dims.empty() && dims.back() == convolution.inputChannels,
-            "the input {} must end in the weights' {} to keep its dimensions", ToString(dims),
-            convolution.inputChannels);
-    dims.back() = convolution.outputChannels;
-    return dims;
-}
-
 } // namespace
 
+unsigned int OutputAxisOfWeights(const Layer& product) {
+    if (product.type == LayerType::FullyConnected) {
+        return product.Parameters<armnn::FullyConnectedDescriptor>().m_TransposeWeightMatrix ? 0 : 1;
+    }
+    return product.type == LayerType::DepthwiseConvolution2d ? 3 : 0;
+}
+
 Convolution::Convolution(const Layer& layer) : hasBias(layer.inputs.size() > 2) {
-    Require(layer.Input(1).GetNumElements() > 0, "the weights are empty");
-    if (layer.type == LayerType::Convolution2d) {
-        DescribeFull(*this, layer);
-    } else if (layer.type == LayerType::DepthwiseConvolution2d) {
-        DescribeDepthwise(*this, layer);
-    } else {
-        DescribeDense(*this, layer);
+    const Convolving shape = Describe(layer);
+    batch = static_cast<size_t>(shape.batch.Number());
+    y = shape.y.Numbers();
+    x = shape.x.Numbers();
+    inputChannels = static_cast<size_t>(shape.inputChannels.Number());
+    outputChannels = static_cast<size_t>(shape.outputChannels.Number());
+    groups = static_cast<size_t>(shape.groups.Number());
+
+    const bool hasOutputsFirst = OutputAxisOfWeights(layer) == 0;
+    outputStride = hasOutputsFirst ? y.taps * x.taps * GroupInputs() : 1;
+    if (layer.type != LayerType::FullyConnected) {
+        tapStride = hasOutputsFirst ? GroupInputs() : outputChannels;
+    }
+    if (layer.type != LayerType::DepthwiseConvolution2d) {
+        inputStride = hasOutputsFirst ? 1 : outputChannels;
     }
 }
 
-std::vector<TensorInfo> InferConvolution(const Layer& layer) {
+std::vector<Operand> InferConvolution(const Layer& layer) {
     RequireFloatOrQuantized(layer.Input());
-    const Convolution convolution(layer);
+    const Convolving shape = Describe(layer);
     for (const Operand& operand : layer.inputs) {
         Require(operand.info.GetDataType() != DataType::Float64 || layer.Input().GetDataType() == DataType::Float64,
                 "the weights or the bias are Float64, but the input is {}", NameOf(layer.Input().GetDataType()));
     }
     CheckWeights(layer);
-    if (convolution.hasBias) {
-        CheckBias(layer, convolution.outputChannels);
+    if (layer.inputs.size() > 2) {
+        CheckBias(layer, shape.outputChannels);
     }
-    return {OutputOfInputType(layer, OutputDims(layer, convolution))};
+    return {OutputOfInputType(layer, shape.output)};
 }
 
 QuantizedProduct::QuantizedProduct(const Layer& layer)
     : input(layer.Input()), weights(layer.Input(1)), output(layer.Output()) {
     const bool hasBias = layer.inputs.size() > 2;
     bias = ElementType(hasBias ? layer.Input(2).GetDataType() : DataType::Signed32);
-    const size_t channels = layer.Input(1).GetShape()[OutputAxis(layer)];
+    const size_t channels = layer.Input(1).GetShape()[OutputAxisOfWeights(layer)];
     const auto forEachChannel = [&](std::vector<float> scales) {
         scales.resize(channels, float{scales[0]});
         return scales;

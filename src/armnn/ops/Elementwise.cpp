@@ -1,7 +1,6 @@
 #include "graph/Graph.hpp"
 #include "ops/Inference.hpp"
 
-#include <tenon/backend/Broadcast.hpp>
 #include <tenon/backend/Elementwise.hpp>
 
 #include <algorithm>
@@ -75,20 +74,18 @@ std::optional<Elementwise> OperationOf(const Layer& layer) {
     }
 }
 
-Dims BroadcastInputs(const Layer& layer) {
-    Dims dims;
+Sizes BroadcastInputs(const Layer& layer) {
+    Sizes sizes;
     for (const Operand& input : layer.inputs) {
-        const std::optional<Dims> joined = BroadcastDims(dims, DimsOf(input.info));
-        Require(joined.has_value(), "shapes {} and {} don't broadcast", ToString(dims), ToString(DimsOf(input.info)));
-        dims = joined.value_or(Dims());
+        sizes = BroadcastSizes(sizes, SizesOf(input));
     }
-    return dims;
+    return sizes;
 }
 
-TensorInfo ConversionOutput(const Layer& layer, const Dims& dims) {
-    const TensorInfo output = OutputInfo(layer, dims, TensorInfo({1}, DataType::Float32));
+Operand ConversionOutput(const Layer& layer, const Sizes& sizes) {
+    Operand output = OutputOf(layer, sizes, TensorInfo({1}, DataType::Float32));
     const DataType from = layer.Input().GetDataType();
-    const DataType to = output.GetDataType();
+    const DataType to = output.info.GetDataType();
     Require(IsSet(layer.Output()) || layer.type == LayerType::Dequantize, "the output's type must be set");
     if (layer.type == LayerType::Quantize) {
         RequireFloatOrQuantized(layer.Input());
@@ -116,7 +113,7 @@ bool MayWiden(Op op, DataType left, DataType right) {
     return (op == Op::Addition || op == Op::Subtraction || op == Op::Multiplication) && fits(left) && fits(right);
 }
 
-TensorInfo OperationOutput(const Layer& layer, const Elementwise& operation, const Dims& dims) {
+Operand OperationOutput(const Layer& layer, const Elementwise& operation, const Sizes& sizes) {
     Operands allowed{};
     bool isPredicate = false;
     VisitElementwiseRow(operation.op, [&](auto signature, auto /*expression*/) {
@@ -139,13 +136,14 @@ TensorInfo OperationOutput(const Layer& layer, const Elementwise& operation, con
     if (isPredicate || !IsSameKind(left, right)) {
         natural = TensorInfo({1}, isPredicate ? DataType::Boolean : DataType::Int16);
     }
-    TensorInfo output = OutputInfo(layer, dims, natural);
+    Operand result = OutputOf(layer, sizes, natural);
+    const TensorInfo& output = result.info;
     Require(IsSameKind(output.GetDataType(), natural.GetDataType()) ||
                 (mayWiden && output.GetDataType() == DataType::Int16),
             "the output is {}, but must be {}", NameOf(output.GetDataType()), NameOf(natural.GetDataType()));
     Require(operation.policy != ConvertPolicy::Wrap || !output.IsQuantized(),
             "ConvertPolicy::Wrap is for integers; {} always saturates", NameOf(output.GetDataType()));
-    return output;
+    return result;
 }
 
 /// The largest real number, in magnitude, that a quantized type holds.
@@ -180,13 +178,13 @@ Domain DomainOf(const Elementwise& operation) {
 
 } // namespace
 
-std::vector<TensorInfo> InferElementwise(const Layer& layer) {
+std::vector<Operand> InferElementwise(const Layer& layer) {
     const Elementwise operation = OperationOf(layer).value_or(Elementwise());
     RequireKnown(operation.policy, "the policy");
     Require(!std::isnan(operation.alpha) && !std::isnan(operation.beta), "a parameter of the function is NaN");
-    const Dims dims = BroadcastInputs(layer);
+    const Sizes sizes = BroadcastInputs(layer);
     const bool converts = operation.op == Op::Convert || operation.op == Op::IsNonZero;
-    return {converts ? ConversionOutput(layer, dims) : OperationOutput(layer, operation, dims)};
+    return {converts ? ConversionOutput(layer, sizes) : OperationOutput(layer, operation, sizes)};
 }
 
 std::optional<Elementwise> AsElementwise(const Layer& layer) {

@@ -55,13 +55,14 @@ bool HasSmallBias(const Layer& layer, int64_t most) {
 }
 
 /// Whether no 8-bit input can take a sum past int32. Nearly always the count of terms shows that.
-bool SumsFit(const Layer& layer, const Convolution& shape) {
+bool SumsFit(const WeightStore& store, const Layer& layer, const Convolution& shape) {
     const size_t depth = layer.Input(1).GetNumElements() / shape.outputChannels;
     const int64_t safeBias = INT32_MAX - static_cast<int64_t>(depth) * UINT8_MAX * UINT8_MAX;
     if (HasSmallBias(layer, safeBias)) {
         return true;
     }
 
+    const auto reading = store.Read(layer.inputs[1]);
     const QuantizedProduct product(layer);
     const int64_t lowest = RangeOf(product.input.type).lowest - product.input.offset;
     const int64_t highest = RangeOf(product.input.type).highest - product.input.offset;
@@ -135,12 +136,12 @@ int64_t Filter::QuantizedBias(size_t channel, int32_t zero) const {
 void ReleasePages(const Operand& constant) {
     // Linux maps this much round each page that is touched, so less would be back with the next constant.
     constexpr size_t kLeastBytes = 64 << 10;
-    if (constant.info.GetNumBytes() >= kLeastBytes && std::get_deleter<FileMapping>(constant.constant) != nullptr) {
-        FileMapping::Release(constant.constant.get(), constant.info.GetNumBytes());
+    if (constant.info.GetNumBytes() >= kLeastBytes) {
+        FileMapping::Release(constant.constant, constant.info.GetNumBytes());
     }
 }
 
-Objection CheckFilter(const Layer& layer) {
+Objection CheckFilterShape(const Layer& layer) {
     if (!std::all_of(layer.inputs.begin() + 1, layer.inputs.end(),
                      [](const Operand& input) { return input.constant != nullptr; })) {
         return "needs constant weights and a constant bias";
@@ -152,13 +153,23 @@ Objection CheckFilter(const Layer& layer) {
     if (ElementCount({shape.batch, padded(shape.y), padded(shape.x), channels}) > kMaxTensorBytes) {
         return "would need more than 2^32 elements for the padded input";
     }
-    if (IsQuantized8BitType(layer.Input().GetDataType()) && !SumsFit(layer, shape)) {
+    return std::nullopt;
+}
+
+Objection CheckStoredFilter(const WeightStore& store, const Layer& layer) {
+    if (Objection objection = CheckFilterShape(layer); objection || !layer.Input().IsQuantized()) {
+        return objection;
+    }
+    const Convolution shape(layer);
+    if (IsQuantized8BitType(layer.Input().GetDataType()) && !SumsFit(store, layer, shape)) {
         return "sums in 32 bits, which these weights and this bias could overflow";
     }
-    if (layer.Input().IsQuantized() && !BiasFitsSum(layer, shape)) {
+    if (!BiasFitsSum(layer, shape)) {
         return "rounds the bias to units of the sum, which are too coarse for this output's scale";
     }
     return std::nullopt;
 }
+
+Objection CheckFilter(const Layer& layer) { return CheckStoredFilter(WeightStore(), layer); }
 
 } // namespace tenon

@@ -1,7 +1,8 @@
 #include "ops/Idioms.hpp"
 
-#include "formats/import/GraphBuilder.hpp"
-#include "ops/Inference.hpp"
+#include "ops/Arguments.hpp"
+#include "ops/CumulativeSum.hpp"
+#include "ops/ShapeArithmetic.hpp"
 
 #include <tenon/Elements.hpp>
 
@@ -55,61 +56,9 @@ Operand Remainder(Builder& b, const Operand& x, const Operand& y, armnn::BinaryO
                                                : b.Binary(ofReals, x, y);
 }
 
-} // namespace
-
-Operand ReduceAxes(Builder& b, armnn::ReduceOperation operation, const Operand& x, const std::vector<int64_t>& axes,
-                   bool keepsDims, const TensorInfo& type) {
-    armnn::ReduceDescriptor descriptor;
-    descriptor.m_ReduceOperation = operation;
-    descriptor.m_KeepDims = keepsDims;
-    for (const int64_t axis : axes) {
-        descriptor.m_vAxis.push_back(AxisAmong(axis, DimsOf(x).size()));
-    }
-    if (axes.empty()) {
-        return x;
-    }
-    return operation == armnn::ReduceOperation::Mean
-               ? b.Add(LayerType::Mean, armnn::MeanDescriptor(descriptor.m_vAxis, keepsDims), {x}, type)
-               : b.Add(LayerType::Reduce, descriptor, {x}, type);
-}
-
-std::vector<Operand> SplitAxis(Builder& b, const Operand& x, size_t axis, const Dims& sizes) {
-    Require(std::accumulate(sizes.begin(), sizes.end(), size_t{0}) == DimsOf(x)[axis],
-            "axis {} of {} doesn't split into {}", axis, ToString(DimsOf(x)), ToString(sizes));
-    std::vector<Operand> parts;
-    size_t begin = 0;
-    for (const size_t size : sizes) {
-        parts.push_back(b.SliceAxis(x, axis, begin, size));
-        begin += size;
-    }
-    return parts;
-}
-
-Operand Concatenate(Builder& b, const std::vector<Operand>& parts, int64_t axis, const TensorInfo& type) {
-    Require(!parts.empty(), "it has no input");
-    const size_t rank = DimsOf(parts[0]).size();
-    std::vector<armnn::TensorShape> shapes;
-    for (const Operand& part : parts) {
-        Require(DimsOf(part).size() == rank, "the inputs {} and {} differ in rank", ToString(parts[0].info),
-                ToString(part.info));
-        shapes.push_back(part.info.GetShape());
-    }
-    return b.Add(LayerType::Concat,
-                 armnn::CreateDescriptorForConcatenation(shapes.begin(), shapes.end(), AxisAmong(axis, rank)), parts,
-                 type);
-}
-
-Operand Compare(Builder& b, armnn::ComparisonOperation operation, const Operand& x, const Operand& y) {
-    return b.Add(LayerType::Comparison, armnn::ComparisonDescriptor(operation), {b.Widened(x, y), b.Widened(y, x)});
-}
-
-Operand Choose(Builder& b, const Operand& condition, const Operand& x, const Operand& y) {
-    return b.Add(LayerType::Select, armnn::NullDescriptor(), {condition, b.Widened(x, y), b.Widened(y, x)});
-}
-
-Operand Range(Builder& b, const Operand& start, const Operand& limit, const Operand& step, DataType countedIn) {
+Operand ConstantRange(Builder& b, const Operand& start, const Operand& limit, const Operand& step, DataType countedIn) {
     const auto valueOf = [](const Operand& operand) {
-        Require(operand.constant && operand.info.GetNumElements() == 1,
+        Require(operand.constant && CountOf(operand) == 1,
                 "the range must be known at load time, and can't depend on the input's values");
         return ElementType(operand.info).LoadReal<double>(operand.constant.get(), 0);
     };
@@ -134,6 +83,88 @@ Operand Range(Builder& b, const Operand& start, const Operand& limit, const Oper
     return b.Constant(RangeValues(type, from, by, length));
 }
 
+/// Whether it is one constant, of an integer that Float32 holds.
+bool IsSmallInteger(const Operand& x) {
+    if (!x.constant || CountOf(x) != 1) {
+        return false;
+    }
+    const auto value = ElementType(x.info).LoadReal<double>(x.constant.get(), 0);
+    return value == std::trunc(value) && std::abs(value) <= 0x1p24;
+}
+
+} // namespace
+
+Operand ReduceAxes(Builder& b, armnn::ReduceOperation operation, const Operand& x, const std::vector<int64_t>& axes,
+                   bool keepsDims, const TensorInfo& type) {
+    armnn::ReduceDescriptor descriptor;
+    descriptor.m_ReduceOperation = operation;
+    descriptor.m_KeepDims = keepsDims;
+    for (const int64_t axis : axes) {
+        descriptor.m_vAxis.push_back(AxisAmong(axis, RankOf(x)));
+    }
+    if (axes.empty()) {
+        return x;
+    }
+    return operation == armnn::ReduceOperation::Mean
+               ? b.Add(LayerType::Mean, armnn::MeanDescriptor(descriptor.m_vAxis, keepsDims), {x}, type)
+               : b.Add(LayerType::Reduce, descriptor, {x}, type);
+}
+
+std::vector<Operand> SplitAxis(Builder& b, const Operand& x, size_t axis, const Sizes& sizes) {
+    Require(IsEqual(std::accumulate(sizes.begin(), sizes.end(), Size(0)), SizesOf(x)[axis]),
+            "axis {} of {} doesn't split into {}", axis, SizesOf(x), sizes);
+    std::vector<Operand> parts;
+    Size begin = 0;
+    for (const Size size : sizes) {
+        parts.push_back(b.SliceAxis(x, axis, begin, size));
+        begin = begin + size;
+    }
+    return parts;
+}
+
+Operand Concatenate(Builder& b, std::vector<Operand> parts, int64_t axis, const TensorInfo& type) {
+    Require(!parts.empty(), "it has no input");
+    const size_t along = AxisAmong(axis, RankOf(parts[0]));
+    if (std::ranges::any_of(parts, &Operand::HasFreeSize)) {
+        // Exporters start a list with an empty constant, whose other sizes mean nothing.
+        std::erase_if(parts, [](const Operand& part) { return !part.HasFreeSize() && CountOf(part) == 0; });
+    }
+    return b.Add(LayerType::Concat, ConcatAlong(parts, along), parts, type);
+}
+
+Operand Compare(Builder& b, armnn::ComparisonOperation operation, const Operand& x, const Operand& y) {
+    return b.Add(LayerType::Comparison, armnn::ComparisonDescriptor(operation), {b.Widened(x, y), b.Widened(y, x)});
+}
+
+Operand Choose(Builder& b, const Operand& condition, const Operand& x, const Operand& y) {
+    return b.Add(LayerType::Select, armnn::NullDescriptor(), {condition, b.Widened(x, y), b.Widened(y, x)});
+}
+
+Operand Range(Builder& b, const Operand& start, const Operand& limit, const Operand& step, DataType countedIn) {
+    const auto isKnownScalar = [](const Operand& x) { return CountOf(x) == 1 && ElementsOf(x); };
+    const bool followsFreeSizes = !(start.constant && limit.constant) && isKnownScalar(start) && isKnownScalar(limit);
+    const bool isExact = IsIntegerType(start.info.GetDataType()) || IsSmallInteger(start);
+    if (!followsFreeSizes || !isExact || !IsSmallInteger(step)) {
+        return ConstantRange(b, b.AsNumbers(start), b.AsNumbers(limit), b.AsNumbers(step), countedIn);
+    }
+
+    const auto stride = static_cast<int64_t>(ElementType(step.info).LoadReal<double>(step.constant.get(), 0));
+    Require(stride != 0, "the step is 0");
+    const auto integerOf = [&](const Operand& x) {
+        const Operand whole = IsIntegerType(x.info.GetDataType())
+                                  ? x
+                                  : b.Unary(stride > 0 ? armnn::UnaryOperation::Ceil : armnn::UnaryOperation::Floor, x);
+        return SizeIn(b.Cast(whole, {{1}, DataType::Signed64}), "range");
+    };
+    const Size distance = (integerOf(limit) - integerOf(start)) * (stride > 0 ? 1 : -1);
+    const Size length = DivideUp(Max(distance, 0), Size(std::abs(stride)));
+    Require(length <= kLongestRange, "the range has more than 2^26 values");
+
+    Operand values = b.Counting(length, start.info.GetDataType());
+    values = stride == 1 ? values : b.Times(values, b.Reshape(step, {}));
+    return integerOf(start) == 0 ? values : b.Plus(values, b.Reshape(start, {}));
+}
+
 Operand Sign(Builder& b, const Operand& x) {
     const auto constant = [&](float value) { return b.Filled({}, x.info, value); };
     const Operand notAbove = Choose(b, Compare(b, armnn::ComparisonOperation::Less, x, constant(0)), constant(-1), x);
@@ -148,37 +179,27 @@ Operand FloorMod(Builder& b, const Operand& x, const Operand& y) {
     return Remainder(b, x, y, armnn::BinaryOperation::FloorDiv, armnn::BinaryOperation::FloorMod);
 }
 
-/// Each round adds the sums so far to themselves, moved twice as far as the last time.
-Operand CumulativeSum(Builder& b, Operand x, size_t axis, bool isExclusive, bool isReversed) {
-    const size_t length = DimsOf(x)[axis];
-    const auto moved = [&](size_t distance) {
-        armnn::fields::Pairs amounts(DimsOf(x).size());
-        (isReversed ? amounts[axis].second : amounts[axis].first) = static_cast<unsigned int>(distance);
-        return b.Pad(b.SliceAxis(x, axis, isReversed ? distance : 0, length - distance), amounts);
-    };
-    x = x.info.IsQuantized() ? b.ToFloat(x) : x;
-    x = isExclusive && length > 0 ? moved(1) : x;
-    for (size_t distance = 1; distance < length; distance *= 2) {
-        x = b.Plus(x, moved(distance));
-    }
-    return x;
+Operand CumulativeSum(Builder& b, const Operand& x, size_t axis, bool isExclusive, bool isReversed,
+                      const TensorInfo& type) {
+    CumulativeSumDescriptor descriptor;
+    descriptor.axis = static_cast<unsigned int>(axis);
+    descriptor.isExclusive = isExclusive;
+    descriptor.isReversed = isReversed;
+    return b.Add(LayerType::CumulativeSum, descriptor, {x}, type);
 }
 
-Operand OneHot(Builder& b, const Operand& indices, size_t depth, int64_t axis, const Operand& on, const Operand& off) {
-    Dims dims = DimsOf(indices);
+Operand OneHot(Builder& b, const Operand& indices, Size depth, int64_t axis, const Operand& on, const Operand& off) {
+    Sizes dims = SizesOf(indices);
     const size_t place = AxisAmong(axis, dims.size() + 1);
     dims.insert(dims.begin() + static_cast<ptrdiff_t>(place), 1);
-    const auto scalar = [&](size_t value) {
-        return b.Integers({}, {static_cast<int64_t>(value)}, indices.info.GetDataType());
-    };
-    Dims along(dims.size() - place, 1);
+    Sizes along(dims.size() - place, 1);
     along[0] = depth;
-    const Operand classes = b.Reshape(Range(b, scalar(0), scalar(depth), scalar(1)), along);
+    const Operand classes = b.Reshape(b.Counting(depth, indices.info.GetDataType()), along);
     return Choose(b, Compare(b, armnn::ComparisonOperation::Equal, b.Reshape(indices, dims), classes), on, off);
 }
 
 bool IsExactFloat(const Operand& value) {
-    if (!value.constant || value.info.GetNumElements() != 1) {
+    if (!value.constant || CountOf(value) != 1) {
         return false;
     }
     const ElementType type(value.info);
@@ -193,12 +214,6 @@ float PadValueOf(const Operand& value, const TensorInfo& type) {
     Require(IsExactFloat(value), "the padding's value must be one constant, and exact as a Float32");
     const auto real = ElementType(value.info).LoadReal<float>(value.constant.get(), 0);
     return type.IsQuantized() ? static_cast<float>(ElementType(type).Quantize(real)) : real;
-}
-
-int64_t IntegerOf(const Operand& operand, const char* what) {
-    const std::vector<int64_t> values = IntegersOf(operand, what);
-    Require(values.size() == 1, "the {} must be one number, and not {}", what, values.size());
-    return values[0];
 }
 
 } // namespace tenon

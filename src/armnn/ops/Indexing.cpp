@@ -10,15 +10,11 @@
 namespace tenon {
 namespace {
 
-Dims Part(const Dims& dims, size_t begin, size_t end) {
-    return {dims.begin() + static_cast<ptrdiff_t>(begin), dims.begin() + static_cast<ptrdiff_t>(end)};
-}
-
 /// The dimensions of what is picked or put: those before the indexed axes, those of the entries, and those after.
 struct Picked {
     explicit Picked(const Layer& layer) {
-        const Dims data = DimsOf(layer.Input());
-        const Dims indices = DimsOf(layer.Input(1));
+        const Sizes data = SizesOf(layer.inputs[0]);
+        const Sizes indices = SizesOf(layer.inputs[1]);
         const DataType type = layer.Input(1).GetDataType();
         Require(type == DataType::Signed32 || type == DataType::Signed64,
                 "the indices are {}, but must be Signed32 or Signed64", NameOf(type));
@@ -26,54 +22,74 @@ struct Picked {
         size_t depth = 1;
         if (layer.type == LayerType::Gather) {
             const auto& descriptor = layer.Parameters<armnn::GatherDescriptor>();
-            first = AxisOf(descriptor.m_Axis, layer.Input());
+            first = AxisOf(descriptor.m_Axis, layer.inputs[0]);
             batchRank = descriptor.m_BatchDims;
-            Require(
-                batchRank <= std::min(first, indices.size()) && Part(data, 0, batchRank) == Part(indices, 0, batchRank),
-                "{} and {} must start with the same {} batch dimensions", ToString(data), ToString(indices), batchRank);
-            entries = Part(indices, batchRank, indices.size());
+            Require(batchRank > std::min(first, indices.size())
+                        ? Condition(false)
+                        : AreEqual(data.Part(0, batchRank), indices.Part(0, batchRank)),
+                    "{} and {} must start with the same {} batch dimensions", data, indices, batchRank);
+            entries = indices.Part(batchRank, indices.size());
         } else {
-            Require(!indices.empty() && indices.back() <= data.size(),
-                    "the indices {} must end in a size up to the rank of {}", ToString(indices), ToString(data));
-            depth = indices.back();
-            entries = Part(indices, 0, indices.size() - 1);
+            Require(!indices.empty() && std::cmp_less_equal(indices.back().Number(), data.size()),
+                    "the indices {} must end in a size up to the rank of {}", indices, data);
+            depth = static_cast<size_t>(indices.back().Number());
+            entries = indices.Part(0, indices.size() - 1);
         }
-        before = Part(data, 0, first);
-        limits = Part(data, first, first + depth);
-        after = Part(data, first + depth, data.size());
+        before = data.Part(0, first);
+        limits = data.Part(first, first + depth);
+        after = data.Part(first + depth, data.size());
     }
 
-    Dims All() const {
-        Dims dims = before;
-        dims.insert(dims.end(), entries.begin(), entries.end());
-        dims.insert(dims.end(), after.begin(), after.end());
-        return dims;
+    Sizes All() const {
+        Sizes sizes = before;
+        sizes.Append(entries);
+        sizes.Append(after);
+        return sizes;
     }
 
     size_t batchRank = 0;
-    Dims before;
-    Dims entries;
-    Dims limits;
-    Dims after;
+    Sizes before;
+    Sizes entries;
+    Sizes limits;
+    Sizes after;
 };
 
-TensorInfo OfSameScale(const Layer& layer, const Dims& dims) {
-    TensorInfo info = OutputOfInputType(layer, dims);
-    Require(ElementType(info).scale == ElementType(layer.Input()).scale &&
-                ElementType(info).offset == ElementType(layer.Input()).offset,
+Operand OfSameScale(const Layer& layer, const Sizes& sizes) {
+    Operand output = OutputOfInputType(layer, sizes);
+    Require(ElementType(output.info).scale == ElementType(layer.Input()).scale &&
+                ElementType(output.info).offset == ElementType(layer.Input()).offset,
             "the output must have the input's scale and offset");
-    return info;
+    return output;
+}
+
+/// The layer that joins `count` updates to what is there. Nothing if they replace it.
+std::optional<Layer> JoinOfUpdates(const Layer& scatter, size_t count) {
+    using enum armnn::BinaryOperation;
+    constexpr armnn::BinaryOperation kJoins[] = {Add, Add, Sub, Maximum, Minimum, Mul}; // by ScatterNdFunction
+    const auto function = scatter.Parameters<armnn::ScatterNdDescriptor>().m_Function;
+    if (function == armnn::ScatterNdFunction::Update) {
+        return std::nullopt;
+    }
+    TensorInfo run = scatter.Input();
+    run.SetShape(ShapeOf({count}));
+    const armnn::ElementwiseBinaryDescriptor descriptor(kJoins[static_cast<size_t>(function)],
+                                                        IsIntegerType(run.GetDataType()) ? ConvertPolicy::Wrap
+                                                                                         : ConvertPolicy::Saturate);
+    Layer layer{LayerType::ElementwiseBinary, Share(descriptor), {{0, run}, {1, run}}, {{2, run}}};
+    ValidateLayer(layer);
+    return layer;
 }
 
 } // namespace
 
 Indexing::Indexing(const Layer& layer) : hasLongIndices(layer.Input(1).GetDataType() == DataType::Signed64) {
     const Picked picked(layer);
-    batches = ElementCount(Part(picked.before, 0, picked.batchRank));
-    outer = ElementCount(Part(picked.before, picked.batchRank, picked.before.size()));
-    limits = picked.limits;
-    count = ElementCount(picked.entries);
-    inner = ElementCount(picked.after);
+    const auto countOf = [](const Sizes& sizes) { return static_cast<size_t>(CountOf(sizes).Number()); };
+    batches = countOf(picked.before.Part(0, picked.batchRank));
+    outer = countOf(picked.before.Part(picked.batchRank, picked.before.size()));
+    limits = picked.limits.Numbers();
+    count = countOf(picked.entries);
+    inner = countOf(picked.after);
     negativeFromEnd = layer.type == LayerType::Gather && layer.Parameters<armnn::GatherDescriptor>().m_NegativeFromEnd;
 }
 
@@ -123,39 +139,22 @@ bool Indexing::AreInRange(const void* indices) const {
     return true;
 }
 
-std::optional<Layer> ScatterOperation(const Layer& scatter) {
-    using enum armnn::BinaryOperation;
-    constexpr armnn::BinaryOperation kJoins[] = {Add, Add, Sub, Maximum, Minimum, Mul}; // by ScatterNdFunction
-    const auto function = scatter.Parameters<armnn::ScatterNdDescriptor>().m_Function;
-    if (function == armnn::ScatterNdFunction::Update) {
-        return std::nullopt;
-    }
-    TensorInfo run = scatter.Input();
-    run.SetShape(ShapeOf({Indexing(scatter).inner}));
-    const armnn::ElementwiseBinaryDescriptor descriptor(kJoins[static_cast<size_t>(function)],
-                                                        IsIntegerType(run.GetDataType()) ? ConvertPolicy::Wrap
-                                                                                         : ConvertPolicy::Saturate);
-    Layer layer{LayerType::ElementwiseBinary, Share(descriptor), {{0, run}, {1, run}}, {{2, run}}};
-    ValidateLayer(layer);
-    return layer;
-}
+std::optional<Layer> ScatterOperation(const Layer& scatter) { return JoinOfUpdates(scatter, Indexing(scatter).inner); }
 
-std::vector<TensorInfo> InferGather(const Layer& layer) { return {OfSameScale(layer, Picked(layer).All())}; }
+std::vector<Operand> InferGather(const Layer& layer) { return {OfSameScale(layer, Picked(layer).All())}; }
 
-std::vector<TensorInfo> InferScatter(const Layer& layer) {
+std::vector<Operand> InferScatter(const Layer& layer) {
     const auto& descriptor = layer.Parameters<armnn::ScatterNdDescriptor>();
     RequireKnown(descriptor.m_Function, "the function");
     Require(!descriptor.m_AxisEnabled, "scattering along an axis is not implemented");
     if (!descriptor.m_InputEnabled) {
         return InferByLowering(layer);
     }
-    const Dims updates = Picked(layer).All();
-    Require(SameButForOnes(ShapeOf(updates), layer.Input(2).GetShape()) &&
-                layer.Input(2).IsTypeSpaceMatch(layer.Input()),
-            "the updates are {}, but must be {} with the input's type and scale", ToString(layer.Input(2)),
-            ToString(updates));
-    ScatterOperation(layer);
-    return {OfSameScale(layer, DimsOf(layer.Input()))};
+    const Sizes updates = Picked(layer).All();
+    Require(AreEqualButForOnes(updates, SizesOf(layer.inputs[2])) & layer.Input(2).IsTypeSpaceMatch(layer.Input()),
+            "the updates are {}, but must be {} with the input's type and scale", layer.inputs[2], updates);
+    JoinOfUpdates(layer, 1);
+    return {OfSameScale(layer, SizesOf(layer.inputs[0]))};
 }
 
 } // namespace tenon

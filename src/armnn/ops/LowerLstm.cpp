@@ -37,15 +37,15 @@ public:
           d_(layer.Parameters<LstmDescriptor>()),
           output_(b.ToFloat(layer.inputs[1])),
           state_(b.ToFloat(layer.inputs[2])) {
-        Require(DimsOf(output_).size() == 2 && DimsOf(state_).size() == 2,
-                "the states are {} and {}, but must have 2 dimensions", ToString(output_.info), ToString(state_.info));
+        Require(RankOf(output_) == 2 && RankOf(state_) == 2, "the states are {} and {}, but must have 2 dimensions",
+                output_, state_);
         size_t slot = 3;
         for (const LstmConstant& constant : LstmConstants(d_)) {
             // An integer bias has a scale, though its type has none.
             const Operand& given = layer.inputs[slot++];
             const bool isScaled = IsIntegerType(given.info.GetDataType());
             Require(!isScaled || given.info.GetQuantizationScale() > 0, "{} is {}, and needs a scale", constant.name,
-                    ToString(given.info));
+                    given);
             constants_[constant.name] =
                 isScaled ? b.Times(b.ToFloat(given), b.Scalar(given.info.GetQuantizationScale())) : b.ToFloat(given);
         }
@@ -64,9 +64,9 @@ public:
 
     const Operand& Step(const Operand& prepared) {
         const Operand sums = b_.Plus(b_.Dense(output_, recurrentWeights_), prepared);
-        const size_t units = DimsOf(state_)[1];
-        Require(DimsOf(sums) == Dims{DimsOf(state_)[0], units * Gates().size()},
-                "the weights and the input don't suit a cell state of {}", ToString(state_.info));
+        const Size units = SizesOf(state_)[1];
+        Require(AreEqual(SizesOf(sums), {SizesOf(state_)[0], units * Gates().size()}),
+                "the weights and the input don't suit a cell state of {}", state_);
         std::map<std::string, Operand> gates;
         for (const std::string& gate : Gates()) {
             gates.emplace(gate, b_.SliceAxis(sums, 1, gates.size() * units, units));
@@ -169,26 +169,25 @@ std::vector<LstmConstant> LstmConstants(const LstmDescriptor& descriptor) {
 
 Results LowerLstm(Builder& b, const Layer& layer) {
     constexpr size_t kMostSteps = 4096;
-    const Dims in = DimsOf(layer.Input());
+    const Sizes in = SizesOf(layer.inputs[0]);
     const bool isSequence = layer.type == LayerType::UnidirectionalSequenceLstm;
-    Require(in.size() == (isSequence ? 3 : 2), "the input {} must have {} dimensions", ToString(in),
-            isSequence ? 3 : 2);
+    Require(in.size() == (isSequence ? 3 : 2), "the input {} must have {} dimensions", in, isSequence ? 3 : 2);
     RequireFloatOrQuantized(layer.Input());
     Cell cell(b, layer);
     const Operand prepared = cell.Prepare(layer.inputs[0]);
     if (!isSequence) {
         cell.Step(prepared);
-        return {b.Filled(DimsOf(prepared), {}, 0), cell.Output(), cell.State(), cell.Output()};
+        return {b.Filled(SizesOf(prepared), {}, 0), cell.Output(), cell.State(), cell.Output()};
     }
 
     const size_t timeAxis = layer.Parameters<LstmDescriptor>().m_TimeMajor ? 0 : 1;
-    Require(in[timeAxis] > 0 && in[timeAxis] <= kMostSteps, "the sequence has {} steps, but must have 1 to {}",
-            in[timeAxis], kMostSteps);
+    const auto steps = static_cast<size_t>(in[timeAxis].Number());
+    Require(steps > 0 && steps <= kMostSteps, "the sequence has {} steps, but must have 1 to {}", steps, kMostSteps);
     Results outputs;
-    for (size_t step = 0; step < in[timeAxis]; ++step) {
+    for (size_t step = 0; step < steps; ++step) {
         const Operand& output =
-            cell.Step(b.Reshape(b.SliceAxis(prepared, timeAxis, step, 1), {in[1 - timeAxis], DimsOf(prepared)[2]}));
-        Dims dims = DimsOf(output);
+            cell.Step(b.Reshape(b.SliceAxis(prepared, timeAxis, step, 1), {in[1 - timeAxis], SizesOf(prepared)[2]}));
+        Sizes dims = SizesOf(output);
         dims.insert(dims.begin() + static_cast<ptrdiff_t>(timeAxis), 1);
         outputs.push_back(b.Reshape(output, dims));
     }

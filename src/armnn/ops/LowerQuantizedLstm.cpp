@@ -50,9 +50,9 @@ void RegroupWeights(Builder& b, LstmTensors& tensors) {
     for (const std::string gate : {"Input", "Forget", "Cell", "Output"}) {
         Operand& ofInput = tensors.at("InputTo" + gate + "Weights");
         Operand& ofOutput = tensors.at("RecurrentTo" + gate + "Weights");
-        Require(DimsOf(ofInput).size() == 2 && DimsOf(ofOutput).size() == 2, "the weights must have 2 dimensions");
-        const auto inputs = DimsOf(ofInput)[1];
-        const auto outputs = DimsOf(ofOutput)[1];
+        Require(RankOf(ofInput) == 2 && RankOf(ofOutput) == 2, "the weights must have 2 dimensions");
+        const auto inputs = SizesOf(ofInput)[1];
+        const auto outputs = SizesOf(ofOutput)[1];
         const Operand joined = b.Concat({b.ToFloat(ofOutput), b.ToFloat(ofInput)}, 1);
         ofInput = b.SliceAxis(joined, 1, 0, inputs);
         ofOutput = b.SliceAxis(joined, 1, inputs, outputs);

@@ -4,6 +4,7 @@
 #include <tenon/backend/Pooling.hpp>
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 
 // Poolings, reductions and normalizations.
@@ -25,11 +26,29 @@ Dims ReducedLast(const std::vector<bool>& isReduced) {
     return axes;
 }
 
+/// What a reduction of nothing gives. That of a mean is ONNX Runtime's.
+double ResultOfNothing(ReduceOperation operation) {
+    constexpr double kInfinity = std::numeric_limits<double>::infinity();
+    constexpr double kResults[] = {0, -kInfinity, 0, kInfinity, 1}; // in ReduceOperation's order
+    return kResults[static_cast<size_t>(operation)];
+}
+
 /// Joins the rows of a matrix by halves, with an elementwise operator.
-Operand FoldRows(Builder& b, Operand x, BinaryOperation operation) {
-    for (size_t rows = DimsOf(x)[0]; rows > 1; rows = DimsOf(x)[0]) {
-        const Operand joined =
-            b.Binary(operation, b.SliceAxis(x, 0, 0, rows / 2), b.SliceAxis(x, 0, rows / 2, rows / 2));
+Operand FoldRows(Builder& b, Operand x, ReduceOperation operation) {
+    constexpr BinaryOperation kJoins[] = {BinaryOperation::Add, BinaryOperation::Maximum, BinaryOperation::Add,
+                                          BinaryOperation::Minimum, BinaryOperation::Mul}; // by ReduceOperation
+    if (const Sizes sizes = SizesOf(x); sizes[0].IsFree()) {
+        // So that one lowering serves all counts between two powers of two.
+        size_t padded = 1;
+        while ((padded < sizes[0]).Decide()) {
+            padded *= 2;
+        }
+        const Operand filling = b.Filled({padded - sizes[0], sizes[1]}, x.info, ResultOfNothing(operation));
+        x = b.Reshape(b.Concat({x, filling}, 0), {padded, sizes[1]});
+    }
+    for (int64_t rows = SizesOf(x)[0].Number(); rows > 1; rows = SizesOf(x)[0].Number()) {
+        const Operand joined = b.Binary(kJoins[static_cast<size_t>(operation)], b.SliceAxis(x, 0, 0, rows / 2),
+                                        b.SliceAxis(x, 0, rows / 2, rows / 2));
         x = rows % 2 == 0 ? joined : b.Concat({joined, b.SliceAxis(x, 0, rows - 1, 1)}, 0);
     }
     return x;
@@ -67,37 +86,33 @@ Results LowerPooling(Builder& b, const Layer& layer) {
 /// Over each frame, and then over the frames.
 Results LowerPooling3d(Builder& b, const Layer& layer) {
     const auto& d = layer.Parameters<Pooling3dDescriptor>();
-    Require(DimsOf(layer.Input()).size() == 5, "the input {} must have 5 dimensions", ToString(layer.Input()));
+    Require(RankOf(layer.inputs[0]) == 5, "the input {} must have 5 dimensions", layer.inputs[0]);
     const bool isL2 = d.m_PoolType == PoolingAlgorithm::L2;
     Operand x = b.ToChannelsLast(d.m_PoolType == PoolingAlgorithm::Max ? layer.inputs[0] : FloatInput(b, layer),
                                  d.m_DataLayout);
     x = isL2 ? b.Times(x, x) : x;
-    const Dims in = DimsOf(x);
+    const Sizes in = SizesOf(x);
 
     Pooling2dDescriptor window;
-    for (const auto& [name, value] : d.GetFields()) {
-        window.SetField(name, value);
-    }
+    CopyFields(d, window);
     window.m_DataLayout = DataLayout::NHWC;
     window.m_PoolType = isL2 ? PoolingAlgorithm::Average : d.m_PoolType;
     x = b.Add(LayerType::Pooling2d, window, {b.Reshape(x, {in[0] * in[1], in[2], in[3], in[4]})});
-    const Dims frame = DimsOf(x);
-    window.m_PoolHeight = d.m_PoolDepth;
+    const Sizes frame = SizesOf(x);
+    SetField(window, "PoolHeight", FieldOf(d, "PoolDepth", d.m_PoolDepth));
+    SetField(window, "PoolWidth", 1);
+    SetImageMargins(window, {FieldOf(d, "PadFront", d.m_PadFront), FieldOf(d, "PadBack", d.m_PadBack)}, {});
     window.m_StrideY = d.m_StrideZ;
-    window.m_PadTop = d.m_PadFront;
-    window.m_PadBottom = d.m_PadBack;
-    window.m_PoolWidth = 1;
     window.m_StrideX = d.m_StrideZ == 0 ? 0 : 1;
-    window.m_PadLeft = window.m_PadRight = 0;
     x = b.Add(LayerType::Pooling2d, window, {b.Reshape(x, {in[0], in[1], 1, frame[1] * frame[2] * in[4]})});
-    x = b.Reshape(x, {in[0], DimsOf(x)[1], frame[1], frame[2], in[4]});
+    x = b.Reshape(x, {in[0], SizesOf(x)[1], frame[1], frame[2], in[4]});
     return {b.ToLayout(isL2 ? b.Unary(UnaryOperation::Sqrt, x) : x, d.m_DataLayout)};
 }
 
 Results LowerReduction(Builder& b, const Layer& layer) {
-    const Reduction reduction(layer);
-    const size_t terms = reduction.terms;
-    const size_t results = layer.Output().GetNumElements();
+    const Reducing reduction(layer);
+    const Size terms = reduction.terms;
+    const Size results = CountOf(layer.outputs[0]);
     const DataType type = layer.Input().GetDataType();
     const Dims order = ReducedLast(reduction.isReduced);
     if (type == DataType::Float16) {
@@ -115,31 +130,25 @@ Results LowerReduction(Builder& b, const Layer& layer) {
                       layer.Output())};
     }
 
-    // In ReduceOperation's order.
-    constexpr BinaryOperation kJoins[] = {BinaryOperation::Add, BinaryOperation::Maximum, BinaryOperation::Add,
-                                          BinaryOperation::Minimum, BinaryOperation::Mul};
+    if (IsZeroNow(terms)) {
+        return {b.Filled({results}, layer.Output(), ResultOfNothing(reduction.operation))};
+    }
     const bool isProduct = reduction.operation == ReduceOperation::Prod;
     const bool isMean = reduction.operation == ReduceOperation::Mean;
-    if (terms == 0) {
-        return {b.Filled({results}, layer.Output(), isProduct ? 1 : 0)};
-    }
     Operand x = isProduct && layer.Input().IsQuantized() ? FloatInput(b, layer) : layer.inputs[0];
     x = isMean ? b.Cast(x, {{1}, DataType::Signed64}) : x;
-    x = FoldRows(b, b.Transpose(b.Reshape(b.Transpose(x, order), {results, terms}), {1, 0}),
-                 kJoins[static_cast<size_t>(reduction.operation)]);
-    return {isMean
-                ? b.Binary(BinaryOperation::Div, x, b.Integers({}, {static_cast<int64_t>(terms)}, DataType::Signed64))
-                : x};
+    x = FoldRows(b, b.Transpose(b.Reshape(b.Transpose(x, order), {results, terms}), {1, 0}), reduction.operation);
+    return {isMean ? b.Binary(BinaryOperation::Div, x, b.SizeTensor({}, {terms}, DataType::Signed64)) : x};
 }
 
 /// Softmax and ArgMinMax, for backends that take the last axis only.
 Results LowerAlongLastAxis(Builder& b, const Layer& layer) {
-    const auto [outer, length, inner] = AroundAxis(DimsOf(layer.Input()), AxisOf(layer));
+    const auto [outer, length, inner] = AroundAxis(SizesOf(layer.inputs[0]), AxisOf(layer));
     const DataType type = layer.Input().GetDataType();
     if (layer.type == LayerType::ArgMinMax && (type == DataType::Float16 || type == DataType::Boolean)) {
         return {b.AddShared(layer.type, layer.descriptor, {b.ToFloat(layer.inputs[0])}, layer.Output())};
     }
-    if (inner == 1) {
+    if (IsOneNow(inner)) {
         return {};
     }
     const Operand lines = b.Transpose(b.Reshape(layer.inputs[0], {outer, length, inner}), {0, 2, 1});
@@ -161,9 +170,9 @@ Results LowerLogSoftmax(Builder& b, const Layer& layer) {
 
 Results LowerBatchNormalization(Builder& b, const Layer& layer) {
     const auto& d = layer.Parameters<BatchNormalizationDescriptor>();
-    const Dims dims = DimsOf(layer.Input());
-    Require(dims.size() >= 2, "the input {} has no channels", ToString(dims));
-    Dims along(d.m_DataLayout == DataLayout::NCHW || d.m_DataLayout == DataLayout::NCDHW ? dims.size() - 1 : 1, 1);
+    const Sizes dims = SizesOf(layer.inputs[0]);
+    Require(dims.size() >= 2, "the input {} has no channels", dims);
+    Sizes along(d.m_DataLayout == DataLayout::NCHW || d.m_DataLayout == DataLayout::NCDHW ? dims.size() - 1 : 1, 1);
     along[0] = dims[dims.size() - along.size()];
     const auto perChannel = [&](size_t slot) { return b.Reshape(b.ToFloat(layer.inputs[slot]), along); };
     const Operand factor =
@@ -174,7 +183,7 @@ Results LowerBatchNormalization(Builder& b, const Layer& layer) {
 
 Results LowerInstanceNormalization(Builder& b, const Layer& layer) {
     const auto& d = layer.Parameters<InstanceNormalizationDescriptor>();
-    ImageDims(layer.Input(), d.m_DataLayout, "input");
+    ImageSizes(layer.inputs[0], d.m_DataLayout, "input");
     const Dims axes = d.m_DataLayout == DataLayout::NHWC ? Dims{1, 2} : Dims{2, 3};
     const Operand x = FloatInput(b, layer);
     const Operand centred = b.Minus(x, b.Reduce(ReduceOperation::Mean, x, axes));
@@ -185,21 +194,21 @@ Results LowerInstanceNormalization(Builder& b, const Layer& layer) {
 
 Results LowerL2Normalization(Builder& b, const Layer& layer) {
     const auto& d = layer.Parameters<L2NormalizationDescriptor>();
-    Dims dims = DimsOf(layer.Input());
+    Sizes dims = SizesOf(layer.inputs[0]);
     dims.insert(dims.begin(), 4 - std::min<size_t>(dims.size(), 4), 1);
     const Operand x = b.Reshape(FloatInput(b, layer), dims);
     const Operand squares =
         b.Reduce(ReduceOperation::Sum, b.Times(x, x), {d.m_DataLayout == DataLayout::NCHW ? 1 : dims.size() - 1});
     return {b.Reshape(
         b.Times(x, b.Unary(UnaryOperation::Rsqrt, b.Binary(BinaryOperation::Maximum, squares, b.Scalar(d.m_Eps)))),
-        DimsOf(layer.Input()))};
+        SizesOf(layer.inputs[0]))};
 }
 
 Results LowerLocalNormalization(Builder& b, const Layer& layer) {
     const auto& d = layer.Parameters<NormalizationDescriptor>();
     Require(d.m_NormMethodType == NormalizationAlgorithmMethod::LocalBrightness,
             "the method is {}, but only LocalBrightness is implemented", NameOf(d.m_NormMethodType));
-    const Dims image = ImageDims(layer.Input(), d.m_DataLayout, "input");
+    const Sizes image = ImageSizes(layer.inputs[0], d.m_DataLayout, "input");
     const bool isAcross = d.m_NormChannelType == NormalizationAlgorithmChannel::Across;
     const uint32_t radius = d.m_NormSize / 2;
     const auto side = static_cast<float>(2 * radius + 1);
@@ -212,7 +221,7 @@ Results LowerLocalNormalization(Builder& b, const Layer& layer) {
         const Operand planes = b.ToLayout(average, other);
         average = b.ToChannelsLast(
             b.Reshape(LocalAverage(b, b.Reshape(planes, {image[0], image[3], 1, image[1] * image[2]}), radius, 0),
-                      DimsOf(planes)),
+                      SizesOf(planes)),
             other);
     } else {
         average =

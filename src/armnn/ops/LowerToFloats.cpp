@@ -24,8 +24,8 @@ bool HasStrayOffset(const Operand& tensor) {
 Operand ScaledByHand(Builder& b, const Operand& x, const std::vector<float>& scales, size_t axis) {
     Dims dims;
     if (scales.size() > 1) {
-        dims.assign(DimsOf(x).size(), 1);
-        Require(axis < dims.size(), "{} has no dimension {} for its scales", ToString(x.info), axis);
+        dims.assign(RankOf(x), 1);
+        Require(axis < dims.size(), "{} has no dimension {} for its scales", x, axis);
         dims[axis] = scales.size();
     }
     const Operand stored = b.Cast(x, {{1}, DataType::Float32});
@@ -41,12 +41,12 @@ Operand RealBias(Builder& b, const Layer& layer) {
             scale *= layer.Input().GetQuantizationScale();
         }
     }
-    return ScaledByHand(b, b.Reshape(layer.inputs[2], {layer.Input(2).GetNumElements()}), scales, 0);
+    return ScaledByHand(b, b.Reshape(layer.inputs[2], {CountOf(layer.inputs[2])}), scales, 0);
 }
 
 Operand RealInput(Builder& b, const Layer& layer, size_t slot) {
     const Operand& x = layer.inputs[slot];
-    if (HasWeights(layer.type) && slot == 2 && IsIntegerType(x.info.GetDataType())) {
+    if (RoleOf(layer, slot) == OperandRole::Bias && IsIntegerType(x.info.GetDataType())) {
         return RealBias(b, layer);
     }
     if (HasStrayOffset(x)) {

@@ -10,6 +10,9 @@ namespace tenon {
 
 using Results = std::vector<Operand>;
 
+/// The type of a layer's output if that is declared, and else that of its input.
+inline TensorInfo OutputTypeOf(const Layer& layer) { return IsSet(layer.Output()) ? layer.Output() : layer.Input(); }
+
 Results LowerSlice(Builder& b, const Layer& layer);
 Results LowerSplitter(Builder& b, const Layer& layer);
 Results LowerStack(Builder& b, const Layer& layer);
@@ -37,6 +40,7 @@ Results LowerPooling(Builder& b, const Layer& layer);
 Results LowerPooling3d(Builder& b, const Layer& layer);
 Results LowerReduction(Builder& b, const Layer& layer);
 Results LowerAlongLastAxis(Builder& b, const Layer& layer);
+Results LowerCumulativeSum(Builder& b, const Layer& layer);
 Results LowerLogSoftmax(Builder& b, const Layer& layer);
 Results LowerBatchNormalization(Builder& b, const Layer& layer);
 Results LowerInstanceNormalization(Builder& b, const Layer& layer);
@@ -47,6 +51,6 @@ Results LowerLocalNormalization(Builder& b, const Layer& layer);
 Results LowerToFloats(Builder& b, const Layer& layer);
 
 /// The `infer` function of a composite: it runs the lowering, and keeps only what comes out.
-std::vector<TensorInfo> InferByLowering(const Layer& layer);
+std::vector<Operand> InferByLowering(const Layer& layer);
 
 } // namespace tenon

@@ -1,8 +1,10 @@
 #include "ops/Operators.hpp"
 
 #include "graph/Graph.hpp"
+#include "ops/CumulativeSum.hpp"
 #include "ops/Inference.hpp"
 #include "ops/Lowerings.hpp"
+#include "ops/Tables.hpp"
 
 #include <algorithm>
 
@@ -16,6 +18,9 @@ std::shared_ptr<BaseDescriptor> New() {
     return std::make_shared<Descriptor>();
 }
 
+template <typename Descriptor>
+constexpr DescriptorKind kKindOf = {&typeid(Descriptor), New<Descriptor>};
+
 template <size_t Count>
 size_t Exactly(const Layer& /*layer*/) {
     return Count;
@@ -26,13 +31,40 @@ size_t WithWeights(const Layer& layer) {
     return layer.Parameters<Descriptor>().m_BiasEnabled ? 3 : 2;
 }
 
-size_t ViewCount(const Layer& layer) { return layer.Parameters<OriginsDescriptor>().GetNumViews(); }
-size_t StandInInputs(const Layer& layer) { return layer.Parameters<StandInDescriptor>().m_NumInputs; }
+template <typename Descriptor>
+size_t ViewCount(const Layer& layer) {
+    return layer.Parameters<Descriptor>().GetNumViews();
+}
 
+size_t StandInInputs(const Layer& layer) { return layer.Parameters<StandInDescriptor>().m_NumInputs; }
+size_t StandInOutputs(const Layer& layer) { return layer.Parameters<StandInDescriptor>().m_NumOutputs; }
 size_t StackInputs(const Layer& layer) { return layer.Parameters<StackDescriptor>().m_NumInputs; }
 size_t LstmInputs(const Layer& layer) {
     return 3 + LstmConstants(AsLstmDescriptor(layer.type, *layer.descriptor)).size();
 }
+
+using Role = OperandRole;
+constexpr Slots kSource = {Exactly<0>, Exactly<1>};
+constexpr Slots kSink = {Exactly<1>, Exactly<0>};
+constexpr Slots kUnary = {Exactly<1>, Exactly<1>};
+constexpr Slots kBinary = {Exactly<2>, Exactly<1>};
+constexpr Slots kSelect = {Exactly<3>, Exactly<1>, {Role::Condition}};
+constexpr Slots kIndexed = {Exactly<2>, Exactly<1>, {Role::Data, Role::Indices}};
+constexpr Slots kScatter = {Exactly<3>, Exactly<1>, {Role::Data, Role::Indices, Role::Other}};
+constexpr Slots kConcat = {ViewCount<OriginsDescriptor>, Exactly<1>};
+constexpr Slots kStack = {StackInputs, Exactly<1>};
+constexpr Slots kSplitter = {Exactly<1>, ViewCount<ViewsDescriptor>};
+constexpr Slots kStandIn = {StandInInputs, StandInOutputs};
+constexpr Slots kDetection = {Exactly<3>, Exactly<4>, {Role::Data, Role::Data, Role::Other}, 2};
+constexpr Slots kBatchNormalization = {Exactly<5>, Exactly<1>, {Role::Data, Role::Other, Role::Other, Role::Other}, 1};
+constexpr Slots kTransposeConvolution = {
+    WithWeights<TransposeConvolution2dDescriptor>, Exactly<1>, {Role::Data, Role::Weights, Role::Bias}, 1};
+
+template <typename Descriptor>
+constexpr Slots kProduct = {WithWeights<Descriptor>, Exactly<1>, {Role::Data, Role::Weights, Role::Bias}};
+
+template <size_t Outputs>
+constexpr Slots kLstm = {LstmInputs, Exactly<Outputs>, {Role::Data, Role::Data, Role::Data, Role::Other}, 3};
 
 bool PadsWithConstant(const Layer& layer) {
     return layer.Parameters<PadDescriptor>().m_PaddingMode == PaddingMode::Constant;
@@ -41,146 +73,153 @@ bool IsNotL2(const Layer& layer) { return layer.Parameters<Pooling2dDescriptor>(
 bool HasTensorInput(const Layer& layer) { return layer.Parameters<ScatterNdDescriptor>().m_InputEnabled; }
 
 /// For layers whose outputs can't be inferred.
-std::vector<TensorInfo> AsDeclared(const Layer& layer) {
-    std::vector<TensorInfo> infos;
-    for (const Operand& output : layer.outputs) {
-        Require(output.info.GetShape().AreAllDimensionsSpecified(), "output {} needs a complete TensorInfo",
-                infos.size());
-        infos.push_back(output.info);
+std::vector<Operand> AsDeclared(const Layer& layer) {
+    for (size_t slot = 0; slot < layer.outputs.size(); ++slot) {
+        Require(HasCompleteShape(layer.outputs[slot]), "output {} needs a complete TensorInfo", slot);
     }
-    return infos;
+    return layer.outputs;
 }
 
 constexpr Operator kOperators[] = {
-    {LayerType::Input, New<BindingDescriptor>, Exactly<0>, AsDeclared},
-    {LayerType::Output, New<BindingDescriptor>, Exactly<1>, AsDeclared},
-    {LayerType::Constant, New<NullDescriptor>, Exactly<0>, AsDeclared},
-    {LayerType::StandIn, New<StandInDescriptor>, StandInInputs, AsDeclared},
+    {LayerType::Input, kKindOf<BindingDescriptor>, kSource, AsDeclared},
+    {LayerType::Output, kKindOf<BindingDescriptor>, kSink, AsDeclared},
+    {LayerType::Constant, kKindOf<NullDescriptor>, kSource, AsDeclared},
+    {LayerType::StandIn, kKindOf<StandInDescriptor>, kStandIn, AsDeclared},
 
-    {LayerType::Addition, New<ElementwiseBinaryDescriptor>, Exactly<2>, InferElementwise},
-    {LayerType::Subtraction, New<ElementwiseBinaryDescriptor>, Exactly<2>, InferElementwise},
-    {LayerType::Multiplication, New<ElementwiseBinaryDescriptor>, Exactly<2>, InferElementwise},
-    {LayerType::Division, New<ElementwiseBinaryDescriptor>, Exactly<2>, InferElementwise},
-    {LayerType::Maximum, New<ElementwiseBinaryDescriptor>, Exactly<2>, InferElementwise},
-    {LayerType::Minimum, New<ElementwiseBinaryDescriptor>, Exactly<2>, InferElementwise},
-    {LayerType::ElementwiseBinary, New<ElementwiseBinaryDescriptor>, Exactly<2>, InferElementwise},
-    {LayerType::Prelu, New<NullDescriptor>, Exactly<2>, InferElementwise},
-    {LayerType::Comparison, New<ComparisonDescriptor>, Exactly<2>, InferElementwise},
-    {LayerType::LogicalBinary, New<LogicalBinaryDescriptor>, Exactly<2>, InferElementwise},
-    {LayerType::Select, New<NullDescriptor>, Exactly<3>, InferElementwise},
-    {LayerType::ElementwiseUnary, New<ElementwiseUnaryDescriptor>, Exactly<1>, InferElementwise},
-    {LayerType::Activation, New<ActivationDescriptor>, Exactly<1>, InferElementwise},
-    {LayerType::Floor, New<NullDescriptor>, Exactly<1>, InferElementwise},
-    {LayerType::Cast, New<CastDescriptor>, Exactly<1>, InferElementwise},
-    {LayerType::Quantize, New<NullDescriptor>, Exactly<1>, InferElementwise},
-    {LayerType::Dequantize, New<NullDescriptor>, Exactly<1>, InferElementwise},
+    {LayerType::Addition, kKindOf<ElementwiseBinaryDescriptor>, kBinary, InferElementwise},
+    {LayerType::Subtraction, kKindOf<ElementwiseBinaryDescriptor>, kBinary, InferElementwise},
+    {LayerType::Multiplication, kKindOf<ElementwiseBinaryDescriptor>, kBinary, InferElementwise},
+    {LayerType::Division, kKindOf<ElementwiseBinaryDescriptor>, kBinary, InferElementwise},
+    {LayerType::Maximum, kKindOf<ElementwiseBinaryDescriptor>, kBinary, InferElementwise},
+    {LayerType::Minimum, kKindOf<ElementwiseBinaryDescriptor>, kBinary, InferElementwise},
+    {LayerType::ElementwiseBinary, kKindOf<ElementwiseBinaryDescriptor>, kBinary, InferElementwise},
+    {LayerType::Prelu, kKindOf<NullDescriptor>, kBinary, InferElementwise},
+    {LayerType::Comparison, kKindOf<ComparisonDescriptor>, kBinary, InferElementwise},
+    {LayerType::LogicalBinary, kKindOf<LogicalBinaryDescriptor>, kBinary, InferElementwise},
+    {LayerType::Select, kKindOf<NullDescriptor>, kSelect, InferElementwise},
+    {LayerType::ElementwiseUnary, kKindOf<ElementwiseUnaryDescriptor>, kUnary, InferElementwise},
+    {LayerType::Activation, kKindOf<ActivationDescriptor>, kUnary, InferElementwise},
+    {LayerType::Floor, kKindOf<NullDescriptor>, kUnary, InferElementwise},
+    {LayerType::Cast, kKindOf<CastDescriptor>, kUnary, InferElementwise},
+    {LayerType::Quantize, kKindOf<NullDescriptor>, kUnary, InferElementwise},
+    {LayerType::Dequantize, kKindOf<NullDescriptor>, kUnary, InferElementwise},
 
-    {LayerType::Convolution2d, New<Convolution2dDescriptor>, WithWeights<Convolution2dDescriptor>, InferConvolution,
+    {LayerType::Convolution2d, kKindOf<Convolution2dDescriptor>, kProduct<Convolution2dDescriptor>, InferConvolution,
      LowerConvolution},
-    {LayerType::DepthwiseConvolution2d, New<DepthwiseConvolution2dDescriptor>,
-     WithWeights<DepthwiseConvolution2dDescriptor>, InferConvolution, LowerConvolution},
-    {LayerType::FullyConnected, New<FullyConnectedDescriptor>, WithWeights<FullyConnectedDescriptor>, InferConvolution,
+    {LayerType::DepthwiseConvolution2d, kKindOf<DepthwiseConvolution2dDescriptor>,
+     kProduct<DepthwiseConvolution2dDescriptor>, InferConvolution, LowerConvolution},
+    {LayerType::FullyConnected, kKindOf<FullyConnectedDescriptor>, kProduct<FullyConnectedDescriptor>, InferConvolution,
      LowerConvolution},
-    {LayerType::BatchMatMul, New<BatchMatMulDescriptor>, Exactly<2>, InferMatMul, LowerMatMul, IsPlainMatMul},
+    {LayerType::BatchMatMul, kKindOf<BatchMatMulDescriptor>, kBinary, InferMatMul, LowerMatMul, IsPlainMatMul},
 
-    {LayerType::Pooling2d, New<Pooling2dDescriptor>, Exactly<1>, InferPooling, LowerPooling, IsNotL2},
-    {LayerType::Mean, New<MeanDescriptor>, Exactly<1>, InferReduction, LowerReduction, IsBasicReduction},
-    {LayerType::Reduce, New<ReduceDescriptor>, Exactly<1>, InferReduction, LowerReduction, IsBasicReduction},
-    {LayerType::ArgMinMax, New<ArgMinMaxDescriptor>, Exactly<1>, InferArgMinMax, LowerAlongLastAxis},
-    {LayerType::Softmax, New<SoftmaxDescriptor>, Exactly<1>, InferSoftmax, LowerAlongLastAxis},
-    {LayerType::DetectionPostProcess, New<DetectionPostProcessDescriptor>, Exactly<3>, InferDetection},
+    {LayerType::Pooling2d, kKindOf<Pooling2dDescriptor>, kUnary, InferPooling, LowerPooling, IsNotL2},
+    {LayerType::Mean, kKindOf<MeanDescriptor>, kUnary, InferReduction, LowerReduction, IsBasicReduction},
+    {LayerType::Reduce, kKindOf<ReduceDescriptor>, kUnary, InferReduction, LowerReduction, IsBasicReduction},
+    {LayerType::ArgMinMax, kKindOf<ArgMinMaxDescriptor>, kUnary, InferArgMinMax, LowerAlongLastAxis},
+    {LayerType::Softmax, kKindOf<SoftmaxDescriptor>, kUnary, InferSoftmax, LowerAlongLastAxis},
+    {LayerType::DetectionPostProcess, kKindOf<DetectionPostProcessDescriptor>, kDetection, InferDetection},
 
-    {LayerType::Concat, New<OriginsDescriptor>, ViewCount, InferConcat},
-    {LayerType::Pad, New<PadDescriptor>, Exactly<1>, InferPad, LowerMirrorPad, PadsWithConstant},
-    {LayerType::Permute, New<PermuteDescriptor>, Exactly<1>, InferTranspose},
-    {LayerType::Reshape, New<ReshapeDescriptor>, Exactly<1>, InferReshape},
-    {LayerType::Transpose, New<TransposeDescriptor>, Exactly<1>, InferTranspose},
-    {LayerType::StridedSlice, New<StridedSliceDescriptor>, Exactly<1>, InferStridedSlice},
-    {LayerType::Tile, New<TileDescriptor>, Exactly<1>, InferTile},
-    {LayerType::Gather, New<GatherDescriptor>, Exactly<2>, InferGather},
-    {LayerType::GatherNd, New<NullDescriptor>, Exactly<2>, InferGather},
-    {LayerType::ScatterNd, New<ScatterNdDescriptor>, Exactly<3>, InferScatter, LowerScatterIntoZeros, HasTensorInput},
+    {LayerType::Concat, kKindOf<OriginsDescriptor>, kConcat, InferConcat},
+    {LayerType::Pad, kKindOf<PadDescriptor>, kUnary, InferPad, LowerMirrorPad, PadsWithConstant},
+    {LayerType::Permute, kKindOf<PermuteDescriptor>, kUnary, InferTranspose},
+    {LayerType::Reshape, kKindOf<ReshapeDescriptor>, kUnary, InferReshape},
+    {LayerType::Transpose, kKindOf<TransposeDescriptor>, kUnary, InferTranspose},
+    {LayerType::StridedSlice, kKindOf<StridedSliceDescriptor>, kUnary, InferStridedSlice},
+    {LayerType::Tile, kKindOf<TileDescriptor>, kUnary, InferTile},
+    {LayerType::Gather, kKindOf<GatherDescriptor>, kIndexed, InferGather},
+    {LayerType::GatherNd, kKindOf<NullDescriptor>, kIndexed, InferGather},
+    {LayerType::ScatterNd, kKindOf<ScatterNdDescriptor>, kScatter, InferScatter, LowerScatterIntoZeros, HasTensorInput},
+
+    // Composites whose lowering depends on what their free sizes are, so that they need inference of their own.
+    {LayerType::Resize, kKindOf<ResizeDescriptor>, kUnary, InferResize, LowerResize},
+    {LayerType::CumulativeSum, kKindOf<CumulativeSumDescriptor>, kUnary, InferCumulativeSum, LowerCumulativeSum},
+
+    // Tables.
+    {LayerType::SizeList, kKindOf<SizeListDescriptor>, kSource, InferSizeList, {}, {}, GenerateSizeList},
+    {LayerType::Iota, kKindOf<IotaDescriptor>, kSource, InferIota, {}, {}, GenerateIota},
+    {LayerType::ResizeTable, kKindOf<ResizeTableDescriptor>, kSource, InferResizeTable, {}, {}, GenerateResizeTable},
+    {LayerType::ResampleTable,
+     kKindOf<ResampleTableDescriptor>,
+     kSource,
+     InferResampleTable,
+     {},
+     {},
+     GenerateResampleTable},
 
     // Composites: their lowering is their whole definition.
-    {LayerType::Slice, New<SliceDescriptor>, Exactly<1>, InferByLowering, LowerSlice},
-    {LayerType::Splitter, New<ViewsDescriptor>, Exactly<1>, InferByLowering, LowerSplitter},
-    {LayerType::Stack, New<StackDescriptor>, StackInputs, InferByLowering, LowerStack},
-    {LayerType::BroadcastTo, New<BroadcastToDescriptor>, Exactly<1>, InferByLowering, LowerBroadcastTo},
-    {LayerType::ReverseV2, New<NullDescriptor>, Exactly<2>, InferByLowering, LowerReverse},
-    {LayerType::ChannelShuffle, New<ChannelShuffleDescriptor>, Exactly<1>, InferByLowering, LowerChannelShuffle},
-    {LayerType::DepthToSpace, New<DepthToSpaceDescriptor>, Exactly<1>, InferByLowering, LowerDepthToSpace},
-    {LayerType::SpaceToDepth, New<SpaceToDepthDescriptor>, Exactly<1>, InferByLowering, LowerSpaceToDepth},
-    {LayerType::SpaceToBatchNd, New<SpaceToBatchNdDescriptor>, Exactly<1>, InferByLowering, LowerSpaceToBatch},
-    {LayerType::BatchToSpaceNd, New<BatchToSpaceNdDescriptor>, Exactly<1>, InferByLowering, LowerBatchToSpace},
-    {LayerType::Resize, New<ResizeDescriptor>, Exactly<1>, InferByLowering, LowerResize},
-    {LayerType::Fill, New<FillDescriptor>, Exactly<1>, InferByLowering, LowerFill},
-    {LayerType::Shape, New<NullDescriptor>, Exactly<1>, InferByLowering, LowerShape},
-    {LayerType::Rank, New<NullDescriptor>, Exactly<1>, InferByLowering, LowerShape},
-    {LayerType::TransposeConvolution2d, New<TransposeConvolution2dDescriptor>,
-     WithWeights<TransposeConvolution2dDescriptor>, InferByLowering, LowerTransposeConvolution},
-    {LayerType::Convolution3d, New<Convolution3dDescriptor>, WithWeights<Convolution3dDescriptor>, InferByLowering,
+    {LayerType::Slice, kKindOf<SliceDescriptor>, kUnary, InferByLowering, LowerSlice},
+    {LayerType::Splitter, kKindOf<ViewsDescriptor>, kSplitter, InferByLowering, LowerSplitter},
+    {LayerType::Stack, kKindOf<StackDescriptor>, kStack, InferByLowering, LowerStack},
+    {LayerType::BroadcastTo, kKindOf<BroadcastToDescriptor>, kUnary, InferByLowering, LowerBroadcastTo},
+    {LayerType::ReverseV2, kKindOf<NullDescriptor>, kIndexed, InferByLowering, LowerReverse},
+    {LayerType::ChannelShuffle, kKindOf<ChannelShuffleDescriptor>, kUnary, InferByLowering, LowerChannelShuffle},
+    {LayerType::DepthToSpace, kKindOf<DepthToSpaceDescriptor>, kUnary, InferByLowering, LowerDepthToSpace},
+    {LayerType::SpaceToDepth, kKindOf<SpaceToDepthDescriptor>, kUnary, InferByLowering, LowerSpaceToDepth},
+    {LayerType::SpaceToBatchNd, kKindOf<SpaceToBatchNdDescriptor>, kUnary, InferByLowering, LowerSpaceToBatch},
+    {LayerType::BatchToSpaceNd, kKindOf<BatchToSpaceNdDescriptor>, kUnary, InferByLowering, LowerBatchToSpace},
+    {LayerType::Fill, kKindOf<FillDescriptor>, kUnary, InferByLowering, LowerFill},
+    {LayerType::Shape, kKindOf<NullDescriptor>, kUnary, InferByLowering, LowerShape},
+    {LayerType::Rank, kKindOf<NullDescriptor>, kUnary, InferByLowering, LowerShape},
+    {LayerType::TransposeConvolution2d, kKindOf<TransposeConvolution2dDescriptor>, kTransposeConvolution,
+     InferByLowering, LowerTransposeConvolution},
+    {LayerType::Convolution3d, kKindOf<Convolution3dDescriptor>, kProduct<Convolution3dDescriptor>, InferByLowering,
      LowerConvolution3d},
-    {LayerType::Lstm, New<LstmDescriptor>, LstmInputs, InferByLowering, LowerLstm},
-    {LayerType::UnidirectionalSequenceLstm, New<LstmDescriptor>, LstmInputs, InferByLowering, LowerLstm},
-    {LayerType::QLstm, New<QLstmDescriptor>, LstmInputs, InferByLowering, LowerQuantizedLstm},
-    {LayerType::QuantizedLstm, New<NullDescriptor>, LstmInputs, InferByLowering, LowerQuantizedLstm},
-    {LayerType::Pooling3d, New<Pooling3dDescriptor>, Exactly<1>, InferByLowering, LowerPooling3d},
-    {LayerType::LogSoftmax, New<LogSoftmaxDescriptor>, Exactly<1>, InferByLowering, LowerLogSoftmax},
-    {LayerType::BatchNormalization, New<BatchNormalizationDescriptor>, Exactly<5>, InferByLowering,
+    {LayerType::Lstm, kKindOf<LstmDescriptor>, kLstm<4>, InferByLowering, LowerLstm},
+    {LayerType::UnidirectionalSequenceLstm, kKindOf<LstmDescriptor>, kLstm<3>, InferByLowering, LowerLstm},
+    {LayerType::QLstm, kKindOf<QLstmDescriptor>, kLstm<3>, InferByLowering, LowerQuantizedLstm},
+    {LayerType::QuantizedLstm, kKindOf<NullDescriptor>, kLstm<2>, InferByLowering, LowerQuantizedLstm},
+    {LayerType::Pooling3d, kKindOf<Pooling3dDescriptor>, kUnary, InferByLowering, LowerPooling3d},
+    {LayerType::LogSoftmax, kKindOf<LogSoftmaxDescriptor>, kUnary, InferByLowering, LowerLogSoftmax},
+    {LayerType::BatchNormalization, kKindOf<BatchNormalizationDescriptor>, kBatchNormalization, InferByLowering,
      LowerBatchNormalization},
-    {LayerType::InstanceNormalization, New<InstanceNormalizationDescriptor>, Exactly<1>, InferByLowering,
+    {LayerType::InstanceNormalization, kKindOf<InstanceNormalizationDescriptor>, kUnary, InferByLowering,
      LowerInstanceNormalization},
-    {LayerType::L2Normalization, New<L2NormalizationDescriptor>, Exactly<1>, InferByLowering, LowerL2Normalization},
-    {LayerType::Normalization, New<NormalizationDescriptor>, Exactly<1>, InferByLowering, LowerLocalNormalization},
+    {LayerType::L2Normalization, kKindOf<L2NormalizationDescriptor>, kUnary, InferByLowering, LowerL2Normalization},
+    {LayerType::Normalization, kKindOf<NormalizationDescriptor>, kUnary, InferByLowering, LowerLocalNormalization},
 };
-
-template <typename Matches>
-const Operator* Find(Matches matches) {
-    const auto* found = std::ranges::find_if(kOperators, matches);
-    return found == std::end(kOperators) ? nullptr : found;
-}
 
 } // namespace
 
 const Operator* FindOperator(LayerType type) {
-    return Find([&](const Operator& candidate) { return candidate.type == type; });
+    static constexpr auto kByType = [] {
+        std::array<const Operator*, EnumCount<LayerType>()> byType{};
+        for (const Operator& row : kOperators) {
+            byType[static_cast<size_t>(row.type)] = &row;
+        }
+        return byType;
+    }();
+    return static_cast<size_t>(type) < kByType.size() ? kByType[static_cast<size_t>(type)] : nullptr;
 }
 
 const Operator* FindOperator(std::string_view name) {
-    return Find([&](const Operator& candidate) { return NameOf(candidate.type) == name; });
+    const auto* found = std::ranges::find(kOperators, name, [](const Operator& row) { return NameOf(row.type); });
+    return found == std::end(kOperators) ? nullptr : found;
 }
 
-size_t OutputCount(const Layer& layer) {
-    switch (layer.type) {
-    case LayerType::Output:
-        return 0;
-    case LayerType::StandIn:
-        return layer.Parameters<StandInDescriptor>().m_NumOutputs;
-    case LayerType::Splitter:
-        return layer.Parameters<ViewsDescriptor>().GetNumViews();
-    case LayerType::QuantizedLstm:
-        return 2;
-    case LayerType::QLstm:
-    case LayerType::UnidirectionalSequenceLstm:
-        return 3;
-    case LayerType::Lstm:
-    case LayerType::DetectionPostProcess:
-        return 4;
-    default:
-        return 1;
-    }
-}
+size_t InputCount(const Layer& layer) { return FindOperator(layer.type)->slots.inputCount(layer); }
+
+size_t OutputCount(const Layer& layer) { return FindOperator(layer.type)->slots.outputCount(layer); }
 
 size_t ConnectedInputCount(const Layer& layer) {
-    switch (layer.type) {
-    case LayerType::BatchNormalization:
-    case LayerType::TransposeConvolution2d:
-        return 1;
-    case LayerType::DetectionPostProcess:
-        return 2;
-    default:
-        return IsLstm(layer.type) ? 3 : layer.inputs.size();
-    }
+    const size_t connected = FindOperator(layer.type)->slots.connectedInputs;
+    return connected == SIZE_MAX ? layer.inputs.size() : connected;
+}
+
+OperandRole RoleOf(const Layer& layer, size_t slot) {
+    const auto& roles = FindOperator(layer.type)->slots.roles;
+    return roles[std::min(slot, roles.size() - 1)];
+}
+
+bool IsTable(const Layer& layer) { return FindOperator(layer.type)->generate != nullptr; }
+
+bool IsBasic(const Layer& layer) {
+    const Operator& definition = *FindOperator(layer.type);
+    return definition.infer != InferByLowering && (definition.isBasic == nullptr || definition.isBasic(layer));
+}
+
+bool HasWeights(LayerType type) {
+    const Operator* definition = FindOperator(type);
+    return definition != nullptr && definition->slots.roles[1] == OperandRole::Weights;
 }
 
 } // namespace tenon

@@ -9,37 +9,30 @@
 namespace tenon {
 namespace {
 
-Window SlidePool(Window window, armnn::OutputShapeRounding rounding) {
-    window = Slide(window, rounding);
-
-    // As in Arm NN, a last window that would start past the image is dropped.
-    if ((window.output - 1) * window.stride >= window.padBefore + window.input) {
-        --window.output;
+/// Down and across an NHWC image.
+std::array<Sliding, 2> PoolingWindows(const armnn::Pooling2dDescriptor& d, const Sizes& image) {
+    if (d.m_StrideX == 0 && d.m_StrideY == 0) {
+        return {Slide({.input = image[1], .taps = image[1]}), Slide({.input = image[2], .taps = image[2]})};
     }
-    return window;
+    const auto [above, beside] = ImageMargins(d);
+    const Size height = FieldOf(d, "PoolHeight", d.m_PoolHeight);
+    const Size width = FieldOf(d, "PoolWidth", d.m_PoolWidth);
+    return {SlidePool({image[1], height, d.m_StrideY, 1, above.before, above.after}, d.m_OutputShapeRounding),
+            SlidePool({image[2], width, d.m_StrideX, 1, beside.before, beside.after}, d.m_OutputShapeRounding)};
 }
 
 } // namespace
 
 Pooling::Pooling(const Layer& layer) {
     const auto& descriptor = layer.Parameters<armnn::Pooling2dDescriptor>();
-    RequireKnown(descriptor.m_PoolType, "the algorithm");
-    const Dims image = ImageDims(layer.Input(), descriptor.m_DataLayout, "input");
+    const Sizes image = ImageSizes(layer.inputs[0], descriptor.m_DataLayout, "input");
+    const auto [down, across] = PoolingWindows(descriptor, image);
     algorithm = descriptor.m_PoolType;
     countsPadding = descriptor.m_PaddingMethod == armnn::PaddingMethod::IgnoreValue;
-    batch = image[0];
-    channels = image[3];
-    if (descriptor.m_StrideX == 0 && descriptor.m_StrideY == 0) {
-        y = Slide({.input = image[1], .taps = image[1]});
-        x = Slide({.input = image[2], .taps = image[2]});
-    } else {
-        y = SlidePool({image[1], 0, descriptor.m_PoolHeight, descriptor.m_StrideY, 1, descriptor.m_PadTop,
-                       descriptor.m_PadBottom},
-                      descriptor.m_OutputShapeRounding);
-        x = SlidePool(
-            {image[2], 0, descriptor.m_PoolWidth, descriptor.m_StrideX, 1, descriptor.m_PadLeft, descriptor.m_PadRight},
-            descriptor.m_OutputShapeRounding);
-    }
+    batch = static_cast<size_t>(image[0].Number());
+    channels = static_cast<size_t>(image[3].Number());
+    y = down.Numbers();
+    x = across.Numbers();
 }
 
 Pooling::Cover Pooling::CoverOf(const Window& window, size_t outputIndex) const {
@@ -52,80 +45,87 @@ Pooling::Cover Pooling::CoverOf(const Window& window, size_t outputIndex) const 
     return {first - window.padBefore, count, countsPadding ? end - begin : count};
 }
 
-std::vector<TensorInfo> InferPooling(const Layer& layer) {
+std::vector<Operand> InferPooling(const Layer& layer) {
+    const auto& descriptor = layer.Parameters<armnn::Pooling2dDescriptor>();
     RequireFloatOrQuantized(layer.Input());
-    const Pooling pooling(layer);
-    const Dims image = {pooling.batch, pooling.y.output, pooling.x.output, pooling.channels};
-    return {OutputOfInputType(layer, InLayout(image, layer.Parameters<armnn::Pooling2dDescriptor>().m_DataLayout))};
+    RequireKnown(descriptor.m_PoolType, "the algorithm");
+    const Sizes image = ImageSizes(layer.inputs[0], descriptor.m_DataLayout, "input");
+    const auto [y, x] = PoolingWindows(descriptor, image);
+    return {OutputOfInputType(layer, InLayout({image[0], y.output, x.output, image[3]}, descriptor.m_DataLayout))};
 }
 
-Reduction::Reduction(const Layer& layer) {
+Reducing::Reducing(const Layer& layer) {
     const bool isMean = layer.type == LayerType::Mean;
     const std::vector<unsigned int>& axes =
         isMean ? layer.Parameters<armnn::MeanDescriptor>().m_Axis : layer.Parameters<armnn::ReduceDescriptor>().m_vAxis;
+    keepsDims = isMean ? layer.Parameters<armnn::MeanDescriptor>().m_KeepDims
+                       : layer.Parameters<armnn::ReduceDescriptor>().m_KeepDims;
     if (!isMean) {
         operation = layer.Parameters<armnn::ReduceDescriptor>().m_ReduceOperation;
     }
-    const Dims dims = DimsOf(layer.Input());
-    isReduced.assign(dims.size(), axes.empty());
+    const Sizes sizes = SizesOf(layer.inputs[0]);
+    isReduced.assign(sizes.size(), axes.empty());
     for (const unsigned int axis : axes) {
-        isReduced[AxisOf(axis, layer.Input())] = true;
+        isReduced[AxisOf(axis, layer.inputs[0])] = true;
     }
-    for (size_t axis = 0; axis < dims.size(); ++axis) {
-        terms *= isReduced[axis] ? dims[axis] : 1;
+    for (size_t axis = 0; axis < sizes.size(); ++axis) {
+        terms = isReduced[axis] ? terms * sizes[axis] : terms;
     }
+}
+
+Reduction::Reduction(const Layer& layer) {
+    Reducing reducing(layer);
+    operation = reducing.operation;
+    isReduced = std::move(reducing.isReduced);
+    terms = static_cast<size_t>(reducing.terms.Number());
 }
 
 bool IsBasicReduction(const Layer& layer) {
-    const Reduction reduction(layer);
-    return reduction.operation <= armnn::ReduceOperation::Mean && reduction.terms > 0 &&
-           !IsIntegerType(layer.Input().GetDataType());
+    const Reducing reduction(layer);
+    return reduction.operation <= armnn::ReduceOperation::Mean && !IsIntegerType(layer.Input().GetDataType()) &&
+           !IsZeroNow(reduction.terms);
 }
 
-std::vector<TensorInfo> InferReduction(const Layer& layer) {
-    using enum armnn::ReduceOperation;
+std::vector<Operand> InferReduction(const Layer& layer) {
     Require(layer.Input().GetDataType() != DataType::Boolean, "the input is Boolean, but must be of numbers");
-    const Reduction reduction(layer);
+    const Reducing reduction(layer);
     RequireKnown(reduction.operation, "the operation");
-    const Dims input = DimsOf(layer.Input());
-    Require(reduction.terms > 0 || reduction.operation == Sum || reduction.operation == Prod,
-            "the input {} has nothing along the axes", ToString(input));
-    const bool keeps = layer.type == LayerType::Mean ? layer.Parameters<armnn::MeanDescriptor>().m_KeepDims
-                                                     : layer.Parameters<armnn::ReduceDescriptor>().m_KeepDims;
-    Dims dims;
+    const Sizes input = SizesOf(layer.inputs[0]);
+    Sizes sizes;
     for (size_t axis = 0; axis < input.size(); ++axis) {
-        if (!reduction.isReduced[axis] || keeps) {
-            dims.push_back(reduction.isReduced[axis] ? 1 : input[axis]);
+        if (!reduction.isReduced[axis] || reduction.keepsDims) {
+            sizes.push_back(reduction.isReduced[axis] ? 1 : input[axis]);
         }
     }
-    return {OutputOfInputType(layer, dims)};
+    return {OutputOfInputType(layer, sizes)};
 }
 
 size_t AxisOf(const Layer& layer) {
     return AxisOf(layer.type == LayerType::ArgMinMax ? layer.Parameters<armnn::ArgMinMaxDescriptor>().m_Axis
                                                      : layer.Parameters<armnn::SoftmaxDescriptor>().m_Axis,
-                  layer.Input());
+                  layer.inputs[0]);
 }
 
-std::vector<TensorInfo> InferArgMinMax(const Layer& layer) {
+std::vector<Operand> InferArgMinMax(const Layer& layer) {
     const auto& descriptor = layer.Parameters<armnn::ArgMinMaxDescriptor>();
     RequireKnown(descriptor.m_Function, "the function");
-    Dims dims = DimsOf(layer.Input());
+    Sizes sizes = SizesOf(layer.inputs[0]);
     const size_t axis = AxisOf(layer);
-    Require(dims[axis] > 0 && dims[axis] <= INT32_MAX, "the input {} must have 1 to 2^31 - 1 values along axis {}",
-            ToString(dims), axis);
-    dims.erase(dims.begin() + static_cast<ptrdiff_t>(axis));
-    const TensorInfo output = OutputInfo(layer, dims, {{1}, descriptor.m_Output_Type});
-    Require(output.GetDataType() == DataType::Signed32 || output.GetDataType() == DataType::Signed64,
-            "the output is {}, but must be Signed32 or Signed64", NameOf(output.GetDataType()));
+    Require((sizes[axis] > 0) & (sizes[axis] <= INT32_MAX), "the input {} must have 1 to 2^31 - 1 values along axis {}",
+            sizes, axis);
+    sizes.erase(sizes.begin() + static_cast<ptrdiff_t>(axis));
+    const Operand output = OutputOf(layer, sizes, {{1}, descriptor.m_Output_Type});
+    const DataType type = output.info.GetDataType();
+    Require(type == DataType::Signed32 || type == DataType::Signed64,
+            "the output is {}, but must be Signed32 or Signed64", NameOf(type));
     return {output};
 }
 
-std::vector<TensorInfo> InferSoftmax(const Layer& layer) {
+std::vector<Operand> InferSoftmax(const Layer& layer) {
     RequireFloatOrQuantized(layer.Input());
     Require(std::isfinite(layer.Parameters<armnn::SoftmaxDescriptor>().m_Beta), "beta is not finite");
     AxisOf(layer);
-    return {OutputOfInputType(layer, DimsOf(layer.Input()))};
+    return {OutputOfInputType(layer, SizesOf(layer.inputs[0]))};
 }
 
 } // namespace tenon

@@ -15,7 +15,8 @@
 namespace tenon {
 namespace {
 
-void CheckQuantization(const TensorInfo& info, const std::string& what, bool mayBePerAxis) {
+void CheckQuantization(const Operand& tensor, const std::string& what, bool mayBePerAxis) {
+    const TensorInfo& info = tensor.info;
     // A stored value less the offset must be exact in fp32.
     constexpr int32_t kLargestOffset = 1 << 23;
     const int32_t offset = info.GetQuantizationOffset();
@@ -34,49 +35,62 @@ void CheckQuantization(const TensorInfo& info, const std::string& what, bool may
             what);
     const std::vector<float> scales = info.GetQuantizationScales();
     const auto axis = info.GetQuantizationDim();
-    const Dims dims = DimsOf(info);
-    Require(axis && axis.value() < dims.size() && dims[axis.value()] == scales.size(),
-            "{} has {} scales, which is not the size of the quantized dimension of [{}]", what, scales.size(),
-            fmt::join(dims, ","));
+    const Sizes sizes = SizesOf(tensor);
+    Require(axis && axis.value() < sizes.size() ? IsEqual(sizes[axis.value()], scales.size()) : Condition(false),
+            "{} has {} scales, which is not the size of the quantized dimension of {}", what, scales.size(), sizes);
     // A channel whose weights are all 0 may have the scale 0.
     Require(std::ranges::all_of(scales, [](float scale) { return std::isfinite(scale) && scale >= 0; }),
             "{} has a scale that is negative or not finite", what);
 }
 
-void CheckInfo(const TensorInfo& info, const std::string& what, bool mayBePerAxis) {
+/// The limits on a tensor with free sizes are checked again for each choice of those.
+void CheckTensor(const Operand& tensor, const std::string& what, bool mayBePerAxis) {
+    const TensorInfo& info = tensor.info;
     RequireKnown(info.GetDataType(), "the data type");
     Require(info.GetDataType() != DataType::BFloat16, "{} is BFloat16, which no backend takes", what);
-    Require(info.GetShape().AreAllDimensionsSpecified(), "{} has no complete shape", what);
+    Require(HasCompleteShape(tensor), "{} has no complete shape", what);
 
-    CheckTensorLimits(DimsOf(info), info.GetDataType(), what);
+    Dims least;
+    for (const Size size : SizesOf(tensor)) {
+        if (size.IsFree()) {
+            Require(size >= 0, "{} has the size {}, which is below 0", what, size);
+            size.GetFormula()->table->NoteDimension(size);
+        }
+        least.push_back(size.IsFree() ? 1 : static_cast<size_t>(size.Number()));
+    }
+    CheckTensorLimits(least, info.GetDataType(), what);
     if (info.IsQuantized()) {
-        CheckQuantization(info, what, mayBePerAxis);
+        CheckQuantization(tensor, what, mayBePerAxis);
     }
 }
 
-bool AgreesWith(const armnn::TensorShape& declared, const armnn::TensorShape& inferred) {
+Condition AgreesWith(const armnn::TensorShape& declared, const Operand& inferred) {
     if (declared.GetNumDimensions() == 0) {
         return true;
     }
-    bool agrees = declared.GetNumDimensions() == inferred.GetNumDimensions();
-    for (unsigned int axis = 0; agrees && axis < declared.GetNumDimensions(); ++axis) {
-        agrees = !declared.GetDimensionSpecificity(axis) || declared[axis] == inferred[axis];
+    const Sizes sizes = RankOf(inferred) == 0 ? Sizes{1} : SizesOf(inferred); // as a TensorShape holds a scalar
+    if (declared.GetNumDimensions() != sizes.size()) {
+        return false;
+    }
+    Condition agrees = true;
+    for (unsigned int axis = 0; axis < sizes.size(); ++axis) {
+        agrees = declared.GetDimensionSpecificity(axis) ? agrees & IsEqual(declared[axis], sizes[axis]) : agrees;
     }
     return agrees;
 }
 
-void CheckDeclaredShape(const armnn::TensorShape& declared, const TensorInfo& inferred, const ShapeRules& rules) {
+void CheckDeclaredShape(const armnn::TensorShape& declared, const Operand& inferred, const ShapeRules& rules) {
     const bool isComplete = declared.AreAllDimensionsSpecified();
     Require(isComplete || rules.mayInfer,
             "an output has no complete TensorInfo: set one, or use ShapeInferenceMethod::InferAndValidate");
-    if (AgreesWith(declared, inferred.GetShape()) ||
-        (isComplete && rules.allowExpandedDims && SameButForOnes(declared, inferred.GetShape()))) {
+    const Condition agrees = AgreesWith(declared, inferred);
+    if (agrees.IsSure() ||
+        (isComplete && rules.allowExpandedDims && AreEqualButForOnes(DimsOf(declared), SizesOf(inferred)).IsSure())) {
         return;
     }
     std::ostringstream text;
     text << declared;
-    Require(false, "the output's shape is declared as {}, but the inputs give {}", text.str(),
-            ToString(DimsOf(inferred)));
+    Require(agrees, "the output's shape is declared as {}, but the inputs give {}", text.str(), SizesOf(inferred));
 }
 
 /// Gives an ElementwiseBinary the layer type that its operation has, if any, so that backends see one form only.
@@ -105,27 +119,30 @@ LayerType CanonicalType(const Layer& layer) {
 void Validate(Layer& layer, const ShapeRules& rules) {
     const Operator* definition = FindOperator(layer.type);
     Require(definition != nullptr, "Tenon has no {} layer", NameOf(layer.type));
-    const auto expected = definition->newDescriptor();
-    const armnn::BaseDescriptor* wanted = expected.get();
     const armnn::BaseDescriptor* given = layer.descriptor.get();
-    Require(given != nullptr && typeid(*given) == typeid(*wanted), "the descriptor is not that of a {} layer",
-            NameOf(layer.type));
-    Require(layer.inputs.size() == definition->inputCount(layer) && layer.outputs.size() == OutputCount(layer),
+    Require(given != nullptr && typeid(*given) == *definition->descriptor.type,
+            "the descriptor is not that of a {} layer", NameOf(layer.type));
+    Require(layer.inputs.size() == InputCount(layer) && layer.outputs.size() == OutputCount(layer),
             "it has {} inputs and {} outputs, but needs {} and {}", layer.inputs.size(), layer.outputs.size(),
-            definition->inputCount(layer), OutputCount(layer));
+            InputCount(layer), OutputCount(layer));
     layer.type = CanonicalType(layer);
 
     for (size_t slot = 0; slot < layer.inputs.size(); ++slot) {
-        const bool mayBePerAxis = (HasWeights(layer.type) && slot > 0) || slot >= ConnectedInputCount(layer) ||
-                                  layer.type == LayerType::Dequantize || layer.type == LayerType::StandIn;
-        CheckInfo(layer.inputs[slot].info, fmt::format("input {}", slot), mayBePerAxis);
+        const OperandRole role = RoleOf(layer, slot);
+        const bool mayBePerAxis = role == OperandRole::Weights || role == OperandRole::Bias ||
+                                  slot >= ConnectedInputCount(layer) || layer.type == LayerType::Dequantize ||
+                                  layer.type == LayerType::StandIn;
+        CheckTensor(layer.inputs[slot], fmt::format("input {}", slot), mayBePerAxis);
     }
-    std::vector<TensorInfo> inferred = definition->infer(layer);
+    std::vector<Operand> inferred = definition->infer(layer);
     for (size_t slot = 0; slot < layer.outputs.size(); ++slot) {
         CheckDeclaredShape(layer.Output(slot).GetShape(), inferred[slot], rules);
-        CheckInfo(inferred[slot], fmt::format("output {}", slot),
-                  layer.type == LayerType::Constant || layer.type == LayerType::Input);
-        layer.outputs[slot].info = std::move(inferred[slot]);
+        CheckTensor(inferred[slot], fmt::format("output {}", slot),
+                    layer.type == LayerType::Constant || layer.type == LayerType::Input);
+        Operand& output = layer.outputs[slot];
+        output.info = std::move(inferred[slot].info);
+        output.freeAxes = inferred[slot].freeAxes;
+        output.formulas = std::move(inferred[slot].formulas);
     }
 }
 
@@ -148,12 +165,10 @@ std::vector<DataType> DataTypesOf(const Layer& layer) {
             types.push_back(operand.info.GetDataType());
         }
     };
-    const size_t firstInput = layer.type == LayerType::Select ? 1 : 0;
-    const bool hasIndices = layer.type == LayerType::Gather || layer.type == LayerType::GatherNd ||
-                            layer.type == LayerType::ScatterNd || layer.type == LayerType::ReverseV2;
-    const size_t endInput = HasWeights(layer.type) || hasIndices ? 1 : ConnectedInputCount(layer);
-    for (size_t slot = firstInput; slot < endInput; ++slot) {
-        add(layer.inputs[slot]);
+    for (size_t slot = 0; slot < layer.inputs.size(); ++slot) {
+        if (RoleOf(layer, slot) == OperandRole::Data) {
+            add(layer.inputs[slot]);
+        }
     }
     if (layer.type != LayerType::Comparison && layer.type != LayerType::ArgMinMax) {
         std::ranges::for_each(layer.outputs, add);

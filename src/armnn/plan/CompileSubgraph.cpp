@@ -108,8 +108,11 @@ CompiledSubgraph CompileOrThrow(const Backend& backend, const SubgraphView& subg
         }
         const Layer& layer = subgraph.layers[index];
         const auto failure = FailureOf([&] {
+            const auto remake = [&factory = backend.factory](Span<const Layer> resized) {
+                return factory.Make(resized[0]);
+            };
             CheckWorkload(compilation.steps.emplace_back(
-                Step{backend.factory.Make(layer), layer.inputs, layer.outputs, {index}}));
+                Step{backend.factory.Make(layer), layer.inputs, layer.outputs, {index}, remake}));
         });
         if (failure) {
             result.refused.emplace(index, "failed while creating its workload: " + *failure);

@@ -1,98 +1,89 @@
 #include "plan/MemoryLayout.hpp"
 
-#include <tenon/Array.hpp>
-
 #include <algorithm>
-#include <map>
-#include <set>
 
 namespace tenon {
 namespace {
 
-/// A best-fit allocator of offsets. Each call takes logarithmic time, so that large graphs load quickly.
+/// A best-fit allocator of offsets. It runs for each new choice of sizes, and gaps are few, so they are a plain list.
 class Arena {
 public:
-    size_t Size() const { return size_; }
+    size_t Bytes() const { return bytes_; }
 
     size_t Take(size_t bytes) {
-        Gap gap{size_, 0};
-        if (const auto best = bySize_.lower_bound({bytes, 0}); best != bySize_.end()) {
-            gap = Remove(best->second);
-        } else if (!byOffset_.empty() && byOffset_.rbegin()->first + byOffset_.rbegin()->second == size_) {
-            gap = Remove(byOffset_.rbegin()->first); // too small, but it can grow
-        }
-        if (gap.bytes > bytes) {
-            Insert({gap.offset + bytes, gap.bytes - bytes});
-        }
-        size_ = std::max(size_, gap.offset + bytes);
-        return gap.offset;
-    }
-
-    void Release(size_t offset, size_t bytes) {
-        Gap gap{offset, bytes};
-        if (byOffset_.contains(offset + bytes)) {
-            gap.bytes += Remove(offset + bytes).bytes;
-        }
-        if (auto before = byOffset_.lower_bound(offset); before != byOffset_.begin()) {
-            --before;
-            if (before->first + before->second == offset) {
-                const Gap neighbour = Remove(before->first);
-                gap = {neighbour.offset, neighbour.bytes + gap.bytes};
+        // Looking at the last gaps only keeps the time linear, also for a graph with thousands of tensors alive.
+        constexpr ptrdiff_t kMostConsidered = 64;
+        auto best = gaps_.end();
+        for (auto gap = gaps_.end() - std::min(std::ssize(gaps_), kMostConsidered); gap != gaps_.end(); ++gap) {
+            if (gap->bytes >= bytes && (best == gaps_.end() || gap->bytes < best->bytes)) {
+                best = gap;
             }
         }
-        Insert(gap);
+        if (best == gaps_.end()) {
+            return Grow(bytes);
+        }
+        const size_t offset = best->offset;
+        *best = {offset + bytes, best->bytes - bytes};
+        if (best->bytes == 0) {
+            gaps_.erase(best);
+        }
+        return offset;
+    }
+
+    void Release(Extent freed) {
+        auto after = std::ranges::lower_bound(gaps_, freed.offset, {}, &Extent::offset);
+        if (after != gaps_.end() && after->offset == EndOf(freed)) {
+            freed.bytes += after->bytes;
+            after = gaps_.erase(after);
+        }
+        if (after != gaps_.begin() && EndOf(after[-1]) == freed.offset) {
+            after[-1].bytes += freed.bytes;
+        } else {
+            gaps_.insert(after, freed);
+        }
     }
 
 private:
-    struct Gap {
-        size_t offset;
-        size_t bytes;
-    };
+    static size_t EndOf(Extent extent) { return extent.offset + extent.bytes; }
 
-    void Insert(Gap gap) {
-        byOffset_.emplace(gap.offset, gap.bytes);
-        bySize_.emplace(gap.bytes, gap.offset);
+    /// A gap at the end is too small, but can be the start of the new bytes.
+    size_t Grow(size_t bytes) {
+        size_t offset = bytes_;
+        if (!gaps_.empty() && EndOf(gaps_.back()) == bytes_) {
+            offset = gaps_.back().offset;
+            gaps_.pop_back();
+        }
+        bytes_ = offset + bytes;
+        return offset;
     }
 
-    Gap Remove(size_t offset) {
-        const size_t bytes = byOffset_.extract(offset).mapped();
-        bySize_.erase({bytes, offset});
-        return {offset, bytes};
-    }
-
-    std::map<size_t, size_t> byOffset_;
-    std::set<std::pair<size_t, size_t>> bySize_;
-    size_t size_ = 0;
+    std::vector<Extent> gaps_; // in order; no two touch
+    size_t bytes_ = 0;
 };
 
 } // namespace
 
-void LayOutMemory(std::vector<Buffer>& buffers, std::vector<Memory>& memories) {
-    const auto footprint = [&](const Buffer& buffer) {
-        const Device* device = memories[buffer.memory].device.get();
-        const size_t alignment =
-            device == nullptr ? CacheAligned<std::byte>::kAlignment : std::max<size_t>(device->Alignment(), 1);
-        return (std::max<size_t>(buffer.bytes, 1) + alignment - 1) / alignment * alignment;
+std::vector<size_t> LayOutMemory(const Schedule& schedule, std::vector<Extent>& extents) {
+    const std::vector<Buffer>& buffers = schedule.buffers;
+    const auto footprint = [&](BufferId id) {
+        return FootprintOf(extents[id].bytes, schedule.memories[buffers[id].memory]);
     };
 
-    std::vector<Arena> arenas(memories.size());
-    std::multimap<size_t, const Buffer*> liveByLastUse;
-    for (Buffer& buffer : buffers) {
-        if (buffer.home == Buffer::Home::Constant) {
-            buffer.offset = memories[buffer.memory].constantBytes;
-            memories[buffer.memory].constantBytes += footprint(buffer);
-        } else if (buffer.home == Buffer::Home::Arena) {
-            while (!liveByLastUse.empty() && liveByLastUse.begin()->first < buffer.firstUse) {
-                const Buffer& dead = *liveByLastUse.extract(liveByLastUse.begin()).mapped();
-                arenas[dead.memory].Release(dead.offset, footprint(dead));
-            }
-            buffer.offset = arenas[buffer.memory].Take(footprint(buffer));
-            liveByLastUse.emplace(buffer.lastUse, &buffer);
+    std::vector<Arena> arenas(schedule.memories.size());
+    auto dying = schedule.arenaBuffersByLastUse.begin();
+    for (BufferId id = 0; id < buffers.size(); ++id) {
+        if (buffers[id].home != Buffer::Home::Arena) {
+            continue;
         }
+        for (; buffers[*dying].lastUse < buffers[id].firstUse; ++dying) {
+            arenas[buffers[*dying].memory].Release({extents[*dying].offset, footprint(*dying)});
+        }
+        extents[id].offset = arenas[buffers[id].memory].Take(footprint(id));
     }
-    for (MemoryId memory = 0; memory < memories.size(); ++memory) {
-        memories[memory].arenaBytes = arenas[memory].Size();
-    }
+
+    std::vector<size_t> sizes(arenas.size());
+    std::ranges::transform(arenas, sizes.begin(), &Arena::Bytes);
+    return sizes;
 }
 
 } // namespace tenon

@@ -1,6 +1,7 @@
 #include "plan/Partition.hpp"
 
 #include "graph/Order.hpp"
+#include "ops/Operators.hpp"
 #include "plan/CompileSubgraph.hpp"
 
 #include <fmt/core.h>
@@ -18,21 +19,15 @@ using Members = std::vector<size_t>;
 
 class Partitioner {
 public:
-    Partitioner(const Graph& graph, const std::vector<NamedBackend>& backends, bool fusionEnabled,
-                std::vector<std::string>& warnings)
-        : graph_(graph),
-          backends_(backends),
-          fusionEnabled_(fusionEnabled),
-          warnings_(warnings),
-          reads_(graph.CountReads()) {
+    Partitioner(const Graph& graph, const std::vector<NamedBackend>& backends, bool fusionEnabled, const Warn& warn)
+        : graph_(graph), backends_(backends), fusionEnabled_(fusionEnabled), warn_(warn), reads_(graph.CountReads()) {
         result_.placements.resize(graph.layers.size());
     }
 
     Partitioning Run() && {
         Members all;
         for (size_t index = 0; index < graph_.layers.size(); ++index) {
-            const LayerType type = graph_.layers[index].type;
-            if (type != LayerType::Input && type != LayerType::Output) {
+            if (!IsPort(graph_.layers[index]) && !IsTable(graph_.layers[index])) {
                 all.push_back(index);
             }
         }
@@ -177,7 +172,7 @@ private:
 
     void WarnOnce(const NamedBackend& backend, const Layer& layer, const std::string& reason) {
         if (warned_.emplace(backend.id, reason).second) {
-            warnings_.push_back(fmt::format("{}: {} {}", Label(layer), Label(backend), reason));
+            warn_(fmt::format("{}: {} {}", Label(layer), Label(backend), reason));
         }
     }
 
@@ -189,7 +184,7 @@ private:
             return;
         }
         const bool wasAsked = !placement.refusals.empty() && placement.refusals[0].backend == hint;
-        warnings_.push_back(fmt::format(
+        warn_(fmt::format(
             "{} runs on {} despite its hint: {} {}", Label(layer), backends_[placement.backend].id, Printable(hint),
             wasAsked ? placement.refusals[0].reason : "is not an available backend of the preference list"));
     }
@@ -197,7 +192,7 @@ private:
     const Graph& graph_;
     const std::vector<NamedBackend>& backends_;
     bool fusionEnabled_;
-    std::vector<std::string>& warnings_;
+    const Warn& warn_;
     std::set<std::pair<std::string, std::string>> warned_;
     std::vector<size_t> reads_;
     std::vector<Members> pending_; // subgraphs to compile, the next one last
@@ -207,8 +202,8 @@ private:
 } // namespace
 
 Partitioning Partition(const Graph& graph, const std::vector<NamedBackend>& backends, bool fusionEnabled,
-                       std::vector<std::string>& warnings) {
-    return Partitioner(graph, backends, fusionEnabled, warnings).Run();
+                       const Warn& warn) {
+    return Partitioner(graph, backends, fusionEnabled, warn).Run();
 }
 
 } // namespace tenon

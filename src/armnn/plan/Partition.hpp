@@ -14,7 +14,7 @@ struct Placement {
 };
 
 struct Partitioning {
-    /// One for each layer of the graph. Those of Input and Output layers mean nothing.
+    /// One for each layer of the graph. Those of ports and tables mean nothing.
     std::vector<Placement> placements;
 
     /// In an order in which they can run. Their `layers` index the graph's.
@@ -24,6 +24,6 @@ struct Partitioning {
 /// Gives each layer to the first backend that takes it, and has the backends compile their subgraphs. What a backend
 /// fails to compile goes to the next. Throws InvalidArgumentException with every refusal if layers are left over.
 Partitioning Partition(const Graph& graph, const std::vector<NamedBackend>& backends, bool fusionEnabled,
-                       std::vector<std::string>& warnings);
+                       const Warn& warn);
 
 } // namespace tenon

@@ -1,82 +1,65 @@
 #include "rewrite/Passes.hpp"
+#include "rewrite/Rewriter.hpp"
 
-#include <unordered_map>
+#include <algorithm>
 
 namespace tenon {
 namespace {
 
-/// If the layer has this kind of descriptor and is NCHW, makes the descriptor say NHWC.
-template <typename Descriptor>
-bool SwitchLayout(Layer& layer) {
-    const auto* descriptor = dynamic_cast<const Descriptor*>(layer.descriptor.get());
-    if (descriptor == nullptr || descriptor->m_DataLayout != armnn::DataLayout::NCHW) {
+/// Whether it is an NCHW layer that backends take, whole or in parts, as NHWC only.
+bool IsChannelsFirst(const Layer& layer) {
+    switch (layer.type) {
+    case LayerType::Convolution2d:
+        return layer.Parameters<armnn::Convolution2dDescriptor>().m_DataLayout == armnn::DataLayout::NCHW;
+    case LayerType::DepthwiseConvolution2d:
+        return layer.Parameters<armnn::DepthwiseConvolution2dDescriptor>().m_DataLayout == armnn::DataLayout::NCHW;
+    case LayerType::Pooling2d:
+        return layer.Parameters<armnn::Pooling2dDescriptor>().m_DataLayout == armnn::DataLayout::NCHW;
+    case LayerType::TransposeConvolution2d:
+        return layer.Parameters<armnn::TransposeConvolution2dDescriptor>().m_DataLayout == armnn::DataLayout::NCHW;
+    default:
         return false;
     }
-    Descriptor switched = *descriptor;
-    switched.m_DataLayout = armnn::DataLayout::NHWC;
-    layer.descriptor = Share(std::move(switched));
-    return true;
 }
 
-class LayoutSwitcher {
-public:
-    explicit LayoutSwitcher(Graph& graph) : graph_(graph) {}
-
-    void Run() {
-        for (Layer& layer : std::exchange(graph_.layers, {})) {
-            if (SwitchLayout<armnn::Convolution2dDescriptor>(layer) ||
-                SwitchLayout<armnn::DepthwiseConvolution2dDescriptor>(layer) ||
-                SwitchLayout<armnn::Pooling2dDescriptor>(layer)) {
-                Surround(std::move(layer));
-            } else {
-                graph_.layers.push_back(std::move(layer));
-            }
-        }
+/// The transpose is not validated, since weights may have a scale for each output channel, whose axis stays.
+Operand NhwcTwin(Rewriter& r, const Operand& x) {
+    const Layer* before = r.Producer(x, LayerType::Transpose);
+    if (before != nullptr && SourceAxesOf(*before) == Dims{0, 3, 1, 2}) {
+        return before->inputs[0];
     }
+    const Sizes sizes = SizesOf(x);
+    Operand twin{0, x.info};
+    twin.info.SetConstant(false);
+    SetSizes(twin, {sizes[0], sizes[2], sizes[3], sizes[1]});
+    return r.AddAsItIs({LayerType::Transpose, Share(armnn::TransposeDescriptor({0, 2, 3, 1})), {x}, {twin}});
+}
 
-private:
-    void Surround(Layer layer) {
-        layer.inputs[0] = ChannelsLast(layer, layer.inputs[0]);
-        if (layer.type == LayerType::Convolution2d) {
-            layer.inputs[1] = ChannelsLast(layer, layer.inputs[1]);
-        }
-        const Operand output = layer.outputs[0];
-        layer.outputs[0] = NewTwin(output);
-        Layer back = Transpose(layer, layer.outputs[0], output, {0, 3, 1, 2});
-        graph_.layers.push_back(std::move(layer));
-        graph_.layers.push_back(std::move(back));
+std::optional<Operand> SwitchLayout(Rewriter& r, const Layer& layer) {
+    if (!IsChannelsFirst(layer)) {
+        return std::nullopt;
     }
-
-    /// A tensor's NHWC twin. If an NCHW layer wrote the tensor the twin exists, and the transpose back may then be
-    /// dead.
-    Operand ChannelsLast(const Layer& reader, const Operand& tensor) {
-        if (const auto twin = twins_.find(tensor.id); twin != twins_.end()) {
-            return twin->second;
-        }
-        Operand twin = NewTwin(tensor);
-        graph_.layers.push_back(Transpose(reader, tensor, twin, {0, 2, 3, 1}));
-        return twin;
+    std::vector<Operand> inputs = layer.inputs;
+    inputs[0] = NhwcTwin(r, inputs[0]);
+    if (layer.type == LayerType::Convolution2d || layer.type == LayerType::TransposeConvolution2d) {
+        inputs[1] = NhwcTwin(r, inputs[1]);
     }
-
-    Operand NewTwin(const Operand& tensor) {
-        const Dims dims = DimsOf(tensor.info);
-        Operand twin = graph_.NewTensor(tensor.info);
-        twin.info.SetShape(ShapeOf({dims[0], dims[2], dims[3], dims[1]}));
-        return twins_[tensor.id] = twin;
+    const std::shared_ptr<armnn::BaseDescriptor> descriptor = layer.descriptor->Clone();
+    descriptor->SetField("DataLayout", "NHWC");
+    if (const auto* transposed = dynamic_cast<const armnn::TransposeConvolution2dDescriptor*>(descriptor.get())) {
+        const Sizes wanted = FieldOf(*transposed, "OutputShape", transposed->m_OutputShape);
+        SetField(*descriptor, "OutputShape",
+                 wanted.size() == 4 ? Sizes{wanted[0], wanted[2], wanted[3], wanted[1]} : wanted);
     }
-
-    static Layer Transpose(const Layer& cause, const Operand& input, const Operand& output,
-                           armnn::PermutationVector axes) {
-        return {LayerType::Transpose, Share(armnn::TransposeDescriptor(std::move(axes))), {input}, {output}, cause.name,
-                cause.index};
-    }
-
-    Graph& graph_;
-    std::unordered_map<TensorId, Operand> twins_;
-};
+    return r.ToLayout(r.AddShared(layer.type, descriptor, inputs, layer.Output()), armnn::DataLayout::NCHW);
+}
 
 } // namespace
 
-void MakeChannelsLast(Graph& graph) { LayoutSwitcher(graph).Run(); }
+void MakeChannelsLast(Graph& graph) {
+    if (std::ranges::any_of(graph.layers, IsChannelsFirst)) {
+        Rewriter::Run(graph, SwitchLayout, Folding::None());
+    }
+}
 
 } // namespace tenon

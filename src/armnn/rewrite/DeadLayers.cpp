@@ -7,10 +7,11 @@ namespace tenon {
 void RemoveDeadLayers(Graph& graph) {
     std::vector<bool> isNeeded(graph.tensorCount);
     std::vector<Layer> live;
+    live.reserve(graph.layers.size());
     for (size_t index = graph.layers.size(); index-- > 0;) {
         Layer& layer = graph.layers[index];
-        const bool isPort = layer.type == LayerType::Input || layer.type == LayerType::Output;
-        if (isPort || std::ranges::any_of(layer.outputs, [&](const Operand& output) { return isNeeded[output.id]; })) {
+        if (IsPort(layer) ||
+            std::ranges::any_of(layer.outputs, [&](const Operand& output) { return isNeeded[output.id]; })) {
             for (const Operand& input : layer.inputs) {
                 isNeeded[input.id] = !input.constant;
             }

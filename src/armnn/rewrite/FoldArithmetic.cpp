@@ -1,3 +1,4 @@
+#include "rewrite/Passes.hpp"
 #include "rewrite/Rewriter.hpp"
 
 #include <tenon/backend/Elementwise.hpp>
@@ -10,7 +11,7 @@ namespace tenon {
 namespace {
 
 Span<const float> FloatsOf(const Operand& x) {
-    const bool hasFloats = x.constant && x.info.GetDataType() == DataType::Float32;
+    const bool hasFloats = x.constant && !x.HasFreeSize() && x.info.GetDataType() == DataType::Float32;
     return {static_cast<const float*>(x.constant.get()), hasFloats ? x.info.GetNumElements() : 0};
 }
 
@@ -32,10 +33,11 @@ const Operand* Besides(const Layer* layer, float number) {
 /// Whether `gate` is 1 + erf(x / sqrt(2)).
 bool IsGateOf(const Rewriter& r, const Operand& gate, const Operand& x) {
     const Operand* erf = Besides(r.Producer(gate, LayerType::Addition), 1);
-    if (erf == nullptr || AsElementwise(r.Producer(*erf)).value_or(Elementwise()).op != ElementwiseOp::Erf) {
+    const Layer* function = erf == nullptr ? nullptr : r.Producer(*erf, LayerType::ElementwiseUnary);
+    if (function == nullptr || AsElementwise(*function).value().op != ElementwiseOp::Erf) {
         return false;
     }
-    const Operand& scaled = r.Producer(*erf).inputs[0];
+    const Operand& scaled = function->inputs[0];
     const Layer* quotient = r.Producer(scaled, LayerType::Division);
     const Operand* source =
         quotient != nullptr && IsNumber(quotient->inputs[1], std::numbers::sqrt2_v<float>)
@@ -63,17 +65,14 @@ std::optional<Operand> FindGelu(Rewriter& r, const Layer& layer) {
 }
 
 /// Nothing if a weight would not be finite.
-std::optional<Operand> ScaledWeights(Rewriter& r, const Layer& product, Span<const float> factors) {
-    const auto [outer, channels, inner] = AroundAxis(DimsOf(product.Input(1)), OutputAxisOfWeights(product));
-    Array scaled(product.Input(1));
-    const float* source = FloatsOf(product.inputs[1]).data();
-    float* target = scaled.As<float>().data();
-    for (size_t line = 0; line < outer * channels; ++line) {
-        std::transform(source + line * inner, source + (line + 1) * inner, target + line * inner,
-                       [factor = factors[line % channels]](float weight) { return weight * factor; });
-    }
-    const bool areFinite = std::ranges::all_of(scaled.As<float>(), [](float weight) { return std::isfinite(weight); });
-    return areFinite ? std::optional(r.Constant(std::move(scaled))) : std::nullopt;
+std::optional<Operand> ScaledWeights(Rewriter& r, const Layer& product, const Operand& factors) {
+    const Operand& weights = product.inputs[1];
+    Sizes along(RankOf(weights) - OutputAxisOfWeights(product), 1);
+    along[0] = CountOf(factors);
+    const Operand scaled = r.Times(weights, r.Reshape(factors, along));
+    const auto reading = r.Constants().Memory().Read(scaled);
+    const bool areFinite = std::ranges::all_of(FloatsOf(scaled), [](float weight) { return std::isfinite(weight); });
+    return areFinite ? std::optional(scaled) : std::nullopt;
 }
 
 /// For a layer whose input at `slot` is a product with the channels last, and whose other has a number for each
@@ -81,27 +80,35 @@ std::optional<Operand> ScaledWeights(Rewriter& r, const Layer& product, Span<con
 std::optional<Operand> FoldIntoProduct(Rewriter& r, const Layer& layer, size_t slot) {
     const Layer& product = r.Producer(layer.inputs[slot]);
     const Operand& other = layer.inputs[1 - slot];
-    const Span<const float> numbers = FloatsOf(other);
+    const bool isHalf = other.constant && !other.HasFreeSize() && other.info.GetDataType() == DataType::Float16;
     const bool scales = layer.type == LayerType::Multiplication || layer.type == LayerType::Division;
-    if (!IsProduct(product) || !r.IsReadOnce(layer.inputs[slot]) || numbers.empty() ||
-        (product.inputs.size() > 2 && !product.inputs[2].constant) || (scales && FloatsOf(product.inputs[1]).empty())) {
+    if (!IsProduct(product) || !r.IsReadOnce(layer.inputs[slot]) || (FloatsOf(other).empty() && (scales || !isHalf)) ||
+        !product.inputs[1].constant || (product.inputs.size() > 2 && !product.inputs[2].constant)) {
+        return std::nullopt;
+    }
+    // Weights that other layers share would be stored once more.
+    if (scales && (FloatsOf(product.inputs[1]).empty() || !r.IsReadOnce(product.inputs[1]))) {
+        return std::nullopt;
+    }
+    const Size channels = SizesOf(product.outputs[0]).back();
+    const Size count = CountOf(other);
+    if (count != 1 && (count != channels || SizesOf(other).back() != channels)) {
         return std::nullopt;
     }
     // Weights must keep their precision, and stay finite.
-    const bool areModest = std::all_of(numbers.begin(), numbers.end(), [&](float number) {
+    const bool areModest = std::ranges::all_of(FloatsOf(other), [&](float number) {
         return std::abs(number) < 1e12F && (layer.type != LayerType::Division || std::abs(number) > 1e-12F);
     });
-    const size_t channels = DimsOf(product.Output()).back();
-    if (!areModest || (numbers.size() != 1 && (numbers.size() != channels || DimsOf(other).back() != channels))) {
+    if (!areModest) {
         return std::nullopt;
     }
 
-    const Operand row = r.BroadcastTo(r.Reshape(other, {numbers.size()}), {channels});
+    const Operand row = r.BroadcastTo(r.Reshape(other, {count}), {channels});
     std::vector<Operand> inputs = product.inputs;
     inputs.resize(3, r.Filled({channels}, other.info, 0));
     inputs[2] = r.Again(layer, {r.Reshape(inputs[2], {channels}), row});
     if (scales) {
-        const std::optional<Operand> weights = ScaledWeights(r, product, FloatsOf(r.Again(layer, {r.Scalar(1), row})));
+        const std::optional<Operand> weights = ScaledWeights(r, product, r.Again(layer, {r.Scalar(1), row}));
         if (!weights) {
             return std::nullopt;
         }
@@ -110,9 +117,23 @@ std::optional<Operand> FoldIntoProduct(Rewriter& r, const Layer& layer, size_t s
     return ProductOf(r, product, inputs);
 }
 
+/// After a product, a batch normalization is worth having as the factor and the term that it is.
+std::optional<Operand> OpenNormalization(Rewriter& r, const Layer& layer) {
+    const bool hasChannelsLast =
+        RankOf(layer.inputs[0]) == 2 ||
+        layer.Parameters<armnn::BatchNormalizationDescriptor>().m_DataLayout == armnn::DataLayout::NHWC;
+    const bool mayFold = hasChannelsLast && IsProduct(r.Producer(layer.inputs[0])) && r.IsReadOnce(layer.inputs[0]) &&
+                         layer.Input().GetDataType() == DataType::Float32;
+    return mayFold ? std::optional(LoweringOf(layer)(r, layer)[0]) : std::nullopt;
+}
+
 std::optional<Operand> FoldOne(Rewriter& r, const Layer& layer) {
+    if (layer.type == LayerType::BatchNormalization) {
+        return OpenNormalization(r, layer);
+    }
     const bool commutes = layer.type == LayerType::Addition || layer.type == LayerType::Multiplication;
-    if (!commutes && layer.type != LayerType::Subtraction && layer.type != LayerType::Division) {
+    if ((!commutes && layer.type != LayerType::Subtraction && layer.type != LayerType::Division) ||
+        !IsFloatType(layer.Output().GetDataType())) {
         return std::nullopt;
     }
     std::optional<Operand> result = layer.type == LayerType::Multiplication ? FindGelu(r, layer) : std::nullopt;
@@ -122,6 +143,6 @@ std::optional<Operand> FoldOne(Rewriter& r, const Layer& layer) {
 
 } // namespace
 
-Graph FoldArithmetic(Graph graph, const Folder& fold) { return Rewriter::Run(std::move(graph), fold, FoldOne); }
+void FoldArithmetic(Graph& graph) { Rewriter::Run(graph, FoldOne); }
 
 } // namespace tenon

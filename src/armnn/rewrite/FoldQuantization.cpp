@@ -1,4 +1,4 @@
-#include "ops/Inference.hpp"
+#include "rewrite/Passes.hpp"
 #include "rewrite/Rewriter.hpp"
 
 #include <tenon/backend/Elementwise.hpp>
@@ -11,8 +11,9 @@ namespace {
 /// The bytes that a float tensor was dequantized from, or null.
 const Operand* BytesOf(const Rewriter& r, const Operand& x) {
     const Layer* dequantize = r.Producer(x, LayerType::Dequantize);
-    return dequantize != nullptr && IsQuantized8BitType(dequantize->Input().GetDataType()) ? dequantize->inputs.data()
-                                                                                           : nullptr;
+    const bool isOfBytes = dequantize != nullptr && IsQuantized8BitType(dequantize->Input().GetDataType()) &&
+                           x.info.GetDataType() == DataType::Float32 && !NeedsFloats(*dequantize);
+    return isOfBytes ? dequantize->inputs.data() : nullptr;
 }
 
 bool OnlyPicks(const Layer& layer) {
@@ -25,12 +26,12 @@ bool OnlyPicks(const Layer& layer) {
 
 /// The axis of a transpose's or a reshape's output that is this one of its input.
 std::optional<unsigned int> AxisAfter(const Layer& layer, unsigned int axis) {
-    const Dims out = DimsOf(layer.Output());
+    const Sizes out = SizesOf(layer.outputs[0]);
     for (unsigned int candidate = 0; candidate < out.size(); ++candidate) {
         if (layer.type == LayerType::Transpose
                 ? layer.Parameters<armnn::TransposeDescriptor>().m_DimMappings[candidate] == axis
                 : layer.type == LayerType::Reshape &&
-                      AroundAxis(out, candidate) == AroundAxis(DimsOf(layer.Input()), axis)) {
+                      AroundAxis(out, candidate) == AroundAxis(SizesOf(layer.inputs[0]), axis)) {
             return candidate;
         }
     }
@@ -45,7 +46,7 @@ std::optional<Operand> PickBytes(Rewriter& r, const Layer& layer, const Operand&
         return r.ToFloat(r.AddShared(layer.type, layer.descriptor, inputs));
     }
     const std::optional<unsigned int> axis = AxisAfter(layer, bytes.info.GetQuantizationDim().value());
-    if (!axis || !bytes.constant) {
+    if (!axis || !bytes.constant || HasFreeSizes(layer)) {
         return std::nullopt;
     }
     inputs[0] = r.Constant({bytes.info.GetShape(), PlainType(bytes.info.GetDataType())}, bytes.constant);
@@ -141,14 +142,16 @@ std::optional<Operand> FoldOnePair(Rewriter& r, const Layer& layer) {
     const Operand* bytes = BytesOf(r, x);
     if (bytes != nullptr && layer.type == LayerType::Pad && !bytes->info.HasMultipleQuantizationScales()) {
         const auto& pad = layer.Parameters<armnn::PadDescriptor>();
-        return pad == armnn::PadDescriptor(pad.m_PadList) ? std::optional(r.ToFloat(r.Pad(*bytes, pad.m_PadList)))
-                                                          : std::nullopt;
+        if (pad != armnn::PadDescriptor(pad.m_PadList)) {
+            return std::nullopt;
+        }
+        return r.ToFloat(r.Pad(*bytes, MarginsOf(pad, "PadList", pad.m_PadList)));
     }
     return bytes != nullptr && OnlyPicks(layer) ? PickBytes(r, layer, *bytes) : std::nullopt;
 }
 
 } // namespace
 
-Graph FoldQuantization(Graph graph, const Folder& fold) { return Rewriter::Run(std::move(graph), fold, FoldOnePair); }
+void FoldQuantization(Graph& graph) { Rewriter::Run(graph, FoldOnePair); }
 
 } // namespace tenon

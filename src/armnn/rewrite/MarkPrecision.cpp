@@ -141,7 +141,7 @@ bool IsOrdinary(float largest) { return largest == 0 || (largest >= kSmallestOrd
 template <typename Test>
 bool AllElements(const Operand& constant, Test test) {
     const ElementType type(constant.info);
-    const size_t count = constant.info.GetNumElements();
+    const size_t count = constant.HasFreeSize() ? 0 : constant.info.GetNumElements(); // such a constant is empty
     for (size_t index = 0; index < count; ++index) {
         if (!test(type.LoadReal<float>(constant.constant.get(), index))) {
             return false;
@@ -201,7 +201,7 @@ public:
             for (Operand& input : layer.inputs) {
                 input.mayBeHalf = mayBeHalf[input.id];
             }
-            if (layer.type == LayerType::Input || layer.type == LayerType::Output) {
+            if (IsPort(layer) || IsTable(layer)) {
                 continue;
             }
             for (Operand& output : layer.outputs) {
@@ -221,6 +221,9 @@ private:
 
     Holds WhatOutputsHold(const Layer& layer) const {
         const Role role = RoleOf(layer);
+        if (layer.type == LayerType::ResizeTable || layer.type == LayerType::ResampleTable) {
+            return role == Role::Rounds ? Holds::Integers : Holds::Activations; // indices, or shares of 1
+        }
         if (role == Role::Rounds || (layer.type == LayerType::Cast && !IsNarrowFloat(layer.inputs[0]))) {
             return Holds::Integers;
         }
@@ -249,7 +252,7 @@ private:
     }
 
     void FindWhatOutputsHold(const Layer& layer) {
-        if (layer.type == LayerType::Input || layer.type == LayerType::Output) {
+        if (IsPort(layer)) {
             return;
         }
         const Holds holds = WhatOutputsHold(layer);
@@ -351,6 +354,7 @@ private:
 
 void MarkPrecision(Graph& graph, Precision allowed) {
     if (allowed != Precision::Exact) {
+        const std::shared_ptr<const void> reading = graph.constants->Memory().ReadAll();
         PrecisionMarker(graph, allowed).Run();
     }
 }

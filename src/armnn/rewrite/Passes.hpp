@@ -1,17 +1,20 @@
 #pragma once
 
 #include "graph/Graph.hpp"
+#include "ops/Folding.hpp"
 #include "ops/Operators.hpp"
 #include "sdk/NamedBackend.hpp"
 
-#include <tenon/backend/WorkloadFactory.hpp>
-
-// The clean-up passes. All but Resolve take and leave a resolved graph.
+// The passes. All but Resolve take and leave a resolved graph. Optimize.hpp has those that know no backend in order.
 namespace tenon {
 
 /// Sorts the layers, validates each, and gives each input the info and the constant of the output that feeds it.
 /// Throws GraphValidationException or LayerValidationException.
 void Resolve(Graph& graph, const ShapeRules& rules);
+
+/// The part of that which a Builder doesn't do: binding ids are unique, there is an output, and the state keeps its
+/// types.
+void CheckPorts(const Graph& graph);
 
 /// Resolves it so that the default rules take it from then on: where a declared shape has more or fewer dimensions of
 /// size 1 than its layer gives, a Reshape is added.
@@ -25,26 +28,35 @@ void RemoveDeadLayers(Graph& graph);
 /// change. TFLite's converter chooses scales so that this is true of nearly every fused activation.
 void RemoveIdleClamps(Graph& graph);
 
-/// Makes each NCHW layer NHWC, between transposes, and cancels those that undo each other.
+/// Makes each NCHW convolution and pooling NHWC, between transposes.
 void MakeChannelsLast(Graph& graph);
 
-/// Runs each layer whose inputs are all constant, now, with the reference's workloads.
-void FoldConstants(Graph& graph, const WorkloadFactory& reference);
+/// Spares large constants a copy: a dense layer reads transposed weights where they are, and rows are picked from a
+/// Float16 table before they are widened.
+void ReadWeightsAsStored(Graph& graph);
 
-/// The same for one layer. Returns whether its outputs are constants now.
-bool TryToFold(Layer& layer, const WorkloadFactory& reference);
+/// Computes the layers whose inputs are all constant, now. Throws MemoryLimitException before it starts if their
+/// results would be too large.
+void FoldConstants(Graph& graph, const Folding& folding);
 
-/// The same for a layer that may have to be lowered first.
-bool TryToFoldInParts(Layer& layer, const WorkloadFactory& reference);
+/// Moves transposes past the layers that don't mind, until they meet and cancel.
+void SinkTransposes(Graph& graph);
 
-/// Replaces a layer by others that compute it, where the first backend that can run it can only run those.
-void Lower(Graph& graph, const std::vector<NamedBackend>& backends, const WorkloadFactory& reference);
+/// Moves constant factors and terms into the weights and biases before them, and makes a spelled-out GELU one layer.
+void FoldArithmetic(Graph& graph);
+
+/// Makes quantized layers of float ones between a Dequantize and a Quantize.
+void FoldQuantization(Graph& graph);
+
+/// Replaces a layer by others that compute it, where the first backend that can run it can only run those. Backends are
+/// asked with the graph's example in place of free sizes.
+void Lower(Graph& graph, const std::vector<NamedBackend>& backends);
 
 /// Sets each layer's `precision` and each tensor's `mayBeHalf`, in a lowered graph. What a norm, a reduction, a mask,
 /// an index or an exact sum carries is never narrowed. The marks hold whatever the sizes are.
 void MarkPrecision(Graph& graph, Precision allowed);
 
-/// All of the above but Resolve.
-void CleanUp(Graph& graph, const std::vector<NamedBackend>& backends, const WorkloadFactory& reference);
+/// All that an optimized graph needs before it is partitioned: it is lowered, and what is empty is folded.
+void LowerFor(Graph& graph, const std::vector<NamedBackend>& backends);
 
 } // namespace tenon

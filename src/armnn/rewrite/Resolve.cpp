@@ -14,8 +14,7 @@ void CheckBindings(const Graph& graph) {
     std::map<std::pair<LayerType, armnn::LayerBindingId>, const Layer*> owners;
     bool hasOutput = false;
     for (const Layer& layer : graph.layers) {
-        if ((layer.type != LayerType::Input && layer.type != LayerType::Output) ||
-            !layer.Parameters<BindingDescriptor>().IsPublic()) {
+        if (!IsPort(layer) || !layer.Parameters<BindingDescriptor>().IsPublic()) {
             continue;
         }
         hasOutput = hasOutput || layer.type == LayerType::Output;
@@ -66,6 +65,11 @@ void Sort(Graph& graph) {
 
 } // namespace
 
+void CheckPorts(const Graph& graph) {
+    CheckBindings(graph);
+    CheckState(graph);
+}
+
 void Resolve(Graph& graph, const ShapeRules& rules) {
     CheckLayerLimit(graph);
     Sort(graph);
@@ -74,7 +78,11 @@ void Resolve(Graph& graph, const ShapeRules& rules) {
     for (Layer& layer : graph.layers) {
         for (size_t slot = 0; slot < layer.inputs.size(); ++slot) {
             const TensorId id = layer.inputs[slot].id;
-            if (id >= tensors.size() || tensors[id].id == kNoTensor) {
+            const bool isWritten = id < tensors.size() && tensors[id].id != kNoTensor;
+            if (!isWritten && layer.inputs[slot].constant) {
+                continue;
+            }
+            if (!isWritten) {
                 throw armnn::LayerValidationException(
                     WithOrigin(graph.origin, fmt::format("{}: input slot {} is not connected", Label(layer), slot)));
             }
@@ -88,6 +96,7 @@ void Resolve(Graph& graph, const ShapeRules& rules) {
             throw armnn::LayerValidationException(
                 WithOrigin(graph.origin, fmt::format("{}: {}", Label(layer), error.what())));
         }
+        graph.sizes->NameLayer([&] { return Label(layer); });
         for (size_t slot = 0; slot < layer.outputs.size(); ++slot) {
             Operand& tensor = tensors[layer.outputs[slot].id];
             tensor = layer.outputs[slot];
@@ -95,13 +104,12 @@ void Resolve(Graph& graph, const ShapeRules& rules) {
             // Readers see the shape as declared, which may have more or fewer dimensions of size 1 than the layer
             // writes.
             const armnn::TensorShape& shape = declared[slot].info.GetShape();
-            if (shape.AreAllDimensionsSpecified()) {
+            if (shape.AreAllDimensionsSpecified() && !tensor.formulas) {
                 tensor.info.SetShape(shape);
             }
         }
     }
-    CheckBindings(graph);
-    CheckState(graph);
+    CheckPorts(graph);
 }
 
 void ResolveForGood(Graph& graph, const ShapeRules& rules) {
@@ -116,7 +124,7 @@ void ResolveForGood(Graph& graph, const ShapeRules& rules) {
         std::vector<Layer> reshapes;
         for (Operand& output : layer.outputs) {
             const armnn::TensorShape& shape = asRead[output.id];
-            if (shape.GetNumDimensions() == 0 || shape == output.info.GetShape()) {
+            if (output.formulas || shape.GetNumDimensions() == 0 || shape == output.info.GetShape()) {
                 continue;
             }
             Operand declared = output;

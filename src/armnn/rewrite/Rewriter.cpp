@@ -1,132 +1,134 @@
 #include "rewrite/Rewriter.hpp"
 
+#include "rewrite/Passes.hpp"
 #include "system/LimitChecks.hpp"
-
-#include <fmt/core.h>
 
 #include <algorithm>
 
 namespace tenon {
-namespace {
 
-/// How often the layers that an output needs read each tensor.
-std::vector<size_t> CountLiveReads(const Graph& graph) {
-    std::vector<size_t> reads(graph.tensorCount);
-    for (size_t index = graph.layers.size(); index-- > 0;) {
-        const Layer& layer = graph.layers[index];
-        if (layer.outputs.empty() ||
-            std::ranges::any_of(layer.outputs, [&](const Operand& output) { return reads[output.id] > 0; })) {
-            std::ranges::for_each(layer.inputs, [&](const Operand& input) { ++reads[input.id]; });
-        }
-    }
-    return reads;
-}
-
-template <typename Descriptor>
-std::shared_ptr<const armnn::BaseDescriptor> WithBias(const Layer& product, bool hasBias) {
-    Descriptor descriptor = product.Parameters<Descriptor>();
-    descriptor.m_BiasEnabled = hasBias;
-    return Share(std::move(descriptor));
-}
-
-} // namespace
-
-Graph Rewriter::Run(Graph graph, const Folder& fold, const Rule& rule) {
-    const std::vector<size_t> reads = CountLiveReads(graph);
-    std::vector<Operand> successors(graph.tensorCount);
-    Rewriter rewriter(fold, rule);
-    for (const Layer& original : graph.layers) {
-        const auto isRead = [&](const Operand& output) { return reads[output.id] > 0; };
-        if (original.type != LayerType::Input && !original.outputs.empty() &&
-            std::ranges::none_of(original.outputs, isRead)) {
-            continue;
-        }
-        Layer layer = original;
-        for (Operand& input : layer.inputs) {
-            input = successors[input.id];
-        }
-        rewriter.original_ = &original;
-        try {
-            const std::vector<Operand> outputs =
-                layer.inputs.empty() ? rewriter.Keep(std::move(layer)) : rewriter.Append(std::move(layer));
-            for (size_t slot = 0; slot < outputs.size(); ++slot) {
-                successors[original.outputs[slot].id] = outputs[slot];
-                rewriter.tensors_[outputs[slot].id].reads += reads[original.outputs[slot].id];
+Rewriter::Rewriter(Graph& graph, const Rule& rule, const Folding& folding)
+    : Builder(graph, folding), rule_(rule), firstNewId_(graph.tensorCount), tensors_(graph.tensorCount) {
+    for (const Layer& layer : graph.layers) {
+        for (const Operand& input : layer.inputs) {
+            if (input.constant && !input.HasFreeSize() && input.info.GetNumBytes() >= ConstantMemory::kLargeBytes) {
+                ++constantReads_[input.constant.get()];
             }
-        } catch (const armnn::Exception& error) {
-            throw armnn::ParseException(
-                WithOrigin(graph.origin, fmt::format("{}: {}", Label(original), FaultOrRethrow(error))));
         }
     }
+}
+
+void Rewriter::Run(Graph& graph, const Rule& rule, const Folding& folding) {
+    const std::vector<size_t> reads = graph.CountReads();
+    Rewriter rewriter(graph, rule, folding);
+    for (Layer& layer : graph.layers) {
+        rewriter.Visit(std::move(layer), reads);
+    }
+
     graph.layers.assign(std::move_iterator(rewriter.layers_.begin()), std::move_iterator(rewriter.layers_.end()));
-    graph.tensorCount = static_cast<TensorId>(rewriter.tensors_.size());
-    return graph;
+    if (graph.tensorCount > rewriter.firstNewId_ || !rewriter.replacements_.empty()) {
+        RenameTensors(graph.layers, rewriter.inheritedIds_);
+        RemoveDeadLayers(graph);
+    }
+}
+
+void Rewriter::Visit(Layer layer, const std::vector<size_t>& reads) {
+    for (Operand& input : layer.inputs) {
+        if (const auto replacement = replacements_.find(input.id); replacement != replacements_.end()) {
+            input = replacement->second;
+        }
+    }
+
+    StandFor(layer);
+    const std::optional<Operand> better = Improve(layer);
+    if (!better) {
+        for (const Operand& output : Store(std::move(layer)).outputs) {
+            FactsOf(output.id).reads = reads[output.id];
+        }
+        return;
+    }
+    NameRequirements([&] { return Label(layer); });
+    const TensorId old = layer.outputs[0].id;
+    replacements_[old] = *better;
+    FactsOf(better->id).reads += reads[old];
+    if (better->id >= firstNewId_) {
+        inheritedIds_.emplace(better->id, old);
+    }
+}
+
+std::optional<Operand> Rewriter::Improve(const Layer& layer) {
+    constexpr size_t kDeepest = 6;
+    if (depth_ == kDeepest || layer.inputs.empty() || layer.outputs.size() != 1) {
+        return std::nullopt;
+    }
+
+    std::optional<Operand> better;
+    ++depth_;
+    try {
+        better = rule_(*this, layer);
+        if (better) {
+            better = Reshape(*better, SizesOf(layer.outputs[0]));
+        }
+    } catch (const armnn::LayerValidationException&) {
+        better.reset(); // what it would build is past a limit, or is a form that its operator doesn't have
+    }
+    --depth_;
+    return better && better->info.IsTypeSpaceMatch(layer.Output()) ? better : std::nullopt;
 }
 
 std::vector<Operand> Rewriter::Append(Layer layer) {
-    ValidateLayer(layer);
-    const bool isConstant =
-        std::ranges::all_of(layer.inputs, [](const Operand& input) { return input.constant != nullptr; });
-    if (isConstant && layer.type != LayerType::Dequantize && fold_(layer)) {
-        for (Operand& output : layer.outputs) {
-            output.info.SetConstant();
-            output = Keep({LayerType::Constant, Share(armnn::NullDescriptor()), {}, {output}})[0];
-        }
-        return layer.outputs;
+    Prepare(layer);
+    if (TryToFoldNow(layer)) {
+        return std::move(layer.outputs);
     }
-
-    constexpr size_t kDeepest = 6;
-    if (depth_ < kDeepest && layer.outputs.size() == 1) {
-        ++depth_;
-        std::optional<Operand> better = rule_(*this, layer);
-        if (better) {
-            better = Reshape(*better, DimsOf(layer.Output()));
-        }
-        --depth_;
-        if (better) {
-            return {*better};
-        }
+    if (const std::optional<Operand> better = Improve(layer)) {
+        return {*better};
     }
-    return Keep(std::move(layer));
+    return Store(std::move(layer)).outputs;
 }
 
-std::vector<Operand> Rewriter::Keep(Layer layer) {
-    layer.name = original_->name;
-    layer.index = original_->index;
-    for (Operand& output : layer.outputs) {
-        output.id = static_cast<TensorId>(tensors_.size());
-        tensors_.push_back({layers_.size()});
-    }
-    return layers_.emplace_back(std::move(layer)).outputs;
+Operand Rewriter::AddAsItIs(Layer layer) {
+    Place(layer);
+    return Store(std::move(layer)).outputs[0];
 }
 
-Graph Simplify(Graph graph, const Folder& fold) {
-    for (const auto pass : {SinkTransposes, FoldArithmetic, FoldQuantization}) {
-        graph = pass(std::move(graph), fold);
+const Layer& Rewriter::Store(Layer layer) {
+    const Layer& stored = layers_.emplace_back(std::move(layer));
+    for (const Operand& output : stored.outputs) {
+        FactsOf(output.id).producer = &stored;
     }
-    return Rewriter::Run(std::move(graph), fold, [](Rewriter& /*r*/, const Layer& /*layer*/) { return std::nullopt; });
+    return stored;
 }
 
-bool IsProduct(const Layer& layer) {
-    return layer.type == LayerType::Convolution2d || layer.type == LayerType::DepthwiseConvolution2d ||
-           layer.type == LayerType::FullyConnected;
+Rewriter::Tensor& Rewriter::FactsOf(TensorId id) {
+    tensors_.resize(std::max<size_t>(tensors_.size(), id + 1));
+    return tensors_[id];
 }
 
-unsigned int OutputAxisOfWeights(const Layer& product) {
-    if (product.type == LayerType::FullyConnected) {
-        return product.Parameters<armnn::FullyConnectedDescriptor>().m_TransposeWeightMatrix ? 0 : 1;
+const Layer& Rewriter::Producer(const Operand& tensor) const {
+    static const Layer kConstant{LayerType::Constant};
+    return tensor.constant ? kConstant : *tensors_[tensor.id].producer;
+}
+
+const Layer* Rewriter::Producer(const Operand& tensor, LayerType type) const {
+    const Layer& producer = Producer(tensor);
+    const bool movesData = type == LayerType::Transpose || type == LayerType::Reshape;
+    const bool isOfType = type == LayerType::Transpose ? MovesAxes(producer) : producer.type == type;
+    return isOfType && (!movesData || KeepsType(producer)) ? &producer : nullptr;
+}
+
+bool Rewriter::IsReadOnce(const Operand& tensor) const {
+    if (!tensor.constant) {
+        return tensors_[tensor.id].reads <= 1;
     }
-    return product.type == LayerType::DepthwiseConvolution2d ? 3 : 0;
+    const auto reads = constantReads_.find(tensor.constant.get());
+    return reads == constantReads_.end() || reads->second <= 1;
 }
 
 Operand ProductOf(Builder& b, const Layer& product, std::vector<Operand> inputs, const TensorInfo& type) {
-    const auto ofConvolution = product.type == LayerType::Convolution2d
-                                   ? WithBias<armnn::Convolution2dDescriptor>
-                                   : WithBias<armnn::DepthwiseConvolution2dDescriptor>;
-    const auto withBias =
-        product.type == LayerType::FullyConnected ? WithBias<armnn::FullyConnectedDescriptor> : ofConvolution;
-    auto descriptor = withBias(product, inputs.size() > 2);
-    return b.AddShared(product.type, std::move(descriptor), std::move(inputs), type);
+    const std::shared_ptr<armnn::BaseDescriptor> descriptor = product.descriptor->Clone();
+    descriptor->SetField("BiasEnabled", int64_t{inputs.size() > 2 ? 1 : 0});
+    return b.AddShared(product.type, descriptor, std::move(inputs), type);
 }
 
 } // namespace tenon

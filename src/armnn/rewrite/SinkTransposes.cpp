@@ -1,3 +1,4 @@
+#include "rewrite/Passes.hpp"
 #include "rewrite/Rewriter.hpp"
 
 #include <tenon/backend/Elementwise.hpp>
@@ -12,11 +13,6 @@ namespace tenon {
 namespace {
 
 using namespace armnn;
-
-Dims AxesOf(const Layer& transpose) {
-    const PermutationVector& mappings = transpose.Parameters<TransposeDescriptor>().m_DimMappings;
-    return {mappings.begin(), mappings.end()};
-}
 
 /// What is listed for the axes of a transposed tensor, for those of its source.
 template <typename List>
@@ -34,29 +30,38 @@ Dims Inverse(const Dims& axes) {
     return ForSource(identity, axes);
 }
 
-/// Where the axes of `target` are in the source, if a transposed tensor of `dims` is reshaped to that. Nothing if the
+/// Whether a size is a whole number of times another, whatever the free sizes are.
+bool IsMultiple(Size size, Size factor) { return size / factor * factor == size; }
+
+/// Where the axes of `target` are in the source, if a transposed tensor of `sizes` is reshaped to that. Nothing if the
 /// reshape joins axes that are not neighbours there.
-std::optional<Dims> AxesAfterReshape(const Dims& dims, const Dims& axes, const Dims& target) {
-    if (ElementCount(dims) <= 1) {
+std::optional<Dims> AxesAfterReshape(const Sizes& sizes, const Dims& axes, const Sizes& target) {
+    if ((CountOf(sizes) <= 1).IsSure() || CountOf(sizes) != CountOf(target)) {
         return std::nullopt;
     }
-    const Dims source = ForSource(dims, axes);
-    const Dims strides = StridesOf(source);
+    const Sizes source = ForSource(sizes, axes);
+    const auto areNeighbours = [&](size_t first, size_t second) {
+        return first < second && CountOf(source.Part(first + 1, second)) == 1;
+    };
+    const auto isShort = [](Size taken, Size given) {
+        return taken.IsFree() || given.IsFree() ? !IsMultiple(taken, given) : taken.Number() < given.Number();
+    };
+
     Dims keys; // each target axis goes where the first of its group is
     size_t next = 0;
-    size_t taken = 1;
-    size_t given = 1;
+    Size taken = 1;
+    Size given = 1;
     size_t key = 0;
     size_t last = 0;
-    for (const size_t size : target) {
+    for (const Size size : target) {
         bool startsGroup = taken == given;
-        for (given *= size; taken < given; taken *= dims[next++]) {
-            if (dims[next] == 1) {
+        for (given = given * size; next < sizes.size() && isShort(taken, given); taken = taken * sizes[next++]) {
+            if (sizes[next] == 1) {
                 continue;
             }
             if (std::exchange(startsGroup, false)) {
                 key = axes[next];
-            } else if (strides[last] != strides[axes[next]] * dims[next]) {
+            } else if (!areNeighbours(last, axes[next])) {
                 return std::nullopt;
             }
             last = axes[next];
@@ -69,42 +74,145 @@ std::optional<Dims> AxesAfterReshape(const Dims& dims, const Dims& axes, const D
     return Inverse(order);
 }
 
+/// To weigh tensors against each other, with an ordinary number for each free size.
+size_t WeightOf(const Operand& x) {
+    constexpr size_t kOrdinarySize = 16;
+    Dims dims;
+    for (const Size size : SizesOf(x)) {
+        dims.push_back(size.IsFree() ? kOrdinarySize : static_cast<size_t>(size.Number()));
+    }
+    return ElementCount(dims);
+}
+
+/// Whether an input has an element for each of its layer's output, but for free sizes that may be 1.
+bool SpansOutput(const Operand& input, const Layer& layer) {
+    return RankOf(input) == RankOf(layer.outputs[0]) && WeightOf(input) == WeightOf(layer.outputs[0]);
+}
+
+/// The axis along which a Concat's inputs follow each other, if they do.
+std::optional<size_t> AxisOfConcat(const Layer& concat) {
+    const Sizes whole = SizesOf(concat.outputs[0]);
+    const size_t axis = concat.Parameters<OriginsDescriptor>().GetConcatAxis();
+    const bool isAlongAxis =
+        HasFreeSizes(concat) ||
+        (axis < whole.size() && concat.descriptor->HasSameFields(ConcatAlong(concat.inputs, axis)));
+    return isAlongAxis ? std::optional(axis) : std::nullopt;
+}
+
+/// The layer for the source of its first input, or null if it must have that transposed.
+std::shared_ptr<const BaseDescriptor> DescriptorForSource(const Layer& layer, const Dims& axes) {
+    const auto forSource = [&](const std::vector<unsigned int>& named) {
+        std::vector<unsigned int> moved(named.size());
+        std::ranges::transform(named, moved.begin(),
+                               [&](unsigned int axis) { return static_cast<unsigned int>(axes[axis]); });
+        return moved;
+    };
+    switch (layer.type) {
+    case LayerType::Pad: {
+        PadDescriptor pad = layer.Parameters<PadDescriptor>();
+        SetMargins(pad, "PadList", ForSource(MarginsOf(pad, "PadList", pad.m_PadList), axes));
+        return Share(pad);
+    }
+    case LayerType::Tile: {
+        TileDescriptor tile = layer.Parameters<TileDescriptor>();
+        SetField(tile, "Multiples", ForSource(FieldOf(tile, "Multiples", tile.m_Multiples), axes));
+        return Share(tile);
+    }
+    case LayerType::StridedSlice: {
+        StridedSliceDescriptor slice = layer.Parameters<StridedSliceDescriptor>();
+        if (slice != StridedSliceDescriptor(slice.m_Begin, slice.m_End, slice.m_Stride)) {
+            return nullptr; // it has masks
+        }
+        const auto move = [&](const char* name, const std::vector<int>& stored, int rest) {
+            Sizes list = FieldOf(slice, name, stored);
+            list.resize(axes.size(), rest);
+            SetField(slice, name, ForSource(list, axes));
+        };
+        move("Begin", slice.m_Begin, 0);
+        move("End", slice.m_End, INT32_MAX);
+        move("Stride", slice.m_Stride, 1);
+        return Share(slice);
+    }
+    case LayerType::Gather: {
+        GatherDescriptor gather = layer.Parameters<GatherDescriptor>();
+        gather.m_Axis = static_cast<int32_t>(axes[AxisOf(gather.m_Axis, layer.inputs[0])]);
+        return gather.m_BatchDims == 0 && RankOf(layer.inputs[1]) == 1 ? Share(gather) : nullptr;
+    }
+    case LayerType::Reduce: {
+        ReduceDescriptor reduce = layer.Parameters<ReduceDescriptor>();
+        reduce.m_vAxis = forSource(reduce.m_vAxis);
+        return reduce.m_KeepDims ? Share(reduce) : nullptr;
+    }
+    case LayerType::Mean: {
+        const auto& mean = layer.Parameters<MeanDescriptor>();
+        return mean.m_KeepDims ? Share(MeanDescriptor(forSource(mean.m_Axis), true)) : nullptr;
+    }
+    case LayerType::Softmax: {
+        SoftmaxDescriptor softmax = layer.Parameters<SoftmaxDescriptor>();
+        softmax.m_Axis = -1;
+        return axes[AxisOf(layer)] + 1 == axes.size() ? Share(softmax) : nullptr;
+    }
+    case LayerType::BatchNormalization:
+    case LayerType::BatchToSpaceNd:
+    case LayerType::DepthToSpace:
+    case LayerType::InstanceNormalization:
+    case LayerType::L2Normalization:
+    case LayerType::Normalization:
+    case LayerType::Resize:
+    case LayerType::SpaceToBatchNd:
+    case LayerType::SpaceToDepth: {
+        const FieldList fields = layer.descriptor->GetFields();
+        if (axes != Dims{0, 3, 1, 2} || std::ranges::count(fields, FieldList::value_type("DataLayout", "NCHW")) == 0) {
+            return nullptr;
+        }
+        const std::shared_ptr<BaseDescriptor> channelsLast = layer.descriptor->Clone();
+        channelsLast->SetField("DataLayout", "NHWC");
+        return channelsLast;
+    }
+    default:
+        return nullptr;
+    }
+}
+
 class Sinker {
 public:
     /// A transpose that only moves axes of size 1 is a reshape. Until the end it is kept, as it tells the layout.
     explicit Sinker(bool isAtEnd) : isAtEnd_(isAtEnd) {}
 
     std::optional<Operand> operator()(Rewriter& r, const Layer& layer) {
-        if (layer.type == LayerType::Transpose) {
-            Dims moved = AxesOf(layer);
-            std::erase_if(moved, [dims = DimsOf(layer.Input())](size_t axis) { return dims[axis] == 1; });
+        if (MovesAxes(layer) && KeepsType(layer)) {
+            Dims moved = SourceAxesOf(layer);
+            std::erase_if(moved, [sizes = SizesOf(layer.inputs[0])](size_t axis) { return sizes[axis] == 1; });
             return isAtEnd_ && std::ranges::is_sorted(moved) ? layer.inputs[0] : JoinTransposes(r, layer);
         }
-        if (AsElementwise(layer) || layer.type == LayerType::Concat) {
+        if (layer.type == LayerType::Concat) {
+            return SinkPastAllInputs(r, layer);
+        }
+        if (AsElementwise(layer)) {
             const std::optional<Operand> result = SinkPastAllInputs(r, layer);
-            return result || layer.type == LayerType::Concat ? result : SinkReshape(r, layer);
+            return result ? result : SinkReshape(r, layer);
         }
-        const Layer& before = r.Producer(layer.inputs[0]);
-        if (layer.type == LayerType::Reshape && before.type == LayerType::Reshape) {
-            return before.inputs[0];
+        if (const Layer* reshape = r.Producer(layer.inputs[0], LayerType::Reshape)) {
+            return layer.type == LayerType::Reshape ? std::optional(reshape->inputs[0]) : std::nullopt;
         }
-        return before.type == LayerType::Transpose ? SinkPastFirstInput(r, layer, before.inputs[0], AxesOf(before))
-                                                   : std::nullopt;
+        const Layer* transpose = r.Producer(layer.inputs[0], LayerType::Transpose);
+        return transpose == nullptr ? std::nullopt
+                                    : SinkPastFirstInput(r, layer, transpose->inputs[0], SourceAxesOf(*transpose));
     }
 
 private:
     Operand JoinTransposes(Rewriter& r, const Layer& layer) {
         const Operand& x = layer.inputs[0];
-        Dims axes = AxesOf(layer);
-        const Layer& before = r.Producer(x);
-        if (before.type == LayerType::Transpose) {
+        Dims axes = SourceAxesOf(layer);
+        if (const Layer* before = r.Producer(x, LayerType::Transpose)) {
             std::ranges::transform(axes, axes.begin(),
-                                   [earlier = AxesOf(before)](size_t axis) { return earlier[axis]; });
-            return r.Transpose(before.inputs[0], axes);
+                                   [earlier = SourceAxesOf(*before)](size_t axis) { return earlier[axis]; });
+            return r.Transpose(before->inputs[0], axes);
         }
-        if (before.type == LayerType::Reshape && r.Producer(before.inputs[0], LayerType::Transpose) != nullptr) {
-            if (const auto places = AxesAfterReshape(DimsOf(x), Inverse(axes), DimsOf(before.Input()))) {
-                const Operand joined = r.Transpose(before.inputs[0], Inverse(*places));
+        const Layer* reshape = r.Producer(x, LayerType::Reshape);
+        if (reshape != nullptr && r.Producer(reshape->inputs[0], LayerType::Transpose) != nullptr) {
+            if (const auto places = AxesAfterReshape(SizesOf(x), Inverse(axes), SizesOf(reshape->inputs[0]))) {
+                const Operand joined = r.Transpose(reshape->inputs[0], Inverse(*places));
                 if (r.Producer(joined, LayerType::Transpose) == nullptr || r.IsReadOnce(x)) {
                     return joined;
                 }
@@ -112,7 +220,7 @@ private:
         }
         const auto [twin, isNew] = twins_.try_emplace({x.id, axes});
         if (isNew) {
-            twin->second = r.Keep(layer)[0];
+            twin->second = r.AddAsItIs(layer);
         }
         return twin->second;
     }
@@ -120,25 +228,23 @@ private:
     /// Whether it takes a pass over memory to have a tensor in the order of the source of such a transpose.
     bool CostsToUndo(const Rewriter& r, const Operand& x, const Dims& axes) const {
         const Layer* transpose = r.Producer(x, LayerType::Transpose);
-        return !x.constant && (transpose == nullptr || AxesOf(*transpose) != axes) &&
+        return !x.constant && (transpose == nullptr || SourceAxesOf(*transpose) != axes) &&
                !twins_.contains({x.id, Inverse(axes)});
     }
 
     std::optional<Operand> SinkPastAllInputs(Rewriter& r, const Layer& layer) const {
-        const size_t rank = DimsOf(layer.Output()).size();
-        const size_t count = layer.Output().GetNumElements();
+        const bool isConcat = layer.type == LayerType::Concat;
         const auto leader = std::ranges::find_if(layer.inputs, [&](const Operand& input) {
-            return r.Producer(input, LayerType::Transpose) != nullptr && DimsOf(input).size() == rank &&
-                   (layer.type == LayerType::Concat || input.info.GetNumElements() == count);
+            return r.Producer(input, LayerType::Transpose) != nullptr && (isConcat || SpansOutput(input, layer));
         });
-        if (leader == layer.inputs.end()) {
+        if (leader == layer.inputs.end() || (isConcat && !AxisOfConcat(layer))) {
             return std::nullopt;
         }
-        const Dims axes = AxesOf(r.Producer(*leader));
+        const Dims axes = SourceAxesOf(r.Producer(*leader));
         size_t balance = 0;
         size_t cost = 0;
         for (const Operand& input : layer.inputs) {
-            (CostsToUndo(r, input, axes) ? cost : balance) += input.info.GetNumElements();
+            (CostsToUndo(r, input, axes) ? cost : balance) += WeightOf(input);
         }
         if (cost > balance) {
             return std::nullopt;
@@ -146,101 +252,61 @@ private:
 
         std::vector<Operand> inputs;
         for (const Operand& input : layer.inputs) {
-            Dims dims = DimsOf(input);
-            dims.insert(dims.begin(), rank - dims.size(), 1);
-            inputs.push_back(r.Transpose(r.Reshape(input, dims), Inverse(axes)));
+            Sizes sizes = SizesOf(input);
+            sizes.insert(sizes.begin(), axes.size() - sizes.size(), 1);
+            inputs.push_back(r.Transpose(r.Reshape(input, sizes), Inverse(axes)));
         }
-        return r.Transpose(layer.type == LayerType::Concat
-                               ? r.Concat(inputs, axes[layer.Parameters<OriginsDescriptor>().GetConcatAxis()])
-                               : r.Again(layer, inputs),
-                           axes);
+        if (!isConcat) {
+            return r.Transpose(r.Again(layer, inputs), axes);
+        }
+        const OriginsDescriptor origins = ConcatAlong(inputs, axes[AxisOfConcat(layer).value()]);
+        return r.Transpose(r.Add(layer.type, origins, inputs, layer.Output()), axes);
     }
 
     /// So that an elementwise layer comes next to a product whose result was only reshaped, and can be fused with it.
     static std::optional<Operand> SinkReshape(Rewriter& r, const Layer& layer) {
-        const Dims out = DimsOf(layer.Output());
         const auto leader = std::ranges::find_if(layer.inputs, [&](const Operand& input) {
-            return r.Producer(input, LayerType::Reshape) != nullptr && DimsOf(input) == out;
+            return r.Producer(input, LayerType::Reshape) != nullptr && SizesOf(input) == SizesOf(layer.outputs[0]);
         });
-        if (leader == layer.inputs.end() || out.empty()) {
+        if (leader == layer.inputs.end() || RankOf(*leader) == 0) {
             return std::nullopt;
         }
-        const Dims space = DimsOf(r.Producer(*leader).Input());
+        const Sizes out = SizesOf(*leader);
+        const Sizes space = SizesOf(r.Producer(*leader).inputs[0]);
         std::vector<Operand> inputs;
         for (const Operand& input : layer.inputs) {
-            const size_t count = input.info.GetNumElements();
+            const Size count = CountOf(input);
             const bool isRow = count == 1 || (!space.empty() && count == space.back() && count == out.back() &&
-                                              count == DimsOf(input).back());
-            if (!isRow && count != ElementCount(out)) {
+                                              count == SizesOf(input).back());
+            if (!isRow && count != CountOf(out)) {
                 return std::nullopt;
             }
-            inputs.push_back(r.Reshape(input, count == ElementCount(out) ? space : Dims{count}));
+            inputs.push_back(r.Reshape(input, count == CountOf(out) ? space : Sizes{count}));
         }
         return r.Again(layer, inputs);
     }
 
     static std::optional<Operand> SinkPastFirstInput(Rewriter& r, const Layer& layer, const Operand& x,
                                                      const Dims& axes) {
-        const auto with = [&](const auto& descriptor) {
-            std::vector<Operand> inputs = layer.inputs;
-            inputs[0] = x;
-            return r.Transpose(r.Add(layer.type, descriptor, inputs, layer.Output()), axes);
-        };
-        const Dims out = DimsOf(layer.Output());
-        switch (layer.type) {
-        case LayerType::Reshape: {
-            const std::optional<Dims> places = AxesAfterReshape(DimsOf(layer.Input()), axes, out);
+        if (layer.type == LayerType::Reshape) {
+            const Sizes out = SizesOf(layer.outputs[0]);
+            const std::optional<Dims> places = AxesAfterReshape(SizesOf(layer.inputs[0]), axes, out);
             return places ? std::optional(r.Transpose(r.Reshape(x, ForSource(out, *places)), *places)) : std::nullopt;
         }
-        case LayerType::Pad: {
-            PadDescriptor pad = layer.Parameters<PadDescriptor>();
-            pad.m_PadList = ForSource(pad.m_PadList, axes);
-            return with(pad);
-        }
-        case LayerType::Tile:
-            return with(TileDescriptor(ForSource(layer.Parameters<TileDescriptor>().m_Multiples, axes)));
-        case LayerType::StridedSlice: {
-            StridedSliceDescriptor slice = layer.Parameters<StridedSliceDescriptor>();
-            const bool hasMasks = slice != StridedSliceDescriptor(slice.m_Begin, slice.m_End, slice.m_Stride);
-            for (const auto& [list, rest] :
-                 {std::pair(&slice.m_Begin, 0), {&slice.m_End, INT32_MAX}, {&slice.m_Stride, 1}}) {
-                list->resize(axes.size(), rest);
-                *list = ForSource(*list, axes);
-            }
-            return hasMasks ? std::nullopt : std::optional(with(slice));
-        }
-        case LayerType::Gather: {
-            GatherDescriptor gather = layer.Parameters<GatherDescriptor>();
-            if (gather.m_BatchDims != 0 || gather.m_Axis < 0 || DimsOf(layer.Input(1)).size() != 1) {
-                return std::nullopt;
-            }
-            gather.m_Axis = static_cast<int32_t>(axes[static_cast<size_t>(gather.m_Axis)]);
-            return with(gather);
-        }
-        case LayerType::Reduce: {
-            ReduceDescriptor reduce = layer.Parameters<ReduceDescriptor>();
-            std::ranges::transform(reduce.m_vAxis, reduce.m_vAxis.begin(),
-                                   [&](uint32_t axis) { return static_cast<uint32_t>(axes[axis]); });
-            return reduce.m_KeepDims ? std::optional(with(reduce)) : std::nullopt;
-        }
-        case LayerType::Softmax: {
-            SoftmaxDescriptor softmax = layer.Parameters<SoftmaxDescriptor>();
-            softmax.m_Axis = -1;
-            return axes[AxisOf(layer)] + 1 == axes.size() ? std::optional(with(softmax)) : std::nullopt;
-        }
-        case LayerType::ArgMinMax: {
+        if (layer.type == LayerType::ArgMinMax && axes[AxisOf(layer)] + 1 == axes.size()) {
             ArgMinMaxDescriptor search = layer.Parameters<ArgMinMaxDescriptor>();
             search.m_Axis = -1;
-            if (axes[AxisOf(layer)] + 1 != axes.size()) {
-                return std::nullopt;
-            }
             Dims others = axes;
             std::erase(others, axes.size() - 1);
             return r.Transpose(r.Add(layer.type, search, {x}, layer.Output()), others);
         }
-        default:
+        const std::shared_ptr<const BaseDescriptor> descriptor = DescriptorForSource(layer, axes);
+        if (!descriptor) {
             return std::nullopt;
         }
+        std::vector<Operand> inputs = layer.inputs;
+        inputs[0] = x;
+        return r.Transpose(r.AddShared(layer.type, descriptor, inputs, layer.Output()), axes);
     }
 
     bool isAtEnd_;
@@ -249,8 +315,11 @@ private:
 
 } // namespace
 
-Graph SinkTransposes(Graph graph, const Folder& fold) {
-    return Rewriter::Run(Rewriter::Run(std::move(graph), fold, Sinker(false)), fold, Sinker(true));
+void SinkTransposes(Graph& graph) {
+    if (std::ranges::any_of(graph.layers, MovesAxes)) {
+        Rewriter::Run(graph, Sinker(false));
+    }
+    Rewriter::Run(graph, Sinker(true));
 }
 
 } // namespace tenon

@@ -1,66 +1,39 @@
 #include "run/CallerBuffers.hpp"
 
-#include "run/DeviceCalls.hpp"
+#include "plan/DeviceCalls.hpp"
 
 #include <algorithm>
-#include <set>
+#include <utility>
 
 namespace tenon {
 
-CallerBuffers::CallerBuffers(const Plan& plan)
-    : inputs(plan.inputs.size()),
-      outputs(plan.outputs.size()),
-      inputMemories(inputs.size()),
-      outputMemories(outputs.size()),
-      plan_(plan) {
-    for (BufferId id = 0; id < plan.buffers.size(); ++id) {
-        const Buffer& buffer = plan.buffers[id];
-        const bool isInput = buffer.home == Buffer::Home::Input;
-        if (isInput || buffer.home == Buffer::Home::Output) {
-            const Port& port = (isInput ? plan.inputs : plan.outputs)[buffer.offset];
-            bindings_.push_back({id, isInput, armnn::GetDataTypeSize(port.info.GetDataType())});
-        }
-    }
-    FindTwins();
-}
-
-void CallerBuffers::FindTwins() {
-    std::vector<size_t> reads(plan_.buffers.size());
-    std::vector<std::optional<Twin>> twins(plan_.buffers.size()); // by the host's buffer
-    std::set<BufferId> taken;
-    for (size_t index = 0; index < plan_.actions.size(); ++index) {
-        const Action& action = plan_.actions[index];
-        for (const std::optional<BufferId> input : action.inputs) {
-            reads[input.value_or(0)] += input ? 1 : 0;
-        }
-        if (action.workload) {
-            continue;
-        }
-        const BufferId source = action.inputs[0].value();
-        const BufferId target = action.outputs[0];
-        const bool isUpload = plan_.buffers[source].home == Buffer::Home::Input;
-        const BufferId near = isUpload ? source : target;
-        const BufferId far = isUpload ? target : source;
-        if (plan_.buffers[far].memory != kHost && plan_.buffers[far].home == Buffer::Home::Arena &&
-            taken.insert(far).second) {
-            twins[near] = {far, index, false};
-        }
-    }
-    for (Binding& binding : bindings_) {
-        binding.twin = twins[binding.buffer];
-        if (binding.twin) {
-            binding.twin->isOnlyUse = reads[binding.buffer] == (binding.isInput ? 1 : 0);
-        }
-    }
+void CallerBuffers::ResetPorts(const Schedule& schedule) {
+    inputs.resize(schedule.inputs.size());
+    outputs.resize(schedule.outputs.size());
+    inputMemories.assign(inputs.size(), kHost);
+    outputMemories.assign(outputs.size(), kHost);
+    staging_.resize(inputs.size() + outputs.size());
+    bindings_.reserve(staging_.size());
 }
 
 void CallerBuffers::Bind(Storage& storage) {
-    for (Binding& binding : bindings_) {
-        const size_t port = plan_.buffers[binding.buffer].offset;
-        binding.address = binding.isInput ? const_cast<void*>(inputs[port]) : outputs[port];
-        binding.memory = (binding.isInput ? inputMemories : outputMemories)[port];
-        binding.isStaged = false;
+    const Schedule& schedule = *storage.plan->schedule;
+    bindings_.clear();
+    const auto add = [&](const ScheduledPort& port, bool isInput, void* address, MemoryId memory) {
+        bindings_.push_back({.port = &port,
+                             .isInput = isInput,
+                             .address = address,
+                             .memory = memory,
+                             .bytes = storage.plan->extents[port.buffer].bytes,
+                             .staging = &staging_[bindings_.size()]});
+    };
+    for (size_t port = 0; port < inputs.size(); ++port) {
+        add(schedule.inputs[port], true, const_cast<void*>(inputs[port]), inputMemories[port]);
     }
+    for (size_t port = 0; port < outputs.size(); ++port) {
+        add(schedule.outputs[port], false, outputs[port], outputMemories[port]);
+    }
+
     const auto begin = [](const Binding& binding) { return reinterpret_cast<uintptr_t>(binding.address); };
     std::ranges::sort(bindings_, {}, begin);
 
@@ -68,63 +41,65 @@ void CallerBuffers::Bind(Storage& storage) {
     uintptr_t reached = 0;
     for (size_t index = 0; index < bindings_.size(); ++index) {
         Binding& binding = bindings_[index];
-        const uintptr_t end = begin(binding) + (binding.memory == kHost ? plan_.buffers[binding.buffer].bytes : 1);
+        const uintptr_t end = begin(binding) + (binding.memory == kHost ? binding.bytes : 1);
         const bool overlaps =
             begin(binding) < reached || (index + 1 < bindings_.size() && begin(bindings_[index + 1]) < end);
         reached = std::max(reached, end);
         if (binding.memory == kHost) {
             BindOnHost(binding, overlaps, storage);
         } else {
-            CallDevice(plan_, binding.memory, [&] { BindOnDevice(binding, overlaps, storage); });
+            CallDevice(schedule, binding.memory, [&] { BindOnDevice(binding, overlaps, storage); });
         }
     }
 }
 
-void CallerBuffers::Stage(Binding& binding, Storage& storage) const {
+void CallerBuffers::Stage(Binding& binding, Storage& storage) {
     binding.isStaged = true;
-    binding.staging.resize(plan_.buffers[binding.buffer].bytes);
-    storage.addresses[binding.buffer] = binding.staging.data();
+    binding.staging->resize(binding.bytes);
+    storage.addresses[binding.port->buffer] = binding.staging->data();
 }
 
 void CallerBuffers::BindOnHost(Binding& binding, bool overlaps, Storage& storage) {
-    const size_t bytes = plan_.buffers[binding.buffer].bytes;
-    storage.addresses[binding.buffer] = binding.address;
-    if ((reinterpret_cast<uintptr_t>(binding.address) & (binding.alignment - 1)) != 0 ||
-        (overlaps && !binding.isInput)) {
+    const ScheduledPort& port = *binding.port;
+    const size_t alignment = GetDataTypeSize(port.port.info.GetDataType());
+    storage.addresses[port.buffer] = binding.address;
+    if ((reinterpret_cast<uintptr_t>(binding.address) & (alignment - 1)) != 0 || (overlaps && !binding.isInput)) {
         Stage(binding, storage);
         if (binding.isInput) {
-            std::copy_n(static_cast<const std::byte*>(binding.address), bytes, binding.staging.data());
+            std::copy_n(static_cast<const std::byte*>(binding.address), binding.bytes, binding.staging->data());
         }
     }
-    if (!binding.twin || !binding.twin->isOnlyUse || overlaps || bytes == 0) {
+    if (!port.twin || !port.twin->isOnlyUse || overlaps || binding.bytes == 0) {
         return;
     }
-    const BufferId twin = binding.twin->buffer;
-    const MemoryId memory = plan_.buffers[twin].memory;
-    CallDevice(plan_, memory, [&] {
-        if (void* region = storage.deviceArenas[memory]->Share(storage.addresses[binding.buffer], bytes)) {
+
+    const Schedule& schedule = *storage.plan->schedule;
+    const BufferId twin = port.twin->buffer;
+    const MemoryId memory = schedule.buffers[twin].memory;
+    CallDevice(schedule, memory, [&] {
+        if (void* region = storage.deviceArenas[memory]->Share(storage.addresses[port.buffer], binding.bytes)) {
             binding.twinsOwnRegion = std::exchange(storage.addresses[twin], region);
         }
     });
 }
 
 void CallerBuffers::BindOnDevice(Binding& binding, bool overlaps, Storage& storage) {
-    const size_t bytes = plan_.buffers[binding.buffer].bytes;
-    if (bytes == 0) {
+    if (binding.bytes == 0) {
         return;
     }
     DeviceMemory& arena = *storage.deviceArenas[binding.memory];
-    binding.adopted = arena.Adopt(binding.address, bytes);
-    const std::optional<Twin>& twin = binding.twin;
-    if (twin && twin->isOnlyUse && plan_.buffers[twin->buffer].memory == binding.memory &&
+    binding.adopted = arena.Adopt(binding.address, binding.bytes);
+    const std::optional<Twin>& twin = binding.port->twin;
+    if (twin && twin->isOnlyUse && storage.plan->schedule->buffers[twin->buffer].memory == binding.memory &&
         (binding.isInput || !overlaps)) {
         binding.twinsOwnRegion = std::exchange(storage.addresses[twin->buffer], binding.adopted);
         storage.isSkipped[twin->action] = true;
         return;
     }
+
     Stage(binding, storage);
     if (binding.isInput) {
-        arena.Download(binding.staging.data(), binding.adopted, bytes);
+        arena.Download(binding.staging->data(), binding.adopted, binding.bytes);
         arena.Wait();
     }
 }
@@ -135,24 +110,25 @@ void CallerBuffers::Deliver(Storage& storage) {
             continue;
         }
         if (binding.memory == kHost) {
-            std::ranges::copy(binding.staging, static_cast<std::byte*>(binding.address));
+            std::ranges::copy(*binding.staging, static_cast<std::byte*>(binding.address));
             continue;
         }
-        CallDevice(plan_, binding.memory, [&] {
-            storage.deviceArenas[binding.memory]->Upload(binding.adopted, binding.staging.data(),
-                                                         binding.staging.size());
+        CallDevice(*storage.plan->schedule, binding.memory, [&] {
+            storage.deviceArenas[binding.memory]->Upload(binding.adopted, binding.staging->data(), binding.bytes);
             storage.deviceArenas[binding.memory]->Wait();
         });
     }
 }
 
 void CallerBuffers::Unbind(Storage& storage) noexcept {
-    for (Binding& binding : bindings_) {
-        if (binding.twin && binding.twinsOwnRegion != nullptr) {
-            storage.addresses[binding.twin->buffer] = std::exchange(binding.twinsOwnRegion, nullptr);
-            storage.isSkipped[binding.twin->action] = false;
+    for (const Binding& binding : bindings_) {
+        const std::optional<Twin>& twin = binding.port->twin;
+        if (twin && binding.twinsOwnRegion != nullptr) {
+            storage.addresses[twin->buffer] = binding.twinsOwnRegion;
+            storage.isSkipped[twin->action] = false;
         }
     }
+    bindings_.clear();
 }
 
 } // namespace tenon

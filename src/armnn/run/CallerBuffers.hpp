@@ -2,19 +2,14 @@
 
 #include "plan/Plan.hpp"
 
-#include <tenon/Array.hpp>
-
-#include <memory>
-#include <optional>
-#include <vector>
-
 namespace tenon {
 
 /// Where each of a plan's buffers is, for one run at a time.
 struct Storage {
-    std::vector<std::unique_ptr<DeviceMemory>> deviceArenas; ///< by memory
-    std::vector<void*> addresses;                            ///< by buffer
-    std::vector<bool> isSkipped;                             ///< by action
+    const Plan* plan = nullptr;
+    std::vector<DeviceMemory*> deviceArenas; ///< by memory
+    std::vector<void*> addresses;            ///< by buffer
+    std::vector<bool> isSkipped;             ///< by action
 };
 
 /// Puts a caller's inputs and outputs into a run.
@@ -23,14 +18,15 @@ struct Storage {
 /// misaligned, is an output that overlaps another buffer, or is on a device while the host needs it.
 class CallerBuffers {
 public:
-    /// The addresses and their memories, in the order of the plan's ports. Set them all before a run.
+    /// The addresses and their memories, in the order of the schedule's ports. Set them all before a run.
     std::vector<const void*> inputs;
     std::vector<void*> outputs;
     std::vector<MemoryId> inputMemories;
     std::vector<MemoryId> outputMemories;
 
 protected:
-    explicit CallerBuffers(const Plan& plan);
+    /// Makes room for a schedule's ports, and puts them all on the host.
+    void ResetPorts(const Schedule& schedule);
 
     void Bind(Storage& storage);
 
@@ -41,35 +37,26 @@ protected:
     void Unbind(Storage& storage) noexcept;
 
 private:
-    /// A port's buffer on a device, which an action copies to or from the host's.
-    struct Twin {
-        BufferId buffer;
-        size_t action;
-        bool isOnlyUse; ///< nothing else reads the host's
-    };
-
+    /// One port in the run that is in flight.
     struct Binding {
-        BufferId buffer = 0;
+        const ScheduledPort* port = nullptr;
         bool isInput = false;
-        size_t alignment = 1;
-        std::optional<Twin> twin = std::nullopt;
-        AlignedVector<std::byte> staging = {};
-
-        // For the run in flight.
         void* address = nullptr;
         MemoryId memory = kHost;
+        size_t bytes = 0;
+        AlignedVector<std::byte>* staging = nullptr;
+
         bool isStaged = false;
         void* adopted = nullptr;
         void* twinsOwnRegion = nullptr;
     };
 
-    void FindTwins();
-    void BindOnHost(Binding& binding, bool overlaps, Storage& storage);
-    void BindOnDevice(Binding& binding, bool overlaps, Storage& storage);
-    void Stage(Binding& binding, Storage& storage) const;
+    static void BindOnHost(Binding& binding, bool overlaps, Storage& storage);
+    static void BindOnDevice(Binding& binding, bool overlaps, Storage& storage);
+    static void Stage(Binding& binding, Storage& storage);
 
-    const Plan& plan_;
-    std::vector<Binding> bindings_;
+    std::vector<Binding> bindings_;                 // by address
+    std::vector<AlignedVector<std::byte>> staging_; // by port, the inputs first
 };
 
 } // namespace tenon

@@ -11,15 +11,7 @@ namespace {
 
 /// For each tensor that one layer alone reads, and only within the subgraph, the index of the layer that writes it.
 std::unordered_map<TensorId, size_t> WritersForOneReader(const SubgraphView& subgraph) {
-    std::unordered_map<TensorId, size_t> reads;
-    for (const Layer& layer : subgraph.layers) {
-        for (const Operand& input : layer.inputs) {
-            ++reads[input.id];
-        }
-    }
-    for (const Operand& output : subgraph.outputs) {
-        ++reads[output.id];
-    }
+    std::unordered_map<TensorId, size_t> reads = subgraph.CountReads();
     std::unordered_map<TensorId, size_t> writers;
     for (size_t index = 0; index < subgraph.layers.size(); ++index) {
         const std::vector<Operand>& outputs = subgraph.layers[index].outputs;

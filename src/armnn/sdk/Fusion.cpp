@@ -19,22 +19,16 @@ Dims SpaceOf(const TensorInfo& info) {
 
 /// Who writes and who reads a subgraph's tensors.
 struct Uses {
-    explicit Uses(const SubgraphView& subgraph) {
+    explicit Uses(const SubgraphView& subgraph) : reads(subgraph.CountReads()) {
         for (size_t index = 0; index < subgraph.layers.size(); ++index) {
-            for (const Operand& input : subgraph.layers[index].inputs) {
-                ++reads[input.id];
-            }
             for (const Operand& output : subgraph.layers[index].outputs) {
                 writers.emplace(output.id, index);
             }
         }
-        for (const Operand& output : subgraph.outputs) {
-            ++reads[output.id];
-        }
     }
 
     std::unordered_map<TensorId, size_t> writers;
-    std::unordered_map<TensorId, size_t> reads; ///< all readers outside the subgraph count as one
+    std::unordered_map<TensorId, size_t> reads;
 };
 
 struct Group {
@@ -223,13 +217,69 @@ void ListOperands(FusedGroup& fused, const Uses& uses) {
                          [&](const Operand& result) { return uses.reads.at(result.id) > readsInside[result.id]; });
 }
 
+const Operand& FindTensor(TensorId id, Span<const Layer> layers) {
+    for (const Layer& layer : layers) {
+        for (const std::vector<Operand>* operands : {&layer.outputs, &layer.inputs}) {
+            if (const auto found = std::ranges::find(*operands, id, &Operand::id); found != operands->end()) {
+                return *found;
+            }
+        }
+    }
+    throw armnn::InvalidArgumentException("the layers are not those of the group");
+}
+
+void TakeShapes(std::vector<Operand>& operands, Span<const Layer> layers) {
+    for (Operand& operand : operands) {
+        if (operand.HasFreeSize()) {
+            operand.info.SetShape(FindTensor(operand.id, layers).info.GetShape());
+        }
+    }
+}
+
 } // namespace
+
+std::unordered_map<TensorId, size_t> SubgraphView::CountReads() const {
+    std::unordered_map<TensorId, size_t> reads;
+    for (const Layer& layer : layers) {
+        for (const Operand& input : layer.inputs) {
+            ++reads[input.id];
+        }
+    }
+    for (const Operand& output : outputs) {
+        ++reads[output.id];
+    }
+    return reads;
+}
 
 FusedGroup Alone(const Layer& layer) {
     if (AsElementwise(layer)) {
         return {std::nullopt, {}, {layer}, layer.inputs, layer.outputs};
     }
     return {layer, {}, {}, layer.inputs, layer.outputs};
+}
+
+FusedGroup Resized(const FusedGroup& group, Span<const Layer> layers) {
+    FusedGroup resized = group;
+    if (resized.anchor) {
+        const Layer& anchor = *std::ranges::find(layers, resized.anchor->type, &Layer::type);
+        resized.anchor->descriptor = anchor.descriptor;
+        if (anchor.inputs[0].id != resized.anchor->inputs[0].id) {
+            Layer padded = anchor;
+            if (!AbsorbPadding(padded, *std::ranges::find(layers, LayerType::Pad, &Layer::type))) {
+                throw armnn::UnimplementedException("the padding can no longer be the convolution's own");
+            }
+            resized.anchor->descriptor = padded.descriptor;
+        }
+        TakeShapes(resized.anchor->inputs, layers);
+        TakeShapes(resized.anchor->outputs, layers);
+    }
+    for (Layer& layer : resized.expression) {
+        TakeShapes(layer.inputs, layers);
+        TakeShapes(layer.outputs, layers);
+    }
+    TakeShapes(resized.inputs, layers);
+    TakeShapes(resized.outputs, layers);
+    return resized;
 }
 
 std::string WorkloadName(const std::string& prefix, const FusedGroup& group) {
@@ -262,8 +312,13 @@ Compilation Fuse(const SubgraphView& subgraph, const FusionRules& rules) {
         ListOperands(fused, uses);
         std::ranges::sort(step.layers);
         step.workload = rules.create(fused);
-        step.inputs = std::move(fused.inputs);
-        step.outputs = std::move(fused.outputs);
+        step.inputs = fused.inputs;
+        step.outputs = fused.outputs;
+        if (rules.remake && std::ranges::any_of(fused.inputs, &Operand::HasFreeSize)) {
+            step.remake = [remake = rules.remake, first = std::move(fused)](Span<const Layer> layers) {
+                return remake(Resized(first, layers));
+            };
+        }
         compilation.steps.push_back(std::move(step));
     }
     return compilation;

@@ -17,6 +17,9 @@ struct NamedBackend {
     Precision precision = Precision::Exact; ///< the most that the user allows it
 };
 
+/// Takes a warning for the user.
+using Warn = std::function<void(const std::string&)>;
+
 /// How messages name a backend.
 inline std::string Label(const std::string& id, const std::string& plugin) {
     return plugin.empty() ? "backend " + id : "backend " + id + " (" + plugin + ")";

@@ -1,5 +1,6 @@
 #include "sdk/Registry.hpp"
 
+#include "ops/Folding.hpp"
 #include "sdk/ClampRows.hpp"
 #include "sdk/PluginLoader.hpp"
 #include "system/Log.hpp"
@@ -47,6 +48,17 @@ const WorkloadFactory& ReferenceFactory() {
         return BuiltInBackends()[0].maker(none);
     }();
     return reference.factory;
+}
+
+const WorkloadFactory& FastFactory() {
+    static const Backend fast = [] {
+        const std::vector<BackendEntry> entries = BuiltInBackends();
+        BackendSettings oneThread("CpuAcc", {armnn::BackendOptions("CpuAcc", {{"NumberOfThreads", 1U}})});
+        Backend backend;
+        FailureOf([&] { backend = std::ranges::find(entries, "CpuAcc", &BackendEntry::id)->maker(oneThread); });
+        return backend;
+    }();
+    return fast.factory;
 }
 
 void RegisterBackend(const std::string& id, BackendMaker maker) {

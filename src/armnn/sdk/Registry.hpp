@@ -22,9 +22,6 @@ struct BackendEntry {
 /// Defined where the library is put together, so that the core includes no backend.
 std::vector<BackendEntry> BuiltInBackends();
 
-/// CpuRef's, with which constants are folded.
-const WorkloadFactory& ReferenceFactory();
-
 /// The backends that one runtime or model knows.
 class Registry {
 public:

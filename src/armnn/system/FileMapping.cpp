@@ -1,30 +1,112 @@
 #include "system/FileMapping.hpp"
 
+#include <tenon/Dims.hpp>
+
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cstring>
 #include <filesystem>
 
 namespace tenon {
+namespace {
 
-std::shared_ptr<const void> FileMapping::Open(const std::string& path) {
+constexpr int kWritable = PROT_READ | PROT_WRITE;
+constexpr int kPrivate = MAP_PRIVATE | MAP_NORESERVE;
+
+ByteRange PagesAround(ByteRange range) {
+    range.begin -= range.begin % PageSize();
+    range.end = RoundUp(range.end, PageSize());
+    return range;
+}
+
+/// Moves pages a few at a time, so that they never take memory twice.
+void MovePages(ByteRange pages, std::byte* target) {
+    constexpr size_t kBytesAtOnce = 1 << 20;
+    for (size_t done = 0; done < pages.Size(); done += kBytesAtOnce) {
+        const ByteRange piece(static_cast<std::byte*>(pages.Start()) + done,
+                              std::min(kBytesAtOnce, pages.Size() - done));
+        MakeResident({target + done, piece.Size()});
+        std::memcpy(target + done, piece.Start(), piece.Size());
+        DiscardPages(piece);
+    }
+}
+
+} // namespace
+
+/// The deleter of a Part, by which that is told from other memory.
+struct FileMapping::Holder {
+    void operator()(const void* /*start*/) { mapping = nullptr; }
+
+    std::shared_ptr<FileMapping> mapping;
+};
+
+std::shared_ptr<FileMapping> FileMapping::Open(const std::string& path) {
     std::error_code ignored;
     const int file = std::filesystem::is_regular_file(path, ignored) ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1;
     if (file < 0) {
         return nullptr;
     }
     const auto size = static_cast<size_t>(lseek(file, 0, SEEK_END));
-    void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+    const void* start = mmap(nullptr, size, kWritable, kPrivate, file, 0);
     close(file);
-    return start == MAP_FAILED ? nullptr : std::shared_ptr<void>(start, FileMapping{size});
+    return start == MAP_FAILED ? nullptr : std::make_shared<FileMapping>(ByteRange(start, size));
 }
 
-void FileMapping::Release(const void* start, size_t bytes) {
-    const size_t pastPage = reinterpret_cast<uintptr_t>(start) % static_cast<size_t>(getpagesize());
-    madvise(const_cast<char*>(static_cast<const char*>(start) - pastPage), bytes + pastPage, MADV_DONTNEED);
+FileMapping::~FileMapping() { munmap(range_.Start(), range_.Size()); }
+
+std::shared_ptr<const void> FileMapping::Part(size_t offset, size_t bytes) {
+    std::shared_ptr<const void> part(static_cast<const std::byte*>(range_.Start()) + offset,
+                                     Holder{shared_from_this()});
+    if (!isDetached_) {
+        parts_.emplace_back(part, ByteRange(part.get(), bytes));
+    }
+    return part;
 }
 
-void FileMapping::operator()(void* start) const { munmap(start, size); }
+void FileMapping::Release(const std::shared_ptr<const void>& start, size_t bytes) {
+    const Holder* holder = std::get_deleter<Holder>(start);
+    if (holder != nullptr && !holder->mapping->isDetached_) {
+        DiscardPages(PagesAround({start.get(), bytes}));
+    }
+}
+
+void FileMapping::Detach(const std::vector<ByteRange>& spare) {
+    if (isDetached_) {
+        return;
+    }
+    std::vector<bool> isKept(DivideUp(range_.Size(), PageSize()));
+    const auto mark = [&](ByteRange pages, bool value) {
+        if (pages.Overlaps(range_)) {
+            const auto first = isKept.begin() + static_cast<ptrdiff_t>((pages.begin - range_.begin) / PageSize());
+            std::fill_n(first, pages.Size() / PageSize(), value);
+        }
+    };
+    for (const auto& [part, bytes] : std::exchange(parts_, {})) {
+        if (!part.expired()) {
+            mark(PagesAround(bytes), true);
+        }
+    }
+    std::ranges::for_each(spare, [&](ByteRange pages) { mark(pages, false); });
+
+    void* own = mmap(nullptr, range_.Size(), kWritable, kPrivate | MAP_ANONYMOUS, -1, 0);
+    if (own == MAP_FAILED) {
+        throw std::bad_alloc();
+    }
+    for (auto end = isKept.begin(); end != isKept.end();) {
+        const auto first = std::find(end, isKept.end(), true);
+        end = std::find(first, isKept.end(), false);
+        const size_t offset = static_cast<size_t>(first - isKept.begin()) * PageSize();
+        MovePages({static_cast<std::byte*>(range_.Start()) + offset, static_cast<size_t>(end - first) * PageSize()},
+                  static_cast<std::byte*>(own) + offset);
+    }
+    if (mremap(own, range_.Size(), range_.Size(), MREMAP_MAYMOVE | MREMAP_FIXED, range_.Start()) == MAP_FAILED) {
+        munmap(own, range_.Size());
+        throw std::bad_alloc();
+    }
+    isDetached_ = true;
+}
 
 } // namespace tenon

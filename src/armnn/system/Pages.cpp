@@ -17,6 +17,8 @@ ByteRange WholePagesIn(ByteRange range) {
     return range;
 }
 
+void MakeResident(ByteRange pages) { madvise(pages.Start(), pages.Size(), MADV_POPULATE_WRITE); }
+
 void DiscardPages(ByteRange pages) { madvise(pages.Start(), pages.Size(), MADV_DONTNEED); }
 
 } // namespace tenon

@@ -23,6 +23,9 @@ size_t PageSize();
 /// The pages that lie wholly within a range. There may be none.
 ByteRange WholePagesIn(ByteRange range);
 
+/// Asks for pages that are about to be written all at once, which is faster than a fault for each.
+void MakeResident(ByteRange pages);
+
 /// Gives pages back to the system. Their addresses stay valid: they then read as zeros or, if they map a file, as it.
 void DiscardPages(ByteRange pages);
 

@@ -31,26 +31,31 @@ struct OutputStage {
     bool isSigned = false; ///< of bytes
 };
 
+/// GemmTask's defaults: a header for sums that start from 0, and the offset of a pixel's only segment.
+alignas(kWidestVector) inline constexpr std::byte kZeroHeader[16 * kWidestVector] = {};
+inline constexpr size_t kOnlySegment[] = {0};
+
 /// Some pixels times one panel of weights.
 struct GemmTask {
     const std::byte* inputs;
     const size_t* pixels; ///< where in those each pixel's start
     size_t pixelCount;
-    const int32_t* corrections; ///< added to each pixel's sums; may be null
+    const int32_t* corrections = nullptr; ///< added to each pixel's sums; may be null
 
     /// A pixel's inputs are `segmentCount` contiguous runs of `steps` times ProductKernels::group values.
-    const size_t* segmentOffsets;
-    size_t segmentCount;
+    const size_t* segmentOffsets = kOnlySegment;
+    size_t segmentCount = 1;
     size_t steps;
 
-    /// Each channel's bias; for quantized weights, each channel's multiplier; then the weights as
-    /// [segment][step][channel][group]. Channels are padded to whole vectors.
-    const std::byte* panel;
-    size_t channels; ///< up to ProductKernels::panelVectors of vectors or, for a single pixel, rowVectors
+    /// Each channel's bias and then, for quantized weights, each channel's multiplier.
+    const std::byte* header = kZeroHeader;
+    /// As [segment][step][channel][group]. Here and in the header, channels are padded to whole vectors.
+    const std::byte* weights = nullptr;
+    size_t channels = 0; ///< up to ProductKernels::panelVectors of vectors or, for a single pixel, rowVectors
 
-    std::byte* output;
-    size_t outputStride;
-    OutputStage stage;
+    std::byte* output = nullptr;
+    size_t outputStride = 0;
+    OutputStage stage = {};
 
     /// What is needed next. As much of it as there is time for is fetched into the L2 cache.
     Span<const std::byte> ahead = {};
@@ -163,7 +168,8 @@ struct DigitRow {
 /// A DigitRow times one panel. The fields are GemmTask's.
 struct DigitTask {
     size_t steps;
-    const std::byte* panel;
+    const std::byte* header;
+    const std::byte* weights;
     size_t channels;
     std::byte* output;
     OutputStage stage;

@@ -5,7 +5,6 @@
 #include "neon/products/Chain.hpp"
 
 #include <tenon/backend/Elementwise.hpp>
-
 #include <tenon/backend/Movement.hpp>
 
 #include <fmt/core.h>
@@ -20,21 +19,36 @@ constexpr LayerType kProducts[] = {LayerType::Convolution2d, LayerType::Depthwis
 
 bool IsProduct(const Layer& layer) { return std::ranges::count(kProducts, layer.type) > 0; }
 
-Workload MakeAlone(const Engine& engine, const Layer& layer) {
+Workload MakeProduct(const Engine& engine, const WeightStore& store, const Layer& layer) {
     const FusedGroup group = Alone(layer);
-    return group.anchor ? WorkloadOf(MakeStage(engine, group), group) : MakeElementwise(engine, group);
+    Workload workload = DescribeWorkload(engine, group);
+    RunAlone(MakeStage(engine, store, group), 0, workload);
+    return workload;
 }
 
-Compilation Compile(const Engine& engine, const SubgraphView& subgraph) {
+Workload MakeOneElementwise(const Engine& engine, const Layer& layer) { return MakeElementwise(engine, Alone(layer)); }
+
+Compilation Compile(const Engine& engine, const WeightStore& store, const SubgraphView& subgraph) {
     if (!subgraph.fusionEnabled) {
         return {};
     }
-    std::vector<std::shared_ptr<Stage>> stages; // one for each step
+    std::vector<StagedStep> staged; // one for each workload that is created
     const auto create = [&](const FusedGroup& group) {
-        stages.push_back(group.anchor ? MakeStage(engine, group) : nullptr);
-        return group.anchor ? WorkloadOf(stages.back(), group) : MakeElementwise(engine, group);
+        StagedStep& next = staged.emplace_back();
+        if (!group.anchor) {
+            return MakeElementwise(engine, group);
+        }
+        next.stage = MakeStage(engine, store, group);
+        if (std::ranges::any_of(group.inputs, &Operand::HasFreeSize) || group.outputs[0].HasFreeSize()) {
+            next.group = std::make_shared<const FusedGroup>(group);
+        }
+        return DescribeWorkload(engine, group);
     };
-    std::vector<Step> steps = Fuse(subgraph, {IsProduct, create, Program::kMostLayers}).steps;
+    const FusionRules rules{.isAnchor = IsProduct,
+                            .create = create,
+                            .maxExpression = Program::kMostLayers,
+                            .remake = std::bind_front(MakeElementwise, engine)}; // chains set their own
+    std::vector<Step> steps = Fuse(subgraph, rules).steps;
 
     std::vector<bool> isFused(subgraph.layers.size());
     for (const Step& step : steps) {
@@ -48,7 +62,10 @@ Compilation Compile(const Engine& engine, const SubgraphView& subgraph) {
             steps.push_back({create(Alone(layer)), layer.inputs, layer.outputs, {index}});
         }
     }
-    return {JoinIntoChains(std::move(steps), stages, subgraph), {}};
+    for (size_t index = 0; index < steps.size(); ++index) {
+        staged[index].step = std::move(steps[index]);
+    }
+    return {JoinIntoChains(std::move(staged), subgraph), {}};
 }
 
 } // namespace
@@ -68,32 +85,41 @@ Backend MakeBackend(BackendSettings& settings) {
                                            UInt8,   Int8,     Int16,    Signed32, Signed64};
     const std::vector<DataType> any(std::begin(kDataTypes), std::end(kDataTypes));
     const std::vector<DataType> allButFloat64;
-    const auto on = [&](auto make) { return [engine, make](const auto& what) { return make(engine, what); }; };
+    const auto on = [&](auto make) { return std::bind_front(make, engine); };
+    const auto alike = [&](auto make) {
+        return [engine, make](const Layer& layer) {
+            Workload workload = make(engine, layer);
+            workload.servesEqualLayers = true;
+            return workload;
+        };
+    };
 
     Backend backend;
     const size_t threads = engine.scheduler->Threads();
     backend.description = fmt::format("{}, {} thread{}", engine.instructionSet, threads, threads == 1 ? "" : "s");
     WorkloadFactory& factory = backend.factory;
     for (const LayerType type : kElementwiseLayers) {
-        factory.Add(type, any, on(MakeAlone)).Where(CheckElementwise);
+        factory.Add(type, any, on(MakeOneElementwise)).Where(CheckElementwise);
     }
     for (const LayerType type : kProducts) {
-        factory.Add(type, reals, on(MakeAlone)).Where(CheckProduct);
+        factory.Add(type, reals, std::bind_front(MakeProduct, engine, settings.weights))
+            .Where(std::bind_front(CheckProduct, settings.weights));
     }
-    factory.Add(LayerType::BatchMatMul, {Float32}, on(MakeMatMul));
-    factory.Add(LayerType::Pooling2d, reals, on(MakePooling)).Where(CheckPooling);
-    factory.Add(LayerType::Mean, reals, on(MakeReduction)).Where(CheckReduction);
-    factory.Add(LayerType::Reduce, reals, on(MakeReduction)).Where(CheckReduction);
-    factory.Add(LayerType::ArgMinMax, numbers, on(MakeArgMinMax)).Where(CheckAxisIsLast);
-    factory.Add(LayerType::Softmax, allButFloat64, on(MakeSoftmax)).Where(CheckAxisIsLast);
+    factory.Add(LayerType::BatchMatMul, {Float32}, alike(MakeMatMul));
+    factory.Add(LayerType::Pooling2d, reals, alike(MakePooling)).Where(CheckPooling);
+    factory.Add(LayerType::Mean, reals, alike(MakeReduction)).Where(CheckReduction);
+    factory.Add(LayerType::Reduce, reals, alike(MakeReduction)).Where(CheckReduction);
+    factory.Add(LayerType::ArgMinMax, numbers, alike(MakeArgMinMax)).Where(CheckAxisIsLast);
+    factory.Add(LayerType::Softmax, allButFloat64, alike(MakeSoftmax)).Where(CheckAxisIsLast);
     factory.Add(LayerType::Gather, any, on(MakeGather));
     factory.Add(LayerType::GatherNd, any, on(MakeGather));
     factory.Add(LayerType::ScatterNd, any, on(MakeScatter));
     for (const LayerType type : kMovementLayers) {
-        factory.Add(type, any, on(MakeMovement));
+        factory.Add(type, any, alike(MakeMovement));
     }
 
-    backend.compile = on(Compile);
+    backend.compile = std::bind_front(Compile, engine, settings.weights);
+    backend.plansIncrementally = true;
     return backend;
 }
 

@@ -3,6 +3,7 @@
 #include "neon/Engine.hpp"
 
 #include <tenon/backend/Fusion.hpp>
+#include <tenon/backend/WeightStore.hpp>
 #include <tenon/backend/WorkloadFactory.hpp>
 
 // CpuAcc's workloads, each with the check of what it can't do.
@@ -11,7 +12,7 @@ namespace tenon::neon {
 Objection CheckElementwise(const Layer& layer);
 Workload MakeElementwise(const Engine& engine, const FusedGroup& group);
 
-Objection CheckProduct(const Layer& layer);
+Objection CheckProduct(const WeightStore& store, const Layer& layer);
 Workload MakeMatMul(const Engine& engine, const Layer& layer);
 
 Objection CheckPooling(const Layer& layer);

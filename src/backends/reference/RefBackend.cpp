@@ -22,6 +22,7 @@ Backend MakeBackend(BackendSettings& /*settings*/) {
 
     Backend backend;
     backend.description = "plain C++, for checking results";
+    backend.plansIncrementally = true; // its workloads read constants only as they run
     WorkloadFactory& factory = backend.factory;
     factory.Add(LayerType::Dequantize, any, MakePerAxisDequantize).Where(HasPerAxisScales);
     for (const LayerType type : kElementwiseLayers) {

@@ -186,7 +186,7 @@ std::shared_ptr<const armnn::BaseDescriptor> ReadDescriptor(const LayerKind& kin
     if (definition == nullptr) {
         throw armnn::InvalidArgumentException(fmt::format("Tenon has no {} layer", NameOf(kind.type)));
     }
-    const std::shared_ptr<armnn::BaseDescriptor> descriptor = definition->newDescriptor();
+    const std::shared_ptr<armnn::BaseDescriptor> descriptor = definition->descriptor.make();
     if (kind.type == Concat) {
         ReadViews(*descriptor, stored, {});
     }

@@ -156,7 +156,7 @@ private:
 
     void ReadInputs(const Table& stored, const Table& base, Layer& layer) {
         const std::vector<Table> slots = base.Children(3);
-        const size_t count = FindOperator(layer.type)->inputCount(layer);
+        const size_t count = InputCount(layer);
         Check(count <= slots.size() + std::size(kLstmPlaces), "it has too few input slots");
         layer.inputs.resize(count, {kNoTensor, {}});
         for (const Table& slot : slots) {

@@ -1,27 +1,37 @@
 #include "formats/import/ModelBytes.hpp"
 
-#include "system/FileMapping.hpp"
-
 #include <tenon/Files.hpp>
 
 namespace tenon {
 
 ModelBytes::ModelBytes(std::string origin, AlignedVector<char> bytes)
     : origin_(std::move(origin)), size_(bytes.size()) {
-
     const auto kept = std::make_shared<const AlignedVector<char>>(std::move(bytes));
     bytes_ = {kept, kept->data()};
+    constants_->Memory().Own(bytes_, size_, ConstantMemory::Counted::Yes);
 }
 
-ModelBytes ModelBytes::Open(const std::string& path) {
-    const std::shared_ptr<const void> mapping = FileMapping::Open(path);
+ModelBytes ModelBytes::Open(const std::string& path, std::shared_ptr<ConstantPool> constants) {
+    std::shared_ptr<FileMapping> mapping = FileMapping::Open(path);
     if (!mapping) {
         return {path, ReadFile(path)};
     }
     ModelBytes bytes(path, {});
-    bytes.bytes_ = std::static_pointer_cast<const char>(mapping);
-    bytes.size_ = std::get_deleter<FileMapping>(mapping)->size;
+    if (constants) {
+        bytes.constants_ = std::move(constants);
+    }
+    bytes.constants_->Memory().OwnFile(mapping);
+    bytes.size_ = mapping->Range().Size();
+    bytes.bytes_ = std::static_pointer_cast<const char>(mapping->Part(0, bytes.size_));
+    bytes.mapping_ = std::move(mapping);
     return bytes;
+}
+
+std::shared_ptr<const void> ModelBytes::Constant(size_t offset, const TensorInfo& info) const {
+    if (offset % armnn::GetDataTypeSize(info.GetDataType()) != 0) {
+        return CopyConstant(Data() + offset, info.GetNumBytes());
+    }
+    return mapping_ ? mapping_->Part(offset, info.GetNumBytes()) : std::shared_ptr<const void>(bytes_, Data() + offset);
 }
 
 } // namespace tenon

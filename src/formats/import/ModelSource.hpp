@@ -9,21 +9,33 @@
 
 namespace tenon {
 
-/// Evaluates a layer whose inputs are constant, so that its outputs are. Returns false if it can't.
-using Folder = std::function<bool(Layer&)>;
-
-/// A model that has been opened. Where its inputs have free dimensions, each choice of sizes makes another graph.
+/// A model that has been opened, and not yet turned into a graph.
 struct ModelSource {
-    std::string origin;
-    /// A free dimension has the size that the file gives it, or else 1. It may be left empty if none is free.
-    std::vector<Port> inputs;
+    std::string origin = {};
+    std::shared_ptr<ConstantPool> constants = nullptr;
+
+    /// A free dimension has the size that the file gives it, or else 1.
+    std::vector<Port> inputs = {};
+
     /// Whether those sizes are meant to be used.
     bool hasUsableSizes = true;
-    /// Takes `inputs` with any sizes that they allow. Throws ParseException or MemoryLimitException.
-    std::function<Graph(const std::vector<Port>&)> read;
+
+    /// Fills an empty graph, for inputs of these shapes. Throws ParseException, MemoryLimitException or NeedsExample.
+    std::function<Graph(Graph empty, const std::vector<Sizes>& shapes)> read = nullptr;
+
+    /// The bytes of a file that needs no other. Null if there is only ever one graph.
+    std::function<std::string()> content = nullptr;
+
     ModelMetadata metadata = {};
+
     /// The files besides `origin` that hold parts of the model.
     std::vector<std::string> dataFiles = {};
+
+    /// Lets go of the file.
+    void Close() {
+        read = nullptr;
+        content = nullptr;
+    }
 
     std::vector<std::string> Files() const {
         std::vector<std::string> files = dataFiles;
@@ -34,20 +46,23 @@ struct ModelSource {
     }
 };
 
-/// Calls `read`. If it reaches the limit on memory, the message names the file.
-inline Graph ReadNamingShortage(const std::string& origin, const std::function<Graph()>& read) {
+/// Calls `work`. If it reaches the limit on memory, the message names the file.
+template <typename Work>
+auto NamingShortage(const std::string& origin, Work work) {
     try {
-        return read();
+        return work();
     } catch (const MemoryLimitException& error) {
         throw MemoryLimitException(WithOrigin(origin, error.what()));
     }
 }
 
-/// For a model without free dimensions.
+/// For a resolved graph without free sizes. It can be read once.
 inline ModelSource SourceOf(Graph graph) {
-    std::string origin = graph.origin;
-    return {
-        std::move(origin), {}, true, [graph = std::move(graph)](const std::vector<Port>& /*inputs*/) { return graph; }};
+    return {.origin = graph.origin,
+            .constants = graph.constants,
+            .inputs = PublicPorts(graph, LayerType::Input),
+            .read = [kept = std::make_shared<Graph>(std::move(graph))](
+                        const Graph& /*empty*/, const std::vector<Sizes>& /*shapes*/) { return std::move(*kept); }};
 }
 
 } // namespace tenon

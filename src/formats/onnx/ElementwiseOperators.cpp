@@ -99,7 +99,7 @@ Operand ImportDropout(Importer& in) {
     Require(!trains || IntegerOf(in.Convert(*trains, DataType::Signed32), "training_mode") == 0,
             "training is not supported");
     if (in.OutputCount() > 1) {
-        in.SetOutputs(1, {in.Filled(DimsOf(in.Input()),
+        in.SetOutputs(1, {in.Filled(SizesOf(in.Input()),
                                     {{1}, in.Opset() < 10 ? in.Input().info.GetDataType() : DataType::Boolean}, 1)});
     }
     return in.Input();
@@ -176,7 +176,7 @@ Operand ImportPow(Importer& in) {
     const Operand x = in.Input();
     const Operand y = in.Input(1);
     const std::optional<float> whole = WholeNumberOf(y);
-    if ((whole == 2 || whole == 3) && DimsOf(y).size() <= DimsOf(x).size()) {
+    if ((whole == 2 || whole == 3) && RankOf(y) <= RankOf(x)) {
         return whole == 2 ? in.Times(x, x) : in.Times(in.Times(x, x), x);
     }
     in.StateOutputType(in.StatedType(0));

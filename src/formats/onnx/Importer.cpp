@@ -10,17 +10,18 @@
 
 namespace tenon::onnx {
 
-Graph Importer::Import(const std::vector<Port>& inputs) && {
+void Importer::Import(const std::vector<Sizes>& shapes) {
     const GraphProto& graph = file_.MainGraph();
-    for (size_t index = 0; index < inputs.size(); ++index) {
-        SetPlace(index, inputs[index].name);
-        const Operand input = AddInput(inputs[index], index);
-        values_[inputs[index].name] = IsFloatType(input.info.GetDataType()) ? ToFloat(input) : input;
-        if (input.info.GetDataType() == DataType::Float16) {
-            halves_.insert(inputs[index].name);
-        }
-    }
     try {
+        for (size_t index = 0; const Port& port : file_.Inputs()) {
+            SetPlace(index, port.name);
+            const Operand input = AddInput(port, shapes[index], index);
+            values_[port.name] = IsFloatType(input.info.GetDataType()) ? ToFloat(input) : input;
+            if (input.info.GetDataType() == DataType::Float16) {
+                halves_.insert(port.name);
+            }
+            ++index;
+        }
         const std::vector<Operand> results = Inline(graph);
         for (size_t index = 0; const ::onnx::ValueInfoProto& output : graph.output()) {
             const int32_t declared = output.type().tensor_type().elem_type();
@@ -36,7 +37,6 @@ Graph Importer::Import(const std::vector<Port>& inputs) && {
     } catch (const armnn::Exception& error) {
         file_.Place().Fail("{}", FaultOrRethrow(error));
     }
-    return TakeGraph();
 }
 
 std::vector<Operand> Importer::Inline(const GraphProto& graph) {
@@ -66,15 +66,22 @@ void Importer::ImportNode(const NodeProto& proto, size_t index) {
     node_ = {&proto};
     const std::string& name = proto.name().empty() && !proto.output().empty() ? proto.output(0) : proto.name();
     SetPlace(index, name);
+    const auto label = [&] {
+        return fmt::format("node {} '{}' ({}, opset {})", index, Printable(name), FullName(proto),
+                           file_.Opset(proto.domain()));
+    };
     try {
         SetOutputs(0, {FindOperator(proto)->import(*this)});
         RefuseUnasked();
         NoteHalves();
+        NameRequirements(label);
+    } catch (NeedsExample& need) {
+        need.place = label();
+        throw;
     } catch (const armnn::ParseException&) {
         throw;
     } catch (const armnn::Exception& error) {
-        file_.Place().Fail("node {} '{}' ({}, opset {}): {}", index, Printable(name), FullName(proto),
-                           file_.Opset(proto.domain()), FaultOrRethrow(error));
+        file_.Place().Fail("{}: {}", label(), FaultOrRethrow(error));
     }
 }
 
@@ -214,6 +221,14 @@ std::optional<Numbers> Importer::List(const std::string& name, size_t slot) {
     return input ? IntegersOf(*input, name.c_str()) : List(name);
 }
 
+std::optional<Sizes> Importer::SizeList(const std::string& name, size_t slot) {
+    if (const std::optional<Operand> input = Optional(slot)) {
+        return SizesIn(*input, name.c_str());
+    }
+    const std::optional<Numbers> numbers = List(name);
+    return numbers ? std::optional(Sizes(numbers->begin(), numbers->end())) : std::nullopt;
+}
+
 void Importer::Expect(const std::string& name, int64_t value) {
     Require(Int(name, value) == value, "{} = {} is not supported, but only {}", name, Int(name, value), value);
 }
@@ -233,7 +248,7 @@ Dims AxesFrom(size_t first, size_t end) {
     return axes;
 }
 
-Dims SizesOf(const Numbers& values, const char* what) {
+Dims DimsFrom(const Numbers& values, const char* what) {
     const std::vector<uint32_t> sizes = AllUnsigned(values, what);
     return {sizes.begin(), sizes.end()};
 }

@@ -1,9 +1,7 @@
 #pragma once
 
-#include "formats/import/GraphBuilder.hpp"
 #include "formats/onnx/OnnxFile.hpp"
 #include "ops/Idioms.hpp"
-#include "ops/Inference.hpp"
 
 #include <set>
 #include <unordered_set>
@@ -14,11 +12,14 @@ using Numbers = std::vector<int64_t>;
 
 /// Turns a model's nodes into layers, and is an operator's view of its node. Whatever input or attribute the operator
 /// doesn't ask for is refused. Inside the graph, what the file has as Float16 is Float32.
-class Importer final : public GraphBuilder {
+class Importer final : public Builder {
 public:
-    Importer(const OnnxFile& file, const Folder& fold) : GraphBuilder(file.Place(), fold), file_(file) {}
+    /// Quantized weights stay so, for a quantized layer to find.
+    Importer(const OnnxFile& file, Graph& graph)
+        : Builder(graph, {.mostElements = Folding::OfShapes().mostElements, .keepsDequantize = true}), file_(file) {}
 
-    Graph Import(const std::vector<Port>& inputs) &&;
+    /// Fills the graph, for inputs of these shapes. Throws ParseException or NeedsExample.
+    void Import(const std::vector<Sizes>& shapes);
     /// Adds the nodes of the main graph or of a branch, and returns its outputs.
     std::vector<Operand> Inline(const GraphProto& graph);
 
@@ -43,6 +44,8 @@ public:
     std::optional<Numbers> List(const std::string& name);
     /// What is an attribute in early opsets, and a constant input in later ones.
     std::optional<Numbers> List(const std::string& name, size_t slot);
+    /// The same for a list whose numbers may be free.
+    std::optional<Sizes> SizeList(const std::string& name, size_t slot);
     /// Refuses any value but the default.
     void Expect(const std::string& name, int64_t value);
     /// For what has no bearing on the result.
@@ -51,6 +54,8 @@ public:
     Operand Tensor(const TensorProto& tensor);
     /// A scalar of x's type.
     Operand Like(const Operand& x, double value) { return Filled({}, x.info, value); }
+    /// A Signed64 scalar.
+    Operand Long(Size value) { return SizeTensor({}, {value}, DataType::Signed64); }
     /// As ONNX's Cast: integers wrap, and a Float16 is rounded and then a Float32 again.
     Operand Convert(const Operand& x, DataType type);
 
@@ -85,6 +90,6 @@ private:
 Dims AxesAmong(const Numbers& axes, size_t rank);
 /// The axes from `first` up to `end`.
 Dims AxesFrom(size_t first, size_t end);
-Dims SizesOf(const Numbers& values, const char* what);
+Dims DimsFrom(const Numbers& values, const char* what);
 
 } // namespace tenon::onnx

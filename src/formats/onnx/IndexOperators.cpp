@@ -10,46 +10,44 @@ namespace {
 using namespace armnn;
 
 /// As Signed64, with those that count from the end counted from the start. `sizes` are for their last axis, or for all.
-Operand FromStart(Importer& in, const Operand& given, const Numbers& sizes) {
+Operand FromStart(Importer& in, const Operand& given, const Sizes& sizes) {
     Require(IsIntegerType(given.info.GetDataType()), "the indices must be integers");
     const Operand indices = in.Convert(given, DataType::Signed64);
     const Operand moved =
-        in.Plus(indices, in.Integers(sizes.size() == 1 ? Dims() : Dims{sizes.size()}, sizes, DataType::Signed64));
+        in.Plus(indices, in.SizeTensor(sizes.size() == 1 ? Dims() : Dims{sizes.size()}, sizes, DataType::Signed64));
     return Choose(in, Compare(in, ComparisonOperation::Less, indices, in.Like(indices, 0)), moved, indices);
 }
 
 /// For each element of a shape its place along an axis, with one more dimension of size 1.
-Operand Coordinates(Importer& in, Dims dims, size_t axis) {
+Operand Coordinates(Importer& in, Sizes dims, size_t axis) {
     dims.push_back(1);
     return in.BroadcastTo(Along(in, Counting(in, dims[axis]), axis, dims.size()), dims);
 }
 
 /// The indices of a GatherND or a ScatterND, with the places in the batch dimensions before each.
 Operand FullIndices(Importer& in, size_t batchRank) {
-    const Dims data = DimsOf(in.Input());
-    const Dims dims = DimsOf(in.Input(1));
-    Require(batchRank < dims.size() && batchRank + dims.back() <= data.size(), "the indices {} don't suit {}",
-            ToString(dims), ToString(data));
+    const Sizes data = SizesOf(in.Input());
+    const Sizes dims = SizesOf(in.Input(1));
+    const size_t depth = dims.empty() ? 0 : static_cast<size_t>(dims.back().Number());
+    Require(batchRank < dims.size() && batchRank + depth <= data.size(), "the indices {} don't suit {}", dims, data);
     std::vector<Operand> columns;
     for (size_t axis = 0; axis < batchRank; ++axis) {
         columns.push_back(Coordinates(in, {dims.begin(), dims.end() - 1}, axis));
     }
-    const auto first = data.begin() + static_cast<ptrdiff_t>(batchRank);
-    columns.push_back(FromStart(in, in.Input(1), {first, first + static_cast<ptrdiff_t>(dims.back())}));
+    columns.push_back(FromStart(in, in.Input(1), data.Part(batchRank, batchRank + depth)));
     return in.Concat(columns, dims.size() - 1);
 }
 
 /// The same for operators whose indices give one axis, and whose elements' own places give the others.
 Operand ElementIndices(Importer& in) {
-    const Dims data = DimsOf(in.Input());
-    const Dims dims = DimsOf(in.Input(1));
-    Require(dims.size() == data.size(), "the indices {} must have the rank of {}", ToString(dims), ToString(data));
+    const Sizes data = SizesOf(in.Input());
+    const Sizes dims = SizesOf(in.Input(1));
+    Require(dims.size() == data.size(), "the indices {} must have the rank of {}", dims, data);
     const size_t named = AxisAmong(in.Int("axis", 0), dims.size());
     std::vector<Operand> columns;
     for (size_t axis = 0; axis < dims.size(); ++axis) {
-        const Operand column = axis == named ? FromStart(in, in.Input(1), {static_cast<int64_t>(data[axis])})
-                                             : Coordinates(in, dims, axis);
-        columns.push_back(in.Reshape(column, {ElementCount(dims), 1}));
+        const Operand column = axis == named ? FromStart(in, in.Input(1), {data[axis]}) : Coordinates(in, dims, axis);
+        columns.push_back(in.Reshape(column, {CountOf(dims), 1}));
     }
     return in.Concat(columns, 1);
 }
@@ -64,9 +62,9 @@ Operand Scatter(Importer& in, const Operand& indices, const Operand& updates) {
 
 /// How far right of the diagonal each element of x's matrices is.
 Operand Diagonals(Importer& in, const Operand& x) {
-    const Dims dims = DimsOf(x);
-    Require(dims.size() >= 2, "the input {} has no matrices", ToString(dims));
-    const size_t rows = dims[dims.size() - 2];
+    const Sizes dims = SizesOf(x);
+    Require(dims.size() >= 2, "the input {} has no matrices", dims);
+    const Size rows = dims[dims.size() - 2];
     return in.Minus(Counting(in, dims.back()), in.Reshape(Counting(in, rows), {rows, 1}));
 }
 
@@ -79,18 +77,18 @@ Operand ImportEyeLike(Importer& in) {
 }
 
 Operand ImportGather(Importer& in) {
-    Dims dims = DimsOf(in.Input());
+    Sizes dims = SizesOf(in.Input());
     const uint32_t axis = AxisAmong(in.Int("axis", 0), dims.size());
-    const Dims entries = DimsOf(in.Input(1));
+    const Sizes entries = SizesOf(in.Input(1));
     const Operand picked = in.Add(LayerType::Gather, GatherDescriptor(static_cast<int32_t>(axis)),
-                                  {in.Input(), in.Reshape(in.Input(1), {ElementCount(entries)})});
+                                  {in.Input(), in.Reshape(in.Input(1), {CountOf(entries)})});
     dims.insert(dims.erase(dims.begin() + axis), entries.begin(), entries.end());
     return in.Reshape(picked, dims);
 }
 
 Operand ImportGatherElements(Importer& in) {
     return in.Reshape(in.Add(LayerType::GatherNd, NullDescriptor(), {in.Input(), ElementIndices(in)}),
-                      DimsOf(in.Input(1)));
+                      SizesOf(in.Input(1)));
 }
 
 Operand ImportGatherND(Importer& in) {
@@ -99,16 +97,16 @@ Operand ImportGatherND(Importer& in) {
 }
 
 Operand ImportOneHot(Importer& in) {
-    const int64_t depth = IntegerOf(in.Convert(in.Input(1), DataType::Signed64), "depth");
+    const Size depth = SizeIn(in.Convert(in.Input(1), DataType::Signed64), "depth");
     const Operand indices = in.Convert(in.Input(), DataType::Signed64);
     in.StateOutputType(in.StatedType(2));
     const std::vector<Operand> values = SplitAxis(in, in.Reshape(in.Input(2), {2}), 0, {1, 1});
-    return OneHot(in, in.Opset() < 11 ? indices : FromStart(in, indices, {depth}), Unsigned(depth, "the depth"),
+    return OneHot(in, in.Opset() < 11 ? indices : FromStart(in, indices, {depth}), NotNegative(depth, "the depth"),
                   in.Int("axis", -1), values[1], values[0]);
 }
 
 Operand ImportScatterElements(Importer& in) {
-    return Scatter(in, ElementIndices(in), in.Reshape(in.Input(2), {in.Input(1).info.GetNumElements()}));
+    return Scatter(in, ElementIndices(in), in.Reshape(in.Input(2), {CountOf(in.Input(1))}));
 }
 
 Operand ImportScatterND(Importer& in) { return Scatter(in, FullIndices(in, 0), in.Input(2)); }

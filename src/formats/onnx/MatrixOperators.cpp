@@ -8,17 +8,24 @@ namespace {
 
 using namespace armnn;
 
+/// Those of a dense layer are never empty.
+bool CanBeWeights(const Operand& matrix) { return !matrix.HasFreeSize() && CountOf(matrix) != 0; }
+
 Operand ImportMatMul(Importer& in) { return MultiplyMatrices(in, in.Input(), in.Input(1)); }
 
 Operand ImportGemm(Importer& in) {
-    Require((DimsOf(in.Input()).size() == 2 || !in.Flag("transA")) && DimsOf(in.Input(1)).size() == 2,
+    Require((RankOf(in.Input()) == 2 || !in.Flag("transA")) && RankOf(in.Input(1)) == 2,
             "the second input, and any that is transposed, must be a matrix");
     const Operand left = in.Flag("transA") ? in.Transpose(in.Input(), {1, 0}) : in.Input();
     const auto scaled = [&](const Operand& x, float factor) {
         return factor == 1 ? x : in.Times(x, in.Scalar(factor));
     };
-    const Operand product = scaled(
-        in.Flag("transB") ? in.Dense(left, in.Input(1)) : MultiplyMatrices(in, left, in.Input(1)), in.Real("alpha", 1));
+    const Operand right = in.Input(1);
+    const Operand product =
+        scaled(in.Flag("transB") && CanBeWeights(right)
+                   ? in.Dense(left, right)
+                   : MultiplyMatrices(in, left, in.Flag("transB") ? in.Transpose(right, {1, 0}) : right),
+               in.Real("alpha", 1));
     const float beta = in.Real("beta", 1);
     const std::optional<Operand> term = in.Optional(2);
     return term && beta != 0 ? in.Plus(product, scaled(*term, beta)) : product;
@@ -31,10 +38,10 @@ struct Labelled {
 
     bool Has(char label) const { return labels.find(label) != std::string::npos; }
 
-    Dims SizesOf(const std::string& some) const {
-        Dims sizes;
+    Sizes SizesAlong(const std::string& some) const {
+        Sizes sizes;
         std::ranges::transform(some, std::back_inserter(sizes),
-                               [&](char label) { return DimsOf(tensor)[labels.find(label)]; });
+                               [&](char label) { return SizesOf(tensor)[labels.find(label)]; });
         return sizes;
     }
 
@@ -58,7 +65,7 @@ struct Labelled {
         return order.size() == axes.size()
                    ? moved
                    : in.Reshape(in.Reduce(ReduceOperation::Sum, moved, AxesFrom(order.size(), axes.size())),
-                                SizesOf(order));
+                                SizesAlong(order));
     }
 };
 
@@ -75,16 +82,16 @@ Labelled Contract(Importer& in, const Labelled& x, const Labelled& y, const std:
     const std::string inner = x.Those([&](char label) { return y.Has(label) && !isWanted(label); });
     const std::string rows = x.Those([&](char label) { return !y.Has(label) && isWanted(label); });
     const std::string columns = y.Those([&](char label) { return !x.Has(label) && isWanted(label); });
-    Require(x.SizesOf(batch + inner) == y.SizesOf(batch + inner),
+    Require(AreEqual(x.SizesAlong(batch + inner), y.SizesAlong(batch + inner)),
             "a label has two sizes, and broadcasting is not supported");
     const auto matrices = [&](const Labelled& side, const std::string& height, const std::string& width) {
-        Dims dims = {ElementCount(side.SizesOf(batch)), ElementCount(side.SizesOf(height)),
-                     ElementCount(side.SizesOf(width))};
+        Sizes dims = {CountOf(side.SizesAlong(batch)), CountOf(side.SizesAlong(height)),
+                      CountOf(side.SizesAlong(width))};
         return in.Reshape(side.InOrder(in, batch + height + width),
                           {dims.begin() + (batch.empty() ? 1 : 0), dims.end()});
     };
-    Dims dims = x.SizesOf(batch + rows);
-    std::ranges::copy(y.SizesOf(columns), std::back_inserter(dims));
+    Sizes dims = x.SizesAlong(batch + rows);
+    std::ranges::copy(y.SizesAlong(columns), std::back_inserter(dims));
     const Operand left = matrices(x, rows, inner);
     return {in.Reshape(MultiplyMatrices(in, left, matrices(y, inner, columns)), dims), batch + rows + columns};
 }
@@ -101,7 +108,7 @@ Operand ImportEinsum(Importer& in) {
     for (const Operand& input : in.Inputs()) {
         std::string term;
         std::getline(terms, term, ',');
-        const size_t rank = DimsOf(input).size();
+        const size_t rank = RankOf(input);
         const size_t dotted = term.find("...") == std::string::npos ? 0 : rank + 3 - std::min(term.size(), rank + 3);
         unnamed = std::max(unnamed, dotted);
         term = WithoutEllipsis(term, dotted);
@@ -135,19 +142,20 @@ constexpr Operator kMatrix[] = {
 } // namespace
 
 Operand MultiplyMatrices(Importer& in, const Operand& left, const Operand& right) {
-    const Dims x = DimsOf(left);
-    const Dims y = DimsOf(right);
+    const Sizes x = SizesOf(left);
+    const Sizes y = SizesOf(right);
     Require(!x.empty() && !y.empty(), "a scalar is no matrix");
-    if (y.size() <= 2) {
+    if (y.size() == 1) {
+        return in.Reshape(MultiplyMatrices(in, left, in.Reshape(right, {y[0], 1})), x.Part(0, x.size() - 1));
+    }
+    if (y.size() == 2 && CanBeWeights(right)) {
         FullyConnectedDescriptor dense;
         dense.m_KeepDimensions = true;
-        const Operand product =
-            in.Add(LayerType::FullyConnected, dense, {left, y.size() == 1 ? in.Reshape(right, {y[0], 1}) : right});
-        return y.size() == 1 ? in.Reshape(product, {x.begin(), x.end() - 1}) : product;
+        return in.Add(LayerType::FullyConnected, dense, {left, right});
     }
     const Operand product = in.Add(LayerType::BatchMatMul, BatchMatMulDescriptor(),
                                    {x.size() == 1 ? in.Reshape(left, {1, x[0]}) : left, right});
-    return x.size() == 1 ? in.Reshape(product, Squeezed(DimsOf(product), {-2})) : product;
+    return x.size() == 1 ? in.Reshape(product, Squeezed(SizesOf(product), {-2})) : product;
 }
 
 std::span<const Operator> MatrixOperators() { return kMatrix; }

@@ -1,7 +1,5 @@
 #include "formats/onnx/Operators.hpp"
 
-#include <tenon/backend/Broadcast.hpp>
-
 #include <algorithm>
 
 namespace tenon::onnx {
@@ -9,15 +7,10 @@ namespace {
 
 using namespace armnn;
 
-/// A place that may count from the end, brought within bounds.
-int64_t Clamped(int64_t place, int64_t size, int64_t lowest, int64_t highest) {
-    return std::max(std::min(place < 0 ? place + size : place, highest), lowest);
-}
-
 Operand ImportConcat(Importer& in) {
     std::vector<Operand> parts = in.Inputs();
     const Operand first = parts[0];
-    std::erase_if(parts, [](const Operand& part) { return DimsOf(part) == Dims{0}; }); // as PyTorch starts a list
+    std::erase_if(parts, [](const Operand& part) { return SizesOf(part) == Sizes{0}; }); // as PyTorch starts a list
     const int64_t axis = in.Int("axis");
     parts.resize(std::max<size_t>(parts.size(), 1), first);
     return parts.size() == 1 ? parts[0] : Concatenate(in, parts, axis);
@@ -48,19 +41,19 @@ Operand ImportConstant(Importer& in) {
 Operand ImportConstantOfShape(Importer& in) {
     const AttributeProto* value = in.Attribute("value", AttributeProto::TENSOR);
     return in.BroadcastTo(value != nullptr ? in.Reshape(ValueOf(in, *value), {}) : in.Scalar(0),
-                          SizesOf(IntegersOf(in.Input(), "shape"), "a size"));
+                          NoneNegative(SizesIn(in.Input(), "shape"), "a size"));
 }
 
 template <bool ToSpace>
 Operand MoveBlocks(Importer& in) {
-    const Dims d = DimsOf(in.Input());
+    const Sizes d = SizesOf(in.Input());
     const size_t block = Unsigned(in.Int("blocksize"), "the block's size");
     const bool isDepthFirst = in.Choice("mode", {"DCR", "CRD"}) == "DCR";
     Require(d.size() == 4 && block > 0, "the input must have 4 dimensions, and the block a size");
     if (ToSpace) {
-        const size_t depth = d[1] / (block * block);
-        const Operand blocks = in.Reshape(in.Input(), isDepthFirst ? Dims{d[0], block, block, depth, d[2], d[3]}
-                                                                   : Dims{d[0], depth, block, block, d[2], d[3]});
+        const Size depth = d[1] / (block * block);
+        const Operand blocks = in.Reshape(in.Input(), isDepthFirst ? Sizes{d[0], block, block, depth, d[2], d[3]}
+                                                                   : Sizes{d[0], depth, block, block, d[2], d[3]});
         return in.Reshape(in.Transpose(blocks, isDepthFirst ? Dims{0, 3, 4, 1, 5, 2} : Dims{0, 1, 4, 2, 5, 3}),
                           {d[0], depth, d[2] * block, d[3] * block});
     }
@@ -70,15 +63,15 @@ Operand MoveBlocks(Importer& in) {
 }
 
 Operand ImportExpand(Importer& in) {
-    const Dims wanted = SizesOf(IntegersOf(in.Input(1), "shape"), "a size");
-    return in.BroadcastTo(in.Input(), BroadcastDims(DimsOf(in.Input()), wanted).value_or(wanted));
+    const Sizes wanted = NoneNegative(SizesIn(in.Input(1), "shape"), "a size");
+    return in.BroadcastTo(in.Input(), BroadcastSizes(SizesOf(in.Input()), wanted));
 }
 
 Operand ImportFlatten(Importer& in) {
-    const Dims dims = DimsOf(in.Input());
+    const Sizes dims = SizesOf(in.Input());
     const int64_t axis = in.Int("axis", 1);
-    const auto cut = dims.begin() + (axis == std::ssize(dims) ? axis : AxisAmong(axis, dims.size()));
-    return in.Reshape(in.Input(), {ElementCount({dims.begin(), cut}), ElementCount({cut, dims.end()})});
+    const size_t cut = axis == std::ssize(dims) ? dims.size() : AxisAmong(axis, dims.size());
+    return in.Reshape(in.Input(), {CountOf(dims.Part(0, cut)), CountOf(dims.Part(cut, dims.size()))});
 }
 
 Operand ImportIdentity(Importer& in) { return in.Input(); }
@@ -94,52 +87,65 @@ Operand ImportIf(Importer& in) {
     return results[0];
 }
 
-Operand PadWith(Importer& in, Operand x, const fields::Pairs& amounts, const Operand& value) {
+Operand PadWith(Importer& in, Operand x, const Margins& margins, const Operand& value) {
     if (IsExactFloat(value)) {
-        return in.Add(LayerType::Pad, PadDescriptor(amounts, PadValueOf(value, x.info)), {x});
+        PadDescriptor pad;
+        pad.m_PadValue = PadValueOf(value, x.info);
+        SetMargins(pad, "PadList", margins);
+        return in.Add(LayerType::Pad, pad, {x});
     }
-    for (size_t axis = 0; axis < amounts.size(); ++axis) {
-        const auto border = [&](size_t size) {
-            Dims dims = DimsOf(x);
-            dims[axis] = size;
-            return in.BroadcastTo(in.Reshape(value, {}), dims);
+    for (size_t axis = 0; axis < margins.size(); ++axis) {
+        const auto border = [&](Size size) {
+            Sizes sizes = SizesOf(x);
+            sizes[axis] = size;
+            return in.BroadcastTo(in.Reshape(value, {}), sizes);
         };
-        x = in.Concat({border(amounts[axis].first), x, border(amounts[axis].second)}, axis);
+        x = in.Concat({border(margins[axis].before), x, border(margins[axis].after)}, axis);
     }
     return x;
 }
 
+/// Pads one axis with x's own elements. `mode` is "edge", "reflect" or "wrap".
+Operand PadWithOwn(Importer& in, const Operand& x, size_t axis, Margin margin, const std::string& mode) {
+    const auto number = [&](Size value) { return in.SizeTensor({}, {value}); };
+    const Size size = SizesOf(x)[axis];
+    const Operand places = in.Minus(in.Counting(margin.before + size + margin.after), number(margin.before));
+    if (mode == "edge") {
+        const Operand fromStart = in.Binary(BinaryOperation::Maximum, places, number(0));
+        return in.Gather(x, axis, in.Binary(BinaryOperation::Minimum, fromStart, number(size - 1)));
+    }
+    const Operand period = number(Max(mode == "wrap" ? size : 2 * size - 2, 1));
+    const Operand phases = FloorMod(in, places, period);
+    return in.Gather(x, axis,
+                     mode == "wrap" ? phases : in.Binary(BinaryOperation::Minimum, phases, in.Minus(period, phases)));
+}
+
 Operand ImportPad(Importer& in) {
     Operand x = in.Input();
-    const size_t rank = DimsOf(x).size();
+    const size_t rank = RankOf(x);
     const std::string mode = in.Choice("mode", {"constant", "reflect", "edge", "wrap"});
     const Operand value = in.Optional(2).value_or(in.Like(x, in.Real("value", 0)));
-    const Numbers pads = in.List("pads", 1).value_or(Numbers());
+    const Sizes pads = in.SizeList("pads", 1).value_or(Sizes());
     const std::optional<Numbers> named = in.List("axes", 3);
     const Dims axes = named ? AxesAmong(*named, rank) : AxesFrom(0, rank);
-    Require(pads.size() == 2 * axes.size() &&
-                std::ranges::all_of(pads, [](int64_t pad) { return std::in_range<int32_t>(pad); }),
-            "there must be two pads of 32 bits for each of the {} axes", axes.size());
+    Require(
+        pads.size() == 2 * axes.size() &&
+            std::ranges::all_of(pads, [](Size pad) { return pad.IsFree() || std::in_range<int32_t>(pad.Number()); }),
+        "there must be two pads of 32 bits for each of the {} axes", axes.size());
 
-    fields::Pairs amounts(rank);
+    Margins margins(rank);
     for (size_t index = 0; index < axes.size(); ++index) {
         const size_t axis = axes[index];
-        const int64_t cut = std::max<int64_t>(-pads[index], 0);
-        const int64_t size =
-            static_cast<int64_t>(DimsOf(x)[axis]) - cut + std::min<int64_t>(pads[index + axes.size()], 0);
-        x = in.SliceAxis(x, axis, static_cast<size_t>(cut), Unsigned(size, "what the pads leave"));
-        amounts[axis] = {std::max<int64_t>(pads[index], 0), std::max<int64_t>(pads[index + axes.size()], 0)};
-        if (mode != "constant" && size > 0) {
-            const int64_t period = mode == "wrap" ? size : std::max<int64_t>(2 * size - 2, 1);
-            const auto [before, after] = std::exchange(amounts[axis], {});
-            x = Pick(in, x, axis, DimsOf(x)[axis] + before + after, [&, start = int64_t{before}](int64_t place) {
-                const int64_t phase = ((place - start) % period + period) % period;
-                const int64_t within = phase < size ? phase : period - phase;
-                return mode == "edge" ? std::clamp<int64_t>(place - start, 0, size - 1) : within;
-            });
+        const Size before = pads[index];
+        const Size after = pads[index + axes.size()];
+        const Size left = NotNegative(SizesOf(x)[axis] + Min(before, 0) + Min(after, 0), "what the pads leave");
+        x = in.SliceAxis(x, axis, 0 - Min(before, 0), left);
+        margins[axis] = {Max(before, 0), Max(after, 0)};
+        if (mode != "constant" && left != 0 && margins[axis] != Margin()) {
+            x = PadWithOwn(in, x, axis, std::exchange(margins[axis], {}), mode);
         }
     }
-    return amounts == fields::Pairs(rank) ? x : PadWith(in, x, amounts, value);
+    return margins == Margins(rank) ? x : PadWith(in, x, margins, value);
 }
 
 Operand ImportRange(Importer& in) {
@@ -147,61 +153,60 @@ Operand ImportRange(Importer& in) {
     return Range(in, in.Input(), in.Input(1), in.Input(2));
 }
 
+/// A 0 copies the input's size only where the model states it. A free size that happens to be 0 stays that.
 Operand ImportReshape(Importer& in) {
-    const Dims dims = DimsOf(in.Input());
-    Numbers wanted = IntegersOf(in.Input(1), "shape");
+    const Sizes sizes = SizesOf(in.Input());
+    Sizes wanted = SizesIn(in.Input(1), "shape");
     const bool allowsZero = in.Flag("allowzero");
-    for (size_t axis = 0; !allowsZero && axis < std::min(wanted.size(), dims.size()); ++axis) {
-        wanted[axis] = wanted[axis] == 0 ? static_cast<int64_t>(dims[axis]) : wanted[axis];
+    for (size_t axis = 0; !allowsZero && axis < std::min(wanted.size(), sizes.size()); ++axis) {
+        wanted[axis] = wanted[axis] == 0 ? sizes[axis] : wanted[axis];
     }
-    return in.Reshape(in.Input(), FitShape(wanted, ElementCount(dims)));
+    return in.Reshape(in.Input(), FitShape(wanted, CountOf(sizes)));
 }
 
 Operand ImportShape(Importer& in) {
-    const Dims dims = DimsOf(in.Input());
-    const int64_t rank = std::ssize(dims);
-    const int64_t start = Clamped(in.Int("start", 0), rank, 0, rank);
-    const Numbers sizes(dims.begin() + start, dims.begin() + Clamped(in.Int("end", rank), rank, start, rank));
-    return in.Integers({sizes.size()}, sizes, DataType::Signed64);
+    const Sizes sizes = SizesOf(in.Input());
+    const int64_t rank = std::ssize(sizes);
+    const Size start = PlaceWithin(in.Int("start", 0), rank, 0, rank);
+    const Size end = PlaceWithin(in.Int("end", rank), rank, start, rank);
+    const Sizes some = sizes.Part(static_cast<size_t>(start.Number()), static_cast<size_t>(end.Number()));
+    return in.SizeTensor({some.size()}, some, DataType::Signed64);
 }
 
-Operand ImportSize(Importer& in) { return in.Integers({}, {in.Input().info.GetNumElements()}, DataType::Signed64); }
+Operand ImportSize(Importer& in) { return in.Long(CountOf(in.Input())); }
 
 Operand ImportSlice(Importer& in) {
     Operand x = in.Input();
-    const Numbers starts = in.List("starts", 1).value_or(Numbers());
-    const Numbers ends = in.List("ends", 2).value_or(Numbers());
+    const Sizes starts = in.SizeList("starts", 1).value_or(Sizes());
+    const Sizes ends = in.SizeList("ends", 2).value_or(Sizes());
     const std::optional<Numbers> named = in.List("axes", 3);
-    const Dims axes =
-        named ? AxesAmong(*named, DimsOf(x).size()) : AxesFrom(0, std::min(starts.size(), DimsOf(x).size()));
+    const Dims axes = named ? AxesAmong(*named, RankOf(x)) : AxesFrom(0, std::min(starts.size(), RankOf(x)));
     const Numbers steps = in.List("steps", 4).value_or(Numbers(axes.size(), 1));
     Require(starts.size() == axes.size() && ends.size() == axes.size() && steps.size() == axes.size() &&
                 std::ranges::count(steps, 0) == 0,
             "each axis must have a start, an end and a step that is not 0");
     for (size_t index = 0; index < axes.size(); ++index) {
-        const auto size = static_cast<int64_t>(DimsOf(x)[axes[index]]);
-        const int64_t step = std::clamp(steps[index], -size - 1, size + 1);
-        const int64_t last = step > 0 ? size : size - 1;
-        const int64_t start = Clamped(starts[index], size, std::min<int64_t>(0, last), last);
-        const int64_t span = Clamped(ends[index], size, step > 0 ? 0 : -1, last) - start;
-        const size_t count = DivideUp(static_cast<size_t>(std::max<int64_t>(step > 0 ? span : -span, 0)),
-                                      static_cast<size_t>(std::abs(step)));
-        x = step > 0 ? in.SliceAxis(x, axes[index], static_cast<size_t>(start), count, static_cast<size_t>(step))
-                     : Pick(in, x, axes[index], count, [&](int64_t place) { return start + place * step; });
+        const Size size = SizesOf(x)[axes[index]];
+        const int64_t step = std::clamp<int64_t>(steps[index], -INT32_MAX, INT32_MAX);
+        const Size last = step > 0 ? size : size - 1;
+        const Size start = PlaceWithin(starts[index], size, Min(0, last), last);
+        const Size span = PlaceWithin(ends[index], size, step > 0 ? 0 : -1, last) - start;
+        const Size count = DivideUp(Max(step > 0 ? span : 0 - span, 0), Size(std::abs(step)));
+        x = Stepping(in, x, axes[index], start, count, step);
     }
     return x;
 }
 
 Operand ImportSplit(Importer& in) {
-    const size_t axis = AxisAmong(in.Int("axis", 0), DimsOf(in.Input()).size());
-    const size_t size = DimsOf(in.Input())[axis];
+    const size_t axis = AxisAmong(in.Int("axis", 0), RankOf(in.Input()));
+    const Size size = SizesOf(in.Input())[axis];
     const size_t count = in.OutputCount();
     Require(count > 0, "it has no output");
     in.Expect("num_outputs", static_cast<int64_t>(count));
-    Dims sizes(count, DivideUp(size, count));
-    sizes.back() = size - std::min(size, sizes[0] * (count - 1));
-    if (const std::optional<Numbers> given = in.List("split", 1)) {
-        sizes = SizesOf(*given, "a size");
+    Sizes sizes(count, DivideUp(size, Size(count)));
+    sizes.back() = Max(size - sizes[0] * (count - 1), 0);
+    if (const std::optional<Sizes> given = in.SizeList("split", 1)) {
+        sizes = NoneNegative(*given, "a size");
     }
     Require(sizes.size() == count, "there are {} sizes for {} outputs", sizes.size(), count);
     const std::vector<Operand> parts = SplitAxis(in, in.Input(), axis, sizes);
@@ -210,16 +215,17 @@ Operand ImportSplit(Importer& in) {
 }
 
 Operand ImportSqueeze(Importer& in) {
-    return in.Reshape(in.Input(), Squeezed(DimsOf(in.Input()), in.List("axes", 1).value_or(Numbers())));
+    return in.Reshape(in.Input(), Squeezed(SizesOf(in.Input()), in.List("axes", 1).value_or(Numbers())));
 }
 
 Operand ImportTile(Importer& in) {
-    return in.Add(LayerType::Tile, TileDescriptor(AllUnsigned(IntegersOf(in.Input(1), "repeats"), "a repeat")),
-                  {in.Input()});
+    TileDescriptor tile;
+    SetField(tile, "Multiples", NoneNegative(SizesIn(in.Input(1), "repeats"), "a repeat"));
+    return in.Add(LayerType::Tile, tile, {in.Input()});
 }
 
 Operand ImportTranspose(Importer& in) {
-    const size_t rank = DimsOf(in.Input()).size();
+    const size_t rank = RankOf(in.Input());
     Dims axes = AxesFrom(0, rank);
     std::ranges::reverse(axes);
     if (const std::optional<Numbers> given = in.List("perm")) {
@@ -230,7 +236,7 @@ Operand ImportTranspose(Importer& in) {
 }
 
 Operand ImportUnsqueeze(Importer& in) {
-    Dims dims = DimsOf(in.Input());
+    Sizes dims = SizesOf(in.Input());
     const Numbers named = in.List("axes", 1).value_or(Numbers());
     Require(named.size() <= MaxNumOfTensorDimensions, "{} new axes are too many", named.size());
     Dims axes = AxesAmong(named, dims.size() + named.size());
@@ -268,30 +274,22 @@ constexpr Operator kMovement[] = {
 
 Operand Along(Importer& in, const Operand& values, size_t axis, size_t rank) {
     Require(axis < rank, "the input has no axis {}", axis);
-    Dims dims(rank - axis, 1);
-    dims[0] = values.info.GetNumElements();
-    return in.Reshape(values, dims[0] == 1 ? Dims() : dims);
+    Sizes dims(rank - axis, 1);
+    dims[0] = CountOf(values);
+    return in.Reshape(values, dims[0] == 1 ? Sizes() : dims);
 }
 
-Operand Pick(Importer& in, const Operand& x, size_t axis, size_t count, const std::function<int64_t(int64_t)>& source) {
-    CheckIndexCount(count);
-    Numbers places(count);
-    for (int64_t place = 0; int64_t& origin : places) {
-        origin = source(place++);
+Operand Stepping(Importer& in, const Operand& x, size_t axis, Size start, Size count, int64_t step) {
+    if (step > 0) {
+        return in.SliceAxis(x, axis, start, count, static_cast<size_t>(step));
     }
-    return in.Gather(x, axis, places);
+    const Operand distances = in.Times(in.Counting(count), in.Integers({}, {step}));
+    return in.Gather(x, axis, in.Plus(distances, in.SizeTensor({}, {start})));
 }
 
 Operand Reversed(Importer& in, const Operand& x, size_t axis) {
-    const size_t size = DimsOf(x)[axis];
-    return Pick(in, x, axis, size, [&](int64_t place) { return static_cast<int64_t>(size) - 1 - place; });
-}
-
-Operand Counting(Importer& in, size_t count) {
-    const auto number = [&](size_t value) {
-        return in.Integers({}, {static_cast<int64_t>(value)}, DataType::Signed64);
-    };
-    return Range(in, number(0), number(count), number(1));
+    const Size size = SizesOf(x)[axis];
+    return Stepping(in, x, axis, size - 1, size, -1);
 }
 
 std::span<const Operator> MovementOperators() { return kMovement; }

@@ -1,12 +1,13 @@
 #include "formats/onnx/OnnxFile.hpp"
 
-#include "formats/import/GraphBuilder.hpp"
+#include "ops/Arguments.hpp"
 #include "ops/Inference.hpp"
 #include "system/LimitChecks.hpp"
 
 #include <tenon/Elements.hpp>
 
 #include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/text_format.h>
 
 #include <algorithm>
@@ -29,6 +30,37 @@ struct FirstError final : google::protobuf::io::ErrorCollector {
     }
     std::string text;
 };
+
+/// The parser copies all that it reads, so the file's own pages can go as soon as it has passed them.
+class ReleasingStream final : public google::protobuf::io::ZeroCopyInputStream {
+public:
+    explicit ReleasingStream(const ModelBytes& bytes)
+        : bytes_(bytes), blocks_(bytes.Data(), static_cast<int>(bytes.Size()), kBlockBytes) {}
+
+    bool Next(const void** data, int* size) override {
+        if (ByteCount() >= kBlockBytes) {
+            bytes_.Release(static_cast<size_t>(ByteCount() - kBlockBytes), kBlockBytes);
+        }
+        return blocks_.Next(data, size);
+    }
+    void BackUp(int count) override { blocks_.BackUp(count); }
+    bool Skip(int count) override { return blocks_.Skip(count); }
+    int64_t ByteCount() const override { return blocks_.ByteCount(); }
+
+private:
+    static constexpr int kBlockBytes = 2 << 20;
+
+    const ModelBytes& bytes_;
+    google::protobuf::io::ArrayInputStream blocks_;
+};
+
+/// Exporters also write "?" and "None" for a size that is free, and mean no two of those to be equal.
+bool IsName(const std::string& text) {
+    const auto isMark = [](unsigned char letter) {
+        return std::ispunct(letter) != 0 || letter == ' ' || letter == '1';
+    };
+    return text != "None" && !std::ranges::all_of(text, isMark);
+}
 
 bool IsWithin(const std::filesystem::path& file, const std::filesystem::path& folder) {
     return !folder.empty() &&
@@ -63,7 +95,7 @@ Array FromField(const TensorInfo& info, const Field& field) {
 
 } // namespace
 
-OnnxFile::OnnxFile(const ModelBytes& bytes, bool isText) : place_(bytes.Origin(), {}) {
+OnnxFile::OnnxFile(const ModelBytes& bytes, bool isText) : place_(bytes.Origin(), {}), constants_(bytes.Constants()) {
     if (bytes.Size() > INT32_MAX) {
         bytes.Fail("an ONNX file can't have more than 2 GiB; save the weights as external data");
     }
@@ -76,7 +108,7 @@ OnnxFile::OnnxFile(const ModelBytes& bytes, bool isText) : place_(bytes.Origin()
         if (!parser.ParseFromString({bytes.Data() + mark, bytes.Data() + bytes.Size()}, &model_)) {
             bytes.Fail("not an ONNX model in protobuf's text form: {}", Printable(error.text));
         }
-    } else if (!model_.ParseFromArray(bytes.Data(), static_cast<int>(bytes.Size()))) {
+    } else if (ReleasingStream stream(bytes); !model_.ParseFromZeroCopyStream(&stream)) {
         bytes.Fail("the ONNX model is damaged or cut short");
     }
     if (MainGraph().output().empty() || model_.opset_import().empty()) {
@@ -99,8 +131,11 @@ OnnxFile::OnnxFile(const ModelBytes& bytes, bool isText) : place_(bytes.Origin()
     for (TensorProto& tensor : *model_.mutable_graph()->mutable_initializer()) {
         taken.insert(tensor.name());
         if (tensor.has_raw_data()) {
-            raw_.emplace(&tensor, std::make_shared<const std::string>(std::move(*tensor.mutable_raw_data())));
+            const auto raw = std::make_shared<const std::string>(std::move(*tensor.mutable_raw_data()));
+            constants_->Memory().Own({raw, raw->data()}, raw->size(), ConstantMemory::Counted::No);
+            raw_.emplace(&tensor, raw);
         }
+        OpenDataOf(tensor);
     }
     for (const ::onnx::ValueInfoProto& input : MainGraph().input()) {
         try {
@@ -132,11 +167,26 @@ Port OnnxFile::PortOf(const ::onnx::ValueInfoProto& input) const {
         const bool isFree = !dimension.has_dim_value() || dimension.dim_value() < 0;
         if (isFree) {
             port.freeAxes.push_back(dims.size());
+            port.sizeNames.resize(static_cast<size_t>(tensor.shape().dim_size()));
+            port.sizeNames[dims.size()] = IsName(dimension.dim_param()) ? dimension.dim_param() : "";
         }
         dims.push_back(isFree ? 1 : Unsigned(dimension.dim_value(), "a size"));
     }
     port.info = {ShapeOf(dims), TypeOf(tensor.elem_type())};
     return port;
+}
+
+/// Now, since a model may be read again when its files have gone. A fault is reported if the tensor is used.
+void OnnxFile::OpenDataOf(const TensorProto& tensor) const {
+    for (const auto& entry : tensor.external_data()) {
+        try {
+            if (entry.key() == "location" && tensor.data_location() == TensorProto::EXTERNAL) {
+                ExternalFile(entry.value());
+            }
+        } catch (const armnn::Exception&) {
+            return;
+        }
+    }
 }
 
 /// A model hub's cache links both files into a folder of its own, so the folder of the model's real file counts too.
@@ -155,7 +205,7 @@ const ModelBytes& OnnxFile::ExternalFile(const std::string& location) const {
                 "its external data '{}' is outside the model's folder", Printable(location));
         Require(fs::is_regular_file(file, error), "its external data '{}' is not beside the model",
                 Printable(location));
-        external_.emplace(location, ModelBytes::Open(file));
+        external_.emplace(location, ModelBytes::Open(file, constants_));
     }
     return external_.at(location);
 }
@@ -200,6 +250,26 @@ Operand OnnxFile::Decode(const TensorProto& tensor) const {
     default:
         return {0, info, Owning(FromField(info, tensor.int32_data()))};
     }
+}
+
+std::string OnnxFile::Serialized() const {
+    ::onnx::ModelProto whole = model_;
+    for (int index = 0; index < MainGraph().initializer_size(); ++index) {
+        const TensorProto& own = MainGraph().initializer(index);
+        TensorProto& copy = *whole.mutable_graph()->mutable_initializer(index);
+        if (own.data_location() == TensorProto::EXTERNAL) {
+            const Operand decoded = Decode(own);
+            copy.set_raw_data(decoded.constant.get(), decoded.info.GetNumBytes());
+            copy.clear_data_location();
+            copy.clear_external_data();
+        } else if (const auto raw = raw_.find(&own); raw != raw_.end()) {
+            copy.set_raw_data(*raw->second);
+        }
+    }
+    if (whole.ByteSizeLong() > INT32_MAX) {
+        place_.Fail("the model is past 2 GiB, and can't be one ONNX file");
+    }
+    return whole.SerializeAsString();
 }
 
 DataType TypeOf(int64_t type) {

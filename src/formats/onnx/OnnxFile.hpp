@@ -29,16 +29,21 @@ public:
     /// Without those that have an initializer.
     const std::vector<Port>& Inputs() const { return inputs_; }
 
-    /// A constant without an id. Doubles become Float32.
+    /// A constant without an id.
     Operand Decode(const TensorProto& tensor) const;
+
+    /// The model as one file, with the external data of its initializers inside.
+    std::string Serialized() const;
 
 private:
     Port PortOf(const ::onnx::ValueInfoProto& input) const;
     /// Null if the elements are in a typed field.
     std::shared_ptr<const void> RawBytes(const TensorProto& tensor, const TensorInfo& info, size_t size) const;
+    void OpenDataOf(const TensorProto& tensor) const;
     const ModelBytes& ExternalFile(const std::string& location) const;
 
     ModelBytes place_;
+    std::shared_ptr<ConstantPool> constants_;
     /// Without an arena, protobuf loses the message that it is making if an allocation fails.
     google::protobuf::Arena arena_;
     ::onnx::ModelProto& model_ = *::onnx::ModelProto::default_instance().New(&arena_);

@@ -34,10 +34,10 @@ Operand MultiplyMatrices(Importer& in, const Operand& left, const Operand& right
 
 /// One value for each place along an axis, shaped to broadcast over a tensor of this rank.
 Operand Along(Importer& in, const Operand& values, size_t axis, size_t rank);
-/// `count` elements along an axis, from the places that `source` gives.
-Operand Pick(Importer& in, const Operand& x, size_t axis, size_t count, const std::function<int64_t(int64_t)>& source);
+/// `count` elements along an axis, from `start` on and `step` apart.
+Operand Stepping(Importer& in, const Operand& x, size_t axis, Size start, Size count, int64_t step);
 Operand Reversed(Importer& in, const Operand& x, size_t axis);
 /// 0, 1, 2 and so on, as Signed64.
-Operand Counting(Importer& in, size_t count);
+inline Operand Counting(Importer& in, Size count) { return in.Counting(count, DataType::Signed64); }
 
 } // namespace tenon::onnx

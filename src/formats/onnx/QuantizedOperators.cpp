@@ -12,16 +12,16 @@ using namespace armnn;
 /// A scale or a zero point, shaped to broadcast over x: one number, one for each place along an axis, or one for each
 /// block of those.
 Operand Spread(Importer& in, const Operand& values, const Operand& x, int64_t axis, size_t block = 0) {
-    const Dims dims = DimsOf(x);
-    if (values.info.GetNumElements() == 1) {
+    const Sizes dims = SizesOf(x);
+    if (CountOf(values) == 1) {
         return in.Reshape(values, {});
     }
     const size_t place = AxisAmong(axis, dims.size());
     if (block > 0) {
-        Require(DimsOf(values).size() == dims.size(), "the scales of blocks must have the input's rank");
-        return Pick(in, values, place, dims[place], [&](int64_t index) { return index / static_cast<int64_t>(block); });
+        Require(RankOf(values) == dims.size(), "the scales of blocks must have the input's rank");
+        return in.Gather(values, place, in.Over(Counting(in, dims[place]), in.Long(block)));
     }
-    return DimsOf(values).size() > 1 ? values : Along(in, values, place, dims.size());
+    return RankOf(values) > 1 ? values : Along(in, values, place, dims.size());
 }
 
 struct Quantization {
@@ -32,7 +32,7 @@ struct Quantization {
 
     /// Our type for x's shape with it, if it is known at load time and we have one.
     std::optional<TensorInfo> TypeFor(const Operand& x, DataType stored) const {
-        if (!scale.constant || (zero && !zero->constant) || block > 0 || DimsOf(scale).size() > 1 ||
+        if (!scale.constant || (zero && !zero->constant) || block > 0 || RankOf(scale) > 1 ||
             (stored != DataType::UInt8 && stored != DataType::Int8)) {
             return std::nullopt;
         }
@@ -49,9 +49,9 @@ struct Quantization {
         }
         const bool areWeights =
             x.constant && x.info.GetDataType() == DataType::Int8 && offsets == Numbers(scales.size());
-        return areWeights ? std::optional(TensorInfo(x.info.GetShape(), DataType::QSymmS8, scales,
-                                                     AxisAmong(axis, DimsOf(x).size())))
-                          : std::nullopt;
+        return areWeights
+                   ? std::optional(TensorInfo(x.info.GetShape(), DataType::QSymmS8, scales, AxisAmong(axis, RankOf(x))))
+                   : std::nullopt;
     }
 };
 
@@ -68,7 +68,7 @@ Quantization OwnQuantization(Importer& in) {
 
 /// How far stored values are from their zero point, as floats.
 Operand StepsOf(Importer& in, const Operand& x, const std::optional<Operand>& zero, int64_t axis, size_t block = 0) {
-    Require(IsIntegerType(x.info.GetDataType()), "the input is {}, but must be of integers", ToString(x.info));
+    Require(IsIntegerType(x.info.GetDataType()), "the input is {}, but must be of integers", x);
     return zero ? in.Minus(in.ToFloat(x), in.ToFloat(Spread(in, *zero, x, axis, block))) : in.ToFloat(x);
 }
 
@@ -112,7 +112,7 @@ Operand ImportQuantizeLinear(Importer& in) {
 
 Operand ImportDynamicQuantizeLinear(Importer& in) {
     const Operand x = in.Input();
-    const Operand all = in.Reshape(x, {x.info.GetNumElements()});
+    const Operand all = in.Reshape(x, {CountOf(x)});
     const auto bound = [&](BinaryOperation withZero, ReduceOperation reduction) {
         return in.Binary(withZero, in.Reshape(in.Reduce(reduction, all, {0}), {}), in.Scalar(0));
     };
@@ -142,11 +142,12 @@ Operand SumExactly(Importer& in, size_t depth, size_t productsEach, Part part) {
 Operand ImportMatMulInteger(Importer& in) {
     const Operand left = StepsOf(in, in.Input(), in.Optional(2), -2);
     const Operand right = StepsOf(in, in.Input(1), in.Optional(3), -1);
-    const size_t across = AxisAmong(-1, DimsOf(left).size());
-    const size_t down = AxisAmong(DimsOf(right).size() == 1 ? -1 : -2, DimsOf(right).size());
-    Require(DimsOf(left)[across] == DimsOf(right)[down], "{} can't be multiplied by {}", ToString(DimsOf(left)),
-            ToString(DimsOf(right)));
-    return SumExactly(in, DimsOf(left)[across], 1, [&](size_t first, size_t count) {
+    const size_t across = AxisAmong(-1, RankOf(left));
+    const size_t down = AxisAmong(RankOf(right) == 1 ? -1 : -2, RankOf(right));
+    Require(IsEqual(SizesOf(left)[across], SizesOf(right)[down]), "{} can't be multiplied by {}", SizesOf(left),
+            SizesOf(right));
+    const Size depth = SizesOf(left)[across].IsFree() ? SizesOf(right)[down] : SizesOf(left)[across];
+    return SumExactly(in, static_cast<size_t>(depth.Number()), 1, [&](size_t first, size_t count) {
         const Operand columns = in.SliceAxis(left, across, first, count);
         return MultiplyMatrices(in, columns, in.SliceAxis(right, down, first, count));
     });
@@ -155,14 +156,14 @@ Operand ImportMatMulInteger(Importer& in) {
 Operand ImportConvInteger(Importer& in) {
     const Operand x = StepsOf(in, in.Input(), in.Optional(2), 1);
     const Operand weights = StepsOf(in, in.Input(1), in.Optional(3), 0);
-    const Dims dims = DimsOf(x);
-    Require(dims.size() > 2 && DimsOf(weights).size() > 2 && DimsOf(weights)[1] > 0,
+    const Sizes dims = SizesOf(x);
+    Require(dims.size() > 2 && RankOf(weights) > 2 && DimsOf(weights)[1] > 0,
             "the input and the weights must have 3 dimensions or more");
     const size_t depth = DimsOf(weights)[1];
     const Operand grouped = in.Reshape(x, {dims[0], dims[1] / depth, depth, AroundAxis(dims, 1)[2]});
     const size_t taps = AroundAxis(DimsOf(weights), 1)[2];
     return SumExactly(in, depth, taps, [&](size_t first, size_t count) {
-        Dims part = dims;
+        Sizes part = dims;
         part[1] = dims[1] / depth * count;
         const Operand channels = in.Reshape(in.SliceAxis(grouped, 2, first, count), part);
         return ConvolveIntegers(in, channels, in.SliceAxis(weights, 1, first, count));
@@ -193,8 +194,8 @@ Operand QuantizedBinary(Importer& in) {
 Operand ImportQLinearGlobalAveragePool(Importer& in) {
     in.Expect("channels_last", 0);
     const Operand x = RealsAt(in, 0);
-    Require(DimsOf(x).size() > 2, "the input must have 3 dimensions or more");
-    return Quantized(in, in.Reduce(ReduceOperation::Mean, x, AxesFrom(2, DimsOf(x).size())), QuantizationAt(in, 3));
+    Require(RankOf(x) > 2, "the input must have 3 dimensions or more");
+    return Quantized(in, in.Reduce(ReduceOperation::Mean, x, AxesFrom(2, RankOf(x))), QuantizationAt(in, 3));
 }
 
 constexpr Operator kQuantized[] = {

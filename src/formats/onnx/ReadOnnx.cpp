@@ -2,7 +2,6 @@
 
 #include "formats/onnx/OnnxMetadata.hpp"
 #include "formats/onnx/Operators.hpp"
-#include "rewrite/Rewriter.hpp"
 
 #include <fmt/format.h>
 
@@ -44,24 +43,25 @@ const onnx::Operator* onnx::FindOperator(const ::onnx::NodeProto& node) {
     return found == AllOnnxOperators().end() ? nullptr : &found->second;
 }
 
-ModelSource OpenOnnx(const ModelBytes& bytes, const Folder& fold, bool isText) {
+ModelSource OpenOnnx(const ModelBytes& bytes, bool isText) {
     const auto file = std::make_shared<const onnx::OnnxFile>(bytes, isText);
     std::set<std::string> unsupported;
     ListUnsupported(*file, file->MainGraph(), unsupported);
     if (!unsupported.empty()) {
         bytes.Fail("unsupported operators: {}", fmt::join(unsupported, ", "));
     }
-    return {bytes.Origin(),
-            file->Inputs(),
-            false,
-            [file, fold](const std::vector<Port>& inputs) {
-                // Quantized weights stay so, for a quantized layer to find.
-                const Folder early = [&](Layer& layer) { return layer.type != LayerType::Dequantize && fold(layer); };
-                return ReadNamingShortage(file->Place().Origin(),
-                                          [&] { return Simplify(onnx::Importer(*file, early).Import(inputs), fold); });
-            },
-            onnx::ReadMetadata(*file),
-            onnx::ExternalDataFiles(*file)};
+    const auto read = [file](Graph graph, const std::vector<Sizes>& shapes) {
+        onnx::Importer(*file, graph).Import(shapes);
+        return graph;
+    };
+    return {.origin = bytes.Origin(),
+            .constants = bytes.Constants(),
+            .inputs = file->Inputs(),
+            .hasUsableSizes = false,
+            .read = read,
+            .content = [file] { return file->Serialized(); },
+            .metadata = onnx::ReadMetadata(*file),
+            .dataFiles = onnx::ExternalDataFiles(*file)};
 }
 
 std::vector<std::string> OnnxOperators() {

@@ -7,7 +7,7 @@ namespace tenon {
 
 /// Parses a model in protobuf's binary form or in its text form, and refuses the operators that we lack. Throws
 /// ParseException.
-ModelSource OpenOnnx(const ModelBytes& bytes, const Folder& fold, bool isText = false);
+ModelSource OpenOnnx(const ModelBytes& bytes, bool isText = false);
 
 std::vector<std::string> OnnxOperators();
 

@@ -42,13 +42,13 @@ public:
 
     /// This direction's part of an input.
     Operand Own(const Operand& x) const {
-        Require(!DimsOf(x).empty() && DimsOf(x)[0] == directions_, "{} must have a part for each direction",
-                ToString(x.info));
+        Require(RankOf(x) == 0 ? Condition(false) : IsEqual(SizesOf(x)[0], directions_),
+                "{} must have a part for each direction", x);
         return in.SliceAxis(x, 0, direction_, 1);
     }
 
     Operand Gate(const Operand& x, size_t first, size_t count = 1) const {
-        return in.SliceAxis(x, DimsOf(x).size() - 1, first * size, count * size);
+        return in.SliceAxis(x, RankOf(x) - 1, first * size, count * size);
     }
 
     Operand Activate(size_t which, const Operand& x, bool isClipped = true) const {
@@ -128,7 +128,7 @@ struct Lstm : Cell {
 
     States Step(const Operand& projected, const States& last) const {
         const std::vector<Operand> sums =
-            SplitAxis(in, in.Plus(in.Dense(last[0], recurrent, recurrentBias), projected), 1, Dims(4, size));
+            SplitAxis(in, in.Plus(in.Dense(last[0], recurrent, recurrentBias), projected), 1, Sizes(4, size));
         const auto gate = [&](size_t which, const Operand& cell) {
             return Activate(0, peepholes ? in.Plus(sums[which], in.Times(Gate(*peepholes, which), cell)) : sums[which]);
         };
@@ -146,13 +146,14 @@ struct Lstm : Cell {
 template <typename Kind>
 std::vector<Operand> RunThrough(const Kind& cell, const Operand& x, States states, bool isReversed) {
     Importer& in = cell.in;
-    const Dims dims = DimsOf(x);
-    const Operand weights = in.Reshape(cell.Own(in.Input(1)), {DimsOf(cell.recurrent)[0], dims[2]});
+    const Sizes dims = SizesOf(x);
+    const Operand weights = in.Reshape(cell.Own(in.Input(1)), {SizesOf(cell.recurrent)[0], dims[2]});
     const Operand projected = in.Dense(in.Reshape(x, {dims[0] * dims[1], dims[2]}), weights, cell.inputBias);
     const std::optional<Operand> lengths = in.Optional(4);
-    std::vector<Operand> outputs(dims[0]);
-    for (size_t count = 0; count < dims[0]; ++count) {
-        const size_t time = isReversed ? dims[0] - 1 - count : count;
+    const auto steps = static_cast<size_t>(dims[0].Number());
+    std::vector<Operand> outputs(steps);
+    for (size_t count = 0; count < steps; ++count) {
+        const size_t time = isReversed ? steps - 1 - count : count;
         States next = cell.Step(in.SliceAxis(projected, 0, time * dims[1], dims[1]), states);
         outputs[time] = next[0];
         if (lengths) {
@@ -182,13 +183,13 @@ template <typename Kind>
 Operand Unrolled(Importer& in) {
     const bool isBatchFirst = in.Flag("layout");
     const auto swapped = [&](const Operand& x) {
-        Require(DimsOf(x).size() == 3, "{} must have 3 dimensions", ToString(x.info));
+        Require(RankOf(x) == 3, "{} must have 3 dimensions", x);
         return isBatchFirst ? in.Transpose(x, {1, 0, 2}) : x;
     };
     const Operand x = swapped(in.Input());
-    const size_t batch = DimsOf(x)[1];
+    const Size batch = SizesOf(x)[1];
     constexpr size_t kMostSteps = 1 << 14;
-    Require(DimsOf(x)[0] > 0 && DimsOf(x)[0] <= kMostSteps, "a sequence must have 1 to {} steps", kMostSteps);
+    Require((SizesOf(x)[0] > 0) & (SizesOf(x)[0] <= kMostSteps), "a sequence must have 1 to {} steps", kMostSteps);
     const std::string order = in.Choice("direction", {"forward", "reverse", "bidirectional"});
     const size_t directions = order == "bidirectional" ? 2 : 1;
 

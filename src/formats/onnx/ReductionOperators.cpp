@@ -13,17 +13,17 @@ using namespace armnn;
 template <typename Reduce>
 Operand OverAxes(Importer& in, Reduce reduce) {
     Operand x = in.Input();
-    const Dims dims = DimsOf(x);
+    const Sizes dims = SizesOf(x);
     Dims axes = AxesAmong(in.List("axes", 1).value_or(Numbers()), dims.size());
     const bool keepsDims = in.Flag("keepdims", true);
     if (!in.Flag("noop_with_empty_axes") && axes.empty()) {
         axes = AxesFrom(0, dims.size());
     }
     if (axes.empty()) {
-        return in.Reshape(reduce(in.Reshape(x, {ElementCount(dims), 1}), Dims{1}), dims);
+        return in.Reshape(reduce(in.Reshape(x, {CountOf(dims), 1}), Dims{1}), dims);
     }
     x = reduce(x, axes);
-    return keepsDims ? x : in.Reshape(x, Squeezed(DimsOf(x), {axes.begin(), axes.end()}));
+    return keepsDims ? x : in.Reshape(x, Squeezed(SizesOf(x), {axes.begin(), axes.end()}));
 }
 
 template <ReduceOperation Operation>
@@ -67,8 +67,8 @@ Operand Composed(Importer& in) {
 
 template <ReduceOperation Operation>
 Operand Global(Importer& in) {
-    Require(DimsOf(in.Input()).size() > 2, "the input must have 3 dimensions or more");
-    return in.Reduce(Operation, in.Input(), AxesFrom(2, DimsOf(in.Input()).size()));
+    Require(RankOf(in.Input()) > 2, "the input must have 3 dimensions or more");
+    return in.Reduce(Operation, in.Input(), AxesFrom(2, RankOf(in.Input())));
 }
 
 /// The axis stays.
@@ -77,7 +77,7 @@ Operand Search(Importer& in, ArgMinMaxFunction function, const Operand& x, size_
     search.m_Function = function;
     search.m_Axis = static_cast<int>(axis);
     search.m_Output_Type = DataType::Signed64;
-    Dims dims = DimsOf(x);
+    Sizes dims = SizesOf(x);
     dims[axis] = 1;
     return in.Reshape(in.Add(LayerType::ArgMinMax, search, {x}), dims);
 }
@@ -85,19 +85,17 @@ Operand Search(Importer& in, ArgMinMaxFunction function, const Operand& x, size_
 template <ArgMinMaxFunction Function>
 Operand Arg(Importer& in) {
     const Operand x = in.Input();
-    const uint32_t axis = AxisAmong(in.Int("axis", 0), DimsOf(x).size());
+    const uint32_t axis = AxisAmong(in.Int("axis", 0), RankOf(x));
     const bool wantsLast = in.Flag("select_last_index");
     Operand place = Search(in, Function, wantsLast ? Reversed(in, x, axis) : x, axis);
-    place = wantsLast
-                ? in.Minus(in.Integers({}, {static_cast<int64_t>(DimsOf(x)[axis]) - 1}, DataType::Signed64), place)
-                : place;
-    return in.Flag("keepdims", true) ? place : in.Reshape(place, Squeezed(DimsOf(place), {axis}));
+    place = wantsLast ? in.Minus(in.Long(SizesOf(x)[axis] - 1), place) : place;
+    return in.Flag("keepdims", true) ? place : in.Reshape(place, Squeezed(SizesOf(place), {axis}));
 }
 
 /// Before opset 13, a line is all axes from the named one on.
 template <typename Function>
 Operand AlongLines(Importer& in, Function function) {
-    const Dims dims = DimsOf(in.Input());
+    const Sizes dims = SizesOf(in.Input());
     const size_t axis = AxisAmong(in.Int("axis", in.Opset() < 13 ? 1 : -1), dims.size());
     const auto [outer, length, inner] = AroundAxis(dims, axis);
     return in.Opset() >= 13 || inner == 1
@@ -116,20 +114,20 @@ Operand Exponential(Importer& in) {
 
 Operand ImportHardmax(Importer& in) {
     return AlongLines(in, [&](const Operand& x, size_t axis) {
-        const Operand places = Along(in, Counting(in, DimsOf(x)[axis]), axis, DimsOf(x).size());
+        const Operand places = Along(in, Counting(in, SizesOf(x)[axis]), axis, RankOf(x));
         return in.Convert(Compare(in, ComparisonOperation::Equal, Search(in, ArgMinMaxFunction::Max, x, axis), places),
                           x.info.GetDataType());
     });
 }
 
 Operand ImportCumSum(Importer& in) {
-    const size_t axis = AxisAmong(IntegerOf(in.Input(1), "axis"), DimsOf(in.Input()).size());
+    const size_t axis = AxisAmong(IntegerOf(in.Input(1), "axis"), RankOf(in.Input()));
     return CumulativeSum(in, in.Input(), axis, in.Flag("exclusive"), in.Flag("reverse"));
 }
 
 /// 1 over the root of the mean square, with the node's epsilon.
 Operand InverseSpread(Importer& in, const Operand& x, const Dims& axes) {
-    Require(!axes.empty(), "the input {} has no axis to normalize", ToString(x.info));
+    Require(!axes.empty(), "the input {} has no axis to normalize", x);
     in.Ignore("stash_type"); // nothing is less precise than Float32
     const Operand square = in.Reduce(ReduceOperation::Mean, in.Times(x, x), axes);
     return in.Unary(UnaryOperation::Rsqrt, in.Plus(square, in.Scalar(in.Real("epsilon", 1e-5F))));
@@ -141,12 +139,12 @@ Operand Standardized(Importer& in, const Operand& x, const Dims& axes) {
 }
 
 Operand ScaledByChannel(Importer& in, const Operand& x) {
-    const size_t rank = DimsOf(x).size();
+    const size_t rank = RankOf(x);
     return in.Plus(in.Times(x, Along(in, in.Input(1), 1, rank)), Along(in, in.Input(2), 1, rank));
 }
 
 Dims NormalizedAxes(Importer& in) {
-    const size_t rank = DimsOf(in.Input()).size();
+    const size_t rank = RankOf(in.Input());
     return AxesFrom(AxisAmong(in.Int("axis", -1), rank), rank);
 }
 
@@ -162,17 +160,17 @@ Operand ImportBatchNormalization(Importer& in) {
 }
 
 Operand ImportGroupNormalization(Importer& in) {
-    const Dims dims = DimsOf(in.Input());
+    const Sizes dims = SizesOf(in.Input());
     const size_t groups = Unsigned(in.Int("num_groups"), "num_groups");
-    Require(dims.size() >= 2 && groups > 0 && dims[1] % groups == 0, "the channels of {} don't divide into {} groups",
-            ToString(dims), groups);
+    Require(dims.size() >= 2 && groups > 0 ? IsEqual(dims[1] % groups, 0) : Condition(false),
+            "the channels of {} don't divide into {} groups", dims, groups);
     const Operand unit =
         Standardized(in, in.Reshape(in.Input(), {dims[0], groups, dims[1] / groups, AroundAxis(dims, 1)[2]}), {2, 3});
     return in.Opset() < 21 ? in.Reshape(ScaledByChannel(in, unit), dims) : ScaledByChannel(in, in.Reshape(unit, dims));
 }
 
 Operand ImportInstanceNormalization(Importer& in) {
-    return ScaledByChannel(in, Standardized(in, in.Input(), AxesFrom(2, DimsOf(in.Input()).size())));
+    return ScaledByChannel(in, Standardized(in, in.Input(), AxesFrom(2, RankOf(in.Input()))));
 }
 
 Operand ImportLayerNormalization(Importer& in) {
@@ -190,7 +188,7 @@ Operand ImportLpNormalization(Importer& in) {
     const int64_t order = in.Int("p", 2);
     Require(order == 1 || order == 2, "p = {} is not supported, but only 1 and 2", order);
     const Operand norm =
-        (order == 1 ? SumOfSizes : Length)(in, in.Input(), {AxisAmong(in.Int("axis", -1), DimsOf(in.Input()).size())});
+        (order == 1 ? SumOfSizes : Length)(in, in.Input(), {AxisAmong(in.Int("axis", -1), RankOf(in.Input()))});
     return Choose(in, Compare(in, ComparisonOperation::Equal, norm, in.Scalar(0)), in.Scalar(0),
                   in.Over(in.Input(), norm));
 }

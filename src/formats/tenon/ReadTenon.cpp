@@ -1,9 +1,14 @@
 #include "TenonSchema_generated.h"
 #include "formats/import/FlatBuffers.hpp"
+#include "formats/tenon/SavedMetadata.hpp"
 #include "formats/tenon/TenonFormat.hpp"
+#include "ops/Inference.hpp"
 #include "ops/Operators.hpp"
+#include "system/LimitChecks.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <numeric>
 
 namespace tenon {
 namespace {
@@ -38,46 +43,236 @@ TensorInfo InfoOf(const saved::Tensor& tensor) {
     return info;
 }
 
-/// Throws InvalidArgumentException.
-Layer ReadLayer(const saved::Layer& stored, const ModelBytes& bytes, size_t dataStart, Graph& graph) {
-    const Operator* definition = FindOperator(stored.type()->string_view());
-    if (definition == nullptr) {
-        throw armnn::InvalidArgumentException("this version of Tenon has no such layer");
+void CheckSaved(bool condition, const char* fault) {
+    if (!condition) {
+        throw armnn::InvalidArgumentException(fault);
     }
-    const auto descriptor = definition->newDescriptor();
-    for (const saved::Field* field : *stored.fields()) {
-        if (!descriptor->SetField(field->name()->str(), ValueOf(*field))) {
-            throw armnn::InvalidArgumentException(fmt::format("this version of Tenon doesn't know its field '{}'",
-                                                              Printable(field->name()->string_view())));
+}
+
+/// Version 1 took a matrix's adjoint to be its transpose.
+void UpgradeFromVersion1(armnn::BaseDescriptor& descriptor) {
+    if (auto* product = dynamic_cast<armnn::BatchMatMulDescriptor*>(&descriptor)) {
+        product->m_TransposeX |= std::exchange(product->m_AdjointX, false);
+        product->m_TransposeY |= std::exchange(product->m_AdjointY, false);
+    }
+}
+
+/// Reads a verified file. Its functions throw armnn::Exception.
+class Reader {
+public:
+    Reader(const ModelBytes& bytes, size_t dataStart)
+        : bytes_(bytes), model_(*saved::GetSizePrefixedModel(bytes.Data())), dataStart_(dataStart) {}
+
+    /// The public inputs or outputs. Inputs have their default sizes, and outputs no infos.
+    std::vector<Port> Ports(LayerType type) const {
+        Graph ports;
+        for (const saved::Layer* stored : *model_.layers()) {
+            if (stored->type()->string_view() != NameOf(type)) {
+                continue;
+            }
+            Layer& layer = ports.layers.emplace_back(ReadWithoutOutputs(*stored));
+            for (const saved::Tensor* tensor : *stored->outputs()) {
+                layer.outputs.push_back({0, InfoOf(*tensor)});
+            }
+            CheckSaved(layer.inputs.size() + layer.outputs.size() == 1 && layer.outputs.size() == OutputCount(layer),
+                       "a port has the wrong tensors");
+        }
+        return PublicPorts(ports, type);
+    }
+
+    void AddFreeAxes(std::vector<Port>& inputs) const {
+        const auto* list = model_.free_inputs();
+        if (list == nullptr || list->size() == 0) {
+            return;
+        }
+        CheckSaved(list->size() == inputs.size(), "it doesn't say of each input which sizes are free");
+        for (flatbuffers::uoffset_t index = 0; index < inputs.size(); ++index) {
+            const saved::FreeInput& stored = *list->Get(index);
+            Port& port = inputs[index];
+            port.freeAxes.assign(stored.free_axes()->begin(), stored.free_axes()->end());
+            port.sizeNames = TextsOf(*stored.size_names());
+            port.takesAnyBatch = stored.takes_any_batch();
+            port.resizableAxes.assign(port.takesAnyBatch ? 1 : 0, 0);
+
+            const size_t rank = DimsOf(port.info).size();
+            Dims axes = port.resizableAxes;
+            axes.insert(axes.end(), port.freeAxes.begin(), port.freeAxes.end());
+            CheckSaved(std::ranges::adjacent_find(axes, std::greater_equal()) == axes.end() &&
+                           (axes.empty() || axes.back() < rank) &&
+                           (port.sizeNames.empty() || port.sizeNames.size() == rank),
+                       "an input's free sizes don't suit its shape");
         }
     }
 
-    Layer layer{
-        definition->type, descriptor, {}, {}, stored.name()->str(), stored.index(), stored.backend_hint()->str()};
-    for (const uint32_t input : *stored.inputs()) {
-        layer.inputs.push_back({input, {}});
-    }
-    for (const saved::Tensor* tensor : *stored.outputs()) {
-        Operand& output = layer.outputs.emplace_back(graph.NewTensor(InfoOf(*tensor)));
-        if (output.info.IsConstant() != (layer.type == LayerType::Constant)) {
-            throw armnn::InvalidArgumentException("only a Constant layer has data, and each must");
-        }
-        if (output.info.IsConstant()) {
-            const size_t offset = dataStart + static_cast<size_t>(tensor->data_offset());
-            if (!bytes.Contains(offset, ByteCount(output.info))) {
-                throw armnn::InvalidArgumentException("its data is past the end: the file is truncated");
+    void ReadSizes(const std::vector<Sizes>& shapes) {
+        if (model_.formulas() != nullptr) {
+            for (const saved::Formula* formula : *model_.formulas()) {
+                formulas_.push_back(Evaluate(*formula, shapes));
             }
-            output.constant = bytes.Constant(offset, output.info);
+        }
+        if (model_.requirements() != nullptr) {
+            for (const saved::Requirement* requirement : *model_.requirements()) {
+                Require(IsTrue(SizeOf(requirement->truth())), "{}", Printable(requirement->reason()->string_view()));
+            }
         }
     }
-    return layer;
+
+    Layer ReadLayer(const saved::Layer& stored, Graph& graph) const {
+        Layer layer = ReadWithoutOutputs(stored);
+        for (const saved::Tensor* tensor : *stored.outputs()) {
+            Operand& output = layer.outputs.emplace_back(graph.NewTensor(InfoOf(*tensor)));
+            CheckSaved(output.info.IsConstant() == (layer.type == LayerType::Constant),
+                       "only a Constant layer has data, and each must");
+            if (output.info.IsConstant()) {
+                const size_t offset = dataStart_ + static_cast<size_t>(tensor->data_offset());
+                CheckSaved(bytes_.Contains(offset, ByteCount(output.info)),
+                           "its data is past the end: the file is truncated");
+                output.constant = bytes_.Constant(offset, output.info);
+            } else if (tensor->sizes() != nullptr && layer.type == LayerType::Input) {
+                SetSizes(output, SizesIn(*tensor->sizes()));
+            } else if (tensor->sizes() != nullptr) {
+                output.info.SetShape(armnn::TensorShape(armnn::Dimensionality::NotSpecified));
+            }
+        }
+        return layer;
+    }
+
+private:
+    static Condition IsTrue(Size value) {
+        return RangeOf(value).lowest >= 0 && RangeOf(value).highest <= 1 ? Condition(value) : !IsEqual(value, 0);
+    }
+
+    /// The verifier lets a struct of 64-bit numbers be misaligned.
+    Size SizeOf(const void* address) const {
+        saved::Size size;
+        std::memcpy(static_cast<void*>(&size), address, sizeof(size));
+        CheckSaved(size.formula() < std::ssize(formulas_), "a size has a formula that doesn't come before it");
+        return size.formula() < 0 ? size.number() : formulas_[static_cast<size_t>(size.formula())];
+    }
+
+    Sizes SizesIn(const flatbuffers::Vector<const saved::Size*>& list) const {
+        Sizes sizes;
+        for (size_t index = 0; index < list.size(); ++index) {
+            sizes.push_back(SizeOf(list.Data() + index * sizeof(saved::Size)));
+        }
+        return sizes;
+    }
+
+    Layer ReadWithoutOutputs(const saved::Layer& stored) const {
+        const Operator* definition = FindOperator(stored.type()->string_view());
+        CheckSaved(definition != nullptr, "this version of Tenon has no such layer");
+        const auto descriptor = definition->descriptor.make();
+        for (const saved::Field* field : *stored.fields()) {
+            const std::string name = field->name()->str();
+            if (!descriptor->SetField(name, ValueOf(*field))) {
+                throw armnn::InvalidArgumentException(
+                    fmt::format("this version of Tenon doesn't know its field '{}'", Printable(name)));
+            }
+            if (field->sizes() != nullptr) {
+                const Sizes sizes = SizesIn(*field->sizes());
+                CheckSaved(MayBeFree(name) && (field->value_as_List() != nullptr || sizes.size() == 1),
+                           "a field can't have such free sizes");
+                field->value_as_List() != nullptr ? SetField(*descriptor, name.c_str(), sizes)
+                                                  : SetField(*descriptor, name.c_str(), sizes[0]);
+            } else if (descriptor->m_FreeFields) {
+                CheckSaved(FindFreeField(*descriptor, name) == nullptr, "a field is given twice");
+            }
+        }
+        if (model_.format_version() == 1) {
+            UpgradeFromVersion1(*descriptor);
+        }
+
+        Layer layer{
+            definition->type, descriptor, {}, {}, stored.name()->str(), stored.index(), stored.backend_hint()->str()};
+        for (const uint32_t input : *stored.inputs()) {
+            layer.inputs.push_back({input, {}});
+        }
+        return layer;
+    }
+
+    Size EvaluateElementwise(const saved::Formula& formula, const Sizes& operands) const {
+        CheckSaved(formula.layer() != nullptr && formula.layer_inputs() != nullptr &&
+                       formula.layer_inputs()->size() == operands.size() && operands.size() <= 3,
+                   "a formula has no layer for its operands");
+        Graph unused;
+        Layer layer = ReadLayer(*formula.layer(), unused);
+        layer.inputs.clear();
+        for (const saved::Tensor* tensor : *formula.layer_inputs()) {
+            layer.inputs.push_back({0, InfoOf(*tensor)});
+        }
+        ValidateLayer(layer);
+        CheckSaved(AsElementwise(layer).has_value(), "a formula's layer is not elementwise");
+        return ApplyToElements(layer, operands);
+    }
+
+    Size Evaluate(const saved::Formula& formula, const std::vector<Sizes>& shapes) const {
+        const Sizes operands = SizesIn(*formula.operands());
+        CheckSaved(!operands.empty(), "a formula has no operands");
+        const Size first = operands.front();
+        const Size last = operands.back();
+        switch (formula.kind()) {
+        case saved::FormulaKind::Input: {
+            CheckSaved(!operands.HasFree(), "a formula names no input");
+            const auto input = static_cast<size_t>(first.Number());
+            const auto axis = static_cast<size_t>(last.Number());
+            CheckSaved(input < shapes.size() && axis < shapes[input].size(), "a formula names no input");
+            return shapes[input][axis];
+        }
+        case saved::FormulaKind::Sum:
+            return std::accumulate(operands.begin(), operands.end(), Size(0));
+        case saved::FormulaKind::Product:
+            return std::accumulate(operands.begin(), operands.end(), Size(1), std::multiplies());
+        case saved::FormulaKind::Quotient:
+            return first / last;
+        case saved::FormulaKind::Minimum:
+            return Min(first, last);
+        case saved::FormulaKind::Maximum:
+            return Max(first, last);
+        case saved::FormulaKind::Broadcast:
+            return std::accumulate(operands.begin(), operands.end(), Size(1), Broadcasted);
+        case saved::FormulaKind::IsEqual:
+            return IsEqual(first, last).Truth();
+        case saved::FormulaKind::IsAtMost:
+            return (first <= last).Truth();
+        case saved::FormulaKind::Select:
+            CheckSaved(operands.size() == 3, "a choice needs three operands");
+            return Select(IsTrue(first), operands[1], last);
+        case saved::FormulaKind::Elementwise:
+            return EvaluateElementwise(formula, operands);
+        }
+        throw armnn::InvalidArgumentException("a formula is of an unknown kind");
+    }
+
+    const ModelBytes& bytes_;
+    const saved::Model& model_;
+    size_t dataStart_;
+    Sizes formulas_;
+};
+
+Graph ReadSavedGraph(const ModelBytes& bytes, size_t dataStart, Graph graph, const std::vector<Sizes>& shapes) {
+    Reader reader(bytes, dataStart);
+    try {
+        reader.ReadSizes(shapes);
+    } catch (const armnn::Exception& error) {
+        bytes.Fail("{}", FaultOrRethrow(error));
+    }
+    graph.sizes->NameLayer(nullptr);
+    for (const saved::Layer* layer : *saved::GetSizePrefixedModel(bytes.Data())->layers()) {
+        try {
+            graph.layers.push_back(reader.ReadLayer(*layer, graph));
+        } catch (const armnn::InvalidArgumentException& error) {
+            bytes.Fail("layer {} '{}' ({}): {}", layer->index(), Printable(layer->name()->string_view()),
+                       Printable(layer->type()->string_view()), error.what());
+        }
+    }
+    return graph;
 }
 
 } // namespace
 
 bool IsTenonFile(const ModelBytes& bytes) { return bytes.Has(2 * kPrefixBytes, saved::ModelIdentifier()); }
 
-Graph ReadTenon(const ModelBytes& bytes) {
+ModelSource OpenTenon(const ModelBytes& bytes) {
     const size_t size = kPrefixBytes + flatbuffers::GetPrefixedSize(bytes.Data());
     if (!bytes.Contains(0, size) || !VerifyFlatBuffer(bytes, size, saved::VerifySizePrefixedModelBuffer)) {
         bytes.Fail("the Tenon model is truncated or damaged");
@@ -91,17 +286,20 @@ Graph ReadTenon(const ModelBytes& bytes) {
         bytes.Fail("the Tenon model is damaged: it has no version, or no layers");
     }
 
-    Graph graph;
-    graph.origin = bytes.Origin();
-    for (const saved::Layer* layer : *model.layers()) {
-        try {
-            graph.layers.push_back(ReadLayer(*layer, bytes, AlignData(size), graph));
-        } catch (const armnn::InvalidArgumentException& error) {
-            bytes.Fail("layer {} '{}' ({}): {}", layer->index(), Printable(layer->name()->string_view()),
-                       Printable(layer->type()->string_view()), error.what());
-        }
+    ModelSource source{.origin = bytes.Origin(),
+                       .constants = bytes.Constants(),
+                       .hasUsableSizes = model.has_default_sizes(),
+                       .read = std::bind_front(ReadSavedGraph, bytes, AlignData(size)),
+                       .content = std::bind_front(&ModelBytes::Copy, bytes)};
+    try {
+        const Reader reader(bytes, AlignData(size));
+        source.inputs = reader.Ports(LayerType::Input);
+        reader.AddFreeAxes(source.inputs);
+        source.metadata = LoadMetadata(model, source.inputs.size(), reader.Ports(LayerType::Output).size());
+    } catch (const armnn::InvalidArgumentException& error) {
+        bytes.Fail("the Tenon model is damaged: {}", error.what());
     }
-    return graph;
+    return source;
 }
 
 } // namespace tenon

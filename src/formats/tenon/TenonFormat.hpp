@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/import/ModelBytes.hpp"
-#include "graph/Graph.hpp"
+#include "formats/import/ModelSource.hpp"
 
 #include <string>
 
@@ -9,7 +9,7 @@
 namespace tenon {
 
 /// Files of this version and of every earlier one are read.
-constexpr unsigned int kTenonFormatVersion = 1;
+constexpr unsigned int kTenonFormatVersion = 2;
 
 /// The data section, and each constant in it, starts at a multiple of this.
 constexpr size_t kTenonDataAlignment = 64;
@@ -20,10 +20,11 @@ constexpr size_t AlignData(size_t offset) {
 
 bool IsTenonFile(const ModelBytes& bytes);
 
-/// The graph, still to be resolved. Throws ParseException.
-Graph ReadTenon(const ModelBytes& bytes);
+/// Its graphs are still to be resolved. Throws ParseException.
+ModelSource OpenTenon(const ModelBytes& bytes);
 
-/// The bytes of a file for a resolved graph that still has its Constant layers.
-std::string WriteTenon(const Graph& graph);
+/// The bytes of a file for a resolved graph. If that has free sizes, `source` must have its inputs, with the sizes that
+/// are their defaults. The file also gets the source's metadata.
+std::string WriteTenon(Graph graph, const ModelSource& source = {});
 
 } // namespace tenon

@@ -74,8 +74,8 @@ void Convert(Importer& in) { in.Emit(LayerType::Cast, armnn::CastDescriptor(Conv
 /// The first version of the operator takes a condition of rank 1 along the first axis, and not the last.
 void Select(Importer& in) {
     Operand condition = in.Input(0);
-    Dims dims = DimsOf(condition.info);
-    const size_t rank = DimsOf(in.Input(1).info).size();
+    Sizes dims = SizesOf(condition);
+    const size_t rank = RankOf(in.Input(1));
     if (dims.size() == 1 && rank > 1) {
         dims.resize(rank, 1);
         condition = in.Reshape(condition, dims);

@@ -60,8 +60,8 @@ Operand Recur(Importer& in, const Table& options, const Operand& x, bool isTimeM
     descriptor.m_ProjectionEnabled = in.HasInput(kProjectionWeights);
     descriptor.m_LayerNormEnabled = in.HasInput(kNormWeights + 1);
 
-    Require(DimsOf(x).size() == 3, "the input {} must have 3 dimensions", ToString(x.info));
-    const size_t batch = DimsOf(x)[isTimeMajor ? 1 : 0];
+    Require(RankOf(x) == 3, "the input {} must have 3 dimensions", x);
+    const Size batch = SizesOf(x)[isTimeMajor ? 1 : 0];
     Layer layer{LayerType::UnidirectionalSequenceLstm,
                 Share(descriptor),
                 {x, in.Variable(kOutputState, batch), in.Variable(kCellState, batch)}};
@@ -89,10 +89,10 @@ void ImportSequenceLstm(Importer& in) {
 void ImportLstm(Importer& in) {
     const auto options = in.Options<LstmOptions>();
     Require(!options.is_basic_kernel, "the basic kernel, with 5 inputs, is not supported");
-    Dims dims = DimsOf(in.Input(0));
+    Sizes dims = SizesOf(in.Input(0));
     dims.insert(dims.begin(), 1);
     const Operand result = Recur(in, options, in.Reshape(in.Input(0), dims), true);
-    in.Yield(in.Reshape(result, Squeezed(DimsOf(result), {0})));
+    in.Yield(in.Reshape(result, Squeezed(SizesOf(result), {0})));
 }
 
 } // namespace tenon::tflite

@@ -6,11 +6,10 @@
 
 namespace tenon::tflite {
 
-Importer::Importer(const TfLiteFile& file, const std::vector<Port>& inputs, const Folder& fold)
-    : GraphBuilder(file.Bytes(), fold), file_(file) {
-    const std::vector<int> tensors = Elements(file.Main().inputs());
-    for (size_t port = 0; port < tensors.size(); ++port) {
-        Define(tensors[port], AddInput(inputs[port], port));
+void Importer::AddInputs(const std::vector<Sizes>& shapes) {
+    const std::vector<Port> inputs = file_.Inputs();
+    for (size_t port = 0; port < inputs.size(); ++port) {
+        Define(static_cast<int>(inputs[port].tensor), AddInput(inputs[port], shapes[port], port));
     }
 }
 
@@ -21,7 +20,7 @@ void Importer::Begin(size_t index) {
     SetPlace(index, outputs_.empty() ? "" : file_.TensorName(outputs_[0]));
 }
 
-Graph Importer::Finish() && {
+void Importer::AddOutputs() {
     const std::vector<Port> outputs = file_.Outputs();
     if (outputs.empty()) {
         file_.Bytes().Fail("the model has no output");
@@ -34,12 +33,10 @@ Graph Importer::Finish() && {
         AddOutput(Read(variables_[index]), {file_.TensorName(variables_[index]), -1 - static_cast<int>(index), 0, {}},
                   index, true);
     }
-    return TakeGraph();
 }
 
-void Importer::Fail(const std::string& fault) const {
-    file_.Bytes().Fail("layer {} '{}' ({}): {}", Index(), Printable(Name()), Printable(file_.NameOf(*operator_)),
-                       fault);
+std::string Importer::OperatorLabel() const {
+    return fmt::format("layer {} '{}' ({})", Index(), Printable(Name()), Printable(file_.NameOf(*operator_)));
 }
 
 void Importer::Define(int tensor, Operand operand) {
@@ -80,11 +77,6 @@ std::vector<Operand> Importer::Inputs() {
     return operands;
 }
 
-Dims Importer::Sizes(size_t slot, const char* what) {
-    const std::vector<uint32_t> sizes = AllUnsigned(Values(slot, what), "a size");
-    return {sizes.begin(), sizes.end()};
-}
-
 Operand Importer::HybridWeights(size_t slot) {
     Operand weights = Input(slot);
     if (weights.info.GetDataType() != DataType::QAsymmU8) {
@@ -102,14 +94,13 @@ float Importer::IntermediateScale(size_t index) const {
     return index < tensors.size() ? file_.ScaleOf(tensors[index]) : 0;
 }
 
-Operand Importer::Variable(size_t slot, size_t batch) {
+Operand Importer::Variable(size_t slot, Size batch) {
     if (HasInput(slot) && file_.IsVariable(inputs_[slot]) && !defined_.contains(inputs_[slot])) {
         const int tensor = inputs_[slot];
-        TensorInfo info = file_.InfoOf(tensor);
+        const TensorInfo info = file_.InfoOf(tensor);
         const Dims declared = DimsOf(info);
-        info.SetShape(ShapeOf({batch, declared.empty() ? 1 : declared.back()}));
         Define(tensor, AddInput({file_.TensorName(tensor), -1 - static_cast<int>(variables_.size()), 0, info},
-                                variables_.size(), true));
+                                {batch, declared.empty() ? 1 : declared.back()}, variables_.size(), true));
         variables_.push_back(tensor);
     }
     return Input(slot);

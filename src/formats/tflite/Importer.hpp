@@ -1,24 +1,24 @@
 #pragma once
 
-#include "formats/import/GraphBuilder.hpp"
 #include "formats/tflite/TfLiteFile.hpp"
-#include "ops/Inference.hpp"
+#include "ops/Arguments.hpp"
+#include "ops/Builder.hpp"
 
 #include <unordered_map>
 
 namespace tenon::tflite {
 
 /// Builds a graph from a file's operators, one at a time.
-class Importer final : public GraphBuilder {
+class Importer final : public Builder {
 public:
-    /// Adds the inputs.
-    Importer(const TfLiteFile& file, const std::vector<Port>& inputs, const Folder& fold);
+    Importer(const TfLiteFile& file, Graph& graph) : Builder(graph, Folding::OfShapes()), file_(file) {}
+
+    void AddInputs(const std::vector<Sizes>& shapes);
 
     /// Makes an operator the current one.
     void Begin(size_t index);
 
-    /// Adds the outputs.
-    Graph Finish() &&;
+    void AddOutputs();
 
     bool HasInput(size_t slot) const { return slot < inputs_.size() && inputs_[slot] != -1; }
     Operand Input(size_t slot);
@@ -29,8 +29,11 @@ public:
     /// The elements of an input that must be known at load time.
     std::vector<int64_t> Values(size_t slot, const char* what) { return IntegersOf(Input(slot), what); }
 
-    /// The same for sizes.
-    Dims Sizes(size_t slot, const char* what);
+    /// The same for numbers that may be free.
+    Sizes FreeValues(size_t slot, const char* what) { return SizesIn(Input(slot), what); }
+
+    /// The same for a shape.
+    Sizes Shape(size_t slot, const char* what) { return NoneNegative(FreeValues(slot, what), "a size"); }
 
     /// The weights of an operator that computes in floats. Early converters stored their signed bytes under the type
     /// UINT8, and TFLite reads all such weights as signed.
@@ -43,7 +46,7 @@ public:
     float IntermediateScale(size_t index) const;
 
     /// An input that is a variable, for a batch of this size.
-    Operand Variable(size_t slot, size_t batch);
+    Operand Variable(size_t slot, Size batch);
 
     /// Gives an input that is a variable its value for later operators, and for the next run.
     void Update(size_t slot, const Operand& value);
@@ -79,7 +82,8 @@ public:
     /// Adds the current operator as a layer that the core doesn't know.
     void EmitStandIn();
 
-    [[noreturn]] void Fail(const std::string& fault) const;
+    /// How messages name the current operator.
+    std::string OperatorLabel() const;
 
 private:
     Operand Read(int tensor);

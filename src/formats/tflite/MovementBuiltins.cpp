@@ -1,7 +1,6 @@
 #include "formats/tflite/Builtins.hpp"
 
 #include <tenon/Elements.hpp>
-#include <tenon/backend/Broadcast.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -11,22 +10,17 @@
 namespace tenon::tflite {
 namespace {
 
-size_t RankOf(Importer& in, size_t slot) { return DimsOf(in.Input(slot)).size(); }
-
-armnn::fields::Pairs PairsOf(Importer& in, size_t slot, const char* what) {
-    armnn::fields::Pairs pairs;
-    armnn::fields::Decode(in.Values(slot, what), pairs);
-    return pairs;
+/// Sets a descriptor's list of pairs from an input.
+void SetPairs(Importer& in, armnn::BaseDescriptor& descriptor, const char* field, size_t slot, const char* what) {
+    SetField(descriptor, field, in.FreeValues(slot, what));
 }
 
-void EmitReshape(Importer& in, const Dims& dims) {
-    in.Emit(LayerType::Reshape, armnn::ReshapeDescriptor(ShapeOf(dims)), {in.Input(0)});
-}
+void EmitReshape(Importer& in, const Sizes& sizes) { in.Emit(LayerType::Reshape, ReshapeTo(sizes), {in.Input(0)}); }
 
 /// The new shape is input 1 if that is a vector, else the option, else the output's own.
-std::vector<int64_t> RequestedShape(Importer& in) {
-    if (in.HasInput(1) && RankOf(in, 1) == 1) {
-        return in.Values(1, "new shape");
+Sizes RequestedShape(Importer& in) {
+    if (in.HasInput(1) && RankOf(in.Input(1)) == 1) {
+        return in.FreeValues(1, "new shape");
     }
     const std::vector<int> option = in.Options<ReshapeOptions>().new_shape;
     if (option == std::vector{0}) {
@@ -35,17 +29,16 @@ std::vector<int64_t> RequestedShape(Importer& in) {
     if (!option.empty()) {
         return {option.begin(), option.end()};
     }
-    const Dims declared = in.DeclaredShape();
-    return {declared.begin(), declared.end()};
+    return in.DeclaredShape();
 }
 
 void Squeeze(Importer& in) {
     const std::vector<int> axes = in.Options<SqueezeOptions>().squeeze_dims;
-    EmitReshape(in, Squeezed(DimsOf(in.Input(0)), {axes.begin(), axes.end()}));
+    EmitReshape(in, Squeezed(SizesOf(in.Input(0)), {axes.begin(), axes.end()}));
 }
 
 void ExpandDims(Importer& in) {
-    Dims dims = DimsOf(in.Input(0));
+    Sizes dims = SizesOf(in.Input(0));
     dims.insert(dims.begin() + AxisAmong(IntegerOf(in.Input(1), "axis"), dims.size() + 1), 1);
     EmitReshape(in, dims);
 }
@@ -61,13 +54,17 @@ void Transpose(Importer& in) {
 void Pad(Importer& in) {
     const float value = in.HasInput(2) ? PadValueOf(in.Input(2), in.OutputType())
                                        : static_cast<float>(ElementType(in.OutputType()).offset);
-    in.Emit(LayerType::Pad, armnn::PadDescriptor(PairsOf(in, 1, "paddings"), value), {in.Input(0)});
+    armnn::PadDescriptor pad({}, value);
+    SetPairs(in, pad, "PadList", 1, "paddings");
+    in.Emit(LayerType::Pad, pad, {in.Input(0)});
 }
 
 void MirrorPad(Importer& in) {
     const auto mode =
         in.Options<MirrorPadOptions>().is_symmetric ? armnn::PaddingMode::Symmetric : armnn::PaddingMode::Reflect;
-    in.Emit(LayerType::Pad, armnn::PadDescriptor(PairsOf(in, 1, "paddings"), 0, mode), {in.Input(0)});
+    armnn::PadDescriptor pad({}, 0, mode);
+    SetPairs(in, pad, "PadList", 1, "paddings");
+    in.Emit(LayerType::Pad, pad, {in.Input(0)});
 }
 
 void Join(Importer& in) {
@@ -77,57 +74,62 @@ void Join(Importer& in) {
 
 void Pack(Importer& in) {
     const std::vector<Operand> inputs = in.Inputs();
-    const armnn::StackDescriptor descriptor(AxisAmong(in.Options<PackOptions>().axis, RankOf(in, 0) + 1),
-                                            static_cast<uint32_t>(inputs.size()), inputs[0].info.GetShape());
+    const armnn::StackDescriptor descriptor(AxisAmong(in.Options<PackOptions>().axis, RankOf(in.Input(0)) + 1),
+                                            static_cast<uint32_t>(inputs.size()),
+                                            inputs[0].HasFreeSize() ? armnn::TensorShape() : inputs[0].info.GetShape());
     in.Emit(LayerType::Stack, descriptor, inputs);
 }
 
 void Unpack(Importer& in) {
-    const size_t axis = AxisAmong(in.Options<UnpackOptions>().axis, RankOf(in, 0));
-    std::vector<Operand> parts = SplitAxis(in, in.Input(0), axis, Dims(in.OutputCount(), 1));
+    const size_t axis = AxisAmong(in.Options<UnpackOptions>().axis, RankOf(in.Input(0)));
+    std::vector<Operand> parts = SplitAxis(in, in.Input(0), axis, Sizes(in.OutputCount(), 1));
     for (Operand& part : parts) {
-        part = in.Reshape(part, Squeezed(DimsOf(part), {static_cast<int64_t>(axis)}));
+        part = in.Reshape(part, Squeezed(SizesOf(part), {static_cast<int64_t>(axis)}));
     }
     in.Yield(parts);
 }
 
 void SplitEvenly(Importer& in) {
-    const size_t axis = AxisAmong(IntegerOf(in.Input(0), "axis"), RankOf(in, 1));
+    const size_t axis = AxisAmong(IntegerOf(in.Input(0), "axis"), RankOf(in.Input(1)));
     in.Yield(SplitAxis(in, in.Input(1), axis,
-                       Dims(in.OutputCount(), DimsOf(in.Input(1))[axis] / std::max<size_t>(in.OutputCount(), 1))));
+                       Sizes(in.OutputCount(), SizesOf(in.Input(1))[axis] / std::max<size_t>(in.OutputCount(), 1))));
 }
 
 /// A size of -1 takes the rest.
 void SplitBySizes(Importer& in) {
-    const size_t axis = AxisAmong(IntegerOf(in.Input(2), "axis"), RankOf(in, 0));
-    Dims sizes;
-    size_t rest = DimsOf(in.Input(0))[axis];
-    const std::vector<int64_t> given = in.Values(1, "sizes");
-    for (const int64_t size : given) {
-        rest -= sizes.emplace_back(size == -1 ? 0 : Unsigned(size, "a size"));
+    const size_t axis = AxisAmong(IntegerOf(in.Input(2), "axis"), RankOf(in.Input(0)));
+    Sizes sizes = in.FreeValues(1, "sizes");
+    if (const auto rest = std::ranges::find(sizes, Size(-1)); rest != sizes.end()) {
+        *rest = 0;
+        const Size others = std::accumulate(sizes.begin(), sizes.end(), Size(0));
+        *rest = NotNegative(SizesOf(in.Input(0))[axis] - others, "the size that is left");
     }
-    if (const auto free = std::ranges::find(given, -1); free != given.end()) {
-        sizes[static_cast<size_t>(free - given.begin())] =
-            Unsigned(static_cast<int64_t>(rest), "the size that is left");
-    }
-    in.Yield(SplitAxis(in, in.Input(0), axis, sizes));
+    in.Yield(SplitAxis(in, in.Input(0), axis, NoneNegative(sizes, "a size")));
 }
 
 void Slice(Importer& in) {
-    const std::vector<uint32_t> begin = AllUnsigned(in.Values(1, "begin"), "a begin");
-    std::vector<int64_t> sizes = in.Values(2, "size");
-    const Dims dims = DimsOf(in.Input(0));
-    for (size_t axis = 0; axis < std::min({dims.size(), begin.size(), sizes.size()}); ++axis) {
-        sizes[axis] = sizes[axis] == -1 ? static_cast<int64_t>(dims[axis]) - begin[axis] : sizes[axis];
+    const Sizes begin = NoneNegative(in.FreeValues(1, "begin"), "a begin");
+    Sizes sizes = in.FreeValues(2, "size");
+    const Sizes whole = SizesOf(in.Input(0));
+    for (size_t axis = 0; axis < std::min({whole.size(), begin.size(), sizes.size()}); ++axis) {
+        sizes[axis] = sizes[axis] == -1 ? whole[axis] - begin[axis] : sizes[axis];
     }
-    in.Emit(LayerType::Slice, armnn::SliceDescriptor(begin, AllUnsigned(sizes, "a size")), {in.Input(0)});
+    armnn::SliceDescriptor slice;
+    SetField(slice, "Begin", begin);
+    SetField(slice, "Size", NoneNegative(sizes, "a size"));
+    in.Emit(LayerType::Slice, slice, {in.Input(0)});
 }
 
-int Narrowed(int64_t value) { return static_cast<int>(std::clamp<int64_t>(value, -INT32_MAX, INT32_MAX)); }
+Sizes Narrowed(Sizes values) {
+    for (Size& value : values) {
+        value = value.IsFree() ? value : Clamped(value, -INT32_MAX, INT32_MAX);
+    }
+    return values;
+}
 
 /// Turns ends that count from where each axis starts, after its mask and its bounds are applied, into plain ones.
-void AddStartsToEnds(armnn::StridedSliceDescriptor& slice, const Dims& dims) {
-    const size_t entries = std::min({slice.m_Begin.size(), slice.m_End.size(), slice.m_Stride.size(), size_t{32}});
+void AddStartsToEnds(const armnn::StridedSliceDescriptor& slice, const Sizes& dims, const Sizes& begins, Sizes& ends) {
+    const size_t entries = std::min({begins.size(), ends.size(), slice.m_Stride.size(), size_t{32}});
     const auto has = [](int32_t mask, size_t entry) { return (static_cast<uint32_t>(mask) >> entry & 1) != 0; };
     std::vector<size_t> named; // the entries that stand for one axis each
     for (size_t entry = 0; entry < entries; ++entry) {
@@ -135,45 +137,46 @@ void AddStartsToEnds(armnn::StridedSliceDescriptor& slice, const Dims& dims) {
             named.push_back(entry);
         }
     }
-    Require(named.size() <= dims.size(), "the slice has more axes than the input {}", ToString(dims));
+    Require(named.size() <= dims.size(), "the slice has more axes than the input {}", dims);
 
     const auto ellipsis = static_cast<size_t>(std::countr_zero(static_cast<uint32_t>(slice.m_EllipsisMask)));
     for (size_t index = 0; index < named.size(); ++index) {
         const size_t entry = named[index];
-        const auto size = static_cast<int64_t>(dims[entry > ellipsis ? index + dims.size() - named.size() : index]);
+        const Size size = dims[entry > ellipsis ? index + dims.size() - named.size() : index];
         const bool goesUp = slice.m_Stride[entry] > 0;
-        const int64_t given = slice.m_Begin[entry];
-        int64_t start =
-            std::clamp<int64_t>(given < 0 ? given + size : given, goesUp ? 0 : -1, goesUp ? size : size - 1);
+        Size start = PlaceWithin(begins[entry], size, goesUp ? 0 : -1, goesUp ? size : size - 1);
         if (has(slice.m_BeginMask, entry)) {
             start = goesUp ? 0 : size - 1;
         }
-        const int64_t end = start + slice.m_End[entry];
-        slice.m_End[entry] = end < 0 ? -INT32_MAX : Narrowed(end); // before the first place, and not from the last
+        const Size end = start + ends[entry];
+        ends[entry] = tenon::Select(end < 0, -INT32_MAX, end); // before the first place, and not from the last
     }
 }
 
 void StridedSlice(Importer& in) {
     const auto options = in.Options<StridedSliceOptions>();
+    const Sizes begins = Narrowed(in.FreeValues(1, "begin"));
+    Sizes ends = Narrowed(in.FreeValues(2, "end"));
+    const std::vector<int64_t> strides = in.Values(3, "strides");
     armnn::StridedSliceDescriptor descriptor;
-    std::ranges::transform(in.Values(1, "begin"), std::back_inserter(descriptor.m_Begin), Narrowed);
-    std::ranges::transform(in.Values(2, "end"), std::back_inserter(descriptor.m_End), Narrowed);
-    std::ranges::transform(in.Values(3, "strides"), std::back_inserter(descriptor.m_Stride), Narrowed);
+    SetField(descriptor, "Stride", Narrowed({strides.begin(), strides.end()}));
     descriptor.m_BeginMask = options.begin_mask;
     descriptor.m_EndMask = options.end_mask;
     descriptor.m_EllipsisMask = options.ellipsis_mask;
     descriptor.m_NewAxisMask = options.new_axis_mask;
     descriptor.m_ShrinkAxisMask = options.shrink_axis_mask;
     if (options.ends_are_offsets) {
-        AddStartsToEnds(descriptor, DimsOf(in.Input(0)));
+        AddStartsToEnds(descriptor, SizesOf(in.Input(0)), begins, ends);
     }
+    SetField(descriptor, "Begin", begins);
+    SetField(descriptor, "End", Narrowed(ends));
     in.Emit(LayerType::StridedSlice, descriptor, {in.Input(0)});
 }
 
 /// A table with a scale for each row is dequantized first. Any other stays as small as it is.
 void EmitGather(Importer& in, const Operand& table, const Operand& indices, const GatherOptionsT& options) {
     armnn::GatherDescriptor descriptor(options.axis);
-    descriptor.m_BatchDims = Unsigned(options.batch_dims + (options.batch_dims < 0 ? std::ssize(DimsOf(indices)) : 0),
+    descriptor.m_BatchDims = Unsigned(options.batch_dims + (options.batch_dims < 0 ? std::ssize(SizesOf(indices)) : 0),
                                       "the count of batch dimensions");
     descriptor.m_NegativeFromEnd = false;
     const Operand wide =
@@ -188,7 +191,7 @@ void LookUp(Importer& in) {
 }
 
 void Scatter(Importer& in) {
-    in.Sizes(2, "shape");
+    in.Shape(2, "shape");
     in.Yield(in.Add(LayerType::ScatterNd, armnn::ScatterNdDescriptor(armnn::ScatterNdFunction::Add, false),
                     {in.Input(2), in.Input(0), in.Input(1)}, in.Input(1).info));
 }
@@ -203,7 +206,8 @@ void MoveBlocks(Importer& in) {
 
 template <LayerType Type, typename Descriptor>
 void MoveBatches(Importer& in) {
-    Descriptor descriptor(AllUnsigned(in.Values(1, "block's shape"), "a block's size"), PairsOf(in, 2, "margins"));
+    Descriptor descriptor(AllUnsigned(in.Values(1, "block's shape"), "a block's size"), {});
+    SetPairs(in, descriptor, Type == LayerType::SpaceToBatchNd ? "PadList" : "Crops", 2, "margins");
     descriptor.m_DataLayout = armnn::DataLayout::NHWC;
     in.Emit(Type, descriptor, {in.Input(0)});
 }
@@ -211,11 +215,11 @@ void MoveBatches(Importer& in) {
 template <armnn::ResizeMethod Method, typename Table>
 void Resize(Importer& in) {
     const auto options = in.Options<Table>();
-    const std::vector<uint32_t> size = AllUnsigned(in.Values(1, "new size"), "a size");
+    const Sizes size = in.Shape(1, "new size");
     Require(size.size() == 2, "the new size must be a height and a width");
     armnn::ResizeDescriptor descriptor;
-    descriptor.m_TargetHeight = size[0];
-    descriptor.m_TargetWidth = size[1];
+    SetField(descriptor, "TargetHeight", size[0]);
+    SetField(descriptor, "TargetWidth", size[1]);
     descriptor.m_Method = Method;
     descriptor.m_DataLayout = armnn::DataLayout::NHWC;
     descriptor.m_AlignCorners = options.align_corners;
@@ -223,31 +227,33 @@ void Resize(Importer& in) {
     in.Emit(LayerType::Resize, descriptor, {in.Input(0)});
 }
 
-void YieldSizes(Importer& in, const Dims& dims) {
-    in.Yield(in.Integers({dims.size()}, {dims.begin(), dims.end()}, DataType::Signed64));
+void Tile(Importer& in) {
+    armnn::TileDescriptor tile;
+    SetField(tile, "Multiples", NoneNegative(in.FreeValues(1, "multiples"), "a multiple"));
+    in.Emit(LayerType::Tile, tile, {in.Input(0)});
 }
 
-void BroadcastShapes(Importer& in) {
-    const std::optional<Dims> dims = BroadcastDims(in.Sizes(0, "shape"), in.Sizes(1, "shape"));
-    Require(dims.has_value(), "the shapes don't broadcast");
-    YieldSizes(in, dims.value_or(Dims()));
+void YieldSizes(Importer& in, const Sizes& sizes) {
+    in.Yield(in.SizeTensor({sizes.size()}, sizes, DataType::Signed64));
 }
+
+void BroadcastShapes(Importer& in) { YieldSizes(in, BroadcastSizes(in.Shape(0, "shape"), in.Shape(1, "shape"))); }
 
 void MakeOneHot(Importer& in) {
-    in.Yield(OneHot(in, in.Input(0), Unsigned(IntegerOf(in.Input(1), "depth"), "the depth"),
+    in.Yield(OneHot(in, in.Input(0), NotNegative(SizeIn(in.Input(1), "depth"), "the depth"),
                     in.Options<OneHotOptions>().axis, in.Input(2), in.Input(3)));
 }
 
 constexpr Builtin kMovement[] = {
     {"BATCH_TO_SPACE_ND", MoveBatches<LayerType::BatchToSpaceNd, armnn::BatchToSpaceNdDescriptor>},
     {"BROADCAST_ARGS", BroadcastShapes},
-    {"BROADCAST_TO", [](Importer& in) { in.Yield(in.BroadcastTo(in.Input(0), in.Sizes(1, "shape"))); }},
+    {"BROADCAST_TO", [](Importer& in) { in.Yield(in.BroadcastTo(in.Input(0), in.Shape(1, "shape"))); }},
     {"CONCATENATION", Join},
     {"DENSIFY", [](Importer& in) { in.Yield(in.Input(0)); }},
     {"DEPTH_TO_SPACE", MoveBlocks<LayerType::DepthToSpace, DepthToSpaceOptions>},
     {"EMBEDDING_LOOKUP", LookUp},
     {"EXPAND_DIMS", ExpandDims},
-    {"FILL", [](Importer& in) { in.Yield(in.BroadcastTo(in.Input(1), in.Sizes(0, "shape"))); }},
+    {"FILL", [](Importer& in) { in.Yield(in.BroadcastTo(in.Input(1), in.Shape(0, "shape"))); }},
     {"GATHER", [](Importer& in) { EmitGather(in, in.Input(0), in.Input(1), in.Options<GatherOptions>()); }},
     {"GATHER_ND", [](Importer& in) { in.Yield(in.Add(LayerType::GatherNd, armnn::NullDescriptor(), in.Inputs())); }},
     {"MIRROR_PAD", MirrorPad},
@@ -256,13 +262,13 @@ constexpr Builtin kMovement[] = {
     {"PAD", Pad},
     {"PADV2", Pad},
     {"RANGE", [](Importer& in) { in.Yield(Range(in, in.Input(0), in.Input(1), in.Input(2), DataType::Float32)); }},
-    {"RANK", [](Importer& in) { in.Yield(in.Integers({}, {static_cast<int64_t>(RankOf(in, 0))})); }},
-    {"RESHAPE", [](Importer& in) { EmitReshape(in, FitShape(RequestedShape(in), in.Input(0).info.GetNumElements())); }},
+    {"RANK", [](Importer& in) { in.Yield(in.Integers({}, {static_cast<int64_t>(RankOf(in.Input(0)))})); }},
+    {"RESHAPE", [](Importer& in) { EmitReshape(in, FitShape(RequestedShape(in), CountOf(in.Input(0)))); }},
     {"RESIZE_BILINEAR", Resize<armnn::ResizeMethod::Bilinear, BilinearOptions>},
     {"RESIZE_NEAREST_NEIGHBOR", Resize<armnn::ResizeMethod::NearestNeighbor, NearestOptions>},
     {"REVERSE_V2", [](Importer& in) { in.Emit(LayerType::ReverseV2, armnn::NullDescriptor(), in.Inputs()); }},
     {"SCATTER_ND", Scatter},
-    {"SHAPE", [](Importer& in) { YieldSizes(in, DimsOf(in.Input(0))); }},
+    {"SHAPE", [](Importer& in) { YieldSizes(in, SizesOf(in.Input(0))); }},
     {"SLICE", Slice},
     {"SPACE_TO_BATCH_ND", MoveBatches<LayerType::SpaceToBatchNd, armnn::SpaceToBatchNdDescriptor>},
     {"SPACE_TO_DEPTH", MoveBlocks<LayerType::SpaceToDepth, SpaceToDepthOptions>},
@@ -270,14 +276,10 @@ constexpr Builtin kMovement[] = {
     {"SPLIT_V", SplitBySizes},
     {"SQUEEZE", Squeeze},
     {"STRIDED_SLICE", StridedSlice},
-    {"TILE",
-     [](Importer& in) {
-         in.Emit(LayerType::Tile, armnn::TileDescriptor(AllUnsigned(in.Values(1, "multiples"), "a multiple")),
-                 {in.Input(0)});
-     }},
+    {"TILE", Tile},
     {"TRANSPOSE", Transpose},
     {"UNPACK", Unpack},
-    {"ZEROS_LIKE", [](Importer& in) { in.Yield(in.Filled(DimsOf(in.Input(0)), in.OutputType(), 0)); }},
+    {"ZEROS_LIKE", [](Importer& in) { in.Yield(in.Filled(SizesOf(in.Input(0)), in.OutputType(), 0)); }},
 };
 
 } // namespace

@@ -10,38 +10,32 @@ using armnn::DataLayout;
 using armnn::PoolingAlgorithm;
 using armnn::ReduceOperation;
 
-Dims DimsOfRank(const Operand& operand, size_t rank) {
-    Require(DimsOf(operand).size() == rank, "an input is {}, but must have {} dimensions", ToString(operand.info),
-            rank);
-    return DimsOf(operand);
+Sizes SizesOfRank(const Operand& operand, size_t rank) {
+    Require(RankOf(operand) == rank, "an input is {}, but must have {} dimensions", operand, rank);
+    return SizesOf(operand);
 }
 
 /// The padding before and after an axis. SAME gives ceil(size / stride) outputs, and an odd one out goes after.
-std::pair<uint32_t, uint32_t> PaddingOf(Padding padding, size_t size, size_t taps, int64_t stride,
-                                        int64_t dilation = 1) {
+Margin PaddingOf(Padding padding, Size size, Size taps, int64_t stride, int64_t dilation = 1) {
     Require(stride >= 1 && dilation >= 1, "a stride and its dilation are {} and {}, but must be at least 1", stride,
             dilation);
     Require(padding == Padding::Same || padding == Padding::Valid, "padding {} is unknown", static_cast<int>(padding));
-    const auto length = static_cast<int64_t>(size);
-    const int64_t extent = (static_cast<int64_t>(taps) - 1) * dilation + 1;
-    const int64_t total =
-        padding == Padding::Same ? std::max<int64_t>((length - 1) / stride * stride + extent - length, 0) : 0;
-    return {Unsigned(total / 2, "the padding"), Unsigned(total - total / 2, "the padding")};
+    const Sliding window{size, taps, static_cast<size_t>(stride), static_cast<size_t>(dilation)};
+    const Size total = padding == Padding::Same ? NotNegative(SamePadding(window), "the padding") : 0;
+    return {total / 2, total - total / 2};
 }
 
 /// Sets the strides and the padding. `image` and `filter` have their height at 1, and their width at 2.
 template <typename Descriptor, typename Table>
-Descriptor Sliding(const Table& options, const Dims& image, const Dims& filter) {
+Descriptor WithWindow(const Table& options, const Sizes& image, const Sizes& filter) {
     Descriptor descriptor;
     int64_t dilations[] = {1, 1};
     if constexpr (requires { options.dilation_h; }) {
         dilations[0] = descriptor.m_DilationY = Unsigned(options.dilation_h, "the dilation");
         dilations[1] = descriptor.m_DilationX = Unsigned(options.dilation_w, "the dilation");
     }
-    std::tie(descriptor.m_PadTop, descriptor.m_PadBottom) =
-        PaddingOf(options.padding, image[1], filter[1], options.stride_h, dilations[0]);
-    std::tie(descriptor.m_PadLeft, descriptor.m_PadRight) =
-        PaddingOf(options.padding, image[2], filter[2], options.stride_w, dilations[1]);
+    const Margin above = PaddingOf(options.padding, image[1], filter[1], options.stride_h, dilations[0]);
+    SetImageMargins(descriptor, above, PaddingOf(options.padding, image[2], filter[2], options.stride_w, dilations[1]));
     descriptor.m_StrideY = static_cast<uint32_t>(options.stride_h);
     descriptor.m_StrideX = static_cast<uint32_t>(options.stride_w);
     descriptor.m_DataLayout = DataLayout::NHWC;
@@ -70,21 +64,21 @@ std::vector<Operand> WithWeights(Importer& in, size_t input, size_t bias, bool t
 template <LayerType Type, typename Descriptor, typename Table>
 void Convolve(Importer& in) {
     const auto options = in.Options<Table>();
-    auto descriptor = Sliding<Descriptor>(options, DimsOfRank(in.Input(0), 4), DimsOfRank(in.Input(1), 4));
+    auto descriptor = WithWindow<Descriptor>(options, SizesOfRank(in.Input(0), 4), SizesOfRank(in.Input(1), 4));
     descriptor.m_BiasEnabled = in.HasInput(2);
     // A convolution of a single pixel is a dense layer in all but name.
-    const bool isDense =
-        Type == LayerType::Convolution2d && in.Input(0).info.GetNumElements() == DimsOf(in.Input(0))[3];
+    const bool isDense = Type == LayerType::Convolution2d && CountOf(SizesOf(in.Input(0)).Part(1, 3)) == 1;
     in.Emit(Type, descriptor, WithWeights(in, 0, 2, isDense), options.activation);
 }
 
 void Convolve3d(Importer& in) {
     const auto options = in.Options<Conv3DOptions>();
-    const Dims volume = DimsOfRank(in.Input(0), 5);
-    const Dims filter = DimsOfRank(in.Input(1), 5);
-    auto descriptor = Sliding<armnn::Convolution3dDescriptor>(options, {volume.begin() + 1, volume.end()}, filter);
-    std::tie(descriptor.m_PadFront, descriptor.m_PadBack) =
-        PaddingOf(options.padding, volume[1], filter[0], options.stride_d, options.dilation_d);
+    const Sizes volume = SizesOfRank(in.Input(0), 5);
+    const Sizes filter = SizesOfRank(in.Input(1), 5);
+    auto descriptor = WithWindow<armnn::Convolution3dDescriptor>(options, {volume.begin() + 1, volume.end()}, filter);
+    const Margin inDepth = PaddingOf(options.padding, volume[1], filter[0], options.stride_d, options.dilation_d);
+    SetField(descriptor, "PadFront", inDepth.before);
+    SetField(descriptor, "PadBack", inDepth.after);
     descriptor.m_StrideZ = static_cast<uint32_t>(options.stride_d);
     descriptor.m_DilationZ = static_cast<uint32_t>(options.dilation_d);
     descriptor.m_BiasEnabled = in.HasInput(2);
@@ -95,12 +89,12 @@ void Convolve3d(Importer& in) {
 /// The padding is that of the convolution that would take the output back.
 void TransposeConvolve(Importer& in) {
     const auto options = in.Options<TransposeConvOptions>();
-    const Dims output = in.Sizes(0, "output's shape");
-    Require(output.size() == 4, "the output's shape {} must have 4 dimensions", ToString(output));
-    auto descriptor = Sliding<armnn::TransposeConvolution2dDescriptor>(options, output, DimsOfRank(in.Input(1), 4));
+    const Sizes output = in.Shape(0, "output's shape");
+    Require(output.size() == 4, "the output's shape {} must have 4 dimensions", output);
+    auto descriptor = WithWindow<armnn::TransposeConvolution2dDescriptor>(options, output, SizesOfRank(in.Input(1), 4));
     descriptor.m_BiasEnabled = in.HasInput(3);
     descriptor.m_OutputShapeEnabled = true;
-    descriptor.m_OutputShape.assign(output.begin(), output.end());
+    SetField(descriptor, "OutputShape", output);
     in.Emit(LayerType::TransposeConvolution2d, descriptor, WithWeights(in, 2, 3), options.activation);
 }
 
@@ -125,7 +119,7 @@ void MatMul(Importer& in) {
             return in.Cast(x, {{1}, DataType::QAsymmS8, 1});
         };
         in.Emit(LayerType::BatchMatMul, product, {stored(in.Input(0)), stored(right)});
-    } else if (AreSymmetricBytes(right) && DimsOf(right).size() == 2 && !options.adjoint_x) {
+    } else if (AreSymmetricBytes(right) && RankOf(right) == 2 && !options.adjoint_x) {
         armnn::FullyConnectedDescriptor descriptor;
         descriptor.m_TransposeWeightMatrix = options.adjoint_y;
         descriptor.m_KeepDimensions = true;
@@ -140,7 +134,7 @@ void Pool(Importer& in) {
     const auto options = in.Options<Pool2DOptions>();
     const uint32_t height = Unsigned(options.filter_h, "the filter's height");
     const uint32_t width = Unsigned(options.filter_w, "the filter's width");
-    auto descriptor = Sliding<armnn::Pooling2dDescriptor>(options, DimsOfRank(in.Input(0), 4), {1, height, width});
+    auto descriptor = WithWindow<armnn::Pooling2dDescriptor>(options, SizesOfRank(in.Input(0), 4), {1, height, width});
     descriptor.m_PoolType = Algorithm;
     descriptor.m_PoolHeight = height;
     descriptor.m_PoolWidth = width;
@@ -163,14 +157,14 @@ template <armnn::ArgMinMaxFunction Kind>
 void FindBest(Importer& in) {
     armnn::ArgMinMaxDescriptor descriptor;
     descriptor.m_Function = Kind;
-    descriptor.m_Axis = static_cast<int>(AxisAmong(IntegerOf(in.Input(1), "axis"), DimsOf(in.Input(0)).size()));
+    descriptor.m_Axis = static_cast<int>(AxisAmong(IntegerOf(in.Input(1), "axis"), RankOf(in.Input(0))));
     in.Emit(LayerType::ArgMinMax, descriptor, {in.Input(0)});
 }
 
 void Accumulate(Importer& in) {
     const auto options = in.Options<CumsumOptions>();
-    in.Yield(CumulativeSum(in, in.Input(0), AxisAmong(IntegerOf(in.Input(1), "axis"), DimsOf(in.Input(0)).size()),
-                           options.exclusive, options.reverse));
+    in.Yield(CumulativeSum(in, in.Input(0), AxisAmong(IntegerOf(in.Input(1), "axis"), RankOf(in.Input(0))),
+                           options.exclusive, options.reverse, in.OutputType()));
 }
 
 void Softmax(Importer& in) {

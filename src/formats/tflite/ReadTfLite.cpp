@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -59,38 +60,71 @@ void RefuseUnsupported(const tflite::TfLiteFile& file) {
         custom.empty() ? "" : "; and custom ones, which need a backend that claims them: ", fmt::join(custom, ", "));
 }
 
-Graph Import(const tflite::TfLiteFile& file, const std::vector<Port>& inputs, const Folder& fold) {
-    tflite::Importer importer(file, inputs, fold);
+void ImportOperator(const tflite::TfLiteFile& file, tflite::Importer& importer, size_t index) {
+    const tflite::Builtin* builtin = FindBuiltin(file, file.OperatorAt(index));
+    importer.Begin(index);
+    try {
+        builtin == nullptr ? importer.EmitStandIn() : builtin->import(importer);
+        importer.NameRequirements([&] { return importer.OperatorLabel(); });
+    } catch (NeedsExample& need) {
+        need.place = importer.OperatorLabel();
+        throw;
+    } catch (const armnn::ParseException&) {
+        throw;
+    } catch (const armnn::Exception& error) {
+        file.Bytes().Fail("{}: {}", importer.OperatorLabel(), FaultOrRethrow(error));
+    }
+}
+
+Graph Import(const tflite::TfLiteFile& file, Graph graph, const std::vector<Sizes>& shapes) {
+    tflite::Importer importer(file, graph);
+    try {
+        importer.AddInputs(shapes);
+        for (size_t index = 0; index < file.OperatorCount(); ++index) {
+            ImportOperator(file, importer, index);
+        }
+        importer.AddOutputs();
+    } catch (const armnn::ParseException&) {
+        throw;
+    } catch (const armnn::Exception& error) {
+        file.Bytes().Fail("{}", FaultOrRethrow(error));
+    }
+    return graph;
+}
+
+/// LiteRT lets a program resize any dimension. The outputs of an operator that we don't know can't follow.
+std::vector<Port> ResizableInputs(const tflite::TfLiteFile& file) {
+    std::vector<Port> inputs = file.Inputs();
     for (size_t index = 0; index < file.OperatorCount(); ++index) {
-        const tflite::Builtin* builtin = FindBuiltin(file, file.OperatorAt(index));
-        importer.Begin(index);
-        try {
-            if (builtin == nullptr) {
-                importer.EmitStandIn();
-            } else {
-                builtin->import(importer);
-            }
-        } catch (const armnn::ParseException&) {
-            throw;
-        } catch (const armnn::Exception& error) {
-            importer.Fail(FaultOrRethrow(error));
+        if (FindBuiltin(file, file.OperatorAt(index)) == nullptr) {
+            return inputs;
         }
     }
-    return std::move(importer).Finish();
+    for (Port& input : inputs) {
+        const Dims dims = DimsOf(input.info);
+        for (size_t axis = 0; axis < dims.size(); ++axis) {
+            if (std::ranges::count(input.freeAxes, axis) == 0) {
+                input.resizableAxes.push_back(axis);
+                input.takesAnyBatch |= axis == 0 && dims[0] == 1 && dims.size() > 1;
+            }
+        }
+    }
+    return inputs;
 }
 
 } // namespace
 
-ModelSource OpenTfLite(const ModelBytes& bytes, const Folder& fold, bool standInForUnsupported) {
+ModelSource OpenTfLite(const ModelBytes& bytes, bool standInForUnsupported) {
     const tflite::TfLiteFile file(bytes);
     if (!standInForUnsupported) {
         RefuseUnsupported(file);
     }
-    return {bytes.Origin(), file.Inputs(), true,
-            [file, fold](const std::vector<Port>& inputs) {
-                return ReadNamingShortage(file.Bytes().Origin(), [&] { return Import(file, inputs, fold); });
-            },
-            tflite::ReadMetadata(file)};
+    return {.origin = bytes.Origin(),
+            .constants = bytes.Constants(),
+            .inputs = ResizableInputs(file),
+            .read = std::bind_front(Import, file),
+            .content = std::bind_front(&ModelBytes::Copy, bytes),
+            .metadata = tflite::ReadMetadata(file)};
 }
 
 std::vector<std::string> TfLiteOperators() {

@@ -2,6 +2,8 @@
 #include "neon/elementwise/ProgramBuilder.hpp"
 #include "neon/threads/FirstFailure.hpp"
 
+#include <algorithm>
+
 namespace tenon::neon {
 namespace {
 
@@ -14,6 +16,15 @@ size_t BytesOf(const std::vector<Operand>& operands) {
         bytes += operand.info.GetNumBytes();
     }
     return bytes;
+}
+
+/// A program names a layer that divides an integer by zero, and takes a constant byte into its tables.
+bool NeedsOnlyDefinition(const Layer& layer) {
+    const bool mayDivideIntegers = IsIntegerType(layer.Input().GetDataType()) &&
+                                   (layer.type == LayerType::Division || layer.type == LayerType::ElementwiseBinary);
+    return !mayDivideIntegers && std::ranges::none_of(layer.inputs, [](const Operand& input) {
+        return input.constant && input.info.GetNumBytes() == 1;
+    });
 }
 
 } // namespace
@@ -37,14 +48,16 @@ Workload MakeElementwise(const Engine& engine, const FusedGroup& group) {
     // Ranges are of the flat output, so that any shape fills all threads and whole vectors.
     const size_t count = group.outputs[0].info.GetNumElements();
     const Split split(count, engine.scheduler->Engage(program.Nanoseconds() * static_cast<double>(count)), kBlock);
-    const auto run = [engine, split, program = std::move(program)](const TensorPack& pack) {
+    auto run = [engine, split, program = std::move(program)](const TensorPack& pack) {
         FirstFailure failure;
         engine.scheduler->Run(split.threads, split.tasks, [&](size_t task, size_t /*thread*/) {
             failure.Note(program.Run(pack.inputs.data(), pack.outputs.data(), split.Begin(task), split.End(task)));
         });
         failure.ThrowIfAny();
     };
-    return {WorkloadName("Neon", group), run};
+    return {.name = WorkloadName("Neon", group),
+            .run = std::move(run),
+            .servesEqualLayers = std::ranges::all_of(group.expression, NeedsOnlyDefinition)};
 }
 
 } // namespace tenon::neon

@@ -117,6 +117,21 @@ Program BuildProgram(const Kernels& kernels, std::span<const Layer> layers, std:
     return std::move(builder).Finish(outputs, streams);
 }
 
+bool ServesAllSizes(std::span<const Operand> inputs, const Operand& output) {
+    const armnn::TensorShape& whole = output.info.GetShape();
+    return std::ranges::all_of(inputs, [&](const Operand& input) {
+        const size_t count = input.info.GetNumElements();
+        const armnn::TensorShape& own = input.info.GetShape();
+        size_t matching = 1; // elements, in the last dimensions that the two have in common
+        for (unsigned int back = 1; back <= std::min(own.GetNumDimensions(), whole.GetNumDimensions()) &&
+                                    own[own.GetNumDimensions() - back] == whole[whole.GetNumDimensions() - back];
+             ++back) {
+            matching *= own[own.GetNumDimensions() - back];
+        }
+        return count == whole.GetNumElements() || (!input.HasFreeSize() && matching == count);
+    });
+}
+
 Program BuildConversion(const Kernels& kernels, const ElementType& from, const ElementType& to) {
     const Dims anyLength = {kMaxTensorBytes};
     Assembler assembler(kernels);

@@ -115,7 +115,7 @@ template <size_t Vectors>
 void Multiply(const DigitRow& row, const DigitTask& task) {
     const size_t vectors = (task.channels - 1) / kLanes<float> + 1;
     const size_t stride = vectors * kVectorBytes;
-    const std::byte* weights = task.panel + 2 * stride;
+    const std::byte* weights = task.weights;
     Vec<float> totals[kDigitPanelVectors];
     Unroll<kDigitPanelVectors>([&](auto vector) { totals[vector] = hn::Zero(kTag<float>); });
     Unroll<kDigitPanelVectors>([&](auto less) {
@@ -128,8 +128,8 @@ void Multiply(const DigitRow& row, const DigitTask& task) {
     const auto leastTrusted = hn::Set(kTag<float>, row.error * 0x1p17F);
     for (size_t vector = 0; vector < vectors; ++vector) {
         const size_t offset = vector * kVectorBytes;
-        const auto biases = Load(kTag<float>, task.panel + offset);
-        const auto scales = Load(kTag<float>, task.panel + stride + offset);
+        const auto biases = Load(kTag<float>, task.header + offset);
+        const auto scales = Load(kTag<float>, task.header + stride + offset);
         auto outputs = hn::MulAdd(totals[vector], scales, biases);
         // By a difference, which is NaN if both are infinite.
         const auto margins = hn::NegMulAdd(leastTrusted, scales, hn::Abs(outputs));

@@ -22,10 +22,10 @@ public:
     static constexpr size_t kWeightBytes = kLanes<Sum> * Dot::kGroup * Dot::kWeightBytes;
     static constexpr size_t kRows = Dot::kPairsPixels ? Pixels + Pixels % 2 : Pixels;
 
-    HWY_INLINE void Start(const std::byte* panel, const int32_t* corrections) {
+    HWY_INLINE void Start(const std::byte* header, const int32_t* corrections) {
         Unroll<kRows>([&](auto pixel) {
             Unroll<Vectors>([&](auto vector) {
-                sums_[pixel][vector] = Dot::Start(panel + vector * kVectorBytes);
+                sums_[pixel][vector] = Dot::Start(header + vector * kVectorBytes);
                 if constexpr (Dot::kValueBytes == 1 && pixel < Pixels) {
                     if (corrections != nullptr) {
                         sums_[pixel][vector] = hn::Add(sums_[pixel][vector], hn::Set(kTag<Sum>, corrections[pixel]));
@@ -80,16 +80,16 @@ public:
     }
 
     HWY_INLINE void Finish(const GemmTask& task, std::byte* output) const {
-        const std::byte* panel = task.panel;
+        const std::byte* header = task.header;
         const size_t stride = task.outputStride;
         const size_t channels = task.channels;
         if constexpr (std::is_same_v<Sum, int32_t>) {
-            FinishBytes(BytePacker(task.stage), panel + Vectors * kVectorBytes, output, stride, channels);
+            FinishBytes(BytePacker(task.stage), header + Vectors * kVectorBytes, output, stride, channels);
         } else {
             const Finisher finisher(task.stage);
             Unroll<Pixels * Vectors>([&](auto index) {
                 constexpr size_t kVector = index % Vectors;
-                Dot::Finish(finisher, sums_[index / Vectors][kVector], panel + kVector * kVectorBytes,
+                Dot::Finish(finisher, sums_[index / Vectors][kVector], header + kVector * kVectorBytes,
                             Vectors * kVectorBytes,
                             output + index / Vectors * stride + kVector * kLanes<Sum> * sizeof(typename Dot::Output),
                             kVector + 1 == Vectors ? channels - kVector * kLanes<Sum> : kLanes<Sum>);
@@ -146,7 +146,7 @@ struct Fetching {
 inline Fetching PlanFetching(const GemmTask& task) {
     constexpr size_t kMost = 16 * 64 / 6; // a line for a tile of six
     const size_t steps = task.pixelCount * task.segmentCount * task.steps;
-    return task.ahead.empty() ? Fetching{task.panel, 0}
+    return task.ahead.empty() ? Fetching{task.weights, 0}
                               : Fetching{task.ahead.data(), AtMost(16 * task.ahead.size() / steps + 1, kMost)};
 }
 
@@ -155,7 +155,6 @@ template <typename Dot, size_t Pixels, size_t Vectors>
 [[gnu::flatten]] HWY_NOINLINE size_t GemmTiles(const GemmTask& task, size_t first, size_t end, Fetching fetching = {}) {
     using OneTile = Tile<Dot, Pixels, Vectors>;
     constexpr size_t kRowBytes = Vectors * OneTile::kWeightBytes;
-    constexpr size_t kHeaderBytes = Dot::kHeaderVectors * Vectors * kVectorBytes;
     constexpr bool kFetches = Pixels >= 3 && Vectors > 1;
     const std::byte* ahead = fetching.start + first * task.segmentCount * task.steps * fetching.sixteenths / 16;
     const size_t pace = AtMost((Pixels * fetching.sixteenths + 15) / 16, 64);
@@ -163,9 +162,9 @@ template <typename Dot, size_t Pixels, size_t Vectors>
         const std::byte* pixels[Pixels];
         Unroll<Pixels>([&](auto pixel) { pixels[pixel] = task.inputs + task.pixels[first + pixel]; });
         OneTile tile;
-        tile.Start(task.panel, task.corrections == nullptr ? nullptr : task.corrections + first);
+        tile.Start(task.header, task.corrections == nullptr ? nullptr : task.corrections + first);
 
-        const std::byte* weights = task.panel + kHeaderBytes;
+        const std::byte* weights = task.weights;
         size_t segment = 0;
         do {
             size_t offset = task.segmentOffsets[segment];
@@ -228,7 +227,13 @@ size_t Spin(size_t rounds) {
     alignas(kWidestVector) std::byte output[kPanelVectors * kVectorBytes];
     const size_t offsets[kPixels] = {};
     const size_t channels = kPanelVectors * kLanes<typename Dot::Sum>;
-    const GemmTask task{zeros, offsets, kPixels, nullptr, offsets, 1, kSteps, zeros, channels, output, 0, {}};
+    const GemmTask task{.inputs = zeros,
+                        .pixels = offsets,
+                        .pixelCount = kPixels,
+                        .steps = kSteps,
+                        .weights = zeros,
+                        .channels = channels,
+                        .output = output};
     for (size_t round = 0; round < rounds; ++round) {
         GemmTiles<Dot, kPixels, kPanelVectors>(task, 0, kPixels, {zeros, 0});
     }

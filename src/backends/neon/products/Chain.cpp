@@ -1,7 +1,8 @@
 #include "neon/products/Chain.hpp"
 
+#include "neon/Machine.hpp"
+
 #include <algorithm>
-#include <map>
 #include <numeric>
 #include <unordered_map>
 
@@ -10,11 +11,10 @@ namespace {
 
 constexpr size_t kMostStages = 8;
 
-/// What the weights and the rows of a chain may take: most of an L2 cache.
-constexpr size_t kCacheBudget = 640 << 10;
+/// What the weights and the rows of a chain may take.
+constexpr size_t kCacheBudget = machine::kL2Bytes * 5 / 8;
 
-/// What it costs threads to start and end a job, in nanoseconds.
-constexpr double kHandOver = 700;
+using Reads = StageNeeds::Reads;
 
 /// Each thread takes a stretch of the last stage's rows, and each stage asks the one before it for the rows that it
 /// needs next. A thread keeps its rings from one task to the next, so only rows at the borders between threads are made
@@ -25,21 +25,23 @@ public:
     void Append(std::shared_ptr<Stage> stage, size_t inputs) {
         constexpr size_t kLeastPixels = 96;
         const size_t band = std::min(RoundUp(DivideUp(kLeastPixels, stage->shape.x.output), 2), stage->shape.y.output);
-        Link link{std::move(stage), band, inputs};
+        const StageNeeds needs = stage->Needs();
+        Link link{.stage = std::move(stage), .reads = needs.reads, .band = band, .inputs = inputs};
         if (!links_.empty()) {
             link.firstInput = links_.back().firstInput + links_.back().inputs - 1;
-            link.rows = link.stage->reads == Stage::Reads::Ring ? RoundUp(Reach(link.stage->shape.y, band), 2) : band;
+            link.rows = needs.reads == Reads::Ring ? RoundUp(Reach(link.stage->shape.y, band), 2) : band;
             link.rowBytes = links_.back().stage->OutputRowBytes();
         }
         link.buffer = threadBytes_;
         link.scratch = link.buffer + RoundUp(link.rows * link.rowBytes, kWidestVector);
-        threadBytes_ = link.scratch + link.stage->threadBytes;
-        weightBytes_ += link.stage->weightBytes;
-        total_ += link.stage->nanoseconds;
+        threadBytes_ = link.scratch + needs.threadBytes;
+        weightBytes_ += needs.weightBytes;
+        total_ += link.stage->sharing.nanoseconds;
         threads_ = link.stage->engine.scheduler->Engage(total_, Scheduler::kLeastEachOfRows);
-        rowMultiple_ = std::max(rowMultiple_, link.stage->rowMultiple);
+        rowMultiple_ = std::max(rowMultiple_, needs.rowMultiple);
         units_ = DivideUp(link.stage->shape.y.output, rowMultiple_);
         parts_ = std::min(DivideUp(threads_, link.stage->shape.batch), units_);
+
         // A task's bands are as tall as in a whole part, so that tasks cost nothing.
         tasksOfPart_ =
             std::clamp<size_t>(units_ / parts_ * rowMultiple_ / band, 1, Scheduler::TasksEach(total_, threads_));
@@ -52,25 +54,25 @@ public:
 
     /// Gives a workload the job of running it, with the threads' scratch at least `stride` apart.
     void Serve(Workload& workload, size_t stride) && {
-        threadBytes_ = std::max(threadBytes_, stride);
         if (Length() == 1) {
-            links_[0].stage->threadBytes = threadBytes_;
-            workload.scratchBytes = links_[0].stage->ScratchBytes();
-        } else {
-            workload.scratchBytes = threads_ * threadBytes_;
-            workload.run = std::move(*this);
+            RunAlone(links_[0].stage, stride, workload);
+            return;
         }
+        threadBytes_ = std::max(threadBytes_, stride);
+        workload.scratchBytes = threads_ * threadBytes_;
+        workload.run = std::move(*this);
     }
 
     /// A dense layer may cut the same bytes into other rows. A ring asks for rows from any one on.
     bool CanFeed(const Stage& next) const {
         const Convolution& last = links_.back().stage->shape;
-        const bool takesRows =
-            next.reads == Stage::Reads::SameRows || (next.reads == Stage::Reads::Ring && rowMultiple_ == 1);
-        return takesRows && next.shape.batch == last.batch && next.shape.y.input == last.y.output;
+        const Reads reads = next.Needs().reads;
+        const bool takesRows = reads == Reads::SameRows || (reads == Reads::Ring && rowMultiple_ == 1);
+        return takesRows && next.SharedBytes() == 0 && links_.back().stage->SharedBytes() == 0 &&
+               next.shape.batch == last.batch && next.shape.y.input == last.y.output;
     }
 
-    bool Fits() const { return Length() <= kMostStages && weightBytes_ + threadBytes_ <= kCacheBudget; }
+    bool Fits(size_t budget) const { return Length() <= kMostStages && weightBytes_ + threadBytes_ <= budget; }
 
     /// Until the busiest thread is done.
     double Nanoseconds() const {
@@ -83,15 +85,17 @@ public:
         for (size_t index = Length(); index-- > 0;) {
             const Stage& stage = *links_[index].stage;
             rows = std::min(rows, stage.shape.y.output);
-            time +=
-                stage.nanoseconds * static_cast<double>(rows) / static_cast<double>(stage.shape.y.output * last.batch);
+            time += stage.sharing.nanoseconds * static_cast<double>(rows) /
+                    static_cast<double>(stage.shape.y.output * last.batch);
             rows = Reach(stage.shape.y, rows);
         }
-        return time * static_cast<double>(DivideUp(last.batch * parts_, threads_)) + (threads_ > 1 ? kHandOver : 0);
+        return time * static_cast<double>(DivideUp(last.batch * parts_, threads_)) +
+               (threads_ > 1 ? machine::kHandOverNanoseconds : 0);
     }
 
     static double Alone(const Stage& stage) {
-        return stage.nanoseconds / static_cast<double>(stage.threads) + (stage.threads > 1 ? kHandOver : 0);
+        return stage.sharing.nanoseconds / static_cast<double>(stage.sharing.threads) +
+               (stage.sharing.threads > 1 ? machine::kHandOverNanoseconds : 0);
     }
 
     void operator()(const TensorPack& pack) const {
@@ -114,6 +118,7 @@ public:
 private:
     struct Link {
         std::shared_ptr<Stage> stage;
+        Reads reads;
         size_t band; ///< rows at a time
         size_t inputs;
         size_t firstInput = 0; ///< where its input 0 would be in the chain's pack
@@ -169,7 +174,7 @@ private:
         for (size_t first = rows.first; first < rows.end; first += link.band) {
             Band band{rows.image, first, std::min(first + link.band, rows.end)};
             std::byte* buffer = pass.scratch + link.buffer;
-            if (index > 0 && link.stage->reads == Stage::Reads::SameRows) {
+            if (index > 0 && link.reads == Reads::SameRows) {
                 inputs[0] = Fill(pass, index, band, buffer);
             } else if (index > 0) {
                 const auto inImage = [&](size_t padded) {
@@ -203,96 +208,141 @@ private:
 /// What it costs to write a tensor whole and read it again, if it doesn't stay in the threads' L2 caches.
 double TrafficOf(const Operand& tensor, size_t threads) {
     const size_t each = tensor.info.GetNumBytes() / threads;
-    return each > kCacheBudget / 2 ? static_cast<double>(each) / 30 : 0;
+    return each > kCacheBudget / 2 ? static_cast<double>(each) / machine::kCopiedBytesPerNanosecond : 0;
 }
 
-/// Makes `step` stand for `next` too, but for its function.
-void Absorb(Step& step, Step next) {
-    for (const size_t slot : next.workload.packedInputs) {
-        step.workload.packedInputs.push_back(step.inputs.size() + slot - 1);
+/// Makes `workload`, which has so many inputs, stand for `next` too, but for its function and its scratch.
+void AppendWorkload(Workload& workload, size_t inputs, Workload next) {
+    for (const size_t slot : next.packedInputs) {
+        workload.packedInputs.push_back(inputs + slot - 1);
     }
-    step.inputs.insert(step.inputs.end(), next.inputs.begin() + 1, next.inputs.end());
-    step.outputs = std::move(next.outputs);
-    step.layers.insert(step.layers.end(), next.layers.begin(), next.layers.end());
-    step.workload.name.append(">").append(next.workload.name);
-    step.workload.floor = [before = std::move(step.workload.floor), after = std::move(next.workload.floor)] {
-        return before() + after();
-    };
+    workload.name.append(">").append(next.name);
+    workload.floor = [before = std::move(workload.floor), after = std::move(next.floor)] { return before() + after(); };
 }
+
+/// What it takes to make a chain's stage again for other free sizes.
+struct Member {
+    std::shared_ptr<const Stage> stage;
+    std::shared_ptr<const FusedGroup> group;
+    size_t layers;
+};
+
+Workload RemakeChain(const std::vector<Member>& members, size_t stride, Span<const Layer> layers) {
+    Chain chain;
+    Workload workload;
+    size_t inputs = 0;
+    const Layer* first = layers.data();
+    for (const Member& member : members) {
+        const FusedGroup group = Resized(*member.group, {std::exchange(first, first + member.layers), member.layers});
+        std::shared_ptr<Stage> stage = member.stage->Resized(group);
+        if (chain.Length() == 0) {
+            workload = DescribeWorkload(stage->engine, group);
+            inputs = group.inputs.size();
+        } else if (chain.CanFeed(*stage)) {
+            AppendWorkload(workload, inputs, DescribeWorkload(stage->engine, group));
+            inputs += group.inputs.size() - 1;
+        } else {
+            throw armnn::UnimplementedException("the stages no longer have the same rows");
+        }
+        chain.Append(std::move(stage), group.inputs.size());
+    }
+    // A little past the budget it still beats planning afresh.
+    if (chain.Length() > 1 && !chain.Fits(2 * kCacheBudget)) {
+        throw armnn::UnimplementedException("the rows no longer stay in the cache");
+    }
+    const size_t leastStride = chain.Threads() > 1 ? stride : 0;
+    std::move(chain).Serve(workload, leastStride);
+    return workload;
+}
+
+/// A step that others may join. Its chain is empty unless it is of products.
+struct ChainedStep {
+    /// Joins the next step, which reads this one's only output, if that is expected to be faster.
+    bool TryToAppend(StagedStep& next) {
+        const Stage& stage = *next.stage;
+        if (!chain.CanFeed(stage) || (members[0].group == nullptr) != (next.group == nullptr)) {
+            return false;
+        }
+        Chain longer = chain;
+        longer.Append(next.stage, next.step.inputs.size());
+        const double apart =
+            chain.Nanoseconds() + Chain::Alone(stage) + TrafficOf(next.step.inputs[0], stage.sharing.threads);
+        if (!longer.Fits(kCacheBudget) || longer.Nanoseconds() > apart - machine::kHandOverNanoseconds / 2) {
+            return false;
+        }
+
+        chain = std::move(longer);
+        members.push_back({next.stage, next.group, next.step.layers.size()});
+        AppendWorkload(step.workload, step.inputs.size(), std::move(next.step.workload));
+        step.inputs.insert(step.inputs.end(), next.step.inputs.begin() + 1, next.step.inputs.end());
+        step.outputs = std::move(next.step.outputs);
+        step.layers.insert(step.layers.end(), next.step.layers.begin(), next.step.layers.end());
+        return true;
+    }
+
+    Step step;
+    Chain chain = {};
+    std::vector<Member> members = {};
+};
 
 /// A thread has the same part of the scratch in every step, or its lines would go from core to core.
-void ShareOutScratch(std::map<size_t, Chain> chains, std::vector<Step>& steps) {
+std::vector<Step> ShareOutScratch(std::vector<ChainedStep> joined) {
     size_t stride = 0;
-    for (const auto& [place, chain] : chains) {
-        stride = std::max(stride, chain.Threads() > 1 ? chain.ThreadBytes() : 0);
+    for (const ChainedStep& one : joined) {
+        if (one.chain.Threads() > 1) {
+            stride = std::max(stride, one.chain.ThreadBytes());
+        }
     }
-    for (auto& [place, chain] : chains) {
-        std::move(chain).Serve(steps[place].workload, stride);
+
+    std::vector<Step> steps;
+    for (ChainedStep& one : joined) {
+        Step& step = steps.emplace_back(std::move(one.step));
+        if (one.members.empty()) {
+            continue;
+        }
+        std::move(one.chain).Serve(step.workload, stride);
+        step.remake = nullptr;
+        if (one.members[0].group) {
+            step.remake = std::bind_front(RemakeChain, std::move(one.members), stride);
+        }
     }
+    return steps;
 }
 
 } // namespace
 
-std::vector<Step> JoinIntoChains(std::vector<Step> steps, const std::vector<std::shared_ptr<Stage>>& stages,
-                                 const SubgraphView& subgraph) {
-    std::unordered_map<TensorId, size_t> reads;
-    for (const Layer& layer : subgraph.layers) {
-        for (const Operand& input : layer.inputs) {
-            ++reads[input.id];
-        }
-    }
-    for (const Operand& output : subgraph.outputs) {
-        ++reads[output.id];
-    }
+std::vector<Step> JoinIntoChains(std::vector<StagedStep> steps, const SubgraphView& subgraph) {
+    const std::unordered_map<TensorId, size_t> reads = subgraph.CountReads();
+    std::ranges::sort(steps, {}, [](const StagedStep& staged) { return staged.step.layers.back(); });
 
-    std::vector<size_t> order(steps.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, {}, [&](size_t index) { return steps[index].layers.back(); });
-
-    std::vector<Step> joined;
-    std::map<size_t, Chain> chains;            // by their places in that
-    std::unordered_map<TensorId, size_t> ends; // the places of those that could go on, by their only output
+    std::vector<ChainedStep> joined;
+    std::unordered_map<TensorId, size_t> ends; // the places of chains that could go on, by their only output
     Stage* previous = nullptr;
-    for (const size_t index : order) {
-        const std::shared_ptr<Stage>& stage = stages[index];
-        if (stage) {
-            if (previous != nullptr) {
-                previous->Precede(*stage);
-            }
-            previous = stage.get();
-        }
-        if (!stage || stage->sharedBytes > 0) {
-            joined.push_back(std::move(steps[index]));
+    for (StagedStep& next : steps) {
+        if (!next.stage) {
+            joined.push_back({std::move(next.step)});
             continue;
         }
-        const Operand input = steps[index].inputs[0];
-        const auto before = ends.extract(input.id);
-        Chain chain;
-        if (before && chains.at(before.mapped()).CanFeed(*stage)) {
-            chain = chains.at(before.mapped());
-            const double apart = chain.Nanoseconds() + Chain::Alone(*stage) + TrafficOf(input, stage->threads);
-            chain.Append(stage, steps[index].inputs.size());
-            if (!chain.Fits() || chain.Nanoseconds() > apart - kHandOver / 2) {
-                chain = {};
-            }
+        if (previous != nullptr) {
+            previous->Precede(*next.stage);
+        }
+        previous = next.stage.get();
+
+        const auto before = ends.extract(next.step.inputs[0].id);
+        const bool hasJoined = before && joined[before.mapped()].TryToAppend(next);
+        const size_t place = hasJoined ? before.mapped() : joined.size();
+        if (!hasJoined) {
+            ChainedStep& first = joined.emplace_back(ChainedStep{std::move(next.step)});
+            first.chain.Append(next.stage, first.step.inputs.size());
+            first.members.push_back({next.stage, next.group, first.step.layers.size()});
         }
 
-        size_t place = joined.size();
-        if (chain.Length() == 0) {
-            chain.Append(stage, steps[index].inputs.size());
-            joined.push_back(std::move(steps[index]));
-        } else {
-            place = before.mapped();
-            Absorb(joined[place], std::move(steps[index]));
-        }
-        chains[place] = std::move(chain);
-        const std::vector<Operand>& outputs = joined[place].outputs;
-        if (outputs.size() == 1 && reads[outputs[0].id] == 1) {
+        const std::vector<Operand>& outputs = joined[place].step.outputs;
+        if (outputs.size() == 1 && reads.at(outputs[0].id) == 1) {
             ends.emplace(outputs[0].id, place);
         }
     }
-    ShareOutScratch(std::move(chains), joined);
-    return joined;
+    return ShareOutScratch(std::move(joined));
 }
 
 } // namespace tenon::neon

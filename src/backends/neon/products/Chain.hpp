@@ -2,14 +2,20 @@
 
 #include "neon/products/Stage.hpp"
 
-#include <tenon/backend/Subgraph.hpp>
-
 namespace tenon::neon {
 
+/// A step before it is joined with others. One that is a product has its stage and its group, and has yet to get the
+/// function and the scratch of its workload.
+struct StagedStep {
+    Step step;
+    std::shared_ptr<Stage> stage = nullptr;
+    std::shared_ptr<const FusedGroup> group = nullptr; ///< only if a size is free
+};
+
 /// Joins steps where that is expected to be faster: one after another on bands of rows, so that what lies between them
-/// stays in a core's cache, and threads wait for each other once. `stages` has each step's, or null.
+/// stays in a core's cache, and threads wait for each other once.
+///
 /// It also tells each stage which one runs after it, and where its threads' scratch is.
-std::vector<Step> JoinIntoChains(std::vector<Step> steps, const std::vector<std::shared_ptr<Stage>>& stages,
-                                 const SubgraphView& subgraph);
+std::vector<Step> JoinIntoChains(std::vector<StagedStep> steps, const SubgraphView& subgraph);
 
 } // namespace tenon::neon

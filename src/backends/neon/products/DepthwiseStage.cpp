@@ -35,58 +35,59 @@ AlignedVector<std::byte> PackTaps(const ProductKernels& kernels, const Convoluti
     return bytes;
 }
 
+using PackedTaps = AlignedVector<std::byte>;
+
 class DepthwiseStage final : public Stage {
 public:
-    DepthwiseStage(const Engine& itsEngine, const FusedGroup& group, const Filter& filter)
-        : Stage(itsEngine, group), padding_(shape.x.input * shape.outputChannels * input.Size()) {
-        const ProductKernels& kernels = KernelsFor(*engine.kernels, group.anchor.value());
-        weights_ = PackTaps(kernels, shape, filter, input.offset);
+    DepthwiseStage(const Product& product, const ProductKernels& kernels, std::shared_ptr<const PackedTaps> weights)
+        : Stage(product, NanosecondsOf(product, kernels)),
+          kernels_(kernels),
+          padding_(shape.x.input * shape.outputChannels * input.Size()),
+          weights_(std::move(weights)),
+          task_{.rows = nullptr,
+                .width = shape.x.input,
+                .channels = shape.outputChannels,
+                .tapsY = shape.y.taps,
+                .tapsX = shape.x.taps,
+                .strideX = shape.x.stride,
+                .dilationX = shape.x.dilation,
+                .left = shape.x.Position(0, 0),
+                .paddingValue = input.offset,
+                .weights = weights_->data(),
+                .output = nullptr,
+                .outputWidth = shape.x.output,
+                .stage = outputStage} {
         input.StoreReal(padding_.data(), 0, 0.0F);
         RepeatPattern(padding_.data(), input.Size(), padding_.size());
-        task_ = {nullptr,
-                 shape.x.input,
-                 shape.outputChannels,
-                 shape.y.taps,
-                 shape.x.taps,
-                 shape.x.stride,
-                 shape.x.dilation,
-                 shape.x.Position(0, 0),
-                 input.offset,
-                 weights_.data(),
-                 nullptr,
-                 shape.x.output,
-                 stage_};
 
         const auto slides = [&](const Window& window) {
             return window.taps == 3 && window.dilation == 1 && window.stride == shape.x.stride && window.stride <= 2;
         };
-        if (!filter.IsQuantized() && slides(shape.y) && slides(shape.x)) {
+        if (!input.IsQuantized() && slides(shape.y) && slides(shape.x)) {
             oneRow_ = engine.kernels->sliding[shape.x.stride - 1][0];
             twoRows_ = engine.kernels->sliding[shape.x.stride - 1][1];
         } else {
             oneRow_ = kernels.findDepthwise(task_, LaneOf(input.type) == Lane::S8);
         }
 
-        // A tap of a vector takes a core about a quarter of a nanosecond.
-        Expect(static_cast<double>(shape.batch * shape.y.output * shape.x.output *
-                                   DivideUp(shape.outputChannels, kernels.lanes)) *
-               static_cast<double>(shape.y.taps * shape.x.taps) / 4);
-        weightBytes = weights_.size();
-        threadBytes = RoundUp((shape.y.taps + 2) * sizeof(void*), kWidestVector);
-        reads = shape.GroupOutputs() == 1 ? Reads::Ring : Reads::Whole;
-
         // With a depth multiplier, each input is first repeated for its outputs.
-        const size_t count = group.anchor->Input().GetNumElements();
         if (shape.GroupOutputs() > 1) {
+            const size_t count = InputPixels() * shape.inputChannels;
             repeater_.emplace(*engine.kernels, Broadcast({count, 1}, {count, shape.GroupOutputs()}), input.Size());
-            sharedBytes += RoundUp(count * shape.GroupOutputs() * input.Size(), kWidestVector) + kWidestVector;
         }
+    }
+
+    StageNeeds Needs() const override {
+        const size_t repeatedBytes = RoundUp(InputPixels() * shape.outputChannels * input.Size(), kWidestVector);
+        return {.reads = repeater_ ? StageNeeds::Reads::Whole : StageNeeds::Reads::Ring,
+                .weightBytes = weights_->size(),
+                .sharedBytes = repeater_ ? repeatedBytes + kWidestVector : 0,
+                .threadBytes = RoundUp((shape.y.taps + 2) * sizeof(void*), kWidestVector)};
     }
 
     void Run(const TensorPack& pack) const override {
         if (repeater_) {
-            repeater_->Copy(pack.Input<std::byte>(0), 0,
-                            shape.batch * shape.y.input * shape.x.input * shape.outputChannels, Repeated(pack));
+            repeater_->Copy(pack.Input<std::byte>(0), 0, InputPixels() * shape.outputChannels, Repeated(pack));
         }
         Stage::Run(pack);
     }
@@ -103,20 +104,34 @@ public:
                                      shape.y.Position(y, tap), padding_.data());
             }
             const size_t start = (band.image * shape.y.output + y) * rowElements;
-            task.output = Displaced(epilogue_.Target(pack), start * input.Size());
+            task.output = Displaced(epilogue.Target(pack), start * input.Size());
             (count == 2 ? twoRows_ : oneRow_)(task);
-            failure.Note(epilogue_.Run(pack, start, start + count * rowElements));
+            failure.Note(epilogue.Run(pack, start, start + count * rowElements));
         }
     }
 
 private:
-    std::byte* Repeated(const TensorPack& pack) const {
-        return static_cast<std::byte*>(pack.scratch) + epilogue_.ScratchBytes();
+    static double NanosecondsOf(const Product& product, const ProductKernels& kernels) {
+        constexpr double kPerTapOfVector = 0.25;
+        const Convolution& shape = product.shape;
+        const size_t vectors = product.Pixels() * DivideUp(shape.outputChannels, kernels.lanes);
+        return static_cast<double>(vectors) * static_cast<double>(shape.y.taps * shape.x.taps) * kPerTapOfVector;
     }
 
+    std::shared_ptr<Stage> Like(const Product& product) const override {
+        return std::make_shared<DepthwiseStage>(product, kernels_, weights_);
+    }
+
+    size_t InputPixels() const { return shape.batch * shape.y.input * shape.x.input; }
+
+    std::byte* Repeated(const TensorPack& pack) const {
+        return static_cast<std::byte*>(pack.scratch) + epilogue.ScratchBytes();
+    }
+
+    const ProductKernels& kernels_;
     AlignedVector<std::byte> padding_; // one row
-    AlignedVector<std::byte> weights_;
-    DepthwiseTask task_{}; // what all rows have in common
+    std::shared_ptr<const PackedTaps> weights_;
+    DepthwiseTask task_; // what all rows have in common
     DepthwiseKernel oneRow_ = nullptr;
     DepthwiseKernel twoRows_ = nullptr;
     std::optional<Stretcher> repeater_;
@@ -124,8 +139,14 @@ private:
 
 } // namespace
 
-std::unique_ptr<Stage> MakeDepthwiseStage(const Engine& engine, const FusedGroup& group, const Filter& filter) {
-    return std::make_unique<DepthwiseStage>(engine, group, filter);
+std::shared_ptr<Stage> MakeDepthwiseStage(const StageRequest& request) {
+    const Product& product = request.product;
+    const ProductKernels& kernels = KernelsFor(*product.engine.kernels, request.layer);
+    auto weights = request.constants.WithBias<PackedTaps>("taps", [&](const Filter& filter) {
+        const std::shared_ptr<const void> reading = request.constants.Read();
+        return PackTaps(kernels, product.shape, filter, product.input.offset);
+    });
+    return std::make_shared<DepthwiseStage>(product, kernels, std::move(weights));
 }
 
 } // namespace tenon::neon

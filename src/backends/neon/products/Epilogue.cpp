@@ -14,17 +14,23 @@ OutputStage StageOf(const ElementType& type, const Clamp& clamp) {
     return {steps(clamp.lowest), steps(clamp.highest), type.offset, type.type != DataType::QAsymmU8};
 }
 
-Epilogue::Epilogue(const Kernels& kernels, const FusedGroup& group)
+Epilogue::Epilogue(const Kernels& kernels, const FusedGroup& group, const Epilogue* earlier)
     : anchorInputs_(group.anchor.value().inputs.size()) {
     if (group.expression.empty()) {
         return;
     }
     const Operand& result = group.anchor.value().outputs[0];
-    std::vector<Operand> inputs = {result};
-    inputs.insert(inputs.end(), group.inputs.begin() + static_cast<ptrdiff_t>(anchorInputs_), group.inputs.end());
+    const std::span<const Operand> sides = std::span(group.inputs).subspan(anchorInputs_);
     const bool isKept = group.outputs[0].id == result.id;
     firstOutput_ = isKept ? 1 : 0;
-    program_ = BuildProgram(kernels, group.expression, inputs, std::span(group.outputs).subspan(firstOutput_));
+    if (earlier != nullptr && ServesAllSizes(sides, result)) {
+        program_ = earlier->program_;
+    } else {
+        std::vector<Operand> inputs = {result};
+        inputs.insert(inputs.end(), sides.begin(), sides.end());
+        program_ = std::make_shared<const Program>(
+            BuildProgram(kernels, group.expression, inputs, std::span(group.outputs).subspan(firstOutput_)));
+    }
     if (isKept) {
         return;
     }

@@ -6,7 +6,7 @@
 #include <tenon/TensorPack.hpp>
 #include <tenon/backend/Fusion.hpp>
 
-#include <optional>
+#include <memory>
 
 namespace tenon::neon {
 
@@ -16,7 +16,8 @@ OutputStage StageOf(const ElementType& type, const Clamp& clamp = {});
 /// The elementwise layers after an anchor. They run on each part of its result as soon as that is written.
 class Epilogue {
 public:
-    Epilogue(const Kernels& kernels, const FusedGroup& group);
+    /// `earlier` is that of the same layers with other free sizes, or null.
+    Epilogue(const Kernels& kernels, const FusedGroup& group, const Epilogue* earlier = nullptr);
 
     /// What it needs at the start of the workload's scratch; a multiple of 64.
     size_t ScratchBytes() const { return scratchBytes_; }
@@ -35,7 +36,7 @@ public:
     bool IsEmpty() const { return !program_; }
 
 private:
-    std::optional<Program> program_;
+    std::shared_ptr<const Program> program_;
     size_t anchorInputs_;
     size_t firstOutput_ = 0; // of the pack's, the first that the program writes
     size_t target_ = 0;

@@ -25,9 +25,10 @@ double ProductsPerSecond(const ProductKernels& kernels) {
 } // namespace
 
 std::function<double()> FloorOf(const Engine& engine, const Layer& layer) {
+    const auto lastSize = [](const TensorInfo& info) { return info.GetShape()[info.GetNumDimensions() - 1]; };
     const size_t terms = layer.type == LayerType::BatchMatMul
-                             ? DimsOf(layer.Input()).back()
-                             : layer.Input(1).GetNumElements() / Convolution(layer).outputChannels;
+                             ? lastSize(layer.Input())
+                             : layer.Input(1).GetNumElements() / lastSize(layer.Output());
     return [products = static_cast<double>(terms) * layer.Output().GetNumElements(),
             &kernels = KernelsFor(*engine.kernels, layer)] { return products / ProductsPerSecond(kernels); };
 }

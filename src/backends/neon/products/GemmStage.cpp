@@ -1,5 +1,8 @@
+#include "neon/Machine.hpp"
 #include "neon/products/Panels.hpp"
 #include "neon/products/Stage.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>
@@ -24,45 +27,44 @@ bool IsPointwise(const Convolution& shape) {
 
 /// How many neighbouring outputs are best taken as one, so that few channels fill whole vectors. Floats are not, since
 /// the zeros in such a filter would spread a NaN.
-size_t ChooseFold(const ProductKernels& kernels, const Convolution& shape, const Filter& filter) {
-    const auto cost = [&](size_t fold) {
+size_t ChooseMergedPixels(const ProductKernels& kernels, const StageRequest& request) {
+    const Convolution& shape = request.product.shape;
+    if (!request.product.input.IsQuantized() || shape.groups > 1 || shape.x.dilation > 1 ||
+        FreeAxes(request.layer).width) {
+        return 1;
+    }
+
+    const auto stepsForFourPixels = [&](size_t merged) {
         constexpr size_t kFinishing = 6; // in steps
-        return (shape.y.taps * DivideUp(Reach(shape.x, fold) * shape.inputChannels, kernels.group) + kFinishing) *
-               DivideUp(fold * shape.outputChannels, kernels.lanes) * (4 / fold);
+        return (shape.y.taps * DivideUp(Reach(shape.x, merged) * shape.inputChannels, kernels.group) + kFinishing) *
+               DivideUp(merged * shape.outputChannels, kernels.lanes) * (4 / merged);
     };
     size_t best = 1;
-    for (const size_t fold : {2, 4}) {
-        const bool fits = filter.IsQuantized() && shape.groups == 1 && shape.x.dilation == 1 &&
-                          shape.x.output % fold == 0 &&
-                          fold * shape.outputChannels <= kernels.lanes * kernels.panelVectors;
-        best = fits && cost(fold) < cost(best) ? fold : best;
+    for (const size_t merged : {2, 4}) {
+        const bool fits =
+            shape.x.output % merged == 0 && merged * shape.outputChannels <= kernels.lanes * kernels.panelVectors;
+        if (fits && stepsForFourPixels(merged) < stepsForFourPixels(best)) {
+            best = merged;
+        }
     }
     return best;
 }
 
 /// The convolution as the kernel sees it. Where each output depends on one input pixel, all pixels are one long row.
-Convolution AsComputed(Convolution shape, size_t fold) {
+Convolution AsComputed(Convolution shape, size_t mergedPixels) {
     if (IsPointwise(shape)) {
         const size_t pixels = shape.batch * shape.y.input * shape.x.input;
         shape.batch = 1;
         shape.y = {};
         shape.x = {pixels, pixels};
     }
-    if (fold > 1) {
-        shape.x.taps = Reach(shape.x, fold);
-        shape.x.stride *= fold;
-        shape.x.output /= fold;
-        shape.outputChannels *= fold;
+    if (mergedPixels > 1) {
+        shape.x.taps = Reach(shape.x, mergedPixels);
+        shape.x.stride *= mergedPixels;
+        shape.x.output /= mergedPixels;
+        shape.outputChannels *= mergedPixels;
     }
     return shape;
-}
-
-bool IsOnePixel(const Convolution& shape) { return shape.batch * shape.y.output * shape.x.output == 1; }
-
-const ProductKernels& ChooseKernels(const Kernels& kernels, const Layer& layer, const Filter& filter) {
-    const ProductKernels& usual = KernelsFor(kernels, layer);
-    const bool isCompact = &usual == &kernels.quantized && IsOnePixel(Convolution(layer)) && filter.Shortfall() == 0;
-    return isCompact ? kernels.compact : usual;
 }
 
 /// Every byte of padding, as the kernel reads it.
@@ -72,46 +74,82 @@ int32_t ZeroOf(const ProductKernels& kernels, const ElementType& input) {
                : 0;
 }
 
+/// All of a stage that doesn't depend on a free size.
+struct GemmWeights {
+    const ProductKernels& kernels;
+    size_t mergedPixels;
+    int32_t zero;
+    PanelsWithHeaders panels;
+};
+
+std::shared_ptr<const GemmWeights> PackForGemm(const StageRequest& request) {
+    const Product& product = request.product;
+    const Kernels& all = *product.engine.kernels;
+    const ProductKernels& usual = KernelsFor(all, request.layer);
+    const bool isFixed = !FreeAxes(request.layer).any;
+    const bool isOnePixel = isFixed && product.Pixels() == 1;
+    const size_t merged = ChooseMergedPixels(usual, request);
+    const bool isOneOutput = isFixed && product.Pixels() == merged;
+
+    const std::string layout = fmt::format("gemm {} {}", merged, isOneOutput);
+    return request.constants.WithBias<GemmWeights>(layout, [&](const Filter& filter) {
+        const bool isCompact = &usual == &all.quantized && isOnePixel && filter.Shortfall() == 0;
+        const ProductKernels& kernels = isCompact ? all.compact : usual;
+        const PanelShape panelShape{isOneOutput ? kernels.rowVectors : kernels.panelVectors, merged};
+        const int32_t zero = ZeroOf(kernels, product.input);
+        return GemmWeights{
+            kernels, merged, zero, {all, kernels, request.constants, product.shape, filter, panelShape, zero}};
+    });
+}
+
+double NanosecondsOfGemm(const Product& product, const GemmWeights& weights) {
+    const ProductKernels& kernels = weights.kernels;
+    const size_t pixels = product.Pixels() / weights.mergedPixels;
+    const size_t weightVectors =
+        DivideUp(weights.panels->bytes.Size(), kernels.lanes * kernels.group * kernels.weightBytes);
+    const size_t outputVectors = pixels * DivideUp(weights.mergedPixels * product.shape.outputChannels, kernels.lanes);
+    return static_cast<double>(weightVectors * pixels) / machine::kVectorProductsPerNanosecond +
+           static_cast<double>(weightVectors) * machine::kNanosecondsPerWeightVector +
+           static_cast<double>(outputVectors) * machine::kNanosecondsPerOutputVector;
+}
+
 class GemmStage final : public Stage {
 public:
-    GemmStage(const Engine& itsEngine, const FusedGroup& group, const Filter& filter)
-        : Stage(itsEngine, group),
-          kernels_(ChooseKernels(*engine.kernels, group.anchor.value(), filter)),
-          fold_(ChooseFold(kernels_, shape, filter)),
-          grid_(AsComputed(shape, fold_)),
-          elementBytes_(input.Size()),
-          zero_(ZeroOf(kernels_, input)),
-          panels_(*engine.kernels, kernels_, shape, filter,
-                  {IsOnePixel(grid_) ? kernels_.rowVectors : kernels_.panelVectors, zero_, fold_}) {
-        reads = IsPointwise(shape) ? Reads::SameRows : Reads::Whole;
-        weightBytes = panels_.bytes.Size();
-
-        // A core does about seven products of whole vectors a nanosecond, or reads two vectors of weights.
-        const auto pixels = static_cast<double>(Pixels());
-        const auto vectors =
-            static_cast<double>(DivideUp(weightBytes, kernels_.lanes * kernels_.group * kernels_.weightBytes));
-        Expect(vectors * (pixels / 6.5 + 0.35) +
-               pixels * static_cast<double>(DivideUp(grid_.outputChannels, kernels_.lanes)) / 3);
+    GemmStage(const Product& product, const std::shared_ptr<const GemmWeights>& weights)
+        : Stage(product, NanosecondsOfGemm(product, *weights)),
+          weights_(weights),
+          kernels_(weights->kernels),
+          panels_(weights->panels),
+          grid_(AsComputed(shape, weights->mergedPixels)),
+          isPointwise_(IsPointwise(shape)),
+          elementBytes_(input.Size()) {
         ChooseBlocks();
         LayOutInputs();
     }
 
+    StageNeeds Needs() const override {
+        const size_t stagedBytes = RoundUp(Reach(grid_.y, blockHeight_) * rowBytes_, kWidestVector) + kWidestVector;
+        return {.reads = isPointwise_ ? StageNeeds::Reads::SameRows : StageNeeds::Reads::Whole,
+                .weightBytes = WeightBytes(),
+                .threadBytes = correctionBytes_ + (isStaged_ ? stagedBytes : 0)};
+    }
+
     void Run(const TensorPack& pack) const override {
         FirstFailure failure;
-        engine.scheduler->Run(threads, Tasks(), [&](size_t task, size_t thread) {
+        engine.scheduler->Run(sharing.threads, Tasks(), [&](size_t task, size_t thread) {
             const size_t share = shares_.size() == 2 ? 0 : task / blocks_.size();
             const size_t block = task - share * blocks_.size();
+            const Span<const std::byte> next = NextWeights(task, Tasks(), thread);
             RunBlock(pack, blocks_[block], {shares_[share], shares_[share + 1]},
-                     IsLastOfThread(task, Tasks(), thread) ? nextWeights_[thread] : NeedsAfter(pack, share, block),
-                     ScratchOf(pack, thread), failure);
+                     next.empty() ? NeedsAfter(pack, share, block) : next, ScratchOf(pack, thread), failure);
         });
         failure.ThrowIfAny();
     }
 
     void RunBand(const TensorPack& pack, const Band& band, std::byte* scratch, FirstFailure& failure) const override {
-        const auto run = [&](const Block& block) { RunBlock(pack, block, panels_.list, {}, scratch, failure); };
-        if (reads == Reads::SameRows) {
-            const size_t width = shape.x.output / fold_;
+        const auto run = [&](const Block& block) { RunBlock(pack, block, panels_->list, {}, scratch, failure); };
+        if (isPointwise_) {
+            const size_t width = shape.x.output / weights_->mergedPixels;
             ForEachBlock({0, 0, (band.image * shape.y.output + band.first) * width, 1, (band.end - band.first) * width},
                          run);
         } else {
@@ -129,16 +167,24 @@ private:
         size_t width;
     };
 
-    size_t Pixels() const { return grid_.batch * grid_.y.output * grid_.x.output; }
+    std::shared_ptr<Stage> Like(const Product& product) const override {
+        if (IsPointwise(product.shape) != isPointwise_) {
+            throw armnn::UnimplementedException("its rows would be read in another way");
+        }
+        return std::make_shared<GemmStage>(product, weights_);
+    }
+
+    size_t WeightBytes() const { return panels_->bytes.Size(); }
+    size_t GridPixels() const { return grid_.batch * grid_.y.output * grid_.x.output; }
     size_t PixelBytes() const { return grid_.inputChannels * kernels_.valueBytes; }
     size_t Tasks() const { return blocks_.size() * (shares_.size() - 1); }
 
     Span<const std::byte> FirstOfShare(size_t share) const {
-        return share + 1 < shares_.size() ? panels_.BytesOf(*shares_[share]) : Span<const std::byte>();
+        return share + 1 < shares_.size() ? panels_->BytesOf(*shares_[share]) : Span<const std::byte>();
     }
 
     Span<const std::byte> FirstWeights(size_t thread) const override {
-        return FirstOfShare(Scheduler::FirstTask(Tasks(), threads, thread) / blocks_.size());
+        return FirstOfShare(Scheduler::FirstTask(Tasks(), sharing.threads, thread) / blocks_.size());
     }
 
     /// What the task after this one needs anew, if that is contiguous.
@@ -146,7 +192,7 @@ private:
         if (block + 1 == blocks_.size()) {
             return FirstOfShare(share + 1);
         }
-        if (reads != Reads::SameRows) {
+        if (!isPointwise_) {
             return {};
         }
         const Block& next = blocks_[block + 1];
@@ -167,38 +213,49 @@ private:
     /// Threads take some panels each if there are more weights than inputs, unless reading all of them costs less than
     /// passing rows between cores. Several take the same if they don't share out well.
     size_t PanelShares() const {
-        const size_t panels = panels_.list.size();
-        const bool areEven = RoundUp(panels, threads) * 8 <= panels * 9;
-        const bool arePixelsFew = Pixels() < 12 * threads;
-        if (weightBytes <= Pixels() * PixelBytes() || (weightBytes <= (96 << 10) && !arePixelsFew)) {
+        constexpr size_t kCheapWeightBytes = 3 * machine::kL1Bytes;
+        const size_t threads = sharing.threads;
+        const size_t panels = panels_->list.size();
+        const bool areEven = RoundUp(panels, threads) * 8 <= panels * 9; // within an eighth
+        const bool arePixelsFew = GridPixels() < kTileMultiple / 2 * threads;
+        if (WeightBytes() <= GridPixels() * PixelBytes() || (WeightBytes() <= kCheapWeightBytes && !arePixelsFew)) {
             return 1;
         }
         return areEven || arePixelsFew ? std::min(threads, panels) : std::gcd(threads, panels);
     }
 
+    /// All weights are read for each block. If they stay in the L2 cache, a block is to stay in L1; else in L2.
+    size_t PixelsThatStayCached(size_t shares) const {
+        constexpr size_t kBlockBytesInL2 = machine::kL2Bytes * 25 / 64;
+        if (WeightBytes() > machine::kL2Bytes / 4 || shares > 1) {
+            return kBlockBytesInL2 / PixelBytes();
+        }
+        return machine::kL1Bytes / (PixelBytes() + grid_.outputChannels * elementBytes_);
+    }
+
     void ChooseBlocks() {
-        constexpr size_t kCachedWeights = 600 << 10;
-        const size_t tasks = threads * tasksEach;
         // Taking over another thread's panels costs their weights, so those tasks are longer.
-        const size_t mostShares = std::min(threads * DivideUp(tasksEach, 4), panels_.list.size());
+        const size_t threads = sharing.threads;
+        const size_t mostShares = std::min(threads * DivideUp(sharing.tasksEach, 4), panels_->list.size());
         size_t shares = PanelShares();
         while (shares >= threads && 2 * shares <= mostShares) {
             shares *= 2;
         }
+        shares_.reserve(shares + 1);
         for (size_t share = 0; share <= shares; ++share) {
-            shares_.push_back(panels_.list.data() + panels_.list.size() * share / shares);
+            shares_.push_back(panels_->list.data() + panels_->list.size() * share / shares);
         }
 
-        // All weights are read for each block. If they stay in the L2 cache, a block is to stay in L1; else in L2.
-        const size_t fitting = weightBytes > (256 << 10) || shares > 1
-                                   ? (400 << 10) / PixelBytes()
-                                   : (32 << 10) / (PixelBytes() + grid_.outputChannels * elementBytes_);
+        // More blocks let threads help each other out, but each block reads its share of the weights again.
+        constexpr size_t kCachedWeightBytes = machine::kL2Bytes * 75 / 128;
         const size_t sharers = DivideUp(threads, shares);
         const size_t leastPixels = kTileMultiple * (shares > 1 ? 2 : 1);
-        const size_t helped =
-            weightBytes / shares > kCachedWeights ? 1 : std::min(Pixels() / leastPixels, tasks / shares);
-        const size_t count = RoundUp(
-            std::max(DivideUp(Pixels(), std::max(fitting, 4 * kTileMultiple)), helped / sharers * sharers), sharers);
+        const size_t forHelping = WeightBytes() / shares > kCachedWeightBytes
+                                      ? 1
+                                      : std::min(GridPixels() / leastPixels, threads * sharing.tasksEach / shares);
+        const size_t forCaching = DivideUp(GridPixels(), std::max(PixelsThatStayCached(shares), 4 * kTileMultiple));
+        const size_t count = RoundUp(std::max(forCaching, forHelping / sharers * sharers), sharers);
+        blocks_.reserve(count);
         if (grid_.batch * grid_.y.output == 1) {
             CutRow(count, sharers);
         } else {
@@ -211,8 +268,8 @@ private:
     void CutRow(size_t count, size_t sharers) {
         blockHeight_ = 1;
         for (size_t sharer = 0; sharer < sharers; ++sharer) {
-            const size_t first = Pixels() * sharer / sharers;
-            const size_t end = Pixels() * (sharer + 1) / sharers;
+            const size_t first = GridPixels() * sharer / sharers;
+            const size_t end = GridPixels() * (sharer + 1) / sharers;
             const size_t each = count / sharers;
             const auto border = [&](size_t block) {
                 return block == each ? end : first + (end - first) / kTileMultiple * block / each * kTileMultiple;
@@ -227,7 +284,7 @@ private:
     }
 
     void CutImages(size_t count) {
-        const size_t across = std::max<size_t>(grid_.x.output / DivideUp(Pixels(), count), 1);
+        const size_t across = std::max<size_t>(grid_.x.output / DivideUp(GridPixels(), count), 1);
         blockWidth_ =
             std::min(RoundUp(DivideUp(grid_.x.output, across), across > 2 ? kTileMultiple : 1), grid_.x.output);
         blockHeight_ = across > 1 ? 1 : DivideUp(grid_.y.output, DivideUp(count, grid_.batch));
@@ -245,12 +302,12 @@ private:
         isConverted_ = kernels_.valueBytes != elementBytes_ ||
                        (elementBytes_ == 1 && (LaneOf(input.type) == Lane::S8) != kernels_.takesSigned);
         isStaged_ =
-            isConverted_ || !isInside(grid_.y) || !isInside(grid_.x) || panels_.segmentLength % kernels_.group != 0;
+            isConverted_ || !isInside(grid_.y) || !isInside(grid_.x) || panels_->segmentLength % kernels_.group != 0;
         rowBytes_ = (isStaged_ ? Reach(grid_.x, blockWidth_) : grid_.x.input) * PixelBytes();
 
         for (size_t group = 0; group < grid_.groups; ++group) {
             for (size_t tapY = 0; tapY < grid_.y.taps; ++tapY) {
-                for (size_t tapX = 0; tapX < grid_.x.taps; tapX += panels_.segmentTaps) {
+                for (size_t tapX = 0; tapX < grid_.x.taps; tapX += panels_->segmentTaps) {
                     segmentOffsets_.push_back(tapY * grid_.y.dilation * rowBytes_ +
                                               tapX * grid_.x.dilation * PixelBytes() +
                                               group * grid_.GroupInputs() * kernels_.valueBytes);
@@ -258,14 +315,15 @@ private:
             }
         }
         segments_ = segmentOffsets_.size() / grid_.groups;
-        for (size_t pixel = 0; pixel < blockHeight_ * blockWidth_; ++pixel) {
-            pixelOffsets_.push_back(pixel / blockWidth_ * grid_.y.stride * rowBytes_ +
-                                    pixel % blockWidth_ * grid_.x.stride * PixelBytes());
+        pixelOffsets_.resize(blockHeight_ * blockWidth_);
+        for (size_t y = 0; y < blockHeight_; ++y) {
+            for (size_t x = 0; x < blockWidth_; ++x) {
+                pixelOffsets_[y * blockWidth_ + x] = y * grid_.y.stride * rowBytes_ + x * grid_.x.stride * PixelBytes();
+            }
         }
-        correctionBytes_ = panels_.shortfall == 0 ? 0 : RoundUp(pixelOffsets_.size() * sizeof(int32_t), kWidestVector);
-        threadBytes =
-            correctionBytes_ +
-            (isStaged_ ? RoundUp(Reach(grid_.y, blockHeight_) * rowBytes_, kWidestVector) + kWidestVector : 0);
+        if (panels_->zeroPoint != 0) {
+            correctionBytes_ = RoundUp(pixelOffsets_.size() * sizeof(int32_t), kWidestVector);
+        }
     }
 
     const std::byte* InputAt(const TensorPack& pack, size_t image, size_t y, size_t x) const {
@@ -282,7 +340,7 @@ private:
         const size_t last = std::clamp(x.padBefore + x.input, begin, end);
         const auto pad = [&](std::byte* row, size_t from, size_t to) {
             if (from < to) {
-                std::memset(row + (from - begin) * PixelBytes(), zero_, (to - from) * PixelBytes());
+                std::memset(row + (from - begin) * PixelBytes(), weights_->zero, (to - from) * PixelBytes());
             }
         };
 
@@ -316,49 +374,47 @@ private:
         const size_t channels = grid_.outputChannels;
         const size_t start = ((block.image * grid_.y.output + block.top) * grid_.x.output + block.left) * channels;
 
-        GemmTask gemm{inputs,
-                      pixelOffsets_.data(),
-                      block.height * block.width,
-                      corrections,
-                      nullptr,
-                      segments_,
-                      panels_.steps,
-                      nullptr,
-                      0,
-                      nullptr,
-                      channels * elementBytes_,
-                      stage_};
+        GemmTask gemm{.inputs = inputs,
+                      .pixels = pixelOffsets_.data(),
+                      .pixelCount = block.height * block.width,
+                      .corrections = corrections,
+                      .segmentOffsets = nullptr,
+                      .segmentCount = segments_,
+                      .steps = panels_->steps,
+                      .outputStride = channels * elementBytes_,
+                      .stage = outputStage};
         for (const Panels::Panel& panel : panels) {
             const size_t* offsets = &segmentOffsets_[panel.group * segments_];
             if (std::exchange(gemm.segmentOffsets, offsets) != offsets && corrections != nullptr) {
-                kernels_.sumInputs(gemm, panels_.segmentLength, panels_.shortfall, corrections);
+                kernels_.sumInputs(gemm, panels_->segmentLength, panels_->zeroPoint, corrections);
             }
-            gemm.panel = panels_.bytes.Data() + panel.offset;
-            gemm.ahead = &panel == &panels.back() ? ahead : panels_.BytesOf((&panel)[1]);
+            gemm.header = panels_.HeaderOf(panel);
+            gemm.weights = panels_->bytes.Data() + panel.offset;
+            gemm.ahead = &panel == &panels.back() ? ahead : panels_->BytesOf((&panel)[1]);
             gemm.channels = panel.channels;
-            gemm.output = Displaced(epilogue_.Target(pack), (start + panel.firstChannel) * elementBytes_);
+            gemm.output = Displaced(epilogue.Target(pack), (start + panel.firstChannel) * elementBytes_);
             kernels_.gemm(gemm);
         }
 
-        if (epilogue_.IsEmpty()) {
+        if (epilogue.IsEmpty()) {
             return;
         }
-        if (panels.size() == panels_.list.size()) {
-            failure.Note(epilogue_.Run(pack, start, start + gemm.pixelCount * channels));
+        if (panels.size() == panels_->list.size()) {
+            failure.Note(epilogue.Run(pack, start, start + gemm.pixelCount * channels));
             return;
         }
         for (size_t row = start; row < start + gemm.pixelCount * channels; row += channels) {
-            failure.Note(epilogue_.Run(pack, row + panels.front().firstChannel,
-                                       row + panels.back().firstChannel + panels.back().channels));
+            failure.Note(epilogue.Run(pack, row + panels.front().firstChannel,
+                                      row + panels.back().firstChannel + panels.back().channels));
         }
     }
 
+    std::shared_ptr<const GemmWeights> weights_;
     const ProductKernels& kernels_;
-    size_t fold_;
+    const PanelsWithHeaders& panels_;
     Convolution grid_;
+    bool isPointwise_;
     size_t elementBytes_; // of the input and the output
-    int32_t zero_;
-    Panels panels_;
 
     std::vector<const Panels::Panel*> shares_; // where each starts, and the last ends
     size_t blockHeight_ = 0;
@@ -376,8 +432,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Stage> MakeGemmStage(const Engine& engine, const FusedGroup& group, const Filter& filter) {
-    return std::make_unique<GemmStage>(engine, group, filter);
+std::shared_ptr<Stage> MakeGemmStage(const StageRequest& request) {
+    return std::make_shared<GemmStage>(request.product, PackForGemm(request));
 }
 
 } // namespace tenon::neon

@@ -25,7 +25,7 @@ Workload MakeMatMul(const Engine& engine, const Layer& layer) {
         rowOffsets[row] = row * depth * sizeof(float);
     }
     const size_t threadBytes =
-        RoundUp((depth + 1) * std::min(panelWidth, RoundUp(width, kernels.lanes)) * sizeof(float), kWidestVector);
+        RoundUp(depth * std::min(panelWidth, RoundUp(width, kernels.lanes)) * sizeof(float), kWidestVector);
 
     const auto run = [=, tasks = out[0] * panels * bands.tasks, stage = StageOf({})](const TensorPack& pack) {
         engine.scheduler->Run(threads, tasks, [&](size_t task, size_t thread) {
@@ -36,24 +36,35 @@ Workload MakeMatMul(const Engine& engine, const Layer& layer) {
             const size_t columns = std::min(panelWidth, width - left);
             const size_t rowBytes = RoundUp(columns, engine.kernels->floats.lanes) * sizeof(float);
 
-            // The biases are 0. So are the lanes past the last column, where stale denormals would be slow.
+            // The lanes past the last column are 0, since stale denormals there would be slow.
             std::byte* panel = static_cast<std::byte*>(pack.scratch) + thread * threadBytes;
-            std::memset(panel, 0, rowBytes * (rowBytes == columns * sizeof(float) ? 1 : depth + 1));
-            engine.kernels->copyRows({pack.Input<std::byte>(1) + (matrix * depth * width + left) * sizeof(float),
-                                      static_cast<ptrdiff_t>(width * sizeof(float)), nullptr, panel + rowBytes,
-                                      rowBytes, depth, columns * sizeof(float)});
-
-            constexpr size_t kOneSegment = 0;
-            engine.kernels->floats.gemm({pack.Input<std::byte>(0) + top * depth * sizeof(float), rowOffsets.data(),
-                                         rows, nullptr, &kOneSegment, 1, depth, panel, columns,
-                                         pack.Output<std::byte>(0) + (top * width + left) * sizeof(float),
-                                         width * sizeof(float), stage});
+            if (rowBytes > columns * sizeof(float)) {
+                std::memset(panel, 0, rowBytes * depth);
+            }
+            engine.kernels->copyRows(
+                {.source = pack.Input<std::byte>(1) + (matrix * depth * width + left) * sizeof(float),
+                 .sourceStride = static_cast<ptrdiff_t>(width * sizeof(float)),
+                 .picks = nullptr,
+                 .target = panel,
+                 .targetStride = rowBytes,
+                 .rows = depth,
+                 .rowBytes = columns * sizeof(float)});
+            engine.kernels->floats.gemm({.inputs = pack.Input<std::byte>(0) + top * depth * sizeof(float),
+                                         .pixels = rowOffsets.data(),
+                                         .pixelCount = rows,
+                                         .steps = depth,
+                                         .weights = panel,
+                                         .channels = columns,
+                                         .output = pack.Output<std::byte>(0) + (top * width + left) * sizeof(float),
+                                         .outputStride = width * sizeof(float),
+                                         .stage = stage});
         });
     };
     return {.name = WorkloadName("Neon", layer),
             .run = run,
             .scratchBytes = threads * threadBytes,
-            .floor = FloorOf(engine, layer)};
+            .floor = FloorOf(engine, layer),
+            .servesEqualLayers = true};
 }
 
 } // namespace tenon::neon

@@ -6,47 +6,77 @@
 #include <algorithm>
 
 namespace tenon::neon {
+namespace {
 
-Stage::Stage(Engine itsEngine, const FusedGroup& group)
+Sharing ShareOut(const Product& product, double kernelNanoseconds) {
+    const auto outputs = static_cast<double>(product.Pixels() * product.shape.outputChannels);
+    const double nanoseconds = kernelNanoseconds + product.epilogue.Nanoseconds() * outputs;
+    const size_t threads = product.engine.scheduler->Engage(nanoseconds, Scheduler::kLeastEachOfRows);
+    return {nanoseconds, threads, Scheduler::TasksEach(nanoseconds, threads)};
+}
+
+} // namespace
+
+Product::Product(Engine itsEngine, const FusedGroup& group)
     : engine(std::move(itsEngine)),
       shape(group.anchor.value()),
       input(group.anchor->Input()),
-      epilogue_(*engine.kernels, group),
-      stage_(StageOf(ElementType(group.anchor->Output()), group.clamp)) {
-    sharedBytes = epilogue_.ScratchBytes();
-}
+      outputStage(StageOf(ElementType(group.anchor->Output()), group.clamp)),
+      epilogue(*engine.kernels, group) {}
 
-void Stage::Expect(double time) {
-    nanoseconds = time + epilogue_.Nanoseconds() *
-                             static_cast<double>(shape.batch * shape.y.output * shape.x.output * shape.outputChannels);
-    threads = engine.scheduler->Engage(nanoseconds, Scheduler::kLeastEachOfRows);
-    tasksEach = Scheduler::TasksEach(nanoseconds, threads);
-    nextWeights_.resize(threads);
+Product::Product(const Product& earlier, const FusedGroup& group)
+    : engine(earlier.engine),
+      shape(group.anchor.value()),
+      input(earlier.input),
+      outputStage(earlier.outputStage),
+      epilogue(*engine.kernels, group, &earlier.epilogue) {}
+
+FreeAxes::FreeAxes(const Layer& layer)
+    : any(layer.inputs[0].HasFreeSize() || layer.outputs[0].HasFreeSize()),
+      height(layer.type == LayerType::FullyConnected ? any : layer.inputs[0].IsFree(1) || layer.outputs[0].IsFree(1)),
+      width(layer.type != LayerType::FullyConnected && (layer.inputs[0].IsFree(2) || layer.outputs[0].IsFree(2))) {}
+
+Stage::Stage(const Product& product, double nanoseconds) : Product(product), sharing(ShareOut(product, nanoseconds)) {}
+
+std::shared_ptr<Stage> Stage::Resized(const FusedGroup& group) const {
+    if (const Objection objection = CheckFilterShape(group.anchor.value())) {
+        throw armnn::UnimplementedException(*objection);
+    }
+    std::shared_ptr<Stage> resized = Like(Product(*this, group));
+    resized->nextWeights_ = nextWeights_;
+    return resized;
 }
 
 void Stage::Precede(const Stage& next) {
-    for (size_t thread = 0; thread < std::min(threads, next.threads); ++thread) {
+    nextWeights_.resize(std::min(sharing.threads, next.sharing.threads));
+    for (size_t thread = 0; thread < nextWeights_.size(); ++thread) {
         nextWeights_[thread] = next.FirstWeights(thread);
     }
+}
+
+size_t Stage::LayOutScratch(size_t leastStride) {
+    threadsOffset_ = SharedBytes();
+    threadStride_ = std::max(Needs().threadBytes, leastStride);
+    return threadsOffset_ + sharing.threads * threadStride_;
 }
 
 void Stage::Run(const TensorPack& pack) const {
     // Kernels take two rows at a time.
     const size_t pairs = DivideUp(shape.y.output, 2);
-    const size_t parts = std::min(DivideUp(threads * tasksEach, shape.batch), pairs);
+    const size_t parts = std::min(DivideUp(sharing.threads * sharing.tasksEach, shape.batch), pairs);
     FirstFailure failure;
-    engine.scheduler->Run(threads, shape.batch * parts, [&](size_t task, size_t thread) {
+    engine.scheduler->Run(sharing.threads, shape.batch * parts, [&](size_t task, size_t thread) {
         const size_t part = task % parts;
-        RunBand(pack,
-                {task / parts, DivideUp(pairs * part, parts) * 2,
-                 std::min(DivideUp(pairs * (part + 1), parts) * 2, shape.y.output)},
-                ScratchOf(pack, thread), failure);
+        const Band band{.image = task / parts,
+                        .first = DivideUp(pairs * part, parts) * 2,
+                        .end = std::min(DivideUp(pairs * (part + 1), parts) * 2, shape.y.output)};
+        RunBand(pack, band, ScratchOf(pack, thread), failure);
     });
     failure.ThrowIfAny();
 }
 
-Objection CheckProduct(const Layer& layer) {
-    if (Objection objection = CheckFilter(layer)) {
+Objection CheckProduct(const WeightStore& store, const Layer& layer) {
+    if (Objection objection = CheckStoredFilter(store, layer)) {
         return objection;
     }
     if (layer.Input().GetDataType() != DataType::QSymmS16) {
@@ -54,37 +84,46 @@ Objection CheckProduct(const Layer& layer) {
     }
 
     // Each product is below 2^24, and doubles count exactly up to 2^53.
-    const Filter filter(layer);
+    const QuantizedProduct product(layer);
     const size_t channels = Convolution(layer).outputChannels;
     const size_t terms = layer.Input(1).GetNumElements() / channels;
     for (size_t channel = 0; channel < channels; ++channel) {
-        if (terms > (1 << 27) || std::abs(filter.QuantizedBias(channel, 0)) > int64_t{1} << 52) {
+        const int64_t bias = layer.inputs.size() > 2 ? product.Bias(layer.inputs[2].constant.get(), channel) : 0;
+        if (terms > (1 << 27) || std::abs(bias) > int64_t{1} << 52) {
             return "sums in 53 bits, which these weights and this bias could overflow";
         }
     }
     return std::nullopt;
 }
 
-std::shared_ptr<Stage> MakeStage(const Engine& engine, const FusedGroup& group) {
+std::shared_ptr<Stage> MakeStage(const Engine& engine, const WeightStore& store, const FusedGroup& group) {
     const Layer& layer = group.anchor.value();
-    const Filter filter(layer);
-    // A depthwise convolution of one channel is an ordinary one.
-    const bool isDepthwise = layer.type == LayerType::DepthwiseConvolution2d && Convolution(layer).groups > 1;
-    const auto makeSpecial = filter.IsHybrid() ? MakeDigitStage : MakeWinogradStage;
-    std::shared_ptr<Stage> stage = (isDepthwise ? MakeQuadStage : makeSpecial)(engine, group, filter);
-    if (!stage) {
-        stage = (isDepthwise ? MakeDepthwiseStage : MakeGemmStage)(engine, group, filter);
+    const Product product(engine, group);
+    const ProductConstants constants(store, layer);
+    const StageRequest request{layer, product, constants};
+
+    std::shared_ptr<Stage> stage;
+    if (layer.type == LayerType::DepthwiseConvolution2d && product.shape.groups > 1) {
+        stage = MakeQuadStage(request);
+        stage = stage ? stage : MakeDepthwiseStage(request);
+    } else {
+        stage = constants.AreHybrid() ? MakeDigitStage(request) : MakeWinogradStage(request);
+        stage = stage ? stage : MakeGemmStage(request);
     }
     ReleasePages(layer.inputs[1]);
     return stage;
 }
 
-Workload WorkloadOf(const std::shared_ptr<const Stage>& stage, const FusedGroup& group) {
+Workload DescribeWorkload(const Engine& engine, const FusedGroup& group) {
+    const Layer& layer = group.anchor.value();
     return {.name = WorkloadName("Neon", group),
-            .run = [stage](const TensorPack& pack) { stage->Run(pack); },
-            .scratchBytes = stage->ScratchBytes(),
-            .packedInputs = stage->shape.hasBias ? std::vector<size_t>{1, 2} : std::vector<size_t>{1},
-            .floor = FloorOf(stage->engine, group.anchor.value())};
+            .packedInputs = layer.inputs.size() > 2 ? std::vector<size_t>{1, 2} : std::vector<size_t>{1},
+            .floor = FloorOf(engine, layer)};
+}
+
+void RunAlone(const std::shared_ptr<Stage>& stage, size_t leastStride, Workload& workload) {
+    workload.scratchBytes = stage->LayOutScratch(leastStride);
+    workload.run = [stage](const TensorPack& pack) { stage->Run(pack); };
 }
 
 } // namespace tenon::neon

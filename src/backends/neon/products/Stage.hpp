@@ -2,9 +2,13 @@
 
 #include "neon/Engine.hpp"
 #include "neon/products/Epilogue.hpp"
+#include "neon/products/ProductConstants.hpp"
 #include "neon/threads/FirstFailure.hpp"
 
-#include <tenon/backend/Filter.hpp>
+#include <tenon/backend/Convolution.hpp>
+#include <tenon/backend/Fusion.hpp>
+
+#include <memory>
 
 namespace tenon::neon {
 
@@ -20,55 +24,90 @@ struct Band {
 /// How much of the padded input a run of outputs spans.
 inline size_t Reach(const Window& window, size_t outputs) { return (outputs - 1) * window.stride + window.Extent(); }
 
-/// A convolution or a dense layer with its epilogue. It runs alone, or band by band in a Chain.
-class Stage {
-public:
-    /// How it can take its input from the stage before it in a chain.
-    enum class Reads { Whole, SameRows, Ring };
+/// What every kind of stage starts from: a fused convolution or dense layer, but for its weights.
+struct Product {
+    Product(Engine itsEngine, const FusedGroup& group);
 
-    Stage(const Stage&) = delete;
-    Stage& operator=(const Stage&) = delete;
-    virtual ~Stage() = default;
+    /// The same product with other free sizes.
+    Product(const Product& earlier, const FusedGroup& group);
 
-    /// All of it, on its own threads. By default those take bands.
-    virtual void Run(const TensorPack& pack) const;
-
-    /// On the calling thread, which has `threadBytes` at `scratch`.
-    virtual void RunBand(const TensorPack& pack, const Band& band, std::byte* scratch, FirstFailure& failure) const = 0;
-
-    /// Has each thread's last task fetch the weights that the thread starts `next` with.
-    void Precede(const Stage& next);
-
-    size_t ScratchBytes() const { return sharedBytes + threads * threadBytes; }
-    size_t OutputRowBytes() const { return shape.x.output * shape.outputChannels * input.Size(); }
+    size_t Pixels() const { return shape.batch * shape.y.output * shape.x.output; }
 
     Engine engine;
     Convolution shape;
     ElementType input;
+    OutputStage outputStage;
+    Epilogue epilogue;
+};
+
+/// How the work of a stage is shared out.
+struct Sharing {
+    double nanoseconds; ///< about, on one thread
+    size_t threads;
+    size_t tasksEach;
+};
+
+/// What a stage asks of whoever runs it.
+struct StageNeeds {
+    /// How it can take its input from the stage before it in a chain.
+    enum class Reads { Whole, SameRows, Ring };
+
     Reads reads = Reads::Whole;
     size_t rowMultiple = 1; ///< where a band must start, for its floats to round the same however the rows are cut
-    double nanoseconds = 0; ///< about, on one thread
-    size_t threads = 1;
-    size_t tasksEach = 1;
     size_t weightBytes = 0;
-    size_t sharedBytes; ///< of scratch, before the threads' own; a chain has none
-    size_t threadBytes = 0;
+    size_t sharedBytes = 0; ///< of scratch, after the epilogue's and before the threads' own
+    size_t threadBytes = 0; ///< of scratch, for each thread
+};
+
+/// A product with its packed weights and its kernels. It runs alone, or band by band in a Chain.
+class Stage : public Product {
+public:
+    Stage(const Stage&) = delete;
+    Stage& operator=(const Stage&) = delete;
+    virtual ~Stage() = default;
+
+    virtual StageNeeds Needs() const = 0;
+
+    /// All of it, on its own threads. By default those take bands.
+    virtual void Run(const TensorPack& pack) const;
+
+    /// On the calling thread, which has StageNeeds::threadBytes at `scratch`.
+    virtual void RunBand(const TensorPack& pack, const Band& band, std::byte* scratch, FirstFailure& failure) const = 0;
+
+    /// The stage for the same layers with other free sizes, which shares this one's weights.
+    std::shared_ptr<Stage> Resized(const FusedGroup& group) const;
+
+    /// Has each thread's last task fetch the weights that the thread starts `next` with.
+    void Precede(const Stage& next);
+
+    /// The scratch that is not a thread's own. A stage in a chain has none.
+    size_t SharedBytes() const { return epilogue.ScratchBytes() + Needs().sharedBytes; }
+
+    /// Puts the threads' scratch at least so far apart, and returns the bytes of all that Run needs.
+    size_t LayOutScratch(size_t leastStride);
+
+    size_t OutputRowBytes() const { return shape.x.output * shape.outputChannels * input.Size(); }
+
+    const Sharing sharing;
 
 protected:
-    Stage(Engine itsEngine, const FusedGroup& group);
+    /// `nanoseconds` is what the kernels take on one thread, without the epilogue.
+    Stage(const Product& product, double nanoseconds);
+
+    /// A stage of the same kind and with the same weights.
+    virtual std::shared_ptr<Stage> Like(const Product& product) const = 0;
 
     /// The weights that a thread of Run is likely to start with.
     virtual Span<const std::byte> FirstWeights(size_t /*thread*/) const { return {}; }
 
-    bool IsLastOfThread(size_t task, size_t count, size_t thread) const {
-        return task + 1 == Scheduler::FirstTask(count, threads, thread + 1);
+    /// What to fetch during a task of `count`: the next stage's weights if it is the thread's last, or else nothing.
+    Span<const std::byte> NextWeights(size_t task, size_t count, size_t thread) const {
+        const bool isLast = task + 1 == Scheduler::FirstTask(count, sharing.threads, thread + 1);
+        return isLast && thread < nextWeights_.size() ? nextWeights_[thread] : Span<const std::byte>();
     }
 
-    /// Sets `nanoseconds`, `threads` and `tasksEach`.
-    void Expect(double time);
-
     std::byte* ScratchOf(const TensorPack& pack, size_t thread) const {
-        return static_cast<std::byte*>(pack.scratch) + sharedBytes + thread * threadBytes;
+        return static_cast<std::byte*>(pack.scratch) + threadsOffset_ + thread * threadStride_;
     }
 
     /// The row of `images` that is at a position of the padded one, or `padding`.
@@ -79,21 +118,42 @@ protected:
                                         (band.ring != 0 ? y % band.ring : band.image * shape.y.input + y) * rowBytes;
     }
 
-    Epilogue epilogue_;
-    OutputStage stage_;
+private:
+    size_t threadsOffset_ = 0; // in the scratch
+    size_t threadStride_ = 0;
     std::vector<Span<const std::byte>> nextWeights_; // for each thread; never read, only fetched
 };
 
+/// Which of a product's sizes may differ in other plans. The layout of its weights must not depend on those.
+struct FreeAxes {
+    explicit FreeAxes(const Layer& layer);
+
+    bool any;
+    bool height;
+    bool width;
+};
+
+/// The arguments of the functions that make stages.
+struct StageRequest {
+    const Layer& layer;
+    const Product& product;
+    const ProductConstants& constants;
+};
+
 // Each of the last three is null for a layer that it doesn't suit.
-std::unique_ptr<Stage> MakeGemmStage(const Engine& engine, const FusedGroup& group, const Filter& filter);
-std::unique_ptr<Stage> MakeDepthwiseStage(const Engine& engine, const FusedGroup& group, const Filter& filter);
-std::unique_ptr<Stage> MakeDigitStage(const Engine& engine, const FusedGroup& group, const Filter& filter);
-std::unique_ptr<Stage> MakeQuadStage(const Engine& engine, const FusedGroup& group, const Filter& filter);
-std::unique_ptr<Stage> MakeWinogradStage(const Engine& engine, const FusedGroup& group, const Filter& filter);
+std::shared_ptr<Stage> MakeGemmStage(const StageRequest& request);
+std::shared_ptr<Stage> MakeDepthwiseStage(const StageRequest& request);
+std::shared_ptr<Stage> MakeDigitStage(const StageRequest& request);
+std::shared_ptr<Stage> MakeQuadStage(const StageRequest& request);
+std::shared_ptr<Stage> MakeWinogradStage(const StageRequest& request);
 
 /// The one that suits the group's anchor best.
-std::shared_ptr<Stage> MakeStage(const Engine& engine, const FusedGroup& group);
+std::shared_ptr<Stage> MakeStage(const Engine& engine, const WeightStore& store, const FusedGroup& group);
 
-Workload WorkloadOf(const std::shared_ptr<const Stage>& stage, const FusedGroup& group);
+/// All of a stage's workload but its function and its scratch.
+Workload DescribeWorkload(const Engine& engine, const FusedGroup& group);
+
+/// Gives a workload the job of running a stage alone.
+void RunAlone(const std::shared_ptr<Stage>& stage, size_t leastStride, Workload& workload);
 
 } // namespace tenon::neon

@@ -1,0 +1,114 @@
+#include "model/LoadedModel.hpp"
+
+#include "system/Log.hpp"
+
+#include <algorithm>
+
+namespace tenon {
+
+LoadedModel::LoadedModel(ModelSource source, const ModelOptions& options)
+    : origin(source.origin),
+      metadata(source.metadata),
+      files(source.Files()),
+      sizes(source),
+      constants_(source.constants),
+      compiler_(MakeCompiler(options)),
+      graphs_(std::move(source), sizes, compiler_.WantedRewrites()) {}
+
+Compiler LoadedModel::MakeCompiler(const ModelOptions& options) {
+    CompileOptions translated;
+    translated.preferences = options.backends;
+    translated.precision = PrecisionOf(options);
+    translated.backendOptions = BackendOptionsOf(options);
+    translated.whereToSeeWhy =
+        origin.empty() ? "Model::Report() says why" : fmt::format("'tenon inspect {}' says why", origin);
+    return {Registry(options.backendPaths), translated, constants_,
+            [this](const std::string& text) { WarnOnce(text); }};
+}
+
+void LoadedModel::WarnOnce(const std::string& warning) {
+    constexpr size_t kMostWarnings = 256;
+    std::unique_lock lock(ShortLockOf(this));
+    if (warned_.size() < kMostWarnings && warned_.insert(warning).second) {
+        lock.unlock();
+        Log(armnn::LogSeverity::Warning, warning);
+    }
+}
+
+LoadedModel::Attempt LoadedModel::PlanWith(const PartialChoice& given) {
+    std::vector<SizeChoice> guesses = sizes.Guesses(given);
+    if (std::ranges::count(given, std::optional<int64_t>()) == 0) {
+        return {guesses[0], PlanFor(guesses[0], true)};
+    }
+
+    std::vector<std::string> faults;
+    for (SizeChoice& guess : guesses) {
+        if (const Graph* graph = graphs_.General()) {
+            MeetRequirements(*graph->sizes, given, guess);
+        }
+        try {
+            return {guess, PlanFor(guess)};
+        } catch (const armnn::Exception& error) {
+            // A fault that is the same for all guesses has nothing to do with them.
+            faults.emplace_back(error.what());
+            const bool namesSizes = dynamic_cast<const SizeFault*>(&error) != nullptr;
+            if (!namesSizes && std::ranges::count(faults, faults[0]) == std::ssize(guesses)) {
+                throw;
+            }
+        }
+    }
+    const char* how = "with --shape NAME=SIZE or in ModelOptions::shapes (shapes= in Python)";
+    return {guesses[0], nullptr, fmt::format("{}\n{}", faults[0], sizes.AskFor(given, how))};
+}
+
+std::shared_ptr<const Plan> LoadedModel::PlanFor(const SizeChoice& choice, bool reserves) {
+    if (std::shared_ptr<const Plan> known = plans_.Find(choice)) {
+        return known;
+    }
+    try {
+        return MakingRoom([&] { return MakePlan(choice, reserves); });
+    } catch (const SizeFault& fault) {
+        throw SizeFault(WithOrigin(origin, fault.what()));
+    } catch (const MemoryLimitException& error) {
+        throw MemoryLimitException(WithOrigin(origin, error.what()));
+    }
+}
+
+std::shared_ptr<const Plan> LoadedModel::MakePlan(const SizeChoice& choice, bool reserves) {
+    for (const std::shared_ptr<const Plan>& base : plans_.Bases()) {
+        const SizeTable& table = *base->schedule->graph.sizes;
+        SizeValues values = table.Evaluate(choice);
+        if (!table.AssumptionsHold(values)) {
+            continue;
+        }
+        if (std::shared_ptr<const Plan> plan = Replan(*base, std::move(values))) {
+            plans_.Add(choice, plan, BytesOfPlan(*plan, base.get()));
+            return plan;
+        }
+    }
+
+    const size_t memoryBefore = MemoryInUse();
+    const std::shared_ptr<const Graph> graph = graphs_.For(choice);
+    graph->sizes->CheckRequirements(graph->sizes->Evaluate(choice));
+    std::shared_ptr<const Plan> plan = compiler_.Schedule(*graph, choice, reserves);
+
+    // After the load, what a schedule adds to the counted memory is mostly constants that only its sizes need.
+    const size_t added = isLoaded_ ? std::max(MemoryInUse(), memoryBefore) - memoryBefore : 0;
+    const size_t ofSchedule = plan->schedule->canBeReplanned ? 0 : BytesOfSchedule(*plan->schedule) + added;
+    plans_.Add(choice, plan, BytesOfPlan(*plan, nullptr) + ofSchedule);
+    return plan;
+}
+
+void LoadedModel::FinishLoading(bool keepsContent) {
+    isLoaded_ = true;
+    const bool needsOnlyItsPlan = sizes.Count() == 0 && !keepsContent;
+    if (needsOnlyItsPlan) {
+        graphs_.Release();
+    }
+    constants_->Memory().DetachFiles();
+    if (needsOnlyItsPlan) {
+        constants_->Memory().ForgetReplaced();
+    }
+}
+
+} // namespace tenon

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "model/Compiler.hpp"
+#include "model/ModelGraphs.hpp"
+#include "model/PlanCache.hpp"
+
+#include <set>
+
+namespace tenon {
+
+/// All that lasts as long as a model does: its graph, backends, weights, workspaces and latest plans. Every Model that
+/// WithShapes gives shares one, and any number of threads may use it.
+class LoadedModel {
+public:
+    LoadedModel(ModelSource source, const ModelOptions& options);
+
+    /// A choice of sizes and its plan or, if no guess at the sizes that are not given will do, why not.
+    struct Attempt {
+        SizeChoice choice;
+        std::shared_ptr<const Plan> plan;
+        std::string failure = {};
+    };
+
+    /// Throws if the model can't run with the sizes that are given, whatever the others are.
+    Attempt PlanWith(const PartialChoice& given);
+
+    /// Throws InvalidArgumentException or ParseException if the model can't run with these sizes.
+    std::shared_ptr<const Plan> PlanFor(const SizeChoice& choice, bool reserves = false);
+
+    /// Ends the load, after the first plan. From then on the model needs no file.
+    void FinishLoading(bool keepsContent);
+
+    /// As Model::ToBytes.
+    std::string ToBytes() const { return graphs_.ToBytes(); }
+
+    /// Calls `work`. If that reaches the limit on memory, it drops all that can be made again, and calls it once more.
+    template <typename Work>
+    auto MakingRoom(Work work) {
+        try {
+            return work();
+        } catch (const MemoryLimitException&) {
+            plans_.Clear();
+            Workspaces()->DropIdle();
+        }
+        return work();
+    }
+
+    const std::shared_ptr<WorkspacePool>& Workspaces() const { return compiler_.Workspaces(); }
+
+    const std::string origin;
+    const ModelMetadata metadata;
+    const std::vector<std::string> files;
+    const InputSizes sizes;
+
+private:
+    std::shared_ptr<const Plan> MakePlan(const SizeChoice& choice, bool reserves);
+    Compiler MakeCompiler(const ModelOptions& options);
+    void WarnOnce(const std::string& warning);
+
+    std::set<std::string> warned_;
+    std::shared_ptr<ConstantPool> constants_;
+    Compiler compiler_;
+    ModelGraphs graphs_;
+    PlanCache plans_;
+    bool isLoaded_ = false;
+};
+
+} // namespace tenon

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "plan/Plan.hpp"
+
+namespace tenon {
+
+NetworkReport ReportOf(const Plan& plan);
+
+} // namespace tenon

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "plan/Plan.hpp"
+
+namespace tenon {
+
+/// Takes a rewritten graph to a schedule for these backends, and returns its first plan: it lowers and partitions the
+/// graph as its example sizes ask, has the backends compile their parts, and gives each step its buffers.
+///
+/// Throws InvalidArgumentException if no backend takes a layer, and DeviceFailure.
+std::shared_ptr<const Plan> MakeSchedule(Graph graph, const Backends& backends, bool fusionEnabled, const Warn& warn);
+
+/// Whether all of them have set Backend::plansIncrementally.
+bool PlanIncrementally(const std::vector<NamedBackend>& backends);
+
+} // namespace tenon
