@@ -1,6 +1,6 @@
 """Checks that each case of a corpus gives the same bytes after tenon convert, and has no slow layer on CpuRef.
 
-python tools/check_convert.py COMMAND CORPUS
+python tools/check_convert.py COMMAND FOLDER...
 """
 
 import json
@@ -23,14 +23,19 @@ def faults_of(tenon: str, model: Path, folder: Path) -> list[str]:
         return [file.read_bytes() for file in sorted((folder / path.suffix).iterdir())]
 
     converted = folder / "model.tenon"
-    call(tenon, "convert", model, "-o", converted, *inputs)
-    layers = json.loads(call(tenon, "inspect", converted, "--json"))["layers"]
+    try:
+        call(tenon, "convert", model, "-o", converted)
+    except subprocess.CalledProcessError as failure:
+        if "can't stay free" not in failure.stderr:
+            raise
+        call(tenon, "convert", model, "-o", converted, *inputs)
+    layers = json.loads(call(tenon, "inspect", converted, "--json", *inputs))["layers"]
     slow = {layer["type"] for layer in layers if layer["backend"] == "CpuRef"} - {"DetectionPostProcess"}
     return [f"{name} is on CpuRef" for name in slow] + ([] if outputs(model) == outputs(converted) else ["other bytes"])
 
 
-def main(tenon: str, corpus: str) -> int:
-    models = sorted(model for model in Path(corpus).glob("*/*/model.*") if model.suffix != ".onnx")
+def main(tenon: str, *folders: str) -> int:
+    models = sorted(model for part in folders for model in Path(part).glob("*/model.*") if model.suffix != ".data")
     failures = 0
     for model in models:
         with tempfile.TemporaryDirectory() as folder:

@@ -24,7 +24,10 @@ Json Describe(const TensorInfo& info) {
 Json Describe(const std::vector<Port>& ports) {
     Json list = Json::array();
     for (const Port& port : ports) {
-        list.emplace_back(Json{{"name", port.name}, {"alias", port.alias}, {"free_axes", port.freeAxes}})
+        list.emplace_back(Json{{"name", port.name},
+                               {"alias", port.alias},
+                               {"free_axes", port.freeAxes},
+                               {"size_names", port.sizeNames}})
             .update(Describe(port.info));
     }
     return list;

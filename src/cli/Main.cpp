@@ -133,7 +133,7 @@ private:
 
     void AddModel(CLI::App& app) {
         app.add_option("MODEL", request_.model, "A .tflite, .onnx, .armnn or .tenon file")->type_name("")->required();
-        app.add_option("--shape", "The sizes of an input with free dimensions, as in image=1,224,224,3")
+        app.add_option("--shape", "A free size, as in batch=8, or an input's shape, as in image=1,224,224,3")
             ->type_name("NAME=SIZES")
             ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
             ->each([this](const std::string& text) { AddShape(text); });
@@ -142,7 +142,8 @@ private:
     void AddShape(const std::string& text) {
         const size_t equals = text.rfind('=');
         const auto refuse = [&] {
-            throw WrongCall(fmt::format("--shape takes NAME=SIZE,SIZE,..., and not '{}'", Printable(text)));
+            throw WrongCall(
+                fmt::format("--shape takes NAME=SIZE or NAME=SIZE,SIZE,..., and not '{}'", Printable(text)));
         };
         if (equals == std::string::npos) {
             refuse();

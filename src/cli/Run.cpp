@@ -89,8 +89,8 @@ InputShapes ShapesOf(const Request& request, const std::vector<Port>& inputs) {
 
 Model LoadModel(const Request& request, ModelOptions options) {
     options.shapes = ShapesOf(request);
-    const Model model(request.model, options);
-    model.Report(); // which plans it, if that has waited
+    Model model(request.model, options);
+    model.Outputs(); // which throws if it needs sizes that no guess has found
     return model;
 }
 

@@ -93,7 +93,8 @@ int RunFolder(const Request& request) {
         bar.Show(done++);
         const Request own = ForItem(request, item);
         try {
-            const Model model = hasFreeSizes ? opened.WithShapes(ShapesOf(own, opened.Inputs())) : opened;
+            const InputShapes shapes = ShapesOf(own, opened.Inputs());
+            const Model model = shapes.empty() ? opened : opened.WithShapes(shapes);
             const std::vector<Array> outputs = model.Run(ReadInputs(model, own.inputs, Missing::IsAnError));
             const std::vector<OutputLabels>& names = labels.For(model.Outputs());
             if (!own.output.empty()) {

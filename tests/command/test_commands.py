@@ -120,9 +120,11 @@ def test_free_dimensions_come_from_the_files_or_from_shape(tenon, tmp_path):
     image = ["-i", DIGITS / "7.png", "--range", "0,1"]
     assert "Float32[1,8,8,3]" in tenon("run", free, *image).stdout
     assert "Float32[1,2,6,3]" in tenon("run", free, *image, "--shape", "x=1, 2, 6, 3").stdout
-    assert "Float32[?,?,?,3]" in tenon("inspect", free, "--shape", "x=1,2,6,4", status=1).stderr
+    assert "Float32[?,?,?,3]" in tenon("inspect", free, "--shape", "x=1,2,6", status=1).stderr
     assert "NAME=SIZE" in tenon("inspect", free, "--shape", "x=1,-2", status=2).stderr
 
-    assert "is saved as Float32[1,1,1,3]" in tenon("convert", free, "-o", "x.tenon").stderr
+    assert not tenon("convert", free, "-o", "x.tenon").stderr
+    assert "Float32[2,4,5,3]" in tenon("run", "x.tenon", "-i", "x.npy").stdout
     assert not tenon("convert", free, "-o", "x.tenon", "--shape", "x=2,4,5,3").stderr
     tenon("run", "x.tenon", "-i", "x.npy")
+    assert "may be" not in tenon("inspect", "x.tenon").stdout

@@ -3,9 +3,9 @@
 #include "Image.hpp"
 #include "Npy.hpp"
 #include "OtherFormats.hpp"
+#include "RandomInput.hpp"
 #include "Text.hpp"
 
-#include <tenon/Elements.hpp>
 #include <tenon/Files.hpp>
 
 #include <fmt/format.h>
@@ -90,31 +90,6 @@ Array ReadInput(const Destination& destination, const InputOptions& options, con
     return ReadNumbers(bytes, destination);
 }
 
-/// Floats are from -1 to 1, and plain integers from 1 to 9, which is safe to divide by.
-Array RandomInput(const TensorInfo& info, std::mt19937& random) {
-    const ElementType type(info);
-    const IntegerRange range = IsIntegerType(type.type) && type.Size() > 1 ? IntegerRange{1, 9} : RangeOf(type.type);
-    std::uniform_real_distribution<float> reals(-1, 1);
-    std::uniform_int_distribution<int64_t> integers(range.lowest, range.highest);
-    Array array(info);
-
-    // Drawing is slow, so a large input repeats. The period is a prime, so that rows still differ.
-    constexpr size_t kPeriod = 1'048'573;
-    for (size_t index = 0; index < std::min(array.Count(), kPeriod); ++index) {
-        if (IsFloatType(type.type)) {
-            type.StoreReal(array.Data(), index, reals(random));
-        } else {
-            type.StoreInteger(array.Data(), index, integers(random));
-        }
-    }
-    auto* bytes = static_cast<std::byte*>(array.Data());
-    const size_t drawn = kPeriod * type.Size();
-    for (size_t done = drawn; done < array.Bytes(); done += drawn) {
-        std::copy_n(bytes, std::min(drawn, array.Bytes() - done), bytes + done);
-    }
-    return array;
-}
-
 } // namespace
 
 std::string PathIn(const std::string& argument) {
@@ -134,7 +109,8 @@ InputShapes ShapesOfFiles(const std::vector<Port>& ports, const InputOptions& op
         const Port& port = ports[index];
         const std::string path = paths[index].value_or("");
         std::error_code ignored;
-        if (port.freeAxes.empty() || !std::filesystem::is_regular_file(path, ignored)) {
+        const bool mayResize = !port.freeAxes.empty() || (port.takesAnyBatch && path.ends_with(".npy"));
+        if (!mayResize || !std::filesystem::is_regular_file(path, ignored)) {
             continue; // a pipe can be read only once
         }
         const AlignedVector<char> content = ReadFile(path);
@@ -172,7 +148,7 @@ std::vector<Array> ReadInputs(const Model& model, const InputOptions& options, M
         }
         inputs.push_back(
             path ? ReadInput({*path, port, options.values}, options, stated.empty() ? PortMetadata() : stated[index])
-                 : RandomInput(port.info, random));
+                 : RandomInput(port, model.Report(), random));
     }
     return inputs;
 }
