@@ -77,6 +77,7 @@ ModelOptions OptionsOf(std::vector<std::string> backends, unsigned int threads, 
     options.backends = std::move(backends);
     options.threads = threads;
     options.fusion = fusion;
+    options.keepsContent = true; // for a pickle, and for a child process that can't use its parent's device
     options.precision = static_cast<Precision>(precision);
     std::ranges::transform(paths, std::back_inserter(options.backendPaths), Bytes);
     for (const auto& [backend, values] : groups) {
@@ -88,21 +89,22 @@ ModelOptions OptionsOf(std::vector<std::string> backends, unsigned int threads, 
     return options;
 }
 
-nb::list Describe(const std::vector<Port>& ports) {
-    nb::list list;
-    for (const Port& port : ports) {
-        const TensorInfo& info = port.info;
-        list.append(nb::make_tuple(Text(port.name), Text(port.alias), DimsOf(info), port.freeAxes,
-                                   armnn::GetDataTypeName(info.GetDataType()),
-                                   info.IsQuantized() ? info.GetQuantizationScale() : 0, info.GetQuantizationOffset()));
-    }
-    return list;
-}
-
 nb::list Texts(const std::vector<std::string>& texts) {
     nb::list list;
     for (const std::string& text : texts) {
         list.append(Text(text));
+    }
+    return list;
+}
+
+nb::list Describe(const std::vector<Port>& ports) {
+    nb::list list;
+    for (const Port& port : ports) {
+        const TensorInfo& info = port.info;
+        list.append(nb::make_tuple(Text(port.name), Text(port.alias), DimsOf(info),
+                                   nb::make_tuple(port.freeAxes, Texts(port.sizeNames), port.takesAnyBatch),
+                                   armnn::GetDataTypeName(info.GetDataType()),
+                                   info.IsQuantized() ? info.GetQuantizationScale() : 0, info.GetQuantizationOffset()));
     }
     return list;
 }
@@ -167,15 +169,34 @@ nb::list Profile(const Model& model, const nb::list& inputs, size_t runs) {
     return list;
 }
 
-/// The sizes of each input, in order.
-Model Planned(const Model& model, const std::vector<Dims>& sizes) {
-    InputShapes shapes;
-    for (size_t index = 0; const Port& port : model.Inputs()) {
-        shapes[port.name] = sizes.at(index++);
+std::vector<Dims> OutputShapes(const Model& model) {
+    std::vector<Dims> shapes;
+    for (const Port& port : model.Outputs()) {
+        shapes.push_back(DimsOf(port.info));
     }
-    const Model planned = model.WithShapes(shapes);
-    planned.Report();
-    return planned;
+    return shapes;
+}
+
+ModelOptions WithShapes(ModelOptions options, const InputShapes& shapes) {
+    options.shapes = shapes;
+    return options;
+}
+
+Model FromFile(const nb::bytes& path, const ModelOptions& options, const InputShapes& shapes) {
+    const std::string file = Bytes(path);
+    const nb::gil_scoped_release release;
+    return Model(file, WithShapes(options, shapes));
+}
+
+Model FromBytes(const nb::bytes& content, const ModelOptions& options, const InputShapes& shapes) {
+    const std::string_view bytes(content.c_str(), content.size());
+    const nb::gil_scoped_release release;
+    return Model::FromBytes(bytes.data(), bytes.size(), WithShapes(options, shapes));
+}
+
+nb::bytes ToBytes(const Model& model) {
+    const std::string content = model.ToBytes();
+    return nb::bytes(content.data(), content.size());
 }
 
 void RaiseInPython(const std::exception_ptr& failure, void* /*payload*/) {
@@ -197,11 +218,6 @@ void RaiseInPython(const std::exception_ptr& failure, void* /*payload*/) {
     }
 }
 
-struct Stream {
-    Model model;
-    Session session{model};
-};
-
 void Define(nb::module_& module) {
     const nb::call_guard<nb::gil_scoped_release> withoutGil;
     nb::set_leak_warnings(false); // a forked process keeps its parent's models
@@ -210,28 +226,23 @@ void Define(nb::module_& module) {
 
     nb::class_<ModelOptions>(module, "Options").def(nb::new_(&OptionsOf));
     nb::class_<Model>(module, "Model")
-        .def(nb::new_([](const nb::bytes& path, const ModelOptions& options, const InputShapes& shapes) {
-            const std::string file = Bytes(path);
-            const nb::gil_scoped_release release;
-            ModelOptions shaped = options;
-            shaped.shapes = shapes;
-            return Model(file, shaped);
-        }))
-        .def("planned", Planned, withoutGil)
-        .def(
-            "plan", [](const Model& model) { model.Report(); }, withoutGil)
+        .def(nb::new_(&FromFile))
+        .def_static("from_bytes", FromBytes)
+        .def("to_bytes", ToBytes)
+        .def("for_inputs", &Model::ForInputs, withoutGil)
+        .def("output_shapes", OutputShapes)
         .def("inputs", [](const Model& model) { return Describe(model.Inputs()); })
         .def("outputs", [](const Model& model) { return Describe(model.Outputs()); })
         .def("metadata", [](const Model& model) { return Describe(model.Metadata()); })
         .def("placement", Placement)
         .def("profile", Profile)
         .def("run", [](const Model& model, const nb::list& in, const nb::list& out) { RunOn(model, model, in, out); });
-    nb::class_<Stream>(module, "Session")
-        .def(nb::new_([](const Model& model) { return Stream{model}; }))
-        .def(
-            "reset", [](Stream& stream) { stream.session.Reset(); }, withoutGil)
-        .def("run", [](Stream& stream, const nb::list& in, const nb::list& out) {
-            RunOn(stream.session, stream.model, in, out);
+    nb::class_<Session>(module, "Session")
+        .def(nb::init<Model>())
+        .def("reset", &Session::Reset, withoutGil)
+        .def("run", [](const Session& session, const Model& model, const nb::list& in, const nb::list& out) {
+            Session resized = session.For(model);
+            RunOn(resized, model, in, out);
         });
 
     module.def("backends", [](const ModelOptions& options) {

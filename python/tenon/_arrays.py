@@ -1,7 +1,7 @@
 """A model's inputs and outputs, and how a caller's values become the arrays that it takes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -36,12 +36,17 @@ class Port:
     scale: float | None = None
     zero_point: int = 0
     free_axes: tuple[int, ...] = ()
-    """Where an input takes any size."""
+    """Where an input takes any size, or an output's size follows from those."""
     alias: str = ""
     """Its name in the model's signature."""
+    size_names: tuple[str, ...] = field(default=(), compare=False)
+    """Empty, or a name for each axis, as in "batch" or "past+length". That of a fixed or unnamed one is empty."""
+    takes_any_batch: bool = field(default=False, compare=False)
+    """Whether a call may bring more along axis 0, though the file stores a batch of 1."""
 
     def __str__(self) -> str:
-        sizes = ("?" if axis in self.free_axes else str(size) for axis, size in enumerate(self.shape))
+        names = self.size_names or ("",) * len(self.shape)
+        sizes = (names[axis] or "?" if axis in self.free_axes else str(size) for axis, size in enumerate(self.shape))
         return f"{self.name!r} {self.dtype}[{','.join(sizes)}]"
 
     def quantize(self, reals: Array) -> Array:
@@ -57,8 +62,21 @@ class Port:
         return stored if self.scale is None else np.asarray((stored.astype(np.float32) - self.zero_point) * self.scale)
 
 
-def port_of(name: str, alias: str, sizes: list[int], free: list[int], kind: str, scale: float, zero: int) -> Port:
-    return Port(name, tuple(sizes), np.dtype(DTYPES[kind]), scale or None, zero if scale else 0, tuple(free), alias)
+def port_of(
+    name: str, alias: str, sizes: list[int], free: tuple[list[int], list[str], bool], kind: str, scale: float, zero: int
+) -> Port:
+    axes, size_names, takes_any_batch = free
+    return Port(
+        name=name,
+        shape=tuple(sizes),
+        dtype=np.dtype(DTYPES[kind]),
+        scale=scale or None,
+        zero_point=zero if scale else 0,
+        free_axes=tuple(axes),
+        alias=alias,
+        size_names=tuple(size_names),
+        takes_any_batch=takes_any_batch,
+    )
 
 
 def positions_of(ports: Sequence[Port]) -> dict[str, int]:
@@ -139,9 +157,10 @@ def converted(port: Port, value: Any) -> Array:
 
 def shape_for(port: Port, shape: tuple[int, ...]) -> tuple[int, ...]:
     """The shape that an array gives a port. Sizes of 1 may differ, and one item may stand for a batch."""
+    free = (*port.free_axes, 0) if port.takes_any_batch else port.free_axes
     for candidate in (shape, (1, *shape)):
         sizes = enumerate(zip(candidate, port.shape, strict=False))
-        if len(candidate) == len(port.shape) and all(axis in port.free_axes or a == b for axis, (a, b) in sizes):
+        if len(candidate) == len(port.shape) and all(axis in free or a == b for axis, (a, b) in sizes):
             return candidate
     if [size for size in shape if size != 1] == [size for size in port.shape if size != 1]:
         return port.shape

@@ -1,13 +1,12 @@
 """Loading a model, and running it."""
 
 import ctypes
-import mmap
 import os
 import statistics
-import tempfile
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
@@ -81,35 +80,49 @@ def copy_of(options: BackendOptions | None) -> BackendOptions:
 class Plan:
     """A model at one choice of shapes."""
 
-    def __init__(self, core: _core.Model) -> None:
-        core.plan()
+    def __init__(self, core: _core.Model, shapes: list[tuple[int, ...]], earlier: "Plan | None" = None) -> None:
+        """`earlier` is any plan of the same model."""
         self.core = core
-        self.inputs = tuple(port_of(*port) for port in core.inputs())
-        self.outputs = tuple(port_of(*port) for port in core.outputs())
-        self.shapes = [port.shape for port in self.inputs]
-        self.names = {"positions": positions_of(self.outputs), "names": tuple(port.name for port in self.outputs)}
+        self.shapes = shapes
+        self.output_shapes = core.output_shapes()
+        self.output_kinds: tuple[Port, ...] = earlier.output_kinds if earlier else self.outputs
+        """Ports with the outputs' names and types, but perhaps with other shapes."""
+        self.names: dict[str, object] = (
+            earlier.names
+            if earlier
+            else {"positions": positions_of(self.outputs), "names": tuple(port.name for port in self.outputs)}
+        )
 
-    def as_they_are(self, values: Sequence[Any], named: Mapping[str, Any]) -> list[Array] | None:
+    @cached_property
+    def outputs(self) -> tuple[Port, ...]:
+        return tuple(port_of(*port) for port in self.core.outputs())
+
+    def as_they_are(self, ports: Sequence[Port], values: Sequence[Any], named: Mapping[str, Any]) -> list[Array] | None:
         """The short way for arrays that need nothing done to them."""
         if len(values) == 1 and not named and type(values[0]) is dict:
             named = values[0]
             values = ()
-        if len(values) + len(named) != len(self.inputs):
+        if len(values) + len(named) != len(ports):
             return None
         arrays = []
-        for index, port in enumerate(self.inputs):
+        for index, port in enumerate(ports):
             x = values[index] if index < len(values) else named.get(port.name)
-            if type(x) is not np.ndarray or x.shape != port.shape or x.dtype != port.dtype or not x.flags.c_contiguous:
+            if (
+                type(x) is not np.ndarray
+                or x.shape != self.shapes[index]
+                or x.dtype != port.dtype
+                or not x.flags.c_contiguous
+            ):
                 return None
             arrays.append(x)
         return arrays
 
-    def run(self, runner: _core.Model | _core.Session, inputs: list[Array], dequantize: bool) -> Outputs:
+    def run(self, runner: Callable[[list[Array], list[Array]], None], inputs: list[Array], dequantize: bool) -> Outputs:
         arrays = []
-        for port in self.outputs:
-            arrays.append(np.empty(port.shape, port.dtype))
-        runner.run(inputs, arrays)
-        outputs = Outputs(map(Port.dequantize, self.outputs, arrays) if dequantize else arrays)
+        for index, port in enumerate(self.output_kinds):
+            arrays.append(np.empty(self.output_shapes[index], port.dtype))
+        runner(inputs, arrays)
+        outputs = Outputs(map(Port.dequantize, self.output_kinds, arrays) if dequantize else arrays)
         outputs.__dict__ = self.names
         return outputs
 
@@ -118,49 +131,35 @@ class Model:
     """A model that is ready to run; tenon.load makes one. Any number of threads may call it at once."""
 
     def __init__(self, path: Path, settings: Settings, content: bytes | None = None) -> None:
-        """`content` is read instead if the file is gone or has changed."""
+        """With `content`, the file is read only if it is the same, since external data may be beside it."""
         self._path, self._settings = path, settings
-        self._content: bytes | mmap.mmap = b"" if content is None else content
-        self._open(is_at_path=content is None or self._is_at_path())
-        if content is None and path.is_file():
-            with path.open("rb") as file:
-                self._content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._parents: _core.Model | None = None
+        if content is None or (path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content):
+            self._adopt(_core.Model(os.fsencode(path), settings.for_core(), settings.shapes))
+        else:
+            self._adopt(_core.Model.from_bytes(content, settings.for_core(), settings.shapes))
         ALL_MODELS.add(self)
 
-    def _is_at_path(self) -> bool:
-        return self._path.is_file() and self._path.read_bytes() == self._content[:]
-
-    def _open(self, is_at_path: bool) -> _core.Model:
-        def read(path: PathName) -> _core.Model:
-            return _core.Model(os.fsencode(path), self._settings.for_core(), self._settings.shapes)
-
-        if is_at_path:
-            core = read(self._path)
-        else:
-            with tempfile.NamedTemporaryFile(suffix=self._path.suffix) as copy:
-                copy.write(self._content)
-                copy.flush()
-                core = read(copy.name)
+    def _adopt(self, core: _core.Model) -> None:
         self._inputs = tuple(port_of(*port) for port in core.inputs())
         self._plan: Plan | None = None
-        self._core: _core.Model | None = core
-        return core
+        self._core = core
 
     def _opened(self) -> _core.Model:
-        return self._core or self._open(self._is_at_path())
+        if self._core is self._parents:
+            self._adopt(_core.Model.from_bytes(self._core.to_bytes(), self._settings.for_core(), self._settings.shapes))
+        return self._core
 
     def _latest(self) -> Plan:
-        plan = self._plan = self._plan or Plan(self._opened())
+        plan = self._plan = self._plan or Plan(self._opened(), [port.shape for port in self._inputs])
         return plan
 
     def _prepare(self, values: Sequence[object], named: Mapping[str, object]) -> tuple[Plan, list[Array]]:
         arrays = list(map(converted, self._inputs, in_order(self._inputs, values, named)))
         shapes = [shape_for(port, array.shape) for port, array in zip(self._inputs, arrays, strict=True)]
         plan = self._plan
-        if not any(port.free_axes for port in self._inputs):
-            plan = self._latest()
-        elif plan is None or plan.shapes != shapes:
-            plan = self._plan = Plan(self._opened().planned(shapes))
+        if plan is None or plan.shapes != shapes:
+            plan = self._plan = Plan(self._opened().for_inputs(shapes), shapes, plan)
         return plan, arrays
 
     def __call__(self, /, *values: Any, dequantize: bool = False, **named: Any) -> Outputs:
@@ -169,10 +168,10 @@ class Model:
         Floats are quantized for a quantized input. With `dequantize`, quantized outputs come back as float32.
         """
         plan = self._plan
-        if plan is not None and (fitting := plan.as_they_are(values, named)) is not None:
-            return plan.run(plan.core, fitting, dequantize)
+        if plan is not None and (fitting := plan.as_they_are(self._inputs, values, named)) is not None:
+            return plan.run(plan.core.run, fitting, dequantize)
         plan, arrays = self._prepare(values, named)
-        return plan.run(plan.core, arrays, dequantize)
+        return plan.run(plan.core.run, arrays, dequantize)
 
     @property
     def inputs(self) -> tuple[Port, ...]:
@@ -206,35 +205,34 @@ class Model:
         ]
 
     def session(self) -> "Session":
-        return Session(self._latest())
+        return Session(self)
 
     def __repr__(self) -> str:
         return f"<tenon.Model {self._path.name!r} of {listed(self._inputs)}>"
 
     def __reduce__(self) -> tuple[type["Model"], tuple[Path, Settings, bytes]]:
-        return Model, (self._path, self._settings, self._content[:])
+        return Model, (self._path, self._settings, self._core.to_bytes())
 
     def _leave_parents_devices(self) -> None:
         """A driver's objects can't be used after a fork, even to free them. The next call loads the model again."""
         if not set(self._settings.backends) <= set(DEFAULT_BACKENDS):
             ctypes.pythonapi.Py_IncRef(ctypes.py_object((self._core, self._plan)))
-            self._core = self._plan = None
+            self._parents, self._plan = self._core, None
 
 
 class Session:
-    """Runs a model so that its state, such as an LSTM's, lasts from each call to the next. Its shapes are fixed."""
+    """Runs a model so that its state, such as an LSTM's, lasts from each call to the next.
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._core = _core.Session(plan.core)
+    Shapes may change between calls, unless that of the state would.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._core = _core.Session(model._opened())
 
     def __call__(self, /, *values: Any, dequantize: bool = False, **named: Any) -> Outputs:
-        ports = self._plan.inputs
-        arrays = list(map(converted, ports, in_order(ports, values, named)))
-        for port, array in zip(ports, arrays, strict=True):
-            if shape_for(port, array.shape) != port.shape:
-                raise ValueError(f"this session's input {port.name!r} has the shape {list(port.shape)}")
-        return self._plan.run(self._core, arrays, dequantize)
+        plan, arrays = self._model._prepare(values, named)
+        return plan.run(partial(self._core.run, plan.core), arrays, dequantize)
 
     def reset(self) -> None:
         """The next call starts from 0."""
@@ -253,32 +251,32 @@ os.register_at_fork(after_in_child=after_fork)
 
 
 def load(
-    path: PathName,
+    path: PathName | bytes,
     backends: str | Sequence[str] = DEFAULT_BACKENDS,
     *,
     threads: int = 0,
-    shapes: Mapping[str, Sequence[int]] | None = None,
+    shapes: Mapping[str, int | Sequence[int]] | None = None,
     backend_paths: PathName | Sequence[PathName] = (),
     options: BackendOptions | None = None,
     fusion: bool = True,
     precision: Precision = "exact",
     fp16: bool = False,
 ) -> Model:
-    """Loads a .tflite, .onnx, .armnn or .tenon file.
+    """Loads a .tflite, .onnx, .armnn or .tenon file, from its path or from its content as bytes.
 
     Each layer goes to the first of `backends` that takes it. `threads` is for CpuAcc, and 0 means all usable cores.
-    `shapes` gives free dimensions their sizes before the first call does. `backend_paths` are folders with plugins,
-    `options` is as in {"GpuAcc": {"TuningLevel": 1}}. `precision` says how much accuracy may be traded for speed,
-    and `fp16=True` is the same as "half".
+    `shapes` gives sizes before the first call does, as in {"batch": 8} or {"image": (1, 3, 224, 224)}. `backend_paths`
+    are folders with plugins, and `options` is as in {"GpuAcc": {"TuningLevel": 1}}. `precision` says how much accuracy
+    may be traded for speed, and `fp16=True` is the same as "half".
     """
     names = [name.strip() for name in backends.split(",")] if isinstance(backends, str) else list(backends)
-    sizes = {name: list(shape) for name, shape in (shapes or {}).items()}
-    return Model(
-        Path(path).absolute(),
-        Settings(
-            folders_of(backend_paths), copy_of(options), names, threads, fusion, "half" if fp16 else precision, sizes
-        ),
+    sizes = {name: np.ravel(shape).tolist() for name, shape in (shapes or {}).items()}
+    settings = Settings(
+        folders_of(backend_paths), copy_of(options), names, threads, fusion, "half" if fp16 else precision, sizes
     )
+    if isinstance(path, bytes | bytearray | memoryview):
+        return Model(Path(), settings, bytes(path))
+    return Model(Path(path).absolute(), settings)
 
 
 def backends(backend_paths: PathName | Sequence[PathName] = (), options: BackendOptions | None = None) -> list[Backend]:
