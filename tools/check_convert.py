@@ -29,7 +29,7 @@ def faults_of(tenon: str, model: Path, folder: Path) -> list[str]:
         if "can't stay free" not in failure.stderr:
             raise
         call(tenon, "convert", model, "-o", converted, *inputs)
-    layers = json.loads(call(tenon, "inspect", converted, "--json", *inputs))["layers"]
+    layers = json.loads(call(tenon, "inspect", converted, "--json"))["layers"]
     slow = {layer["type"] for layer in layers if layer["backend"] == "CpuRef"} - {"DetectionPostProcess"}
     return [f"{name} is on CpuRef" for name in slow] + ([] if outputs(model) == outputs(converted) else ["other bytes"])
 
