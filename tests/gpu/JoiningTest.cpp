@@ -1,6 +1,6 @@
 #include "Buffers.hpp"
 
-// What GpuAcc joins into one kernel beyond the fusion pass: norms and their like, and transposes.
+// What GpuAcc joins into one kernel beyond the fusion pass: norms and their like, attention, and transposes.
 namespace test {
 namespace {
 
@@ -84,6 +84,38 @@ TEST_CASE("A result that a softmax reads as well as a transpose is stored as it 
     net.Output(Net::Then(net->AddSoftmaxLayer({}), {product}));
     net.Output(Net::Then(net->AddTransposeLayer({{0, 2, 1}}), {product}));
     CHECK(net.CheckAndCount() == 3);
+}
+
+TEST_CASE("Attention is within the limits of each precision, and one kernel where there are matrix instructions") {
+    for (const tenon::Precision precision : {tenon::Precision::Fast, tenon::Precision::Half}) {
+        const bool hasHeads = precision == tenon::Precision::Half;
+        const unsigned int channels = hasHeads ? 32 : 64;
+        Lines net;
+        const auto squashed = [&](const TensorShape& shape) {
+            return net.Activate(ActivationFunction::Sigmoid, net.Values(shape));
+        };
+        const Slot queries = hasHeads ? squashed({2, 3, 19, 48}) : squashed({3, 19, 16});
+        const Slot keys = hasHeads ? Net::Then(net->AddTransposeLayer({{0, 2, 3, 1}}), {squashed({2, 70, 3, 48})})
+                                   : squashed({3, 16, 70});
+        const Slot values = hasHeads ? net.Activate(ActivationFunction::ReLu, net.Values({2, 3, 70, channels}))
+                                     : net.Values({3, 70, channels});
+
+        // A whole step of the kernel's is masked out.
+        Array mask = Random({{19, 70}, DataType::Float32}, 7);
+        std::fill_n(mask.As<float>().begin(), 40, -INFINITY);
+        const Slot scores =
+            net.Binary(BinaryOperation::Add, net.Input(mask), Net::Then(net->AddBatchMatMulLayer({}), {queries, keys}));
+        net.Output(Net::Then(net->AddBatchMatMulLayer({}), {Net::Then(net->AddSoftmaxLayer({}), {scores}), values}));
+
+        tenon::ModelOptions options = OnGpu();
+        options.precision = precision;
+        const Model model = net.Load(options);
+        CheckSame(model.Run(net.inputs), net.Run(On("CpuRef")),
+                  tenon::ToleranceOf("BatchMatMul", DataType::Float32, precision));
+        if (gpu::Context::Default().DeviceName().starts_with("NVIDIA H")) {
+            CHECK(std::ranges::count(model.Report().steps, "ClAttention", &tenon::StepReport::workload) == 1);
+        }
+    }
 }
 
 } // namespace

@@ -22,7 +22,7 @@ function(tenon_embed_kernel name)
 endfunction()
 
 set(header "#pragma once\n#include <string_view>\nnamespace tenon::opencl {\n")
-foreach(name Copy Depthwise Elementwise Indexing Lines Pooling Prelude Reduction Softmax)
+foreach(name Attention Copy Depthwise Elementwise Indexing Lines Pooling Prelude Reduction Softmax)
     tenon_embed_kernel(${name})
 endforeach()
 tenon_embed_kernel(Product DirectProduct StagedProduct)

@@ -23,7 +23,7 @@ void RunJob(const Gpu& gpu, const Launcher& launcher, const TensorPack& pack) {
 }
 
 Compilation Compile(const Target& target, KernelLibrary& library, const SubgraphView& subgraph) {
-    std::vector<Part> parts = OutlineOf(*target.gpu, subgraph);
+    std::vector<Part> parts = OutlineOf(target, subgraph);
     std::vector<Job> jobs;
     for (const Part& part : parts) {
         if (part.kind != Part::Kind::View) {

@@ -25,6 +25,9 @@ struct Gpu {
 
     bool Has(const std::string& extension) const;
 
+    /// Whether it has NVIDIA's matrix instructions for bytes, Float16 and TF32.
+    bool HasMatrixUnit() const { return computeCapability >= 80; }
+
     cl::Context context;
     cl::Device device;
     cl::CommandQueue timedQueue; ///< for the profiler and the tuner

@@ -57,6 +57,15 @@ std::vector<Part> InOrder(std::vector<Part> parts) {
 
 } // namespace
 
+bool IsPlainTranspose(const Part& part) {
+    if (part.kind != Part::Kind::Group || !part.groups[0].anchor) {
+        return false;
+    }
+    const Layer& layer = *part.groups[0].anchor;
+    return (layer.type == LayerType::Transpose || layer.type == LayerType::Permute) &&
+           layer.Input().IsTypeSpaceMatch(layer.Output());
+}
+
 std::unordered_map<TensorId, size_t> CountReads(const SubgraphView& subgraph, const std::vector<Part>& parts) {
     std::unordered_map<TensorId, size_t> reads;
     for (const Part& part : parts) {
@@ -70,11 +79,11 @@ std::unordered_map<TensorId, size_t> CountReads(const SubgraphView& subgraph, co
     return reads;
 }
 
-std::vector<Part> OutlineOf(const Gpu& gpu, const SubgraphView& subgraph) {
+std::vector<Part> OutlineOf(const Target& target, const SubgraphView& subgraph) {
+    const size_t mostLayers = LongestExpression(*target.gpu);
     std::vector<FusedGroup> groups;
     const auto keep = [&](const FusedGroup& group) { return Workload{WorkloadName("Cl", groups.emplace_back(group))}; };
-    Compilation fusion =
-        Fuse(subgraph, {.isAnchor = IsAnchor, .create = keep, .maxExpression = LongestExpression(gpu)});
+    Compilation fusion = Fuse(subgraph, {.isAnchor = IsAnchor, .create = keep, .maxExpression = mostLayers});
 
     std::vector<Part> parts;
     std::set<size_t> fused;
@@ -90,7 +99,8 @@ std::vector<Part> OutlineOf(const Gpu& gpu, const SubgraphView& subgraph) {
     }
     parts = InOrder(std::move(parts));
     if (subgraph.fusionEnabled) {
-        JoinLines(subgraph, parts, LongestExpression(gpu));
+        JoinLines(subgraph, parts, mostLayers);
+        JoinAttention(target, subgraph, parts, mostLayers);
         JoinTransposes(subgraph, parts);
     }
     StoreAsHalves(subgraph, parts);

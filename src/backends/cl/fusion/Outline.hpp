@@ -1,7 +1,6 @@
 #pragma once
 
-#include "cl/codegen/Job.hpp"
-#include "cl/device/Gpu.hpp"
+#include "cl/codegen/KernelWriter.hpp"
 
 #include <tenon/backend/Fusion.hpp>
 
@@ -13,9 +12,10 @@ namespace tenon::opencl {
 /// A step, and what its kernels compute.
 struct Part {
     enum class Kind {
-        View,  ///< it needs no kernel, and has no group
-        Group, ///< one group of the fusion pass
-        Lines, ///< groups that work along the last axis of one shape, each after those that it reads from
+        View,      ///< it needs no kernel, and has no group
+        Group,     ///< one group of the fusion pass
+        Lines,     ///< groups that work along the last axis of one shape, each after those that it reads from
+        Attention, ///< the groups of AttentionGroup
     };
 
     Kind kind;
@@ -24,8 +24,21 @@ struct Part {
     TransposedStores transposes = {};
 };
 
+/// The places of an attention's groups. One that it lacks is empty.
+enum AttentionGroup {
+    kScores,  ///< the product of queries and keys
+    kMasking, ///< elementwise layers, whose first input is the scores
+    kSoftmax,
+    kWeighted, ///< the product with the values
+    kKeys,     ///< the transpose that puts the keys' depth before their length
+    kAttentionGroups,
+};
+
+/// Whether it is a Transpose or a Permute that changes no value.
+bool IsPlainTranspose(const Part& part);
+
 /// Each part follows those that it reads from.
-std::vector<Part> OutlineOf(const Gpu& gpu, const SubgraphView& subgraph);
+std::vector<Part> OutlineOf(const Target& target, const SubgraphView& subgraph);
 
 /// For each tensor, how many of the parts' inputs it is, and one more if it leaves the subgraph.
 std::unordered_map<TensorId, size_t> CountReads(const SubgraphView& subgraph, const std::vector<Part>& parts);
@@ -37,6 +50,9 @@ void StoreAsHalves(const SubgraphView& subgraph, std::vector<Part>& parts);
 /// Joins a softmax or a reduction of floats along the last axis with the neighbouring parts that work on the same
 /// lines. So a norm is one kernel, however it is spelled. None gets more than `mostLayers`.
 void JoinLines(const SubgraphView& subgraph, std::vector<Part>& parts, size_t mostLayers);
+
+/// Joins two products and the softmax between them, where the device and the precision allow TF32 instructions.
+void JoinAttention(const Target& target, const SubgraphView& subgraph, std::vector<Part>& parts, size_t mostLayers);
 
 /// Where only a transpose reads a result, perhaps through views, has the part that makes it store it transposed.
 void JoinTransposes(const SubgraphView& subgraph, std::vector<Part>& parts);

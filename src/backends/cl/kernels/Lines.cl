@@ -8,8 +8,7 @@
 #elif defined(HAS_SHUFFLE) && LANES <= 32 && GROUP_SIZE >= 32
 #define JOIN_LANES(value, JOIN_VALUES)                                                                                 \
     UNROLLED for (uint apart = LANES / 2; apart > 0; apart /= 2) {                                                     \
-        float other;                                                                                                   \
-        asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(other) : "f"(value), "r"(apart));                 \
+        const float other = FromOtherLane(value, apart);                                                               \
         value = JOIN_VALUES(value, other);                                                                             \
     }
 #else

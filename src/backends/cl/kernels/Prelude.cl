@@ -51,6 +51,15 @@
     value = shared[get_local_id(0) - lane * (stride)];                                                                 \
     barrier(CLK_LOCAL_MEM_FENCE)
 
+#if defined(HAS_SHUFFLE)
+// The value of the warp's work-item whose number differs in these bits. All 32 must call it.
+float FromOtherLane(float value, uint bits) {
+    float other;
+    asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(other) : "f"(value), "r"(bits));
+    return other;
+}
+#endif
+
 #define SUM_OF(a, b) ((a) + (b))
 #define MAX_OR_NAN(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))
 #define MIN_OR_NAN(a, b) ((a) < (b) || (a) != (a) ? (a) : (b))

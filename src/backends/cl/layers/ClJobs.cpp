@@ -113,6 +113,8 @@ Job WriteJob(const Target& target, const Part& part) {
             .transposes = part.transposes};
     if (part.kind == Part::Kind::Lines) {
         WriteLines(target, part, job);
+    } else if (part.kind == Part::Kind::Attention) {
+        WriteAttention(target, part, job);
     } else if (!group.anchor) {
         WriteElementwise(target, group, job);
     } else if (group.anchor->type == LayerType::ScatterNd) {

@@ -32,6 +32,7 @@ void WriteGather(const Target& target, const FusedGroup& group, Job& job);
 void WriteScatter(const Target& target, const Layer& layer, Job& job);
 void WriteCopy(const Target& target, const Layer& layer, const StridedCopy& copy, Job& job);
 void WriteSoftmax(const Target& target, const FusedGroup& group, Job& job);
+void WriteAttention(const Target& target, const Part& part, Job& job);
 void WriteLines(const Target& target, const Part& part, Job& job);
 void WriteMovement(const Target& target, const FusedGroup& group, Job& job);
 

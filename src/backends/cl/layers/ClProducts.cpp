@@ -31,8 +31,7 @@ DataType WeightTypeOf(const Layer& layer, bool mayNarrow) {
 
 /// What StagedProduct.cl would multiply for a layer. Nothing for 16-bit integers, and for floats by bytes.
 std::optional<Factors> FactorsOf(const Target& target, const Layer& layer) {
-    constexpr int kFirstWithAllInstructions = 80;
-    const bool hasMatrixUnit = target.gpu->computeCapability >= kFirstWithAllInstructions;
+    const bool hasMatrixUnit = target.gpu->HasMatrixUnit();
     if (IsQuantized8BitType(layer.Input().GetDataType())) {
         return Factors{.type = DataType::Int8, .usesMatrixUnit = hasMatrixUnit};
     }
