@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstring>
 #include <mutex>
@@ -15,6 +16,9 @@ namespace {
 constexpr size_t kCopyPartBytes = 256 << 10;
 constexpr size_t kFewestPartsToShare = 4;
 constexpr unsigned int kMostCopyThreads = 8;
+
+/// Long enough for the next part of the same upload.
+constexpr std::chrono::microseconds kTimeAwake(200);
 
 class CopyThreads {
 public:
@@ -47,12 +51,18 @@ private:
         while (true) {
             hasWork_.wait(lock, [this] { return untaken_ > 0; });
             CopyParts(lock);
+            lock.unlock();
+            const auto bedtime = std::chrono::steady_clock::now() + kTimeAwake;
+            while (untaken_ == 0 && std::chrono::steady_clock::now() < bedtime) {
+                std::this_thread::yield();
+            }
+            lock.lock();
         }
     }
 
     void CopyParts(std::unique_lock<std::mutex>& lock) {
         while (untaken_ > 0) {
-            const size_t part = std::min(untaken_, kCopyPartBytes);
+            const size_t part = std::min(untaken_.load(), kCopyPartBytes);
             std::byte* target = std::exchange(target_, target_ + part);
             const std::byte* source = std::exchange(source_, source_ + part);
             untaken_ -= part;
@@ -71,7 +81,7 @@ private:
     std::condition_variable hasWork_;
     std::byte* target_ = nullptr;
     const std::byte* source_ = nullptr;
-    size_t untaken_ = 0;
+    std::atomic<size_t> untaken_ = 0; // also read without it
 };
 
 } // namespace
