@@ -57,8 +57,7 @@ std::string Literal(int64_t value) {
 
 std::string LoadText(DataType type, size_t width, const std::string& pointer, const std::string& index) {
     if (type == DataType::Float16) {
-        return fmt::format("{}(0, {} + ({}))", width == 1 ? "vload_half" : VectorOf("vloada_half", width), pointer,
-                           index);
+        return fmt::format("{}({} + ({}))", VectorOf("LoadHalf", width), pointer, index);
     }
     const std::string stored =
         width == 1 ? fmt::format("{}[{}]", pointer, index)
@@ -71,8 +70,7 @@ std::string LoadText(DataType type, size_t width, const std::string& pointer, co
 std::string StoreText(DataType type, size_t width, const std::string& pointer, const std::string& index,
                       const std::string& value) {
     if (type == DataType::Float16) {
-        return fmt::format("{}_rte({}, 0, {} + {})", width == 1 ? "vstore_half" : VectorOf("vstorea_half", width),
-                           value, pointer, index);
+        return fmt::format("{}({}, {} + {})", VectorOf("StoreHalf", width), value, pointer, index);
     }
     return fmt::format("*(global {0}*)({1} + {2}) = convert_{0}({3})", VectorOf(StoredType(type), width), pointer,
                        index, value);

@@ -70,6 +70,23 @@ long KeyOf(float x) {
     return isnan(x) ? LONG_MAX : x < 0 ? -magnitude : magnitude;
 }
 
+// Halves are converted in registers, since NVIDIA's vloada_half4 and vstorea_half4 touch memory once for each element.
+#define DEFINE_HALF_ACCESS(width)                                                                                      \
+    float##width LoadHalf##width(global const half* place) {                                                           \
+        const ushort##width bits = *(global const ushort##width*)place;                                                \
+        return vload_half##width(0, (private const half*)&bits);                                                       \
+    }                                                                                                                  \
+    void StoreHalf##width(float##width values, global half* place) {                                                   \
+        ushort##width bits;                                                                                            \
+        vstore_half##width##_rte(values, 0, (private half*)&bits);                                                     \
+        *(global ushort##width*)place = bits;                                                                          \
+    }
+DEFINE_HALF_ACCESS(2)
+DEFINE_HALF_ACCESS(4)
+DEFINE_HALF_ACCESS(8)
+#define LoadHalf(place) vload_half(0, place)
+#define StoreHalf(value, place) vstore_half_rte(value, 0, place)
+
 float RoundToHalf(float x) {
     ushort bits;
     vstore_half_rte(x, 0, (private half*)&bits);
