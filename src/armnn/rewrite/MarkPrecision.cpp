@@ -4,7 +4,9 @@
 #include <tenon/backend/Movement.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <span>
 
 // Decides where a backend may trade accuracy for speed. It knows no patterns, so a norm is safe however it is spelled.
 // A walk forwards finds what kind of numbers each float tensor holds, and a walk backwards what its readers need of it.
@@ -151,6 +153,15 @@ bool AllElements(const Operand& constant, Test test) {
 }
 
 bool HasOrdinaryMagnitude(const Operand& constant) {
+    // The bits of magnitudes are in their order, and this is a loop that compilers vectorize.
+    if (constant.info.GetDataType() == DataType::Float32 && !constant.HasFreeSize()) {
+        int32_t largestBits = 0;
+        for (const float value :
+             std::span(static_cast<const float*>(constant.constant.get()), constant.info.GetNumElements())) {
+            largestBits = std::max(largestBits, std::bit_cast<int32_t>(value) & INT32_MAX);
+        }
+        return IsOrdinary(std::bit_cast<float>(largestBits));
+    }
     float largest = 0;
     const bool isBounded = AllElements(constant, [&](float value) {
         largest = std::max(largest, std::abs(value));
