@@ -10,11 +10,19 @@
 namespace tenon {
 namespace {
 
-/// Leading dimensions of size 1 change nothing in a broadcast.
-Dims SpaceOf(const TensorInfo& info) {
-    Dims dims = DimsOf(info);
-    dims.erase(dims.begin(), std::ranges::find_if(dims, [](size_t size) { return size != 1; }));
-    return dims;
+/// Each size, and whether it is free. So layers are grouped alike whatever values the free sizes have.
+using Space = std::vector<std::pair<size_t, bool>>;
+
+/// Leading dimensions that always have the size 1 change nothing in a broadcast.
+Space SpaceOf(const Operand& tensor) {
+    const Dims dims = DimsOf(tensor.info);
+    Space space;
+    for (size_t axis = 0; axis < dims.size(); ++axis) {
+        if (!space.empty() || dims[axis] != 1 || tensor.IsFree(axis)) {
+            space.emplace_back(dims[axis], tensor.IsFree(axis));
+        }
+    }
+    return space;
 }
 
 /// Who writes and who reads a subgraph's tensors.
@@ -34,7 +42,7 @@ struct Uses {
 struct Group {
     std::optional<size_t> anchor;
     std::vector<size_t> expression;
-    Dims space;
+    Space space;
     bool canGrow = false;
     bool isRead = false; ///< by a layer outside it, so it can't run any later
 };
@@ -65,7 +73,7 @@ private:
         }
         group.canGrow = group.anchor || !group.expression.empty();
         if (group.canGrow) {
-            group.space = SpaceOf(layer.Output());
+            group.space = SpaceOf(layer.outputs[0]);
         }
 
         if (!group.expression.empty()) {
@@ -104,8 +112,7 @@ private:
         const Group& into = groups_[target];
         const bool readsItWhole = std::ranges::all_of(reader.inputs, [&](const Operand& input) {
             const auto writer = uses_.writers.find(input.id);
-            return writer == uses_.writers.end() || groupOf_[writer->second] != source ||
-                   SpaceOf(input.info) == from.space;
+            return writer == uses_.writers.end() || groupOf_[writer->second] != source || SpaceOf(input) == from.space;
         });
         return from.canGrow && from.space == into.space && readsItWhole && !(from.anchor && into.anchor) &&
                from.expression.size() + into.expression.size() <= rules_.maxExpression;
