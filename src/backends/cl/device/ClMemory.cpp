@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <utility>
 
 namespace tenon::opencl {
 namespace {
@@ -26,7 +27,6 @@ struct Area {
     size_t offset = 0;
     const void* host = nullptr; ///< the caller's memory, if the buffer is that
     bool isImported = false;
-    mutable std::byte* staging = nullptr;
 };
 
 const Area& AreaOf(const void* region) { return *static_cast<const Area*>(region); }
@@ -72,12 +72,12 @@ public:
                 stream_.Queue().enqueueWriteBuffer(area.buffer, CL_TRUE, area.offset, bytes, host);
                 return;
             }
+            std::byte* staged = TakeStaging(bytes);
             const size_t wholePart = RoundUp(DivideUp(bytes, kMostUploadParts), kSmallestUploadPart);
             for (size_t done = 0; done < bytes; done += wholePart) {
                 const size_t part = std::min(wholePart, bytes - done);
-                CopyLarge(StagingOf(area) + done, static_cast<const std::byte*>(host) + done, part);
-                stream_.Queue().enqueueWriteBuffer(area.buffer, CL_FALSE, area.offset + done, part,
-                                                   area.staging + done);
+                CopyLarge(staged + done, static_cast<const std::byte*>(host) + done, part);
+                stream_.Queue().enqueueWriteBuffer(area.buffer, CL_FALSE, area.offset + done, part, staged + done);
             }
         });
     }
@@ -91,16 +91,17 @@ public:
                 if (area.host != host) {
                     arrivals_.push_back({host, static_cast<const std::byte*>(area.host), bytes});
                 }
+            } else if (IsStaged(area)) {
+                std::byte* staged = TakeStaging(bytes);
+                queue.enqueueReadBuffer(area.buffer, CL_FALSE, area.offset, bytes, staged);
+                arrivals_.push_back({host, staged, bytes});
             } else if (area.host != host) {
-                queue.enqueueReadBuffer(area.buffer, CL_FALSE, area.offset, bytes,
-                                        IsStaged(area) ? StagingOf(area) : host);
-                if (IsStaged(area)) {
-                    arrivals_.push_back({host, area.staging, bytes});
-                }
+                queue.enqueueReadBuffer(area.buffer, CL_FALSE, area.offset, bytes, host);
             } else {
                 // Only a mapping obliges the driver to bring the host's bytes up to date.
                 mapped_.reserve(mapped_.size() + 1);
-                mapped_.emplace_back(area.buffer, queue.enqueueMapBuffer(area.buffer, CL_FALSE, CL_MAP_READ, 0, bytes));
+                mapped_.push_back(
+                    {area.buffer, queue.enqueueMapBuffer(area.buffer, CL_FALSE, CL_MAP_READ, 0, bytes), bytes});
             }
         });
     }
@@ -112,6 +113,7 @@ public:
         }
         arrivals_.clear();
         Unmap(mapped_);
+        RewindStaging();
     }
 
     void* Share(void* host, size_t bytes) override {
@@ -146,6 +148,7 @@ public:
         arrivals_.clear();
         stream_.Abandon();
         Unmap(mapped_);
+        RewindStaging();
         borrowed_.clear();
     }
 
@@ -158,12 +161,17 @@ private:
         size_t bytes;
     };
 
-    using Mappings = std::vector<std::pair<cl::Buffer, void*>>;
+    struct Mapping {
+        cl::Buffer buffer;
+        void* address;
+        size_t bytes;
+    };
+    using Mappings = std::vector<Mapping>;
 
     /// Only for mappings that have completed: a pointer is not valid before that, even for this.
     void Unmap(Mappings& mappings) noexcept {
-        for (const auto& [buffer, address] : mappings) {
-            stream_.Unmap(buffer, address);
+        for (const Mapping& mapping : mappings) {
+            stream_.Unmap(mapping.buffer, mapping.address);
         }
         stream_.Abandon();
         mappings.clear();
@@ -189,15 +197,29 @@ private:
         return isStaged_ && std::ranges::none_of(borrowed_, [&](const Area& other) { return &other == &area; });
     }
 
-    /// Pinned host memory, which a discrete GPU reads and writes many times faster than the pageable kind.
-    std::byte* StagingOf(const Area& area) {
-        if (area.staging == nullptr) {
-            auto& [buffer, address] =
-                pinned_.emplace_back(cl::Buffer(gpu_->context, CL_MEM_ALLOC_HOST_PTR, area.bytes), nullptr);
-            address = stream_.Queue().enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, area.bytes);
-            area.staging = static_cast<std::byte*>(address);
+    /// Pinned host memory, which a discrete GPU reads and writes many times faster than the pageable kind. Each copy
+    /// has its own until the next wait. Pinning is slow, so blocks serve all regions and are kept.
+    std::byte* TakeStaging(size_t bytes) {
+        for (; block_ < pinned_.size(); ++block_, usedOfBlock_ = 0) {
+            if (usedOfBlock_ + bytes <= pinned_[block_].bytes) {
+                return static_cast<std::byte*>(pinned_[block_].address) +
+                       std::exchange(usedOfBlock_, RoundUp(usedOfBlock_ + bytes, kWidestLoad));
+            }
         }
-        return area.staging;
+        constexpr size_t kSmallestBlock = 256 << 10;
+        const size_t grown = pinned_.empty() ? kSmallestBlock : pinned_.back().bytes + pinned_.back().bytes / 2;
+        const size_t size = std::max(bytes, std::min(grown, gpu_->largestAllocation));
+        pinned_.reserve(pinned_.size() + 1);
+        const cl::Buffer buffer(gpu_->context, CL_MEM_ALLOC_HOST_PTR, size);
+        pinned_.push_back(
+            {buffer, stream_.Queue().enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size), size});
+        usedOfBlock_ = RoundUp(bytes, kWidestLoad);
+        return static_cast<std::byte*>(pinned_.back().address);
+    }
+
+    void RewindStaging() noexcept {
+        block_ = 0;
+        usedOfBlock_ = 0;
     }
 
     std::shared_ptr<const Gpu> gpu_;
@@ -209,6 +231,8 @@ private:
     std::deque<Area> areas_;
     std::deque<Area> borrowed_; // the caller's, for one run
     Mappings pinned_;
+    size_t block_ = 0; // of those, the first that may have room
+    size_t usedOfBlock_ = 0;
     Mappings mapped_; // the caller's outputs, from Download to Wait
     std::vector<Arrival> arrivals_;
 };
