@@ -150,6 +150,49 @@ TEST_CASE("A small device's limits are kept") {
              {"takes tensors of up to 2000 bytes"});
 }
 
+TEST_CASE("A new batch size builds nothing and uploads no weights, and the driver's objects don't pile up") {
+    FakeDriver driver;
+    driver.limits[CL_DEVICE_HOST_UNIFIED_MEMORY] = CL_FALSE;
+    const gpu::Context discrete = FakeDriver::NewContext();
+    const Model model(TENON_DIGITS_MODEL, In(discrete));
+    const Model reference(TENON_DIGITS_MODEL, On("CpuAcc"));
+    const auto run = [&](unsigned int batch) {
+        TensorInfo info = model.Inputs()[0].info;
+        info.SetShape({batch, 8, 8, 1});
+        const std::vector<Array> images = {Random(info, batch)};
+        CheckSame(model.Run(images), reference.Run(images), {.steps = 1});
+    };
+
+    // The first other size tells a TFLite model that its batch is free.
+    run(200);
+    driver.calls.clear();
+    int mostReferences = 0;
+    for (unsigned int batch = 199; batch > 1; --batch) {
+        run(batch);
+        mostReferences = std::max(mostReferences, driver.references);
+    }
+    CHECK(driver.calls["clBuildProgram"] == 0);
+    CHECK(driver.calls["clCreateKernel"] == 0);
+
+    // One write is each run's input, and a few more are into new arenas.
+    CHECK(driver.calls["clEnqueueWriteBuffer"] < 198 + 20);
+    CHECK(mostReferences < 300);
+}
+
+TEST_CASE("Uploads that share a place on the device don't share their staging") {
+    FakeDriver driver;
+    driver.limits[CL_DEVICE_HOST_UNIFIED_MEMORY] = CL_FALSE;
+    Net net;
+    std::vector<Slot> means;
+    for (uint32_t seed = 0; seed < 6; ++seed) {
+        const Slot x = net.Input(Random({{64, 1024}, DataType::Float32}, seed));
+        means.push_back(Net::Then(net->AddMeanLayer({{0}, false}), {x}));
+    }
+    std::ranges::for_each(means, [&](Slot mean) { net.Output(mean); });
+    CheckSame(net.Run(In(FakeDriver::NewContext())), net.Run(On("CpuRef")),
+              tenon::ToleranceOf("Mean", DataType::Float32));
+}
+
 TEST_CASE("A failure at load time is named, and the next backend takes over") {
     const std::pair<const char*, cl_int> faults[] = {{"clBuildProgram", CL_BUILD_PROGRAM_FAILURE},
                                                      {"clCreateBuffer", CL_MEM_OBJECT_ALLOCATION_FAILURE}};

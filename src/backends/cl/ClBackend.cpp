@@ -1,6 +1,6 @@
 #include "cl/ClBackend.hpp"
 
-#include "cl/KernelLibrary.hpp"
+#include "cl/SubgraphCompiler.hpp"
 #include "cl/device/ClMemory.hpp"
 #include "cl/device/ContextState.hpp"
 #include "cl/layers/ClJobs.hpp"
@@ -10,43 +10,6 @@
 #include <algorithm>
 
 namespace tenon::opencl {
-namespace {
-
-void RunJob(const Gpu& gpu, const Launcher& launcher, const TensorPack& pack) {
-    Stream& stream = StreamOf(pack.outputs[0]);
-    const Launcher::Buffers buffers{.inputs = pack.inputs, .outputs = pack.outputs, .placeOf = PlaceOf};
-    if (pack.events == nullptr) {
-        launcher.Enqueue(stream, buffers);
-    } else {
-        ReportDeviceTime(pack, launcher.Time(gpu, stream, buffers));
-    }
-}
-
-Compilation Compile(const Target& target, KernelLibrary& library, const SubgraphView& subgraph) {
-    std::vector<Part> parts = OutlineOf(target, subgraph);
-    std::vector<Job> jobs;
-    for (const Part& part : parts) {
-        if (part.kind != Part::Kind::View) {
-            jobs.push_back(WriteJob(target, part));
-        }
-    }
-    const std::vector<std::shared_ptr<const Launcher>> launchers = library.Prepare(jobs);
-
-    Compilation compilation;
-    size_t job = 0;
-    for (Part& part : parts) {
-        Step& step = compilation.steps.emplace_back(std::move(part.step));
-        if (part.kind != Part::Kind::View) {
-            step.inputs = std::move(jobs[job].inputs);
-            step.workload.run = [gpu = target.gpu, launcher = launchers[job++]](const TensorPack& pack) {
-                WithErrorNames([&] { RunJob(*gpu, *launcher, pack); });
-            };
-        }
-    }
-    return compilation;
-}
-
-} // namespace
 
 Backend MakeBackend(BackendSettings& settings) {
     const std::string device = settings.GetString("Device", "");
@@ -63,13 +26,12 @@ Backend MakeBackend(BackendSettings& settings) {
 
     Backend backend;
     backend.description = fmt::format("{} ({})", gpu->name, gpu->driver);
-    backend.factory = MakeFactory(gpu);
+    backend.factory = MakeFactory(gpu, settings.weights);
     backend.device = MakeDevice(gpu);
     const Target target{.gpu = gpu, .precision = settings.precision, .weights = settings.weights};
-    const auto library = std::make_shared<KernelLibrary>(target, std::move(cache), std::move(tuner));
-    backend.compile = [target, library](const SubgraphView& subgraph) {
-        return WithErrorNames([&] { return Compile(target, *library, subgraph); });
-    };
+    const auto compiler = std::make_shared<SubgraphCompiler>(target, std::move(cache), std::move(tuner));
+    backend.compile = [compiler](const SubgraphView& subgraph) { return compiler->Compile(subgraph); };
+    backend.plansIncrementally = true;
     return backend;
 }
 

@@ -4,7 +4,6 @@
 #include <set>
 
 namespace tenon::opencl {
-namespace {
 
 std::set<TensorId> FindHalves(const SubgraphView& subgraph, const std::vector<Part>& parts) {
     std::set<TensorId> halves;
@@ -37,10 +36,7 @@ std::set<TensorId> FindHalves(const SubgraphView& subgraph, const std::vector<Pa
     return halves;
 }
 
-} // namespace
-
-void StoreAsHalves(const SubgraphView& subgraph, std::vector<Part>& parts) {
-    const std::set<TensorId> halves = FindHalves(subgraph, parts);
+void StoreAsHalves(const std::set<TensorId>& halves, std::vector<Part>& parts) {
     const auto narrow = [&](auto& user) {
         for (std::vector<Operand>* operands : {&user.inputs, &user.outputs}) {
             for (Operand& operand : *operands) {

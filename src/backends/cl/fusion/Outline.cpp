@@ -103,7 +103,6 @@ std::vector<Part> OutlineOf(const Target& target, const SubgraphView& subgraph) 
         JoinAttention(target, subgraph, parts, mostLayers);
         JoinTransposes(subgraph, parts);
     }
-    StoreAsHalves(subgraph, parts);
     return parts;
 }
 

@@ -4,6 +4,7 @@
 
 #include <tenon/backend/Fusion.hpp>
 
+#include <set>
 #include <unordered_map>
 
 // Which of a subgraph's layers share a kernel. That is decided before any code is written.
@@ -43,9 +44,10 @@ std::vector<Part> OutlineOf(const Target& target, const SubgraphView& subgraph);
 /// For each tensor, how many of the parts' inputs it is, and one more if it leaves the subgraph.
 std::unordered_map<TensorId, size_t> CountReads(const SubgraphView& subgraph, const std::vector<Part>& parts);
 
-/// Gives the type Float16 to each tensor that the core allows it for and that one part stores for others. Results that
-/// stay in a kernel's registers are not rounded.
-void StoreAsHalves(const SubgraphView& subgraph, std::vector<Part>& parts);
+/// The tensors that the core allows Float16 for, and that one part stores for others. Results that stay in a kernel's
+/// registers are not rounded.
+std::set<TensorId> FindHalves(const SubgraphView& subgraph, const std::vector<Part>& parts);
+void StoreAsHalves(const std::set<TensorId>& halves, std::vector<Part>& parts);
 
 /// Joins a softmax or a reduction of floats along the last axis with the neighbouring parts that work on the same
 /// lines. So a norm is one kernel, however it is spelled. None gets more than `mostLayers`.

@@ -116,7 +116,8 @@ void WriteCopy(const Target& target, const Layer& layer, const StridedCopy& copy
     };
     const std::vector<std::string> sizes = numbersOf(copy.sizes);
     const auto definePlace = [&](const char* macro, size_t offset, const Dims& strides) {
-        const std::string start = writer.Number(Extent::Of(offset, isFree));
+        // Where a slice starts may derive from a free size even if its shape is fixed.
+        const std::string start = writer.Number(Extent::Of(offset, isFree || layer.type == LayerType::StridedSlice));
         writer.Define(macro, fmt::format("{} + {}", start, OffsetText(sizes, numbersOf(strides), "index")));
     };
     const size_t count = ElementCount(copy.sizes);

@@ -37,9 +37,9 @@ struct Kind {
 };
 
 constexpr Kind kAnchors[] = {
-    {LayerType::Convolution2d, WriteConvolution, CheckFilter},
-    {LayerType::FullyConnected, WriteConvolution, CheckFilter},
-    {LayerType::DepthwiseConvolution2d, WriteDepthwise, CheckFilter},
+    {LayerType::Convolution2d, WriteConvolution},
+    {LayerType::FullyConnected, WriteConvolution},
+    {LayerType::DepthwiseConvolution2d, WriteDepthwise},
     {LayerType::Pooling2d, WritePooling, CheckPooling},
     {LayerType::BatchMatMul, WriteMatMul},
     {LayerType::Mean, WriteReduction},
@@ -76,7 +76,7 @@ Objection CheckElementwise(const Gpu& gpu, const Layer& layer) {
 
 } // namespace
 
-WorkloadFactory MakeFactory(const std::shared_ptr<const Gpu>& gpu) {
+WorkloadFactory MakeFactory(const std::shared_ptr<const Gpu>& gpu, const WeightStore& store) {
     WorkloadFactory factory;
     const auto add = [&](LayerType type) -> WorkloadFactory::Row& {
         return factory.Add(type, {}).Where([gpu](const Layer& layer) { return CheckSizes(*gpu, layer); });
@@ -88,6 +88,9 @@ WorkloadFactory MakeFactory(const std::shared_ptr<const Gpu>& gpu) {
         WorkloadFactory::Row& row = add(kind.type);
         if (kind.check != nullptr) {
             row.Where(kind.check);
+        }
+        if (kind.write == WriteConvolution || kind.write == WriteDepthwise) {
+            row.Where([store](const Layer& layer) { return CheckStoredFilter(store, layer); });
         }
     }
     std::ranges::for_each(kMovementLayers, add);

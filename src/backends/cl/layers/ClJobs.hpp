@@ -10,7 +10,7 @@
 namespace tenon::opencl {
 
 /// What GpuAcc takes on a device. Its rows make no workloads, since a subgraph is built as one program.
-WorkloadFactory MakeFactory(const std::shared_ptr<const Gpu>& gpu);
+WorkloadFactory MakeFactory(const std::shared_ptr<const Gpu>& gpu, const WeightStore& store = {});
 
 /// Whether elementwise layers can follow a layer within its kernel.
 bool IsAnchor(const Layer& layer);

@@ -85,6 +85,7 @@ Packing ProductWeights::Describe(const std::string& layout, size_t sources, Pack
                                   shape.groups, shape.outputStride),
             .pack = [store = store_, layer = layer_, shape, pack] {
                 const std::shared_ptr<const void> weights = store.Read(layer.inputs[1]);
+                const std::shared_ptr<const void> bias = store.Read(layer.inputs.back());
                 return pack(shape, Filter(layer));
             }};
 }
