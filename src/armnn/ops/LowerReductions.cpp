@@ -133,6 +133,13 @@ Results LowerReduction(Builder& b, const Layer& layer) {
     if (IsZeroNow(terms)) {
         return {b.Filled({results}, layer.Output(), ResultOfNothing(reduction.operation))};
     }
+    if (reduction.operation == ReduceOperation::Min && type == DataType::Float32) {
+        // Unlike folding by halves, this takes the same layers for any count of terms.
+        ReduceDescriptor largest = layer.Parameters<ReduceDescriptor>();
+        largest.m_ReduceOperation = ReduceOperation::Max;
+        const Operand negated = b.Unary(UnaryOperation::Neg, layer.inputs[0]);
+        return {b.Unary(UnaryOperation::Neg, b.Add(LayerType::Reduce, largest, {negated}))};
+    }
     const bool isProduct = reduction.operation == ReduceOperation::Prod;
     const bool isMean = reduction.operation == ReduceOperation::Mean;
     Operand x = isProduct && layer.Input().IsQuantized() ? FloatInput(b, layer) : layer.inputs[0];
