@@ -78,7 +78,7 @@ TEST_CASE("Tuning keeps what it finds, and what others have") {
     const tenon::ModelOptions options = OnGpu({{"TuningLevel", 1}, {"TuningFile", file}});
     CheckSame(net.Run(options), net.Run(On("CpuRef")));
     CheckHas(TextOf(file), {"Another", gpu::Context::Default().DeviceName(),
-                            "Convolution2d QAsymmS8[1,4,5,32] by [10,3,3,32] to [1,3,5,10]", "TILE_PIXELS"});
+                            "Convolution2d QAsymmS8[1,4,5,32] by [10,3,3,32] to [1,3,5,10]", "SLICES"});
 
     const Variable noCache("TENON_CACHE_DIR", "");
     FakeDriver driver;
