@@ -83,7 +83,7 @@ std::optional<Operand> FoldIntoProduct(Rewriter& r, const Layer& layer, size_t s
     const bool isHalf = other.constant && !other.HasFreeSize() && other.info.GetDataType() == DataType::Float16;
     const bool scales = layer.type == LayerType::Multiplication || layer.type == LayerType::Division;
     if (!IsProduct(product) || !r.IsReadOnce(layer.inputs[slot]) || (FloatsOf(other).empty() && (scales || !isHalf)) ||
-        !product.inputs[1].constant || (product.inputs.size() > 2 && !product.inputs[2].constant)) {
+        product.inputs[1].HasFreeSize() || (product.inputs.size() > 2 && !product.inputs[2].constant)) {
         return std::nullopt;
     }
     // Weights that other layers share would be stored once more.
