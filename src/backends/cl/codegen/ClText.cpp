@@ -96,7 +96,7 @@ std::string OffsetText(const std::vector<std::string>& sizes, const std::vector<
         }
         quotient += " / " + sizes[axis];
     }
-    return terms.empty() ? "0" : fmt::format("({})", fmt::join(terms, " + "));
+    return terms.empty() ? "0" : fmt::format("({})", fmt::join(terms.rbegin(), terms.rend(), " + "));
 }
 
 } // namespace tenon::opencl
