@@ -85,13 +85,12 @@ TEST_CASE("Products use the device's own instructions, and no others") {
     const std::pair<std::string, std::string> extensions[] = {
         {"cl_arm_integer_dot_product_int8", "arm_dot(a, b) DOT(a, b)"},
         {"cl_arm_integer_dot_product_accumulate_int8", "arm_dot_acc(a, b, sum) sum + DOT(a, b)"},
-        {"__opencl_c_integer_dot_product_input_4x8bit_packed",
-         "dot_4x8packed_ss_int(a, b) DOT(as_char4(a), as_char4(b))"}};
-    for (const auto& [macro, function] : extensions) {
-        CAPTURE(macro);
-        driver.texts[CL_DEVICE_EXTENSIONS] = macro.starts_with("cl_") ? macro : "cl_khr_integer_dot_product";
+        {"cl_khr_integer_dot_product", "dot_4x8packed_ss_int(a, b) DOT(as_char4(a), as_char4(b))"}};
+    for (const auto& [extension, function] : extensions) {
+        CAPTURE(extension);
+        driver.texts[CL_DEVICE_EXTENSIONS] = extension;
         std::ostringstream declarations;
-        declarations << "#define " << macro << " 1\n#define " << function << "\n#define DOT(a, b) ";
+        declarations << "#define " << function << "\n#define DOT(a, b) ";
         driver.builtIns = declarations.str() + "(a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w)\n";
         CHECK(isRight(DataType::QAsymmS8));
         driver.builtIns = declarations.str() + "0\n";
@@ -163,7 +162,7 @@ TEST_CASE("A new batch size builds nothing and uploads no weights, and the drive
         CheckSame(model.Run(images), reference.Run(images), {.steps = 1});
     };
 
-    // The first other size tells a TFLite model that its batch is free.
+    // The largest comes first, so that the arena doesn't grow.
     run(200);
     driver.calls.clear();
     int mostReferences = 0;

@@ -11,14 +11,27 @@ namespace {
 
 std::string KernelName(size_t index) { return fmt::format("kernel{}", index); }
 
-std::string OptionsFor(const Gpu& gpu) {
-    constexpr int kFirstWithShuffle = 50;
+/// The options for the best instruction that multiplies four bytes by four. A compiler's own macros won't do, since
+/// Clang defines those of all extensions that it knows.
+const char* DotProductOptions(const Gpu& gpu) {
     constexpr int kFirstWithDp4a = 61;
-    const bool hasDp4a = gpu.computeCapability >= kFirstWithDp4a;
+    if (gpu.computeCapability >= kFirstWithDp4a) {
+        return "-cl-std=CL1.2 -DHAS_DP4A";
+    }
+    if (gpu.Has("cl_arm_integer_dot_product_accumulate_int8")) {
+        return "-cl-std=CL1.2 -DHAS_ARM_DOT_ACC";
+    }
+    if (gpu.Has("cl_arm_integer_dot_product_int8")) {
+        return "-cl-std=CL1.2 -DHAS_ARM_DOT";
+    }
 
     // The functions of Khronos's extension are declared for OpenCL C 3.0 only.
-    const bool needsVersion3 = !hasDp4a && gpu.Has("cl_khr_integer_dot_product");
-    std::string options = needsVersion3 ? "-cl-std=CL3.0 -w" : "-cl-std=CL1.2 -w";
+    return gpu.Has("cl_khr_integer_dot_product") ? "-cl-std=CL3.0 -DHAS_KHR_DOT" : "-cl-std=CL1.2";
+}
+
+std::string OptionsFor(const Gpu& gpu) {
+    constexpr int kFirstWithShuffle = 50;
+    std::string options = fmt::format("{} -w", DotProductOptions(gpu));
     if (gpu.dividesExactly) {
         options += " -cl-fp32-correctly-rounded-divide-sqrt";
     }
@@ -27,9 +40,6 @@ std::string OptionsFor(const Gpu& gpu) {
     }
     if (gpu.computeCapability >= kFirstWithShuffle) {
         options += " -DHAS_SHUFFLE";
-    }
-    if (hasDp4a) {
-        options += " -DHAS_DP4A";
     }
     return options;
 }

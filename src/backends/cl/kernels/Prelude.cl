@@ -5,9 +5,9 @@
 #if defined(cl_khr_fp64)
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
-#if defined(cl_arm_integer_dot_product_accumulate_int8)
+#if defined(HAS_ARM_DOT_ACC)
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_accumulate_int8 : enable
-#elif defined(cl_arm_integer_dot_product_int8)
+#elif defined(HAS_ARM_DOT)
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
 #endif
 
@@ -118,11 +118,11 @@ int Dot4(int a, int b, int sum) {
 #if defined(HAS_DP4A)
     asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
     return sum;
-#elif defined(cl_arm_integer_dot_product_accumulate_int8)
+#elif defined(HAS_ARM_DOT_ACC)
     return arm_dot_acc(as_char4(a), as_char4(b), sum);
-#elif defined(cl_arm_integer_dot_product_int8)
+#elif defined(HAS_ARM_DOT)
     return sum + arm_dot(as_char4(a), as_char4(b));
-#elif defined(__opencl_c_integer_dot_product_input_4x8bit_packed) && __OPENCL_C_VERSION__ >= 300
+#elif defined(HAS_KHR_DOT)
     return sum + dot_4x8packed_ss_int(as_uint(a), as_uint(b));
 #else
     const int4 products = convert_int4(as_char4(a)) * convert_int4(as_char4(b));
