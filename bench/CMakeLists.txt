@@ -9,6 +9,11 @@ endif()
 add_executable(load_scaling LoadScaling.cpp)
 target_link_libraries(load_scaling PRIVATE tenon_test_support fmt::fmt)
 
+if(TENON_WITH_ONNX)
+    add_executable(new_shapes NewShapes.cpp)
+    target_link_libraries(new_shapes PRIVATE Tenon::tenon fmt::fmt tenon_onnx_schema)
+endif()
+
 if(TENON_WITH_OPENCL)
     add_executable(gpu_bench GpuBench.cpp)
     target_link_libraries(gpu_bench PRIVATE Tenon::tenon OpenCL::OpenCL tenon_json)

@@ -1,7 +1,7 @@
 # The tests see the library as its users do: through the public headers.
 add_library(tenon_test_support STATIC
     support/ArmnnFile.cpp support/Examples.cpp support/LargeGraphs.cpp support/Net.cpp support/RandomGraph.cpp
-    support/TfLiteWriter.cpp)
+    support/SequenceModel.cpp support/TfLiteWriter.cpp)
 target_compile_options(tenon_test_support PRIVATE -O1)
 target_include_directories(tenon_test_support PUBLIC support)
 target_link_libraries(tenon_test_support PUBLIC Tenon::tenon tenon_flatbuffers)
@@ -28,7 +28,7 @@ add_dependencies(tenon_tests minimal accelerator)
 add_subdirectory(backends/plugins)
 
 set(suites api backends bytes conform convolutions elementwise every_layer formats fusion layers limits operators
-    threads)
+    shapes threads)
 if(TENON_WITH_OPENCL)
     file(GLOB sources CONFIGURE_DEPENDS gpu/*.cpp)
     target_sources(tenon_tests PRIVATE ${sources})
@@ -39,6 +39,16 @@ foreach(suite ${suites})
     add_test(NAME ${suite} COMMAND tenon_tests --test-suite=${suite})
     set_tests_properties(${suite} PROPERTIES ENVIRONMENT TENON_CACHE_DIR= FAIL_REGULAR_EXPRESSION "test cases: +0 ")
 endforeach()
+
+# The one exception: sizes and passes, on the objects that the library is made of.
+get_target_property(objects tenon SOURCES)
+get_target_property(libraries tenon LINK_LIBRARIES)
+add_executable(tenon_core_tests core/PassesTest.cpp core/SizeTest.cpp support/Main.cpp ${objects})
+set_target_properties(tenon_core_tests PROPERTIES UNITY_BUILD OFF)
+target_include_directories(tenon_core_tests PRIVATE ../include ../src/armnn)
+target_compile_options(tenon_core_tests PRIVATE -O1)
+target_link_libraries(tenon_core_tests PRIVATE ${libraries} tenon_doctest)
+add_test(NAME core COMMAND tenon_core_tests)
 
 # A program of its own, since it replaces operator new.
 add_executable(tenon_memory_tests memory/Allocations.cpp memory/MemoryTest.cpp memory/ShortageTest.cpp)

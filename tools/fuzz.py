@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import onnx
 from PIL import Image
 
 from tools.check_onnx_nodes import NODE_TESTS, read_case, with_constants
@@ -27,6 +28,27 @@ def small_files(folder: Path, pattern: str) -> Iterator[bytes]:
 def onnx_seeds() -> Iterator[bytes]:
     for folder in sorted(NODE_TESTS.iterdir()):
         yield with_constants(read_case(folder), 1).SerializeToString()
+
+
+def with_free_sizes(seed: bytes) -> bytes:
+    """An ONNX model whose inputs' sizes have names, one for each number."""
+    model = onnx.load_from_string(seed)
+    for port in model.graph.input:
+        for size in port.type.tensor_type.shape.dim:
+            size.dim_param = f"size_{size.dim_value}"
+    return bytes(model.SerializeToString())
+
+
+def shape_seeds(build: Path, others: Iterable[bytes]) -> Iterator[bytes]:
+    """Models with free sizes, and a share of them as .tenon files."""
+    yield from others
+    source, target = build / "fuzz/free.onnx", build / "fuzz/free.tenon"
+    for index, seed in enumerate(map(with_free_sizes, onnx_seeds())):
+        yield seed
+        source.write_bytes(seed)
+        command: list[str | Path] = [build / "bin/tenon", "convert", source, "-o", target]
+        if index % 8 == 0 and subprocess.run(command, capture_output=True, check=False).returncode == 0:
+            yield target.read_bytes()
 
 
 def npy_seeds() -> Iterator[bytes]:
@@ -103,6 +125,7 @@ def seeds_by_target(build: Path, corpus: Path) -> dict[str, Callable[[], Iterabl
         "armnn": models("armnn"),
         "tenon": models("tenon"),
         "graph": lambda: [np.random.default_rng(seed).bytes(200) for seed in range(500)],
+        "shapes": lambda: shape_seeds(build, models("tflite")()),
         "npy": npy_seeds,
         "text": text_seeds,
         "labels": label_seeds,

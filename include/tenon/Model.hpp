@@ -28,15 +28,15 @@ struct ModelOptions {
 
     bool fusion = true;
     /// The sizes that the model starts with. Those of a TFLite model are otherwise the file's. A run may bring others.
-    InputShapes shapes;
+    InputShapes shapes = {};
 
     /// The same as Precision::Half.
     bool reduceFp32ToFp16 = false;
 
     /// Folders with backend plugins. They are searched before TENON_BACKEND_PATH.
-    std::vector<std::string> backendPaths;
+    std::vector<std::string> backendPaths = {};
 
-    std::vector<armnn::BackendOptions> backendOptions;
+    std::vector<armnn::BackendOptions> backendOptions = {};
 
     /// How much accuracy the backends may trade for speed.
     Precision precision = Precision::Exact;

@@ -59,6 +59,30 @@ void Deserialized(const Bytes& bytes) {
     LoadAndRun(*armnnDeserializer::IDeserializer::Create()->CreateNetworkFromBinary(bytes), bytes.size());
 }
 
+/// A model of any format, at sizes that change from run to run. Those that aren't declared free change too.
+void Shapes(const Bytes& bytes) {
+    const tenon::ModelOptions options{.threads = 1, .keepsContent = true};
+    const Model model = Model::FromBytes(bytes.data(), bytes.size(), options);
+    for (const size_t size : {size_t{2}, size_t{0}, 3 + bytes.size() % 7, size_t{1}}) {
+        std::vector<tenon::Dims> shapes;
+        for (const tenon::Port& port : model.Inputs()) {
+            tenon::Dims& dims = shapes.emplace_back(tenon::DimsOf(port.info));
+            std::ranges::for_each(port.freeAxes, [&](size_t axis) { dims[axis] = axis == 0 ? size % 3 : size; });
+            if (!port.resizableAxes.empty()) {
+                dims[port.resizableAxes[bytes.size() % port.resizableAxes.size()]] = size;
+            }
+        }
+        MayRefuse([&] {
+            const Model resized = model.ForInputs(shapes);
+            std::vector<Array> inputs;
+            std::ranges::for_each(resized.Inputs(), [&](const tenon::Port& port) { inputs.emplace_back(port.info); });
+            resized.Run(inputs);
+        });
+    }
+    const std::string saved = model.ToBytes();
+    Model::FromBytes(saved.data(), saved.size(), options);
+}
+
 void Graph(const Bytes& bytes) { LoadAndRun(*FuzzedGraph(bytes), bytes.size()); }
 
 /// Into an input of six values of each type.
@@ -133,6 +157,7 @@ extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
                                                                    {"armnn", Deserialized},
                                                                    {"tenon", Deserialized},
                                                                    {"graph", Graph},
+                                                                   {"shapes", Shapes},
                                                                    {"tuning", Tuning},
                                                                    {"metadata", Metadata},
                                                                    {"image", Image},
@@ -154,7 +179,9 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t roo
     using namespace test;
     std::minstd_rand dice(seed);
     const bool keepsStructure = dice() % 4 > 0;
-    if (keepsStructure && (target == TfLite || target == Deserialized || target == Metadata)) {
+    const bool isFreeOnnx = target == Shapes && size > 0 && data[0] == 8; // the tag of its first field
+    if (keepsStructure &&
+        ((target == Shapes && !isFreeOnnx) || target == TfLite || target == Deserialized || target == Metadata)) {
         MutateNumbers({data, size}, dice);
         return size;
     }
@@ -164,7 +191,7 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t roo
         return size;
     }
     const std::optional<std::string> model =
-        keepsStructure && target == Onnx ? MutateOnnx({data, size}, dice) : std::nullopt;
+        keepsStructure && (target == Onnx || isFreeOnnx) ? MutateOnnx({data, size}, dice) : std::nullopt;
     return model ? model->copy(reinterpret_cast<char*>(data), room) : LLVMFuzzerMutate(data, size, room);
 }
 

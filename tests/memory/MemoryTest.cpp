@@ -2,6 +2,7 @@
 #include "Checks.hpp"
 #include "Examples.hpp"
 #include "RandomGraph.hpp"
+#include "SequenceModel.hpp"
 
 namespace test {
 namespace {
@@ -34,6 +35,34 @@ TEST_CASE("Nor does one on several threads") {
         const Net net = RandomGraph({seed, seed % 2 == 0 ? Float32 : QAsymmU8, {1, 45, 47, 24}});
         CHECK(AllocationsOfRun(net.Load(OnCpuAcc("", 3)), net.inputs) == 0);
     }
+}
+
+TEST_CASE("Nor do runs that go back and forth between shapes that were seen before") {
+    const Model model = LoadSequenceModel(OnCpuAcc(""));
+    const std::vector<Array> inputs[] = {Sequence(9), Sequence(1), Sequence(4, 2)};
+    std::vector<Array> outputs;
+    int64_t made = 0;
+    for (int round = 0; round < 2; ++round) {
+        made = -Allocations::made;
+        std::ranges::for_each(inputs, [&](const std::vector<Array>& some) { model.Run(some, outputs); });
+        made += Allocations::made;
+    }
+    CHECK(made == 0);
+}
+
+TEST_CASE("Ten thousand shapes take no more memory than a thousand") {
+    const Model model = LoadSequenceModel(OnCpuAcc(""));
+    const auto plan = [&](size_t first, size_t end) {
+        for (size_t shape = first; shape < end; ++shape) {
+            model.ForInputs({{2 + shape / 100, 2 + shape % 100, kSequenceWidth}});
+        }
+        model.Run(Sequence(3, 2));
+        return std::pair(Allocations::alive.load(), tenon::MemoryInUse());
+    };
+    const auto [blocks, bytes] = plan(0, 1000);
+    const auto [laterBlocks, laterBytes] = plan(1000, 10'000);
+    CHECK(laterBlocks <= blocks + blocks / 20);
+    CHECK(laterBytes <= bytes + bytes / 20);
 }
 
 TEST_CASE("A million runs and a thousand loads leave as many blocks as there were") {

@@ -3,6 +3,7 @@
 #include "Examples.hpp"
 #include "RandomGraph.hpp"
 #include "Scoped.hpp"
+#include "SequenceModel.hpp"
 
 #include <atomic>
 #include <barrier>
@@ -142,6 +143,45 @@ TEST_CASE("Threads read files, convert them to one target, and plan one model fo
             CHECK(Model(folder / "digits.tenon").Run(digit) == scores);
         }
     });
+}
+
+TEST_CASE("Threads plan and run one model at shapes of their own, while its weights are packed and read again") {
+    const TemporaryFolder folder;
+    const Variable cache("TENON_CACHE_DIR", folder.Path());
+    const Model reference = LoadSequenceModel(On("CpuRef"));
+    for (const std::vector<std::string>& backends : BackendLists()) {
+        const Model model = LoadSequenceModel({.backends = backends, .threads = 2});
+        OnEachThread([&](size_t thread) {
+            for (unsigned int round = 0; round < 4; ++round) {
+                const std::vector<Array> inputs = Sequence(static_cast<unsigned int>(thread) + round, 1 + round % 2);
+                CheckSame(model.Run(inputs), reference.Run(inputs), {.absolute = 1e-4, .relative = 1e-4});
+                CHECK(!model.ToBytes().empty());
+            }
+        });
+    }
+}
+
+TEST_CASE("A thread doesn't wait for one that plans another shape") {
+    std::promise<void> isPlanning;
+    std::promise<void> otherIsDone;
+    tenon::Backend stalling;
+    stalling.plansIncrementally = true;
+    stalling.factory.Add(LayerType::Softmax, {DataType::Float32}, [&](const tenon::Layer& layer) {
+        if (layer.Input().GetShape()[1] == 7) {
+            isPlanning.set_value();
+            otherIsDone.get_future().wait();
+        }
+        return tenon::Workload{"Idle", [](const tenon::TensorPack& /*pack*/) {}};
+    });
+    const Registered registered("Stalling", stalling);
+    const Model model = LoadSequenceModel({.backends = {"Stalling", "CpuAcc"}});
+    model.WithShapes({{"x", {1, 2, kSequenceWidth}}});
+
+    auto stalled = std::async(std::launch::async, [&] { return model.WithShapes({{"x", {1, 7, kSequenceWidth}}}); });
+    isPlanning.get_future().wait();
+    CHECK(model.WithShapes({{"x", {1, 8, kSequenceWidth}}}).Outputs()[0].info.GetShape()[1] == 8);
+    otherIsDone.set_value();
+    CHECK(stalled.get().Outputs()[0].info.GetShape()[1] == 7);
 }
 
 TEST_CASE("Unloading waits for a run in flight") {

@@ -29,6 +29,9 @@ private:
     std::atomic<bool> isAllocated_ = false;
 };
 
+} // namespace
+
+// These two are parts of Threadpool::State, which has a name outside this file.
 struct ScheduledRun {
     NetworkId network;
     InputTensors inputs;
@@ -84,8 +87,6 @@ void RunAndNotify(IRuntime& runtime, const ScheduledRun& run) {
         run.callback->Notify(status, {start, GetTimeNow()});
     }
 }
-
-} // namespace
 
 std::unique_ptr<IWorkingMemHandle> IRuntime::CreateWorkingMemHandle(NetworkId id) const {
     if (!GetProfiler(id)) {

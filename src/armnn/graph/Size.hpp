@@ -59,7 +59,7 @@ Size operator+(Size left, Size right);
 Size operator-(Size left, Size right);
 Size operator*(Size left, Size right);
 
-/// Rounds down. Dividing by 0 gives 0.
+/// Rounds down. Dividing by 0 gives 0, unless the divisor cancels: `a * b / b` is `a` for any `b`.
 Size operator/(Size left, Size right);
 inline Size operator%(Size left, Size right) { return left - left / right * right; }
 inline Size DivideUp(Size value, Size divisor) { return (value + divisor - 1) / divisor; }

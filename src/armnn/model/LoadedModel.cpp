@@ -57,6 +57,9 @@ LoadedModel::Attempt LoadedModel::PlanWith(const PartialChoice& given) {
             }
         }
     }
+    if (graphs_.GeneralFault()) {
+        std::rethrow_exception(graphs_.GeneralFault());
+    }
     const char* how = "with --shape NAME=SIZE or in ModelOptions::shapes (shapes= in Python)";
     return {guesses[0], nullptr, fmt::format("{}\n{}", faults[0], sizes.AskFor(given, how))};
 }

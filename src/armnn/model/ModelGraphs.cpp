@@ -39,6 +39,7 @@ ModelGraphs::ModelGraphs(ModelSource source, const InputSizes& sizes, Rewrites r
         if (sizes.Count() == 0) {
             throw;
         }
+        generalFault_ = std::current_exception();
         needsNumbers_ = true; // with which a shape that is computed in some odd way is a constant
     }
 }
@@ -66,11 +67,14 @@ std::shared_ptr<const Graph> ModelGraphs::ReadFor(const SizeChoice& choice) {
     }
     try {
         return Read(isFree_, choice);
-    } catch (const armnn::ParseException&) {
-        // If the sizes are at fault, this fails too, and its message has their numbers.
-        auto graph = Read(none, choice);
-        needsNumbers_ = true;
-        return graph;
+    } catch (const armnn::ParseException& fault) {
+        try {
+            auto graph = Read(none, choice);
+            needsNumbers_ = true;
+            return graph;
+        } catch (const armnn::ParseException&) {
+            throw fault; // which names the sizes only if they are to blame
+        }
     }
 }
 

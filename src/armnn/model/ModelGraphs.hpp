@@ -24,6 +24,9 @@ public:
     /// The graph that holds for all sizes, or null if there is none.
     const Graph* General() const { return general_.get(); }
 
+    /// Why the model can't be read with its sizes left free, if that is an error. Null otherwise.
+    const std::exception_ptr& GeneralFault() const { return generalFault_; }
+
     /// One whose assumptions hold for the choice. Throws ParseException.
     std::shared_ptr<const Graph> For(const SizeChoice& choice);
 
@@ -41,6 +44,7 @@ private:
     const InputSizes& sizes_;
     Rewrites rewrites_;
     std::shared_ptr<const Graph> general_;
+    std::exception_ptr generalFault_;
 
     TurnLock reading_; // guards the next three
     std::optional<SizeChoice> firstChoice_;

@@ -3,6 +3,7 @@
 
 #include <tenon/backend/Convolution.hpp>
 
+#include <algorithm>
 #include <cmath>
 
 // Convolution2d, DepthwiseConvolution2d and FullyConnected.
@@ -151,6 +152,8 @@ Convolution::Convolution(const Layer& layer) : hasBias(layer.inputs.size() > 2) 
         inputStride = hasOutputsFirst ? 1 : outputChannels;
     }
 }
+
+bool HasPixels(const Layer& convolution) { return std::ranges::none_of(SizesOf(convolution.inputs[0]), IsZeroNow); }
 
 std::vector<Operand> InferConvolution(const Layer& layer) {
     RequireFloatOrQuantized(layer.Input());

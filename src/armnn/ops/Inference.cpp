@@ -95,7 +95,6 @@ Window Sliding::Numbers() const {
 }
 
 Sliding Slide(Sliding window, armnn::OutputShapeRounding rounding) {
-    Require(window.input > 0, "the image is empty");
     Require((window.taps > 0) & (window.stride > 0 && window.dilation > 0),
             "the filter's size, stride and dilation are {}, {} and {}, but each must be at least 1", window.taps,
             window.stride, window.dilation);
@@ -109,6 +108,7 @@ Sliding Slide(Sliding window, armnn::OutputShapeRounding rounding) {
 }
 
 Sliding SlidePool(Sliding window, armnn::OutputShapeRounding rounding) {
+    Require(window.input > 0, "the image is empty");
     window = Slide(window, rounding);
 
     const bool staysWithin = rounding == armnn::OutputShapeRounding::Floor && (window.padAfter < window.taps).IsSure();

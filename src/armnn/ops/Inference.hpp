@@ -151,6 +151,7 @@ struct Reducing {
 };
 
 // Whether a layer has the form that backends are offered.
+bool HasPixels(const Layer& convolution);
 bool IsPlainMatMul(const Layer& layer);
 bool IsBasicReduction(const Layer& layer);
 

@@ -19,7 +19,7 @@ void RequireScalesAlong(const Operand& weights, unsigned int axis) {
 struct Upsampling {
     Upsampling(Size input, size_t itsTaps, size_t itsStride, Margin padding, std::optional<Size> wanted)
         : taps(itsTaps), stride(itsStride), cut(padding.before) {
-        Require((input > 0) & (taps > 0 && stride > 0), "the image, the filter and the strides must not be empty");
+        Require(taps > 0 && stride > 0, "the filter and the strides must not be empty");
         const Size whole = CountOf(Sizes{input - 1, stride}) + taps;
         Require((padding.before + padding.after < whole) | wanted.has_value(),
                 "the padding leaves nothing of an output of {}", whole);
@@ -102,6 +102,20 @@ Operand ConvolvePhases(Builder& b, const Layer& layer, const Operand& image, con
     return b.Reshape(b.Add(LayerType::Convolution2d, plain, inputs, OutputTypeOf(layer)), result);
 }
 
+/// A convolution of an empty image. The channels are last by now.
+Operand OfPaddingAlone(Builder& b, const Layer& layer) {
+    Sizes window = SizesOf(layer.inputs[1]);
+    window[0] = 1;
+    window[3] = SizesOf(layer.inputs[0])[3];
+    const std::shared_ptr<BaseDescriptor> unpadded = layer.descriptor->Clone();
+    SetImageMargins(*unpadded, {}, {});
+    SetField(*unpadded, "DilationX", 1);
+    SetField(*unpadded, "DilationY", 1);
+    Results inputs = layer.inputs;
+    inputs[0] = b.Filled(window, layer.Input(), 0);
+    return b.BroadcastTo(b.AddShared(layer.type, unpadded, inputs, layer.Output()), SizesOf(layer.outputs[0]));
+}
+
 /// The product, and then the sum with the bias. The channels are last by now.
 Operand WithBiasApart(Builder& b, const Layer& layer) {
     const std::shared_ptr<BaseDescriptor> unbiased = layer.descriptor->Clone();
@@ -114,6 +128,9 @@ Operand WithBiasApart(Builder& b, const Layer& layer) {
 
 /// For backends that take Float32 with constant weights only.
 Results LowerConvolution(Builder& b, const Layer& layer) {
+    if (!IsBasic(layer)) {
+        return {OfPaddingAlone(b, layer)};
+    }
     if (layer.Input().GetDataType() == DataType::Float16) {
         Results inputs(layer.inputs.size());
         std::ranges::transform(layer.inputs, inputs.begin(), [&](const Operand& input) { return b.ToFloat(input); });

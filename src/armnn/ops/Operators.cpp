@@ -105,9 +105,9 @@ constexpr Operator kOperators[] = {
     {LayerType::Dequantize, kKindOf<NullDescriptor>, kUnary, InferElementwise},
 
     {LayerType::Convolution2d, kKindOf<Convolution2dDescriptor>, kProduct<Convolution2dDescriptor>, InferConvolution,
-     LowerConvolution},
+     LowerConvolution, HasPixels},
     {LayerType::DepthwiseConvolution2d, kKindOf<DepthwiseConvolution2dDescriptor>,
-     kProduct<DepthwiseConvolution2dDescriptor>, InferConvolution, LowerConvolution},
+     kProduct<DepthwiseConvolution2dDescriptor>, InferConvolution, LowerConvolution, HasPixels},
     {LayerType::FullyConnected, kKindOf<FullyConnectedDescriptor>, kProduct<FullyConnectedDescriptor>, InferConvolution,
      LowerConvolution},
     {LayerType::BatchMatMul, kKindOf<BatchMatMulDescriptor>, kBinary, InferMatMul, LowerMatMul, IsPlainMatMul},

@@ -43,8 +43,7 @@ Windows StatedWindows(Importer& in, const Sizes& image, const Dims& taps) {
             "the weights don't suit the input or the attribute 'kernel_shape'");
     Windows windows;
     for (size_t axis = 0; axis < rank; ++axis) {
-        Require((taps[axis] > 0 && strides[axis] > 0 && dilations[axis] > 0) & (image[axis] > 0),
-                "a size, a stride or a dilation is 0");
+        Require(taps[axis] > 0 && strides[axis] > 0 && dilations[axis] > 0, "a size, a stride or a dilation is 0");
         windows.push_back({image[axis], taps[axis], strides[axis], dilations[axis], pads[axis], pads[rank + axis]});
     }
     return windows;
