@@ -106,7 +106,7 @@ TEST_CASE("Inverted residual blocks equal CpuRef's, however they are cut into ba
     CHECK(chains >= 10);
 }
 
-TEST_CASE("Wide float layers of 3 by 3 do too, at odd sizes") {
+TEST_CASE("Wide float layers of 3 by 3 equal CpuRef's at odd sizes") {
     for (uint32_t seed = 0; seed < 6; ++seed) {
         CAPTURE(seed);
         Tower tower(Float32, {1 + seed % 2, 7 + seed, 16 - seed, 16 + 5 * seed}, seed);
@@ -117,7 +117,7 @@ TEST_CASE("Wide float layers of 3 by 3 do too, at odd sizes") {
     }
 }
 
-TEST_CASE("So do layers that are long enough to be shared out by their weights, or in many parts") {
+TEST_CASE("Layers that are shared out by their weights, or in many parts, equal CpuRef's") {
     for (const DataType type : {Float32, QAsymmS8}) {
         Tower deep(type, {1, 9, 11, 96}, 1);
         for (const auto& [taps, outputs] : {std::pair(1, 256), {3, 128}, {3, 280}, {1, 1100}, {1, 256}}) {
@@ -146,7 +146,7 @@ TEST_CASE("So do layers that are long enough to be shared out by their weights, 
     }
 }
 
-TEST_CASE("So does one pixel with many channels") {
+TEST_CASE("One pixel with many channels equals CpuRef's") {
     for (const DataType type : {QAsymmS8, QAsymmU8}) {
         Tower tower(type, {1, 1, 1, 37}, 1);
         for (const unsigned int outputs : {128, 96, 256, 32}) {
@@ -156,7 +156,7 @@ TEST_CASE("So does one pixel with many channels") {
     }
 }
 
-TEST_CASE("So does one pixel, with panels of each width") {
+TEST_CASE("One pixel equals CpuRef's, with panels of each width") {
     for (const DataType type : {Float32, QAsymmS8, QAsymmU8}) {
         for (unsigned int outputs = 3; outputs < 140; outputs += 5) {
             CAPTURE(outputs);
@@ -168,7 +168,7 @@ TEST_CASE("So does one pixel, with panels of each width") {
     }
 }
 
-TEST_CASE("And depthwise layers of any count of channels, down to one column") {
+TEST_CASE("Depthwise layers equal CpuRef's for any count of channels, down to one column") {
     for (unsigned int channels = 2; channels < 50; ++channels) {
         CAPTURE(channels);
         for (const DataType type : {Float32, QAsymmS8}) {

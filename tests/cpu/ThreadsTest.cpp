@@ -42,7 +42,7 @@ TEST_CASE("Graphs give the same bytes on any number of threads") {
     }
 }
 
-TEST_CASE("So do dense layers, reductions and copies") {
+TEST_CASE("Dense layers, reductions and copies give the same bytes on any number of threads") {
     for (const DataType type : {Float32, QAsymmS8}) {
         Net net;
         const Slot image = net.Input(Random({{1, 60, 60, 200}, type, 0.1F, 3}, 1));

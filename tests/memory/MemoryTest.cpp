@@ -30,14 +30,14 @@ TEST_CASE("A run on CpuAcc allocates nothing, whatever the layer") {
     CHECK(Allocations::made > atFirst);
 }
 
-TEST_CASE("Nor does one on several threads") {
+TEST_CASE("A run on several threads allocates nothing") {
     for (uint32_t seed = 0; seed < 4; ++seed) {
         const Net net = RandomGraph({seed, seed % 2 == 0 ? Float32 : QAsymmU8, {1, 45, 47, 24}});
         CHECK(AllocationsOfRun(net.Load(OnCpuAcc("", 3)), net.inputs) == 0);
     }
 }
 
-TEST_CASE("Nor do runs that go back and forth between shapes that were seen before") {
+TEST_CASE("Runs that go back and forth between shapes that were seen before allocate nothing") {
     const Model model = LoadSequenceModel(OnCpuAcc(""));
     const std::vector<Array> inputs[] = {Sequence(9), Sequence(1), Sequence(4, 2)};
     std::vector<Array> outputs;

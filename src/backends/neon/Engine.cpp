@@ -40,15 +40,15 @@ void InstallAll(Kernels& kernels) {
     InstallCopies<Set>(kernels);
     InstallWinograd<Set>(kernels);
     if constexpr (Set != InstructionSet::Neon) {
-        InstallDigits<Set>(kernels);
+        InstallFixedPoint<Set>(kernels);
     }
 }
 
 template <InstructionSet Set>
 void InstallByteDot(Kernels& kernels) {
     InstallQuantizedProducts<Set>(kernels);
-    InstallQuads<Set>(kernels);
-    InstallDigits<Set>(kernels);
+    InstallDotDepthwise<Set>(kernels);
+    InstallFixedPoint<Set>(kernels);
 }
 
 std::vector<Tier> ListTiers() {

@@ -81,7 +81,7 @@ struct DepthwiseTask {
 };
 
 /// One row of a depthwise convolution of bytes, from quads: each has an element of four input rows, and fills a lane.
-struct QuadTask {
+struct DotDepthwiseTask {
     /// Four vectors of outputs, which recur along the row with the same weights.
     struct Pattern {
         std::array<size_t, 4> quads; ///< where each vector's start
@@ -103,11 +103,11 @@ struct QuadTask {
 };
 
 /// For instruction sets with a dot product of bytes; else null.
-struct QuadKernels {
+struct DotDepthwiseKernels {
     bool takesSigned;
     /// Makes `count` quads. `flips` changes the bytes' top bits.
     void (*interleave)(const std::byte* const* rows, size_t count, bool flips, std::byte* quads);
-    void (*convolve)(const QuadTask&);
+    void (*convolve)(const DotDepthwiseTask&);
 };
 
 /// One row of tiles of Winograd's F(2x2,3x3), on the way in or out. A tile has 16 transformed values for each channel.
@@ -157,7 +157,7 @@ struct ProductKernels : ProductLayout {
 /// bytes, two of 16. Their products with int8 weights are exact, and so are the numbers themselves, but for those below
 /// 2^-6 of the largest. An output that their rounding could move by more than 2^-17 of itself is summed again in
 /// floats, as are all if an input isn't finite.
-struct DigitRow {
+struct FixedPointRow {
     const std::byte* floats; ///< padded with zeros to whole vectors
     const std::byte* digits; ///< as [step][digit][group], from the lowest digit up
     float unit;
@@ -165,8 +165,8 @@ struct DigitRow {
     std::array<int32_t, 4> starts; ///< of each digit's sums
 };
 
-/// A DigitRow times one panel. The fields are GemmTask's.
-struct DigitTask {
+/// A FixedPointRow times one panel. The fields are GemmTask's.
+struct FixedPointTask {
     size_t steps;
     const std::byte* header;
     const std::byte* weights;
@@ -176,11 +176,11 @@ struct DigitTask {
 };
 
 /// Null for plain NEON, which has no dot product.
-struct DigitKernels {
+struct FixedPointKernels {
     ProductLayout layout;
     /// `floats` and `digits` each have room for the inputs, in whole vectors.
-    DigitRow (*split)(const std::byte* inputs, size_t count, std::byte* floats, std::byte* digits);
-    void (*multiply)(const DigitRow&, const DigitTask&);
+    FixedPointRow (*split)(const std::byte* inputs, size_t count, std::byte* floats, std::byte* digits);
+    void (*multiply)(const FixedPointRow&, const FixedPointTask&);
 };
 
 /// One output pixel of a pooling or a mean: for each channel, a reduction over `rows` by `columns` inputs.
@@ -279,8 +279,8 @@ struct Kernels {
     ProductKernels compact; ///< `quantized` for a single pixel, on x86 always with int8 weights
     ProductKernels wide;    ///< 16-bit inputs, summed exactly in doubles
 
-    DigitKernels digits;
-    QuadKernels quads;
+    FixedPointKernels fixedPoint;
+    DotDepthwiseKernels dotDepthwise;
     /// For floats and 3 by 3 taps without dilation, by the stride less 1 and the rows less 1.
     DepthwiseKernel sliding[2][2];
     /// From four input rows, whose first tile starts at column `left`.
@@ -333,9 +333,9 @@ void InstallFloatProducts(Kernels& kernels);
 template <InstructionSet>
 void InstallQuantizedProducts(Kernels& kernels);
 template <InstructionSet>
-void InstallQuads(Kernels& kernels);
+void InstallDotDepthwise(Kernels& kernels);
 template <InstructionSet>
-void InstallDigits(Kernels& kernels);
+void InstallFixedPoint(Kernels& kernels);
 template <InstructionSet>
 void InstallWinograd(Kernels& kernels);
 template <InstructionSet>

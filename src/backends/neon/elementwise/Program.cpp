@@ -55,7 +55,7 @@ private:
         return Displaced(static_cast<std::byte*>(outputs_[port]), index * Width(listing_.outputs[port]));
     }
     bool IsCached(const Input& input) const {
-        return input.stretcher.Period() != 0 && input.stretcher.Period() <= program_.tile_;
+        return input.broadcaster.Period() != 0 && input.broadcaster.Period() <= program_.tile_;
     }
 
     void PointAtBuffers() {
@@ -85,10 +85,10 @@ private:
         for (const Input& input : listing_.inputs) {
             std::byte* block = Buffer(input.value);
             const size_t width = Width(input.value);
-            if (input.stretcher.IsWhole()) {
+            if (input.broadcaster.IsWhole()) {
                 std::memcpy(block, TileOf(input, begin, count), count * width);
             } else {
-                input.stretcher.Copy(Source(input), begin, count, block);
+                input.broadcaster.Copy(Source(input), begin, count, block);
             }
             program_.kernels_->repeat(block, block + count * width, 1, kBlock - count, width, nullptr);
         }
@@ -105,25 +105,25 @@ private:
             if (!IsCached(input)) {
                 continue;
             }
-            const size_t period = input.stretcher.Period();
+            const size_t period = input.broadcaster.Period();
             const size_t width = Width(input.value);
             if (period == 1) {
                 program_.kernels_->repeat(Source(input), Buffer(input.value), 1, longestTile, width, nullptr);
             } else {
-                input.stretcher.Copy(Source(input), 0, period, Buffer(input.value));
+                input.broadcaster.Copy(Source(input), 0, period, Buffer(input.value));
                 RepeatPattern(Buffer(input.value), period * width, (longestTile + period) * width);
             }
         }
     }
 
     const std::byte* TileOf(const Input& input, size_t begin, size_t count) {
-        if (input.stretcher.IsWhole()) {
+        if (input.broadcaster.IsWhole()) {
             return Displaced(Source(input), begin * Width(input.value));
         }
         if (IsCached(input)) {
-            return Buffer(input.value) + begin % input.stretcher.Period() * Width(input.value);
+            return Buffer(input.value) + begin % input.broadcaster.Period() * Width(input.value);
         }
-        return input.stretcher.View(Source(input), begin, count, Buffer(input.value));
+        return input.broadcaster.View(Source(input), begin, count, Buffer(input.value));
     }
 
     void RunBlocks(size_t begin, size_t end) {
@@ -218,8 +218,8 @@ void Program::ShareTemporaries() {
 void Program::LayOutBuffers() {
     std::vector<size_t> tiles(listing_.values.size(), 1); // how many each value's buffer holds
     for (const Input& input : listing_.inputs) {
-        const size_t stretched = input.stretcher.Period() > 1 ? 2 : 1;
-        tiles[input.value] = input.stretcher.IsWhole() ? 0 : stretched;
+        const size_t stretched = input.broadcaster.Period() > 1 ? 2 : 1;
+        tiles[input.value] = input.broadcaster.IsWhole() ? 0 : stretched;
     }
     for (const ValueId output : listing_.outputs) {
         tiles[output] = 0;

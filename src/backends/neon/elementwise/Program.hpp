@@ -1,7 +1,7 @@
 #pragma once
 
 #include "neon/Kernels.hpp"
-#include "neon/elementwise/Stretcher.hpp"
+#include "neon/elementwise/Broadcaster.hpp"
 
 #include <array>
 #include <memory>
@@ -37,7 +37,7 @@ public:
     struct Input {
         size_t port; ///< among Run's inputs
         ValueId value;
-        Stretcher stretcher;
+        Broadcaster broadcaster;
     };
 
     struct Listing {

@@ -134,7 +134,7 @@ private:
     DepthwiseTask task_; // what all rows have in common
     DepthwiseKernel oneRow_ = nullptr;
     DepthwiseKernel twoRows_ = nullptr;
-    std::optional<Stretcher> repeater_;
+    std::optional<Broadcaster> repeater_;
 };
 
 } // namespace

@@ -1,6 +1,6 @@
 #include "neon/NeonWorkloads.hpp"
 #include "neon/products/Epilogue.hpp"
-#include "neon/products/Floor.hpp"
+#include "neon/products/Roofline.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -63,7 +63,7 @@ Workload MakeMatMul(const Engine& engine, const Layer& layer) {
     return {.name = WorkloadName("Neon", layer),
             .run = run,
             .scratchBytes = threads * threadBytes,
-            .floor = FloorOf(engine, layer),
+            .floor = RooflineOf(engine, layer),
             .servesEqualLayers = true};
 }
 

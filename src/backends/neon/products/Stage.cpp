@@ -1,7 +1,7 @@
 #include "neon/products/Stage.hpp"
 
 #include "neon/NeonWorkloads.hpp"
-#include "neon/products/Floor.hpp"
+#include "neon/products/Roofline.hpp"
 
 #include <algorithm>
 
@@ -104,10 +104,10 @@ std::shared_ptr<Stage> MakeStage(const Engine& engine, const WeightStore& store,
 
     std::shared_ptr<Stage> stage;
     if (layer.type == LayerType::DepthwiseConvolution2d && product.shape.groups > 1) {
-        stage = MakeQuadStage(request);
+        stage = MakeDotDepthwiseStage(request);
         stage = stage ? stage : MakeDepthwiseStage(request);
     } else {
-        stage = constants.AreHybrid() ? MakeDigitStage(request) : MakeWinogradStage(request);
+        stage = constants.AreHybrid() ? MakeFixedPointStage(request) : MakeWinogradStage(request);
         stage = stage ? stage : MakeGemmStage(request);
     }
     ReleasePages(layer.inputs[1]);
@@ -118,7 +118,7 @@ Workload DescribeWorkload(const Engine& engine, const FusedGroup& group) {
     const Layer& layer = group.anchor.value();
     return {.name = WorkloadName("Neon", group),
             .packedInputs = layer.inputs.size() > 2 ? std::vector<size_t>{1, 2} : std::vector<size_t>{1},
-            .floor = FloorOf(engine, layer)};
+            .floor = RooflineOf(engine, layer)};
 }
 
 void RunAlone(const std::shared_ptr<Stage>& stage, size_t leastStride, Workload& workload) {

@@ -143,8 +143,8 @@ struct StageRequest {
 // Each of the last three is null for a layer that it doesn't suit.
 std::shared_ptr<Stage> MakeGemmStage(const StageRequest& request);
 std::shared_ptr<Stage> MakeDepthwiseStage(const StageRequest& request);
-std::shared_ptr<Stage> MakeDigitStage(const StageRequest& request);
-std::shared_ptr<Stage> MakeQuadStage(const StageRequest& request);
+std::shared_ptr<Stage> MakeFixedPointStage(const StageRequest& request);
+std::shared_ptr<Stage> MakeDotDepthwiseStage(const StageRequest& request);
 std::shared_ptr<Stage> MakeWinogradStage(const StageRequest& request);
 
 /// The one that suits the group's anchor best.

@@ -13,9 +13,9 @@ void RepeatPattern(std::byte* target, size_t period, size_t bytes);
 
 /// Gives any range of a broadcast input as contiguous elements, so that kernels need know nothing of shapes. Positions
 /// count the output's elements.
-class Stretcher {
+class Broadcaster {
 public:
-    Stretcher(const Kernels& kernels, Broadcast broadcast, size_t elementBytes);
+    Broadcaster(const Kernels& kernels, Broadcast broadcast, size_t elementBytes);
 
     /// Whether the input has the output's shape.
     bool IsWhole() const { return broadcast_.sizes.size() == 1 && broadcast_.strides[0] == 1; }

@@ -1,4 +1,4 @@
-#include "neon/elementwise/Stretcher.hpp"
+#include "neon/elementwise/Broadcaster.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -11,7 +11,7 @@ void RepeatPattern(std::byte* target, size_t period, size_t bytes) {
     }
 }
 
-Stretcher::Stretcher(const Kernels& kernels, Broadcast broadcast, size_t elementBytes)
+Broadcaster::Broadcaster(const Kernels& kernels, Broadcast broadcast, size_t elementBytes)
     : kernels_(&kernels), broadcast_(std::move(broadcast)), elementBytes_(elementBytes), row_(broadcast_.sizes.back()) {
     const Dims& sizes = broadcast_.sizes;
     plane_ = row_ * (sizes.size() > 1 ? sizes[sizes.size() - 2] : 1);
@@ -29,7 +29,7 @@ Stretcher::Stretcher(const Kernels& kernels, Broadcast broadcast, size_t element
     }
 }
 
-const std::byte* Stretcher::View(const std::byte* source, size_t begin, size_t count, std::byte* scratch) const {
+const std::byte* Broadcaster::View(const std::byte* source, size_t begin, size_t count, std::byte* scratch) const {
     if (broadcast_.strides.back() == 1 && begin % row_ + count <= row_) {
         return source + broadcast_(begin) * elementBytes_;
     }
@@ -37,7 +37,7 @@ const std::byte* Stretcher::View(const std::byte* source, size_t begin, size_t c
     return scratch;
 }
 
-void Stretcher::Copy(const std::byte* source, size_t begin, size_t count, std::byte* scratch) const {
+void Broadcaster::Copy(const std::byte* source, size_t begin, size_t count, std::byte* scratch) const {
     if (broadcast_.sizes.size() == 2 && broadcast_.strides[1] == 0 && begin % row_ == 0 && count % row_ == 0) {
         kernels_->repeat(source + begin / row_ * elementBytes_, scratch, count / row_, row_, elementBytes_,
                          shuffle_.empty() ? nullptr : shuffle_.data());
@@ -56,7 +56,8 @@ void Stretcher::Copy(const std::byte* source, size_t begin, size_t count, std::b
 
 // Each of these copies the rest of a row, or else whole rows, and returns how many elements that was.
 
-size_t Stretcher::CopyRepeatedElements(const std::byte* source, size_t begin, size_t count, std::byte* scratch) const {
+size_t Broadcaster::CopyRepeatedElements(const std::byte* source, size_t begin, size_t count,
+                                         std::byte* scratch) const {
     const size_t inRow = std::min(count, row_ - begin % row_);
     if (inRow < row_) {
         kernels_->repeat(source, scratch, 1, inRow, elementBytes_, nullptr);
@@ -67,7 +68,7 @@ size_t Stretcher::CopyRepeatedElements(const std::byte* source, size_t begin, si
     return rows * row_;
 }
 
-size_t Stretcher::CopyRepeatedRow(const std::byte* source, size_t begin, size_t count, std::byte* scratch) const {
+size_t Broadcaster::CopyRepeatedRow(const std::byte* source, size_t begin, size_t count, std::byte* scratch) const {
     const size_t inRow = std::min(count, row_ - begin % row_);
     std::memcpy(scratch, source, inRow * elementBytes_);
     if (inRow < row_) {

@@ -9,6 +9,6 @@
 namespace tenon::neon {
 
 /// Workload::floor for a convolution or a matrix product: each product of its definition, at one core's peak.
-std::function<double()> FloorOf(const Engine& engine, const Layer& layer);
+std::function<double()> RooflineOf(const Engine& engine, const Layer& layer);
 
 } // namespace tenon::neon

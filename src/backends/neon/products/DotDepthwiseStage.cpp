@@ -22,7 +22,7 @@ struct QuadLayout {
         : lanes(product.engine.kernels->quantized.lanes),
           patternWidth(kQuad * lanes),
           zero(product.input.offset - static_cast<int32_t>(RangeOf(product.input.type).lowest) -
-               (product.engine.kernels->quads.takesSigned ? 0x80 : 0)),
+               (product.engine.kernels->dotDepthwise.takesSigned ? 0x80 : 0)),
           planes(DivideUp(product.shape.y.taps, kQuad)) {
         const Convolution& shape = product.shape;
         rowsAtOnce = shape.y.dilation == 1 && shape.y.taps + shape.y.stride <= planes * kQuad ? 2 : 1;
@@ -50,7 +50,7 @@ struct QuadLayout {
 
 struct QuadWeights {
     size_t parts;      ///< 2 if some weight is past int8, and so is the sum of two
-    PackedBytes bytes; ///< QuadTask::weights for each of the rows that are made at once
+    PackedBytes bytes; ///< DotDepthwiseTask::weights for each of the rows that are made at once
 };
 
 /// A lane for each of the channels. `skipped` input rows come before the first tap's.
@@ -103,13 +103,13 @@ QuadWeights PackQuads(const Product& product, const Filter& filter, size_t patte
     return {parts, std::move(bytes)};
 }
 
-class QuadStage final : public Stage {
+class DotDepthwiseStage final : public Stage {
 public:
-    QuadStage(const Product& product, const std::shared_ptr<const QuadWeights>& weights)
+    DotDepthwiseStage(const Product& product, const std::shared_ptr<const QuadWeights>& weights)
         : Stage(product, NanosecondsOf(product, weights->parts)),
           layout_(product),
           weights_(weights),
-          flips_((LaneOf(input.type) == Lane::S8) != engine.kernels->quads.takesSigned),
+          flips_((LaneOf(input.type) == Lane::S8) != engine.kernels->dotDepthwise.takesSigned),
           padding_(shape.x.input * shape.outputChannels, static_cast<std::byte>(input.offset)) {
         const size_t columns = std::max(Reach(shape.x, shape.x.output), shape.x.padBefore + shape.x.input);
         planeBytes_ = RoundUp(columns * shape.outputChannels * kQuad, kWidestVector);
@@ -151,11 +151,12 @@ public:
                         InputRow(pack.inputs[0], padding_.size(), band,
                                  shape.y.Position(y, std::min(plane * kQuad + row, needed - 1)), padding_.data());
                 }
-                engine.kernels->quads.interleave(rows, padding_.size(), flips_, scratch + plane * planeBytes_ + before);
+                engine.kernels->dotDepthwise.interleave(rows, padding_.size(), flips_,
+                                                        scratch + plane * planeBytes_ + before);
             }
             const size_t start = (band.image * shape.y.output + y) * rowElements;
             for (size_t row = 0; row < count; ++row) {
-                engine.kernels->quads.convolve(
+                engine.kernels->dotDepthwise.convolve(
                     {.quads = scratch,
                      .terms = terms_,
                      .patterns = patterns_,
@@ -181,20 +182,20 @@ private:
     }
 
     std::shared_ptr<Stage> Like(const Product& product) const override {
-        return std::make_shared<QuadStage>(product, weights_);
+        return std::make_shared<DotDepthwiseStage>(product, weights_);
     }
 
-    QuadTask::Pattern PatternAt(size_t index) const {
+    DotDepthwiseTask::Pattern PatternAt(size_t index) const {
         const size_t channels = shape.outputChannels;
         const size_t first = index * layout_.patternWidth;
         const size_t rest = shape.x.output * channels - first;
         const size_t repeats = DivideUp(rest, layout_.outputStep);
-        QuadTask::Pattern pattern{.quads = {},
-                                  .output = first,
-                                  .repeats = repeats,
-                                  .count = layout_.OutputsOf(index),
-                                  .lastCount =
-                                      std::min(layout_.OutputsOf(index), rest - (repeats - 1) * layout_.outputStep)};
+        DotDepthwiseTask::Pattern pattern{
+            .quads = {},
+            .output = first,
+            .repeats = repeats,
+            .count = layout_.OutputsOf(index),
+            .lastCount = std::min(layout_.OutputsOf(index), rest - (repeats - 1) * layout_.outputStep)};
         for (size_t vector = 0; vector < kQuad; ++vector) {
             const size_t element = first + vector * layout_.lanes;
             const size_t strided = element / channels * shape.x.stride * channels + element % channels;
@@ -209,16 +210,16 @@ private:
     AlignedVector<std::byte> padding_; // one row, as it is stored
     size_t planeBytes_;
     std::vector<size_t> terms_;
-    std::vector<QuadTask::Pattern> patterns_;
+    std::vector<DotDepthwiseTask::Pattern> patterns_;
 };
 
 } // namespace
 
-std::shared_ptr<Stage> MakeQuadStage(const StageRequest& request) {
+std::shared_ptr<Stage> MakeDotDepthwiseStage(const StageRequest& request) {
     constexpr size_t kLongestStride = 4;
     const Product& product = request.product;
     const Convolution& shape = product.shape;
-    if (product.engine.kernels->quads.convolve == nullptr || !IsQuantized8BitType(product.input.type) ||
+    if (product.engine.kernels->dotDepthwise.convolve == nullptr || !IsQuantized8BitType(product.input.type) ||
         shape.GroupOutputs() > 1 || shape.x.stride > kLongestStride) {
         return nullptr;
     }
@@ -236,7 +237,7 @@ std::shared_ptr<Stage> MakeQuadStage(const StageRequest& request) {
         request.constants.WithBias<QuadWeights>(fmt::format("{} patterns", patterns), [&](const Filter& filter) {
             return PackQuads(product, filter, patterns);
         });
-    return std::make_shared<QuadStage>(product, weights);
+    return std::make_shared<DotDepthwiseStage>(product, weights);
 }
 
 } // namespace tenon::neon

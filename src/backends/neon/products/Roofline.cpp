@@ -1,4 +1,4 @@
-#include "neon/products/Floor.hpp"
+#include "neon/products/Roofline.hpp"
 
 #include "neon/products/Panels.hpp"
 
@@ -24,7 +24,7 @@ double ProductsPerSecond(const ProductKernels& kernels) {
 
 } // namespace
 
-std::function<double()> FloorOf(const Engine& engine, const Layer& layer) {
+std::function<double()> RooflineOf(const Engine& engine, const Layer& layer) {
     const auto lastSize = [](const TensorInfo& info) { return info.GetShape()[info.GetNumDimensions() - 1]; };
     const size_t terms = layer.type == LayerType::BatchMatMul
                              ? lastSize(layer.Input())

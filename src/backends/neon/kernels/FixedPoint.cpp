@@ -1,12 +1,12 @@
 #include "neon/kernels/Dot.hpp"
 
-// One row of floats times int8 weights, on the dot product of integers. DigitRow describes the method.
+// One row of floats times int8 weights, on the dot product of integers. FixedPointRow describes the method.
 namespace tenon::neon::TENON_ISA {
 namespace {
 
 constexpr size_t kDigitBytes = IntegerDot::kValueBytes;
 constexpr size_t kDigits = sizeof(int32_t) / kDigitBytes;
-constexpr size_t kDigitPanelVectors = 4;
+constexpr size_t kFixedPointPanelVectors = 4;
 constexpr size_t kWeightBytes = kLanes<float> * IntegerDot::kGroup; // of a vector of channels in a step
 constexpr size_t kStepBytes = IntegerDot::kGroup * sizeof(float);   // of the floats, and of their digits too
 
@@ -20,7 +20,7 @@ HWY_INLINE Vec<float> PowerOfTwo(Vec<int32_t> exponent) {
     return hn::BitCast(kTag<float>, hn::ShiftLeft<23>(hn::Add(exponent, hn::Set(kTag<int32_t>, 127))));
 }
 
-DigitRow Split(const std::byte* inputs, size_t count, std::byte* floats, std::byte* digits) {
+FixedPointRow Split(const std::byte* inputs, size_t count, std::byte* floats, std::byte* digits) {
     auto largest = hn::Zero(kTag<int32_t>);
     for (size_t done = 0; done < count; done += kLanes<float>) {
         const auto values = LoadFirst(kTag<float>, inputs + done * sizeof(float), AtMost(count - done, kLanes<float>));
@@ -50,7 +50,7 @@ DigitRow Split(const std::byte* inputs, size_t count, std::byte* floats, std::by
         raised = IntegerDot::Add(raised, hn::Set(kTag<int32_t>, kWeightRaise), sorted);
     }
 
-    DigitRow row{floats, digits, hn::GetLane(unit), 128 * hn::GetLane(hn::SumOfLanes(kTag<float>, lost)), {}};
+    FixedPointRow row{floats, digits, hn::GetLane(unit), 128 * hn::GetLane(hn::SumOfLanes(kTag<float>, lost)), {}};
     int32_t lanes[kLanes<int32_t>];
     hn::StoreU(raised, kTag<int32_t>, lanes);
     Unroll<kLanes<int32_t>>([&](auto lane) { row.starts[lane % kDigits] -= lanes[lane]; });
@@ -76,8 +76,8 @@ HWY_NOINLINE Vec<float> SumFloats(const std::byte* floats, size_t steps, const s
 
 /// Adds some steps from `first` on to the totals.
 template <size_t Vectors>
-[[gnu::flatten]] HWY_NOINLINE void SumDigits(const DigitRow& row, size_t first, size_t steps, const std::byte* weights,
-                                             Vec<float>* totals) {
+[[gnu::flatten]] HWY_NOINLINE void SumDigits(const FixedPointRow& row, size_t first, size_t steps,
+                                             const std::byte* weights, Vec<float>* totals) {
     Vec<int32_t> sums[kDigits][Vectors];
     Unroll<kDigits * Vectors>([&](auto index) {
         sums[index / Vectors][index % Vectors] = hn::Set(kTag<int32_t>, row.starts[index / Vectors]);
@@ -112,13 +112,13 @@ template <size_t Vectors>
     });
 }
 
-void Multiply(const DigitRow& row, const DigitTask& task) {
+void Multiply(const FixedPointRow& row, const FixedPointTask& task) {
     const size_t vectors = (task.channels - 1) / kLanes<float> + 1;
     const size_t stride = vectors * kVectorBytes;
     const std::byte* weights = task.weights;
-    Vec<float> totals[kDigitPanelVectors];
-    Unroll<kDigitPanelVectors>([&](auto vector) { totals[vector] = hn::Zero(kTag<float>); });
-    Unroll<kDigitPanelVectors>([&](auto less) {
+    Vec<float> totals[kFixedPointPanelVectors];
+    Unroll<kFixedPointPanelVectors>([&](auto vector) { totals[vector] = hn::Zero(kTag<float>); });
+    Unroll<kFixedPointPanelVectors>([&](auto less) {
         for (size_t first = 0; vectors == less + 1 && first < task.steps; first += kMostSteps) {
             SumDigits<less + 1>(row, first, AtMost(task.steps - first, kMostSteps), weights, totals);
         }
@@ -148,13 +148,14 @@ void Multiply(const DigitRow& row, const DigitTask& task) {
 namespace tenon::neon {
 
 template <InstructionSet>
-void InstallDigits(Kernels& kernels) {
+void InstallFixedPoint(Kernels& kernels) {
     using namespace TENON_ISA;
-    kernels.digits = {{kLanes<float>, kDigitPanelVectors, IntegerDot::kGroup, sizeof(float), 1, false, sizeof(float)},
-                      Split,
-                      Multiply};
+    kernels.fixedPoint = {
+        {kLanes<float>, kFixedPointPanelVectors, IntegerDot::kGroup, sizeof(float), 1, false, sizeof(float)},
+        Split,
+        Multiply};
 }
 
-template void InstallDigits<TENON_ISA::kInstructionSet>(Kernels&);
+template void InstallFixedPoint<TENON_ISA::kInstructionSet>(Kernels&);
 
 } // namespace tenon::neon

@@ -40,11 +40,11 @@ namespace {
 
 /// With Terms of 0 there may be any number, and their weights are loaded each time.
 template <size_t Terms>
-[[gnu::flatten]] void ConvolveQuads(const QuadTask& given) {
-    const QuadTask task = given; // a copy, which the stores can't alias
+[[gnu::flatten]] void ConvolveQuads(const DotDepthwiseTask& given) {
+    const DotDepthwiseTask task = given; // a copy, which the stores can't alias
     const BytePacker packer(task.stage);
     const std::byte* header = task.weights;
-    for (const QuadTask::Pattern pattern : task.patterns) {
+    for (const DotDepthwiseTask::Pattern pattern : task.patterns) {
         const auto loadWeights = [&](size_t index) { return Load(kTag<int32_t>, header + index * kVectorBytes); };
         Vec<int32_t> held[8 + 4 * Terms];
         size_t offsets[Terms + 1];
@@ -80,13 +80,13 @@ template <size_t Terms>
 namespace tenon::neon {
 
 template <InstructionSet>
-void InstallQuads(Kernels& kernels) {
+void InstallDotDepthwise(Kernels& kernels) {
     using namespace TENON_ISA;
-    kernels.quads = {IntegerDot::kTakesSigned, Interleave, [](const QuadTask& task) {
-                         (task.terms.size() == 3 ? ConvolveQuads<3> : ConvolveQuads<0>)(task);
-                     }};
+    kernels.dotDepthwise = {IntegerDot::kTakesSigned, Interleave, [](const DotDepthwiseTask& task) {
+                                (task.terms.size() == 3 ? ConvolveQuads<3> : ConvolveQuads<0>)(task);
+                            }};
 }
 
-template void InstallQuads<TENON_ISA::kInstructionSet>(Kernels&);
+template void InstallDotDepthwise<TENON_ISA::kInstructionSet>(Kernels&);
 
 } // namespace tenon::neon

@@ -4,15 +4,15 @@
 #include <algorithm>
 
 // A dense layer of one row of floats, with int8 weights. Each weight is used once, so making a float of it would cost
-// more than its product. The inputs become integers instead: see DigitRow.
+// more than its product. The inputs become integers instead: see FixedPointRow.
 namespace tenon::neon {
 namespace {
 
-class DigitStage final : public Stage {
+class FixedPointStage final : public Stage {
 public:
-    DigitStage(const Product& product, const std::shared_ptr<const PanelsWithHeaders>& weights)
+    FixedPointStage(const Product& product, const std::shared_ptr<const PanelsWithHeaders>& weights)
         : Stage(product, NanosecondsOf(product, *weights)),
-          kernels_(engine.kernels->digits),
+          kernels_(engine.kernels->fixedPoint),
           weights_(weights),
           panels_(*weights),
           rowBytes_(RoundUp(shape.inputChannels * sizeof(float), kWidestVector)) {}
@@ -37,16 +37,16 @@ public:
 private:
     static double NanosecondsOf(const Product& product, const PanelsWithHeaders& weights) {
         constexpr double kPerVectorOfWeights = 0.6; // which is multiplied by each digit
-        const ProductLayout& layout = product.engine.kernels->digits.layout;
+        const ProductLayout& layout = product.engine.kernels->fixedPoint.layout;
         return kPerVectorOfWeights * static_cast<double>(DivideUp(weights->bytes.Size(), layout.lanes * layout.group));
     }
 
     std::shared_ptr<Stage> Like(const Product& product) const override {
-        return std::make_shared<DigitStage>(product, weights_);
+        return std::make_shared<FixedPointStage>(product, weights_);
     }
 
     void RunPanels(const TensorPack& pack, size_t first, size_t end, std::byte* scratch, FirstFailure& failure) const {
-        const DigitRow row =
+        const FixedPointRow row =
             kernels_.split(pack.Input<std::byte>(0), shape.inputChannels, scratch, scratch + rowBytes_);
         for (size_t index = first; index < end; ++index) {
             const Panels::Panel& panel = panels_->list[index];
@@ -61,7 +61,7 @@ private:
         failure.Note(epilogue.Run(pack, panels_->list[first].firstChannel, last.firstChannel + last.channels));
     }
 
-    const DigitKernels& kernels_;
+    const FixedPointKernels& kernels_;
     std::shared_ptr<const PanelsWithHeaders> weights_;
     const PanelsWithHeaders& panels_;
     size_t rowBytes_;
@@ -69,7 +69,7 @@ private:
 
 } // namespace
 
-std::shared_ptr<Stage> MakeDigitStage(const StageRequest& request) {
+std::shared_ptr<Stage> MakeFixedPointStage(const StageRequest& request) {
     const Convolution& shape = request.product.shape;
     const Kernels& kernels = *request.product.engine.kernels;
     const auto isSingle = [](const Window& window) {
@@ -79,16 +79,16 @@ std::shared_ptr<Stage> MakeDigitStage(const StageRequest& request) {
     // With few weights, splitting the inputs costs more than it saves. With many inputs, a sum of bytes could pass 32
     // bits.
     const bool pays = shape.inputChannels >= 32 && shape.outputChannels >= 32;
-    const bool suits = kernels.digits.split != nullptr && !FreeAxes(request.layer).any && shape.batch == 1 &&
+    const bool suits = kernels.fixedPoint.split != nullptr && !FreeAxes(request.layer).any && shape.batch == 1 &&
                        shape.groups == 1 && isSingle(shape.y) && isSingle(shape.x) && shape.inputChannels <= 1 << 16;
     if (!suits || !pays) {
         return nullptr;
     }
-    const ProductLayout& layout = kernels.digits.layout;
+    const ProductLayout& layout = kernels.fixedPoint.layout;
     const auto weights = request.constants.WithBias<PanelsWithHeaders>("for digits", [&](const Filter& filter) {
         return PanelsWithHeaders(kernels, layout, request.constants, shape, filter, {layout.panelVectors}, 0);
     });
-    return std::make_shared<DigitStage>(request.product, weights);
+    return std::make_shared<FixedPointStage>(request.product, weights);
 }
 
 } // namespace tenon::neon
