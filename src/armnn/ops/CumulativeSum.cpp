@@ -1,8 +1,5 @@
 #include "ops/CumulativeSum.hpp"
 
-#include "ops/Inference.hpp"
-#include "ops/Lowerings.hpp"
-
 namespace tenon {
 
 std::vector<Operand> InferCumulativeSum(const Layer& layer) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <armnn/DescriptorFields.hpp>
+#include "ops/Lowerings.hpp"
 
 namespace tenon {
 
@@ -17,5 +17,8 @@ struct CumulativeSumDescriptor : armnn::DescriptorWithFields<CumulativeSumDescri
         field("IsReversed", self.isReversed);
     }
 };
+
+std::vector<Operand> InferCumulativeSum(const Layer& layer);
+Results LowerCumulativeSum(Builder& b, const Layer& layer);
 
 } // namespace tenon

@@ -138,7 +138,6 @@ std::vector<Operand> InferGather(const Layer& layer);
 std::vector<Operand> InferScatter(const Layer& layer);
 std::vector<Operand> InferDetection(const Layer& layer);
 std::vector<Operand> InferResize(const Layer& layer);
-std::vector<Operand> InferCumulativeSum(const Layer& layer);
 
 /// A Mean or a Reduce layer, with sizes that may be free.
 struct Reducing {

@@ -40,7 +40,6 @@ Results LowerPooling(Builder& b, const Layer& layer);
 Results LowerPooling3d(Builder& b, const Layer& layer);
 Results LowerReduction(Builder& b, const Layer& layer);
 Results LowerAlongLastAxis(Builder& b, const Layer& layer);
-Results LowerCumulativeSum(Builder& b, const Layer& layer);
 Results LowerLogSoftmax(Builder& b, const Layer& layer);
 Results LowerBatchNormalization(Builder& b, const Layer& layer);
 Results LowerInstanceNormalization(Builder& b, const Layer& layer);
