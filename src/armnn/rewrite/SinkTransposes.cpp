@@ -246,7 +246,9 @@ private:
         for (const Operand& input : layer.inputs) {
             (CostsToUndo(r, input, axes) ? cost : balance) += WeightOf(input);
         }
-        if (cost > balance) {
+        // A cache that grows by a few entries is far larger than its free size is taken to be.
+        if (cost > balance ||
+            (cost > 0 && isConcat && SizesOf(layer.outputs[0])[AxisOfConcat(layer).value()].IsFree())) {
             return std::nullopt;
         }
 
