@@ -56,7 +56,8 @@ TEST_CASE_FIXTURE(Sketch, "RemoveDeadLayers keeps what an output needs, and ever
 
 TEST_CASE_FIXTURE(Sketch, "FoldConstants computes what is constant, and not what follows from a free size") {
     const Operand sum = b.Plus(b.Scalar(1), b.Scalar(2));
-    Output(b.Times(b.Plus(Input({n}), sum), b.BroadcastTo(sum, {n})));
+    const Operand shifted = b.Plus(Input({n}), sum);
+    Output(b.Times(shifted, b.BroadcastTo(sum, {n})));
     FoldConstants(graph, Folding());
     CHECK(Layers() == "Addition Tile Multiplication");
     CHECK(ValuesOf(Find(LayerType::Addition).inputs[1]) == std::vector{3.0F});
