@@ -20,7 +20,9 @@ float SamplePoint(const ResizeTableDescriptor& table, size_t index) {
     return (static_cast<float>(index) + centre) * scale - (table.method == armnn::ResizeMethod::Bilinear ? centre : 0);
 }
 
-Operand ResizeAxis(Builder& b, const Operand& x, size_t axis, Size output, const armnn::ResizeDescriptor& descriptor) {
+/// `x` is the layer's input with its channels last, perhaps resized along another axis.
+Operand ResizeAxis(Builder& b, const Layer& layer, const Operand& x, size_t axis, Size output) {
+    const auto& descriptor = layer.Parameters<armnn::ResizeDescriptor>();
     const Size input = SizesOf(x)[axis];
     if (IsEqual(input, output).Decide() && !(descriptor.m_AlignCorners && descriptor.m_HalfPixelCenters)) {
         return x;
@@ -42,11 +44,15 @@ Operand ResizeAxis(Builder& b, const Operand& x, size_t axis, Size output, const
         return before;
     }
 
-    // Not by the difference of the two, which overflows, and makes NaN of an infinity.
     Sizes along(RankOf(x) - axis, 1);
     along[0] = output;
     const Operand after = b.Gather(x, axis, table(true, false));
     const Operand share = b.Widened(b.Reshape(table(true, true), along), x);
+    if (layer.Input().IsQuantized()) {
+        return b.Plus(before, b.Times(b.Minus(after, before), share));
+    }
+
+    // That is quicker, but the difference of two floats can overflow, and it makes NaN of an infinity.
     const Operand first = b.Times(before, b.Minus(b.Scalar(1), share));
     return b.Plus(first, b.Times(after, share));
 }
@@ -104,8 +110,8 @@ Results LowerResize(Builder& b, const Layer& layer) {
     }
 
     // Along the rows first, so that the larger pass moves whole rows.
-    return {b.ToLayout(ResizeAxis(b, ResizeAxis(b, x, 2, out[2], descriptor), 1, out[1], descriptor),
-                       descriptor.m_DataLayout)};
+    const Operand widened = ResizeAxis(b, layer, x, 2, out[2]);
+    return {b.ToLayout(ResizeAxis(b, layer, widened, 1, out[1]), descriptor.m_DataLayout)};
 }
 
 } // namespace tenon
