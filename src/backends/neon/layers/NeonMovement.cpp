@@ -4,6 +4,7 @@
 #include <tenon/backend/Movement.hpp>
 
 #include <algorithm>
+#include <cstring>
 #include <optional>
 
 namespace tenon::neon {
@@ -132,6 +133,18 @@ private:
     std::optional<Program> conversion_; // of the whole input, into scratch
 };
 
+/// Whether the layer only copies one short stretch of bytes, as the slices of a recurrent step do.
+bool IsOneShortRow(const Layer& layer, const Movement& movement) {
+    constexpr size_t kShortBytes = 16 << 10;
+    if (movement.fill || movement.copies.size() != 1) {
+        return false;
+    }
+    const StridedCopy& copy = movement.copies[0];
+    return copy.sizes.size() == 1 && copy.sourceStrides[0] == 1 && copy.targetStrides[0] == 1 &&
+           ElementType(layer.Input(copy.input)) == ElementType(layer.Output()) &&
+           layer.Output().GetNumBytes() <= kShortBytes;
+}
+
 } // namespace
 
 Workload MakeMovement(const Engine& engine, const Layer& layer) {
@@ -144,6 +157,16 @@ Workload MakeMovement(const Engine& engine, const Layer& layer) {
     if (movement.fill && movement.copies.empty()) {
         workload.run = [output = layer.Output(), fill = *movement.fill](const TensorPack& pack) {
             Fill(ElementType(output), fill, pack.Output<std::byte>(0), 0, output.GetNumElements());
+        };
+        return workload;
+    }
+
+    if (IsOneShortRow(layer, movement)) {
+        const StridedCopy& copy = movement.copies[0];
+        const size_t width = ElementType(layer.Output()).Size();
+        workload.run = [input = copy.input, offset = copy.sourceOffset * width,
+                        bytes = copy.sizes[0] * width](const TensorPack& pack) {
+            std::memcpy(pack.outputs[0], pack.Input<std::byte>(input) + offset, bytes);
         };
         return workload;
     }
