@@ -15,18 +15,42 @@
 namespace tenon {
 namespace {
 
+/// A limit on bytes that stands for three quarters of UsableMemory.
+constexpr size_t kMachinesShare = 0;
+
+/// Less than the process needs to start. Asking the machine takes longer than loading a model that fits in this.
+constexpr size_t kOnEveryMachine = 8 << 20;
+
 class Limit {
 public:
     Limit(const char* field, const char* variable, size_t usual, size_t highest = SIZE_MAX)
-        : field_(field), variable_(variable), highest_(highest) {
+        : value_(usual), field_(field), variable_(variable), highest_(highest) {
         const char* set = std::getenv(variable);
         const std::string_view text = set == nullptr ? "" : set;
-        const auto [end, error] = std::from_chars(text.begin(), text.end(), usual);
-        if (!text.empty() && (error != std::errc() || end != text.end())) {
+        if (text.empty()) {
+            return;
+        }
+        size_t wanted = 0;
+        const auto [end, error] = std::from_chars(text.begin(), text.end(), wanted);
+        if (error != std::errc() || end != text.end()) {
             throw armnn::InvalidArgumentException(
                 fmt::format("{} is '{}', but must be a whole number, without a unit", variable, Printable(text)));
         }
-        value = Checked(usual);
+        Set(Checked(wanted));
+    }
+
+    size_t Get() const {
+        if (const size_t value = value_; value != kMachinesShare) {
+            return value;
+        }
+        static const size_t share = UsableMemory() / 4 * 3;
+        return share;
+    }
+
+    void Set(size_t checked) { value_ = checked; }
+
+    bool Allows(size_t amount) const {
+        return (value_ == kMachinesShare && amount <= kOnEveryMachine) || amount <= Get();
     }
 
     size_t Checked(size_t wanted) const {
@@ -38,12 +62,11 @@ public:
     }
 
     std::string Describe(std::string_view unit) const {
-        return fmt::format("past the limit of {} {} (Limits::{}, {})", value.load(), unit, field_, variable_);
+        return fmt::format("past the limit of {} {} (Limits::{}, {})", Get(), unit, field_, variable_);
     }
 
-    std::atomic<size_t> value;
-
 private:
+    std::atomic<size_t> value_;
     const char* field_;
     const char* variable_;
     size_t highest_;
@@ -53,7 +76,7 @@ struct ProcessLimits {
     Limit rank{"rank", "TENON_MAX_RANK", armnn::MaxNumOfTensorDimensions, armnn::MaxNumOfTensorDimensions};
     Limit layers{"layers", "TENON_MAX_LAYERS", 2'000'000};
     Limit tensorBytes{"tensorBytes", "TENON_MAX_TENSOR_BYTES", kMaxTensorBytes, kMaxTensorBytes};
-    Limit memoryBytes{"memoryBytes", "TENON_MAX_MEMORY_BYTES", UsableMemory() / 4 * 3};
+    Limit memoryBytes{"memoryBytes", "TENON_MAX_MEMORY_BYTES", kMachinesShare};
 };
 
 ProcessLimits& TheLimits() {
@@ -65,8 +88,7 @@ std::atomic<size_t> bytesInUse = 0;
 
 void CheckRoom(size_t bytes, size_t used, std::string_view what) {
     const Limit& limit = TheLimits().memoryBytes;
-    const size_t most = limit.value;
-    if (bytes > most || used > most - bytes) {
+    if (bytes > SIZE_MAX - used || !limit.Allows(used + bytes)) {
         throw MemoryLimitException(fmt::format("{} would take {} bytes beside the {} in use, which is {}", what, bytes,
                                                used, limit.Describe("bytes of memory")));
     }
@@ -84,17 +106,17 @@ void AdviseHugePages(void* memory, size_t bytes) {
 
 Limits GetLimits() {
     const ProcessLimits& limits = TheLimits();
-    return {limits.rank.value, limits.layers.value, limits.tensorBytes.value, limits.memoryBytes.value};
+    return {limits.rank.Get(), limits.layers.Get(), limits.tensorBytes.Get(), limits.memoryBytes.Get()};
 }
 
 void SetLimits(const Limits& limits) {
     ProcessLimits& ours = TheLimits();
     const Limits checked = {ours.rank.Checked(limits.rank), ours.layers.Checked(limits.layers),
                             ours.tensorBytes.Checked(limits.tensorBytes), ours.memoryBytes.Checked(limits.memoryBytes)};
-    ours.rank.value = checked.rank;
-    ours.layers.value = checked.layers;
-    ours.tensorBytes.value = checked.tensorBytes;
-    ours.memoryBytes.value = checked.memoryBytes;
+    ours.rank.Set(checked.rank);
+    ours.layers.Set(checked.layers);
+    ours.tensorBytes.Set(checked.tensorBytes);
+    ours.memoryBytes.Set(checked.memoryBytes);
 }
 
 size_t MemoryInUse() { return bytesInUse; }
@@ -132,7 +154,7 @@ const char* FaultOrRethrow(const armnn::Exception& error) {
 
 void CheckTensorLimits(const Dims& dims, DataType type, std::string_view what) {
     const auto check = [&](size_t amount, const Limit& limit, const char* unit) {
-        if (amount > limit.value) {
+        if (!limit.Allows(amount)) {
             throw armnn::InvalidArgumentException(
                 fmt::format("{} is {}{}, which is {}", what, NameOf(type), ToString(dims), limit.Describe(unit)));
         }
@@ -149,7 +171,7 @@ void CheckTensorLimits(const Dims& dims, DataType type, std::string_view what) {
 }
 
 void CheckLayerLimit(size_t count, std::string_view what) {
-    if (count > TheLimits().layers.value) {
+    if (!TheLimits().layers.Allows(count)) {
         throw armnn::InvalidArgumentException(
             fmt::format("{} {} are {}", count, what, TheLimits().layers.Describe("layers")));
     }

@@ -81,78 +81,81 @@ size_t QuotaInCores(std::istream& quotaFile, std::istream& periodFile) {
     return isLimited ? static_cast<size_t>(std::max<int64_t>(quota / period, 1)) : SIZE_MAX;
 }
 
-void LowerToGroup(const fs::path& group, bool isVersion2, ControlGroupLimits& limits) {
-    if (isVersion2) {
-        std::ifstream quotaAndPeriod(group / "cpu.max");
-        limits.cores = std::min(limits.cores, QuotaInCores(quotaAndPeriod, quotaAndPeriod));
-        limits.memoryBytes = std::min(limits.memoryBytes, ReadGroupLimit(group / "memory.max"));
-        return;
-    }
-    std::ifstream quota(group / "cpu.cfs_quota_us");
-    std::ifstream period(group / "cpu.cfs_period_us");
-    limits.cores = std::min(limits.cores, QuotaInCores(quota, period));
-    limits.memoryBytes =
-        std::min({limits.memoryBytes, ReadGroupLimit(group / "memory.limit_in_bytes"), InheritedMemoryLimit(group)});
-}
-
-/// Visits each group from the mount's down to `own`, if the mount shows that one.
-void LowerToGroupsAbove(const fs::path& own, const GroupMount& mount, ControlGroupLimits& limits) {
-    const fs::path below = own.lexically_relative(mount.group);
-    if (below.empty() || *below.begin() == "..") {
-        return;
-    }
-    fs::path group = mount.point;
-    LowerToGroup(group, mount.isVersion2, limits);
-    for (const fs::path& name : below) {
-        if (name != ".") {
-            LowerToGroup(group /= name, mount.isVersion2, limits);
-        }
-    }
-}
-
 bool ListHas(const std::string& commaSeparated, const std::string& word) {
     return ("," + commaSeparated + ",").find("," + word + ",") != std::string::npos;
 }
 
-const ControlGroupLimits& OwnGroupLimits() {
-    static const ControlGroupLimits limits = ReadControlGroupLimits();
-    return limits;
+size_t CoresOf(const fs::path& group, bool isVersion2) {
+    if (isVersion2) {
+        std::ifstream quotaAndPeriod(group / "cpu.max");
+        return QuotaInCores(quotaAndPeriod, quotaAndPeriod);
+    }
+    std::ifstream quota(group / "cpu.cfs_quota_us");
+    std::ifstream period(group / "cpu.cfs_period_us");
+    return QuotaInCores(quota, period);
 }
 
-} // namespace
+size_t MemoryOf(const fs::path& group, bool isVersion2) {
+    return isVersion2 ? ReadGroupLimit(group / "memory.max")
+                      : std::min(ReadGroupLimit(group / "memory.limit_in_bytes"), InheritedMemoryLimit(group));
+}
 
-ControlGroupLimits ReadControlGroupLimits(const std::string& root) {
+using LimitReader = size_t (*)(const fs::path& group, bool isVersion2);
+
+/// Visits each group from the mount's down to `own`, if the mount shows that one.
+size_t LowestDownTo(const fs::path& own, const GroupMount& mount, LimitReader limitOf) {
+    const fs::path below = own.lexically_relative(mount.group);
+    if (below.empty() || *below.begin() == "..") {
+        return SIZE_MAX;
+    }
+    fs::path group = mount.point;
+    size_t lowest = limitOf(group, mount.isVersion2);
+    for (const fs::path& name : below) {
+        if (name != ".") {
+            lowest = std::min(lowest, limitOf(group /= name, mount.isVersion2));
+        }
+    }
+    return lowest;
+}
+
+size_t LowestLimit(const fs::path& root, const std::string& controller, LimitReader limitOf) {
     const std::vector<GroupMount> mounts = ReadGroupMounts(root);
-    ControlGroupLimits limits;
+    size_t lowest = SIZE_MAX;
 
     // A line for each hierarchy: "id:controllers:group". That of version 2 has no controllers.
-    std::ifstream file(fs::path(root) / "proc/self/cgroup");
+    std::ifstream file(root / "proc/self/cgroup");
     std::string id;
     std::string controllers;
     std::string group;
     while (std::getline(file, id, ':') && std::getline(file, controllers, ':') && std::getline(file, group)) {
         for (const GroupMount& mount : mounts) {
-            const auto bothHave = [&](const char* name) {
-                return ListHas(controllers, name) && ListHas(mount.options, name);
-            };
-            if (mount.isVersion2 ? controllers.empty() : bothHave("memory") || bothHave("cpu")) {
-                LowerToGroupsAbove(group, mount, limits);
+            if (mount.isVersion2 ? controllers.empty()
+                                 : ListHas(controllers, controller) && ListHas(mount.options, controller)) {
+                lowest = std::min(lowest, LowestDownTo(group, mount, limitOf));
             }
         }
     }
-    return limits;
+    return lowest;
+}
+
+} // namespace
+
+ControlGroupLimits ReadControlGroupLimits(const std::string& root) {
+    return {LowestLimit(root, "memory", MemoryOf), LowestLimit(root, "cpu", CoresOf)};
 }
 
 size_t UsableCores() {
     cpu_set_t allowed;
     const size_t cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? static_cast<size_t>(CPU_COUNT(&allowed))
                                                                               : std::thread::hardware_concurrency();
-    return std::max<size_t>(std::min(cores, OwnGroupLimits().cores), 1);
+    static const size_t quota = LowestLimit("/", "cpu", CoresOf);
+    return std::max<size_t>(std::min(cores, quota), 1);
 }
 
 size_t UsableMemory() {
     const size_t physical = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
-    const size_t bytes = std::min(physical, OwnGroupLimits().memoryBytes);
+    static const size_t ofGroups = LowestLimit("/", "memory", MemoryOf);
+    const size_t bytes = std::min(physical, ofGroups);
     rlimit addresses{};
     return getrlimit(RLIMIT_AS, &addresses) == 0 ? std::min<size_t>(bytes, addresses.rlim_cur) : bytes;
 }
