@@ -19,8 +19,8 @@ struct Limits {
     size_t tensorBytes;
 
     /// Host memory for all networks of the process together: folded constants, packed weights, working memory and
-    /// Arrays, but not mapped files. TENON_MAX_MEMORY_BYTES; by default, three quarters of what the machine, its
-    /// container and ulimit -v allow.
+    /// Arrays, but not what is kept of a model's file as it is. TENON_MAX_MEMORY_BYTES; by default, three quarters of
+    /// what the machine, its container and ulimit -v allow.
     size_t memoryBytes;
 };
 

@@ -67,9 +67,6 @@ private:
     IntegerRange stepRange_{0, 0};
 };
 
-/// Says that a constant won't be read for a while. If it is large and mapped from a file, it then takes no memory.
-TENON_API void ReleasePages(const Operand& constant);
-
 /// A check for the rows of a backend that packs weights, and sums 8-bit products in int32.
 TENON_API Objection CheckFilter(const Layer& layer);
 

@@ -36,7 +36,11 @@ std::string ConstantPool::KeyOf(std::string recipe, const std::vector<Operand>& 
     for (const Operand& constant : constants) {
         const TensorInfo& info = constant.info;
         const std::vector<float> scales = info.GetQuantizationScales();
-        recipe += ToString(info);
+        AppendBytes(recipe, info.GetDataType());
+        AppendBytes(recipe, info.GetNumDimensions());
+        for (unsigned axis = 0; axis < info.GetNumDimensions(); ++axis) {
+            AppendBytes(recipe, info.GetShape()[axis]);
+        }
         AppendBytes(recipe, info.GetQuantizationOffset());
         AppendBytes(recipe, info.GetQuantizationDim().has_value() ? info.GetQuantizationDim().value() : 0);
         AppendBytes(recipe, Hash({reinterpret_cast<const char*>(scales.data()), scales.size() * sizeof(float)}));

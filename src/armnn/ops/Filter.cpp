@@ -1,5 +1,3 @@
-#include "system/FileMapping.hpp"
-
 #include <tenon/backend/Filter.hpp>
 
 #include <algorithm>
@@ -131,14 +129,6 @@ Filter::Filter(const Layer& layer)
 int64_t Filter::QuantizedBias(size_t channel, int32_t zero) const {
     const int64_t bias = bias_ == nullptr ? 0 : product_.value().Bias(bias_, channel);
     return bias - zero * totals_[channel];
-}
-
-void ReleasePages(const Operand& constant) {
-    // Linux maps this much round each page that is touched, so less would be back with the next constant.
-    constexpr size_t kLeastBytes = 64 << 10;
-    if (constant.info.GetNumBytes() >= kLeastBytes) {
-        FileMapping::Release(constant.constant, constant.info.GetNumBytes());
-    }
 }
 
 Objection CheckFilterShape(const Layer& layer) {

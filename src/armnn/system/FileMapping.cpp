@@ -25,6 +25,11 @@ ByteRange PagesAround(ByteRange range) {
 /// Moves pages a few at a time, so that they never take memory twice.
 void MovePages(ByteRange pages, std::byte* target) {
     constexpr size_t kBytesAtOnce = 1 << 20;
+    constexpr size_t kWorthSystemCalls = 16 << 10;
+    if (pages.Size() < kWorthSystemCalls) {
+        std::memcpy(target, pages.Start(), pages.Size());
+        return;
+    }
     for (size_t done = 0; done < pages.Size(); done += kBytesAtOnce) {
         const ByteRange piece(static_cast<std::byte*>(pages.Start()) + done,
                               std::min(kBytesAtOnce, pages.Size() - done));

@@ -110,7 +110,6 @@ std::shared_ptr<Stage> MakeStage(const Engine& engine, const WeightStore& store,
         stage = constants.AreHybrid() ? MakeFixedPointStage(request) : MakeWinogradStage(request);
         stage = stage ? stage : MakeGemmStage(request);
     }
-    ReleasePages(layer.inputs[1]);
     return stage;
 }
 
