@@ -104,6 +104,20 @@ TEST_CASE_FIXTURE(Sketch, "SinkTransposes cancels two across a padding of a free
     CHECK(SizesOf(Find(LayerType::Pad).outputs[0]) == Sizes{2 * n, 5});
 }
 
+TEST_CASE_FIXTURE(Sketch, "SinkTransposes cancels two across a reshape that leaves a free batch one value") {
+    const Operand image = b.Reshape(b.Transpose(Input({n, 6, 5}), {0, 2, 1}), Sizes{1, 5, 2, 3});
+    Output(b.Transpose(image, {0, 2, 3, 1}));
+    SinkTransposes(graph);
+    CHECK(Layers().find("Transpose") == std::string::npos);
+}
+
+TEST_CASE_FIXTURE(Sketch, "FoldArithmetic gives a bias to a product whose weights are yet to be dequantized") {
+    const Operand weights = b.ToFloat(b.As(Weights({2, 1}), TensorInfo({1}, DataType::QSymmS8, 0.5F, 0)));
+    Output(b.Plus(b.Dense(Input({n, 1}), weights), b.Floats({2}, {2, 4})));
+    FoldArithmetic(graph);
+    CHECK(Layers() == "Quantize Dequantize FullyConnected");
+}
+
 TEST_CASE_FIXTURE(Sketch, "FoldArithmetic moves a factor and a term into a product") {
     Output(b.Plus(b.Times(b.Dense(Input({n, 1}), Weights({2, 1})), b.Floats({2}, {2, 4})), b.Scalar(7)));
     FoldArithmetic(graph);

@@ -33,9 +33,22 @@ Dims Inverse(const Dims& axes) {
 /// Whether a size is a whole number of times another, whatever the free sizes are.
 bool IsMultiple(Size size, Size factor) { return size / factor * factor == size; }
 
+/// A reshape to or from fixed sizes leaves a single free size one value, as when a batch is reshaped to [1,...].
+Sizes Settled(Sizes sizes, Size count) {
+    const auto isFree = [](Size size) { return size.IsFree(); };
+    if (!count.IsFree() && std::ranges::count_if(sizes, isFree) == 1) {
+        Size& free = *std::ranges::find_if(sizes, isFree);
+        free = 1;
+        free = CountOf(sizes) == 0 ? count : count / CountOf(sizes);
+    }
+    return sizes;
+}
+
 /// Where the axes of `target` are in the source, if a transposed tensor of `sizes` is reshaped to that. Nothing if the
 /// reshape joins axes that are not neighbours there.
-std::optional<Dims> AxesAfterReshape(const Sizes& sizes, const Dims& axes, const Sizes& target) {
+std::optional<Dims> AxesAfterReshape(Sizes sizes, const Dims& axes, Sizes target) {
+    sizes = Settled(sizes, CountOf(target));
+    target = Settled(target, CountOf(sizes));
     if ((CountOf(sizes) <= 1).IsSure() || CountOf(sizes) != CountOf(target)) {
         return std::nullopt;
     }
