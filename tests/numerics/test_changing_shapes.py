@@ -66,6 +66,19 @@ def test_sizes_have_names_before_any_is_given(path):
     assert "'batch', 'length'" in command("inspect", path, "--shape", "lenght=9", status=1)
 
 
+@pytest.mark.parametrize("name", ["x.txt", "x.bin"])
+def test_a_count_of_numbers_decides_one_free_size_and_not_two(tmp_path, name):
+    (tmp_path / "x.txt").write_text("1 2 3 4 5 6")
+    np.arange(6, dtype=np.float32).tofile(tmp_path / "x.bin")
+    for model, sizes in (("one.onnx", ["n", 2]), ("two.onnx", ["n", "m"])):
+        x, y = (helper.make_tensor_value_info(port, TensorProto.FLOAT, sizes) for port in "xy")
+        graph = helper.make_graph([helper.make_node("Relu", ["x"], ["y"])], "relu", [x], [y])
+        onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), tmp_path / model)
+
+    assert "[3,2]" in command("run", tmp_path / "one.onnx", "-i", tmp_path / name)
+    assert "--shape sets the free sizes" in command("run", tmp_path / "two.onnx", "-i", tmp_path / name, status=1)
+
+
 def test_sizes_that_contradict_each_other_are_named_with_both_inputs(path):
     model = tenon.load(path)
     with pytest.raises(ValueError, match="'length' is 3 in the input 'ids', but 4 in the input 'kinds'"):

@@ -46,6 +46,11 @@ void Destination::Mismatch(const std::string& found) const {
     Fail(fmt::format("the input '{}' is {}, but the file has {}", Printable(port.name), ToString(port), found));
 }
 
+std::string Destination::HintOnFreeSizes() const {
+    return port.freeAxes.empty() ? ""
+                                 : fmt::format(" for {}; --shape sets the free sizes", ToString(DimsOf(port.info)));
+}
+
 void Destination::CheckShape(const Dims& dims) const {
     const auto withoutOnes = [](Dims sizes) {
         std::erase(sizes, 1);

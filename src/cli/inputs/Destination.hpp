@@ -15,6 +15,9 @@ using Number = long double;
 struct Destination {
     [[noreturn]] void Fail(const std::string& fault) const;
 
+    /// What follows a count that the input needs, if that is for sizes which the user may not have meant.
+    std::string HintOnFreeSizes() const;
+
     /// Fails with what the input is, and what the file has instead.
     [[noreturn]] void Mismatch(const std::string& found) const;
 

@@ -73,7 +73,8 @@ Array ReadInput(const Destination& destination, const InputOptions& options, con
 
     if (IsRaw(destination.path)) {
         if (bytes.size() != info.GetNumBytes()) {
-            destination.Mismatch(fmt::format("{} bytes, and not {}", bytes.size(), info.GetNumBytes()));
+            destination.Mismatch(
+                fmt::format("{} bytes, and not {}{}", bytes.size(), info.GetNumBytes(), destination.HintOnFreeSizes()));
         }
         return Array::FromBytes(info, bytes.data(), bytes.size());
     }
@@ -88,6 +89,28 @@ Array ReadInput(const Destination& destination, const InputOptions& options, con
         return ReadNpy(bytes, destination);
     }
     return ReadNumbers(bytes, destination);
+}
+
+/// Raw bytes and text give only a count of elements, which decides an input's size if just one is free.
+std::optional<Dims> ShapeForCount(std::string_view bytes, const Destination& destination) {
+    const Port& port = destination.port;
+    if (port.freeAxes.size() != 1 || destination.path.ends_with(".npy")) {
+        return std::nullopt;
+    }
+    const bool isRaw = IsRaw(destination.path);
+    if (!isRaw) {
+        RefuseOtherFormats(bytes, destination);
+    }
+    const size_t count =
+        isRaw ? bytes.size() / GetDataTypeSize(port.info.GetDataType()) : CountNumbers(bytes, destination);
+    Dims dims = DimsOf(port.info);
+    dims[port.freeAxes[0]] = 1;
+    const size_t forEach = ElementCount(dims);
+    if (count == 0 || forEach == 0 || count % forEach != 0) {
+        return std::nullopt;
+    }
+    dims[port.freeAxes[0]] = count / forEach;
+    return dims;
 }
 
 } // namespace
@@ -117,6 +140,9 @@ InputShapes ShapesOfFiles(const std::vector<Port>& ports, const InputOptions& op
         const std::string_view bytes(content.data(), content.size());
         const Destination destination{path, port, options.values};
         if (IsRaw(path) || !(IsNpy(bytes) || IsImage(bytes))) {
+            if (const std::optional<Dims> dims = ShapeForCount(bytes, destination)) {
+                shapes.emplace(port.name, *dims);
+            }
             continue;
         }
 

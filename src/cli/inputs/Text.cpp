@@ -36,12 +36,15 @@ std::string_view WithoutComment(std::string_view line) {
     return isError ? line : line.substr(0, start);
 }
 
-} // namespace
-
-Array ReadNumbers(std::string_view text, const Destination& destination) {
-    Table table;
+struct NumbersInText {
     std::vector<Number> numbers;
     bool areIntegers = true;
+    Table table;
+};
+
+NumbersInText ParseAll(std::string_view text, const Destination& destination) {
+    NumbersInText found;
+    auto& [numbers, areIntegers, table] = found;
     size_t lineNumber = 0;
     for (std::string_view line : LinesOf(destination.path, text)) {
         if (++lineNumber == 1 && line.starts_with("sep=")) { // a hint to spreadsheets
@@ -68,11 +71,22 @@ Array ReadNumbers(std::string_view text, const Destination& destination) {
         table.AddLine(line, lineNumber, destination);
     }
     table.CheckCommas(destination);
+    return found;
+}
+
+} // namespace
+
+size_t CountNumbers(std::string_view text, const Destination& destination) {
+    return ParseAll(text, destination).numbers.size();
+}
+
+Array ReadNumbers(std::string_view text, const Destination& destination) {
+    auto [numbers, areIntegers, table] = ParseAll(text, destination);
     const size_t wanted = destination.port.info.GetNumElements();
     if (numbers.size() != wanted) {
         const bool mayHaveDecimalCommas = numbers.size() > wanted && text.find(',') != kNowhere;
         destination.Mismatch(fmt::format(
-            "{} numbers, and not {}{}", numbers.size(), wanted,
+            "{} numbers, and not {}{}{}", numbers.size(), wanted, destination.HintOnFreeSizes(),
             mayHaveDecimalCommas ? "; a comma separates numbers, so write 1234.5 and not 1234,5 or 1,234.5" : ""));
     }
     table.CheckShape(destination);

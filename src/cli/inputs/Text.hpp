@@ -10,4 +10,7 @@ namespace tenon::cli {
 /// and brackets must follow the input's shape.
 Array ReadNumbers(std::string_view text, const Destination& destination);
 
+/// How many numbers ReadNumbers would find.
+size_t CountNumbers(std::string_view text, const Destination& destination);
+
 } // namespace tenon::cli
