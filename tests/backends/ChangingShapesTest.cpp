@@ -47,7 +47,9 @@ TEST_CASE("One matrix is stored once, for 200 layers and for all shapes") {
     constexpr size_t kMatrixBytes = sizeof(float) * kSequenceWidth * kSequenceWidth;
     const size_t before = tenon::MemoryInUse();
     const size_t fileBytes = SequenceModel(200).size();
-    const Model model = LoadSequenceModel(On("CpuAcc"), 200);
+    tenon::ModelOptions options = On("CpuAcc");
+    options.shapes = {{"x", {1, 2, kSequenceWidth}}}; // the file's single row would get a layout of its own
+    const Model model = LoadSequenceModel(options, 200);
     for (unsigned int length = 1; length < 9; ++length) {
         model.Run(Sequence(length));
     }
