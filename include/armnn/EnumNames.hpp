@@ -59,7 +59,7 @@ template <typename T> constexpr const char* EnumNames<LayerType, T>[] = {
 /// How many values an enumeration has, counted from 0.
 template <typename Enum>
 constexpr size_t EnumCount() {
-    return sizeof(EnumNames<Enum>) / sizeof(EnumNames<Enum>[0]);
+    return sizeof(EnumNames<Enum>) / sizeof(const char*);
 }
 
 /// An enumerator's name, or "Unknown" for a value that has none.

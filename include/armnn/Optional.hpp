@@ -28,7 +28,7 @@ class Optional {
 public:
     Optional() noexcept : m_Nothing() {}
     Optional(EmptyOptional /*empty*/) noexcept : Optional() {}
-    Optional(const T& value) : m_Value(value), m_HasValue(true) {}
+    Optional(const T& value) : m_Value(value), m_HasValue(true) {} // NOLINT(modernize-pass-by-value): as in Arm NN
 
     template <typename... Arguments>
     explicit Optional(ConstructInPlace /*tag*/, Arguments&&... arguments)

@@ -96,9 +96,9 @@ Tolerance ToleranceOf(const std::string& operation, DataType output, Precision p
                 .ofLargest = isSum ? 2 * relative : 0};
     }
     const bool mayBeHalf = isHalf || precision == Precision::Half;
-    return {.absolute = mayBeHalf ? 0x1p-14 : (isTranscendental ? 1e-5 : tiny),
-            .relative = mayBeHalf ? 2e-3 : 1e-4,
-            .ofLargest = isSum ? 1e-2 : 0};
+    const double inFloats = isTranscendental ? 1e-5 : tiny;
+    return {
+        .absolute = mayBeHalf ? 0x1p-14 : inFloats, .relative = mayBeHalf ? 2e-3 : 1e-4, .ofLargest = isSum ? 1e-2 : 0};
 }
 
 std::optional<std::string> Difference(const Array& actual, const Array& expected, const Tolerance& tolerance) {

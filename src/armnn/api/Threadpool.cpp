@@ -75,6 +75,8 @@ private:
     std::array<Level, 3> levels_;
 };
 
+namespace {
+
 void RunAndNotify(IRuntime& runtime, const ScheduledRun& run) {
     const HighResolutionClock start = GetTimeNow();
     Status status = Status::Failure;
@@ -87,6 +89,8 @@ void RunAndNotify(IRuntime& runtime, const ScheduledRun& run) {
         run.callback->Notify(status, {start, GetTimeNow()});
     }
 }
+
+} // namespace
 
 std::unique_ptr<IWorkingMemHandle> IRuntime::CreateWorkingMemHandle(NetworkId id) const {
     if (!GetProfiler(id)) {

@@ -27,17 +27,17 @@ Size Make(Kind kind, Sizes operands) {
     return TableOf(operands).Intern({.kind = kind, .operands = std::move(operands)});
 }
 
-bool IsSurelyAtMost(Size left, Size right) {
-    if (RangeOf(left).highest <= RangeOf(right).lowest && RangeOf(left).highest < INT64_MAX) {
+bool IsSurelyAtMost(Size size, Size bound) {
+    if (RangeOf(size).highest <= RangeOf(bound).lowest && RangeOf(size).highest < INT64_MAX) {
         return true;
     }
-    return (left.IsFree() && right.IsFree() && RangeOf(right - left).lowest >= 0) ||
-           TableOf(left, right).IsRequired({.kind = Kind::IsAtMost, .operands = {left, right}});
+    return (size.IsFree() && bound.IsFree() && RangeOf(bound - size).lowest >= 0) ||
+           TableOf(size, bound).IsRequired({.kind = Kind::IsAtMost, .operands = {size, bound}});
 }
 
-bool IsSurelyBelow(Size left, Size right) {
-    return RangeOf(left).highest < RangeOf(right).lowest ||
-           (left.IsFree() && right.IsFree() && RangeOf(right - left).lowest > 0);
+bool IsSurelyBelow(Size size, Size bound) {
+    return RangeOf(size).highest < RangeOf(bound).lowest ||
+           (size.IsFree() && bound.IsFree() && RangeOf(bound - size).lowest > 0);
 }
 
 /// The sizes that a size is the broadcast of.
@@ -156,24 +156,24 @@ Size operator/(Size left, Size right) {
     return multiples.AsSize(table) + (rest.IsFree() ? Make(Kind::Quotient, {rest, right}) : rest / right);
 }
 
-Size Min(Size left, Size right) {
-    if (!left.IsFree() && !right.IsFree()) {
-        return std::min(left.Number(), right.Number());
+Size Min(Size one, Size other) {
+    if (!one.IsFree() && !other.IsFree()) {
+        return std::min(one.Number(), other.Number());
     }
-    if (IsSurelyAtMost(left, right) || right == INT64_MAX) {
-        return left;
+    if (IsSurelyAtMost(one, other) || other == INT64_MAX) {
+        return one;
     }
-    return IsSurelyAtMost(right, left) || left == INT64_MAX ? right : Make(Kind::Minimum, InOrder({left, right}));
+    return IsSurelyAtMost(other, one) || one == INT64_MAX ? other : Make(Kind::Minimum, InOrder({one, other}));
 }
 
-Size Max(Size left, Size right) {
-    if (!left.IsFree() && !right.IsFree()) {
-        return std::max(left.Number(), right.Number());
+Size Max(Size one, Size other) {
+    if (!one.IsFree() && !other.IsFree()) {
+        return std::max(one.Number(), other.Number());
     }
-    if (IsSurelyAtMost(left, right)) {
-        return right;
+    if (IsSurelyAtMost(one, other)) {
+        return other;
     }
-    return IsSurelyAtMost(right, left) ? left : Make(Kind::Maximum, InOrder({left, right}));
+    return IsSurelyAtMost(other, one) ? one : Make(Kind::Maximum, InOrder({one, other}));
 }
 
 Size Broadcasted(Size left, Size right) {

@@ -63,8 +63,8 @@ Size operator*(Size left, Size right);
 Size operator/(Size left, Size right);
 inline Size operator%(Size left, Size right) { return left - left / right * right; }
 inline Size DivideUp(Size value, Size divisor) { return (value + divisor - 1) / divisor; }
-Size Min(Size left, Size right);
-Size Max(Size left, Size right);
+Size Min(Size one, Size other);
+Size Max(Size one, Size other);
 inline Size Clamped(Size value, Size lowest, Size highest) { return Max(Min(value, highest), lowest); }
 
 /// The one that is not 1. It doesn't check that they broadcast.

@@ -220,9 +220,9 @@ bool SizeTable::Require(Size truth, std::string reason) {
 }
 
 void SizeTable::NameLayer(const std::function<std::string()>& label) {
-    for (size_t index = requirements_.size(); index-- > 0 && !requirements_[index].namesItsLayer;) {
-        requirements_[index].reason.insert(0, label ? label() + ": " : "");
-        requirements_[index].namesItsLayer = true;
+    for (auto latest = requirements_.rbegin(); latest != requirements_.rend() && !latest->namesItsLayer; ++latest) {
+        latest->reason.insert(0, label ? label() + ": " : "");
+        latest->namesItsLayer = true;
     }
 }
 

@@ -124,7 +124,7 @@ private:
         if (model->sizes.Count() == 0 || (attempt_.plan && std::ranges::equal(inputs, arrays, fits))) {
             return nullptr;
         }
-        thread_local SizeChoice choice; // so that shapes that were seen before need no allocation
+        static thread_local SizeChoice choice; // so that shapes that were seen before need no allocation
         choice = attempt_.choice;
         model->sizes.TakeFrom(arrays, choice);
         return model->PlanFor(choice);

@@ -67,13 +67,14 @@ std::shared_ptr<const Graph> ModelGraphs::ReadFor(const SizeChoice& choice) {
     }
     try {
         return Read(isFree_, choice);
-    } catch (const armnn::ParseException& fault) {
+    } catch (const armnn::ParseException&) {
+        const std::exception_ptr fault = std::current_exception();
         try {
             auto graph = Read(none, choice);
             needsNumbers_ = true;
             return graph;
         } catch (const armnn::ParseException&) {
-            throw fault; // which names the sizes only if they are to blame
+            std::rethrow_exception(fault); // which names the sizes only if they are to blame
         }
     }
 }

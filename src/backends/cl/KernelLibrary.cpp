@@ -12,7 +12,7 @@ namespace {
 
 /// A body is one of the library's own strings, so its address names it.
 std::string TextKey(const KernelText& kernel) {
-    return fmt::format("{} {}", fmt::ptr(kernel.body.data()), kernel.definitions);
+    return fmt::format("{} {}", fmt::ptr(&kernel.body.front()), kernel.definitions);
 }
 
 /// Packs the jobs' constants on several threads, which is all that those do: once other threads have called NVIDIA's

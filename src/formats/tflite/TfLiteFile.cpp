@@ -195,13 +195,13 @@ std::vector<Port> TfLiteFile::Outputs() const { return PortsOf(subgraph_->output
 
 std::string_view TfLiteFile::BufferAt(size_t index) const {
     const Buffer& buffer = At(model_->buffers(), index, "buffer");
-    const auto* file = reinterpret_cast<const char*>(bytes_.Data());
+    const std::string_view file(reinterpret_cast<const char*>(bytes_.Data()), bytes_.Size());
     if (buffer.offset() > 1) {
         RequireWithinFile(buffer.offset(), buffer.size());
-        return {file + buffer.offset(), buffer.size()};
+        return file.substr(buffer.offset(), buffer.size());
     }
     if (buffer.data() == nullptr) {
-        return {file, 0};
+        return file.substr(0, 0);
     }
     return {reinterpret_cast<const char*>(buffer.data()->Data()), buffer.data()->size()};
 }

@@ -26,7 +26,8 @@ std::string_view ZipBytes(std::string_view file, size_t offset, size_t size) {
 template <typename Unsigned>
 Unsigned ZipField(std::string_view file, size_t offset) {
     Unsigned value = 0;
-    std::memcpy(&value, ZipBytes(file, offset, sizeof(value)).data(), sizeof(value));
+    const std::string_view bytes = ZipBytes(file, offset, sizeof(value));
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
 }
 

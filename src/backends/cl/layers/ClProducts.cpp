@@ -100,8 +100,8 @@ void DefineProduct(KernelWriter& writer, const Layer& layer, const ProductShape&
         writer.Define("INPUT_BYTES", shape.inputBytes);
         writer.Define("FACTOR_BYTES", GetDataTypeSize(shape.factors->type));
         writer.Define("RUN_BYTES", runBytes);
-        writer.Define("RUN_TYPE",
-                      runBytes >= 4 ? VectorOf("uint", runBytes / 4) : (runBytes == 2 ? "ushort" : "uchar"));
+        const char* const shortRun = runBytes == 2 ? "ushort" : "uchar";
+        writer.Define("RUN_TYPE", runBytes >= 4 ? VectorOf("uint", runBytes / 4) : shortRun);
         if (shape.factors->usesMatrixUnit) {
             writer.Define("MATRIX_INSTRUCTION", fmt::format("\"{}\"", MatrixInstructionFor(shape.factors->type)));
         }

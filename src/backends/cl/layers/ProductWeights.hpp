@@ -10,7 +10,7 @@ namespace tenon::opencl {
 /// layer's input, and nothing is packed until the weight store asks for it.
 class ProductWeights {
 public:
-    ProductWeights(WeightStore store, const Layer& layer) : store_(std::move(store)), layer_(layer) {}
+    ProductWeights(WeightStore store, Layer layer) : store_(std::move(store)), layer_(std::move(layer)) {}
 
     /// The input is of floats, and the weights are bytes that each channel's multiplier makes real.
     bool IsHybrid() const { return layer_.Input(1).IsQuantized() && !layer_.Input().IsQuantized(); }

@@ -61,7 +61,7 @@ struct Tiling {
 /// The factor on the cycles of a tiling that a device can run, but that is no default for it.
 constexpr double kUnsuitable = 1000;
 
-std::vector<Tiling> DirectTilings(const Gpu& gpu, const ProductShape& shape);
+std::vector<Tiling> DirectTilings(const Gpu& gpu, const ProductShape& product);
 std::vector<Tiling> StagedTilings(const Gpu& gpu, const ProductShape& shape);
 
 } // namespace tenon::opencl

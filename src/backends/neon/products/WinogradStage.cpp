@@ -301,14 +301,15 @@ private:
             const auto* row = reinterpret_cast<const float*>(InputRow(pack.inputs[0], padding_.size(), {image, 0, 0},
                                                                       shape.y.Position(y, tap / 3), padding_.data()));
             const size_t column = shape.x.Position(x, tap % 3);
-            for (size_t channel = 0; column < shape.x.input && channel < shape.inputChannels; ++channel) {
-                const float value = row[column * shape.inputChannels + channel];
+            for (size_t inputChannel = 0; column < shape.x.input && inputChannel < shape.inputChannels;
+                 ++inputChannel) {
+                const float value = row[column * shape.inputChannels + inputChannel];
                 if (std::isfinite(value)) {
                     continue;
                 }
-                for (size_t output = 0; output < sums.size(); ++output) {
-                    const float product = value * weights_.WeightAt(panel, output, tap / 3, tap % 3, channel);
-                    sums[output] = isFirst ? product : sums[output] + product;
+                for (size_t lane = 0; lane < sums.size(); ++lane) {
+                    const float product = value * weights_.WeightAt(panel, lane, tap / 3, tap % 3, inputChannel);
+                    sums[lane] = isFirst ? product : sums[lane] + product;
                 }
                 isFirst = false;
                 if (std::ranges::all_of(sums, [](float sum) { return std::isnan(sum); })) {
