@@ -96,7 +96,8 @@ void FileMapping::Detach(const std::vector<ByteRange>& spare) {
     }
     std::ranges::for_each(spare, [&](ByteRange pages) { mark(pages, false); });
 
-    void* own = mmap(nullptr, range_.Size(), kWritable, kPrivate | MAP_ANONYMOUS, -1, 0);
+    const size_t size = PagesAround(range_).Size();
+    void* own = mmap(nullptr, size, kWritable, kPrivate | MAP_ANONYMOUS, -1, 0);
     if (own == MAP_FAILED) {
         throw std::bad_alloc();
     }
@@ -107,8 +108,8 @@ void FileMapping::Detach(const std::vector<ByteRange>& spare) {
         MovePages({static_cast<std::byte*>(range_.Start()) + offset, static_cast<size_t>(end - first) * PageSize()},
                   static_cast<std::byte*>(own) + offset);
     }
-    if (mremap(own, range_.Size(), range_.Size(), MREMAP_MAYMOVE | MREMAP_FIXED, range_.Start()) == MAP_FAILED) {
-        munmap(own, range_.Size());
+    if (mremap(own, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, range_.Start()) == MAP_FAILED) {
+        munmap(own, size);
         throw std::bad_alloc();
     }
     isDetached_ = true;
