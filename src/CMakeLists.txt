@@ -8,6 +8,7 @@ set_target_properties(tenon PROPERTIES
 target_link_options(tenon PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 # Calls within the library are bound when it is linked, and not one by one while the first model loads.
 target_link_options(tenon PRIVATE LINKER:-Bsymbolic-functions)
+target_link_options(tenon PRIVATE LINKER:--gc-sections)
 target_compile_features(tenon PUBLIC cxx_std_17)
 include(${PROJECT_SOURCE_DIR}/cmake/AbsentHeaders.cmake)
 target_include_directories(tenon PUBLIC
@@ -18,6 +19,13 @@ set(TENON_INCLUDE_ROOTS ${CMAKE_CURRENT_SOURCE_DIR}/armnn ${CMAKE_CURRENT_SOURCE
 add_subdirectory(armnn)
 add_subdirectory(formats)
 tenon_add_part(conform conform/*.cpp)
+
+# These have no loops that gain from -O3, which would only make the library larger.
+foreach(part api armnn format model tflite)
+    target_compile_options(tenon_${part} PRIVATE $<$<CONFIG:Release,>:-O2>)
+endforeach()
+target_compile_options(tenon_conform PRIVATE $<$<CONFIG:Release,>:-Os>)
+
 add_subdirectory(backends)
 
 if(TENON_BUILD_COMMAND)
