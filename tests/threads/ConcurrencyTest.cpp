@@ -145,6 +145,14 @@ TEST_CASE("Threads read files, convert them to one target, and plan one model fo
     });
 }
 
+TEST_CASE("Threads map one file again and again, at addresses that the others have just left") {
+    OnEachThread([](size_t /*thread*/) {
+        for (int round = 0; round < 50; ++round) {
+            CHECK(Model(TENON_DIGITS_MODEL, On("CpuRef")).Inputs().size() == 1);
+        }
+    });
+}
+
 TEST_CASE("Threads plan and run one model at shapes of their own, while its weights are packed and read again") {
     const TemporaryFolder folder;
     const Variable cache("TENON_CACHE_DIR", folder.Path());

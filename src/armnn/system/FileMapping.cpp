@@ -55,12 +55,13 @@ std::shared_ptr<FileMapping> FileMapping::Open(const std::string& path) {
         return nullptr;
     }
     const auto size = static_cast<size_t>(lseek(file, 0, SEEK_END));
-    const void* start = mmap(nullptr, size, kWritable, kPrivate, file, 0);
+    // Detach reads all of the last page, and sanitizers track only as many bytes as are asked for here.
+    const void* start = mmap(nullptr, RoundUp(size, PageSize()), kWritable, kPrivate, file, 0);
     close(file);
     return start == MAP_FAILED ? nullptr : std::make_shared<FileMapping>(ByteRange(start, size));
 }
 
-FileMapping::~FileMapping() { munmap(range_.Start(), range_.Size()); }
+FileMapping::~FileMapping() { munmap(range_.Start(), PagesAround(range_).Size()); }
 
 std::shared_ptr<const void> FileMapping::Part(size_t offset, size_t bytes) {
     std::shared_ptr<const void> part(static_cast<const std::byte*>(range_.Start()) + offset,
