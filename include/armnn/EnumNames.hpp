@@ -53,6 +53,12 @@ template <typename T> constexpr const char* EnumNames<LayerType, T>[] = {
     "StandIn", "StridedSlice", "Subtraction", "Switch", "Transpose", "TransposeConvolution2d", "Unmap", "Cast", "Shape",
     "UnidirectionalSequenceLstm", "ChannelShuffle", "Convolution3d", "Pooling3d", "GatherNd", "BatchMatMul",
     "ElementwiseBinary", "ReverseV2", "Tile", "Fused", "BroadcastTo", "ScatterNd", "Select", "CumulativeSum",
+    "Recurrent", "Dft", "Random",
+    "TopK", "NonMaxSuppression", "NonZero", "Unique",
+    "GridSample",
+    "LayerNorm", "Attention", "Rotary",
+    "IntegerDense", "BlockDense", "BlockGather",
+    "If", "While", "ReadSizes",
     "SizeList", "Iota", "ResizeTable", "ResampleTable"};
 // clang-format on
 

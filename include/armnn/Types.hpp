@@ -157,6 +157,13 @@ enum class LayerType {
     ReverseV2, Tile, Fused, BroadcastTo, ScatterNd,
     // Tenon's:
     Select, CumulativeSum,
+    Recurrent, Dft, Random,
+    TopK, NonMaxSuppression, NonZero, Unique,
+    GridSample,
+    LayerNorm, Attention, Rotary,
+    IntegerDense, BlockDense, BlockGather,
+    // Tenon's, for control flow and for sizes that come from data. No backend sees them:
+    If, While, ReadSizes,
     // Tenon's, for tensors that follow from free sizes. No backend sees them:
     SizeList, Iota, ResizeTable, ResampleTable,
 };
