@@ -56,7 +56,7 @@ template <typename T> constexpr const char* EnumNames<LayerType, T>[] = {
     "Recurrent", "Dft", "Random",
     "TopK", "NonMaxSuppression", "NonZero", "Unique",
     "GridSample",
-    "LayerNorm", "Attention", "Rotary",
+    "LayerNorm", "Attention", "Rotary", "CacheUpdate",
     "IntegerDense", "BlockDense", "BlockGather",
     "If", "While", "ReadSizes",
     "SizeList", "Iota", "ResizeTable", "ResampleTable"};

@@ -160,7 +160,7 @@ enum class LayerType {
     Recurrent, Dft, Random,
     TopK, NonMaxSuppression, NonZero, Unique,
     GridSample,
-    LayerNorm, Attention, Rotary,
+    LayerNorm, Attention, Rotary, CacheUpdate,
     IntegerDense, BlockDense, BlockGather,
     // Tenon's, for control flow and for sizes that come from data. No backend sees them:
     If, While, ReadSizes,
