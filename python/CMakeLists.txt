@@ -5,7 +5,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 set(CMAKE_UNITY_BUILD OFF)
-nanobind_add_module(tenon_python NB_SUPPRESS_WARNINGS Core.cpp)
+nanobind_add_module(tenon_python NB_SUPPRESS_WARNINGS Core.cpp Interruption.cpp)
 target_compile_options(nanobind-static PRIVATE -w)
 target_link_libraries(tenon_python PRIVATE Tenon::tenon)
 set_target_properties(tenon_python PROPERTIES

@@ -1,3 +1,5 @@
+#include "Interruption.hpp"
+
 #include <tenon/Model.hpp>
 
 #include <nanobind/nanobind.h>
@@ -64,8 +66,7 @@ template <typename Runner>
 void RunOn(Runner& runner, const Model& model, const nb::list& inputs, const nb::list& outputs) {
     const Buffers given(inputs, model.Inputs(), false);
     const Buffers taken(outputs, model.Outputs(), true);
-    const nb::gil_scoped_release release;
-    runner.Run(Span<const PortBuffer>(given.list), Span<const PortBuffer>(taken.list));
+    Interruptibly([&] { runner.Run(Span<const PortBuffer>(given.list), Span<const PortBuffer>(taken.list)); });
 }
 
 using OptionValue = std::variant<bool, int, float, std::string>;
@@ -144,8 +145,7 @@ nb::list Profile(const Model& model, const nb::list& inputs, size_t runs) {
     const NetworkReport& report = model.Report();
     const Buffers given(inputs, report.inputs, false);
     std::vector<std::vector<double>> times(report.steps.size());
-    {
-        const nb::gil_scoped_release release;
+    Interruptibly([&] {
         std::vector<Array> arrays;
         for (size_t index = 0; const Port& port : report.inputs) {
             arrays.push_back(Array::FromBytes(port.info, given.list[index++].address, port.info.GetNumBytes()));
@@ -161,7 +161,7 @@ nb::list Profile(const Model& model, const nb::list& inputs, size_t runs) {
         for (size_t run = 0; run < runs; ++run) {
             model.Run(arrays, outputs, &observer);
         }
-    }
+    });
     nb::list list;
     for (size_t index = 0; const StepReport& step : report.steps) {
         list.append(nb::make_tuple(Text(step.workload), Text(step.backend), step.layers, times[index++]));
@@ -184,18 +184,20 @@ ModelOptions WithShapes(ModelOptions options, const InputShapes& shapes) {
 
 Model FromFile(const nb::bytes& path, const ModelOptions& options, const InputShapes& shapes) {
     const std::string file = Bytes(path);
-    const nb::gil_scoped_release release;
-    return Model(file, WithShapes(options, shapes));
+    return Interruptibly([&] { return Model(file, WithShapes(options, shapes)); });
 }
 
 Model FromBytes(const nb::bytes& content, const ModelOptions& options, const InputShapes& shapes) {
     const std::string_view bytes(content.c_str(), content.size());
-    const nb::gil_scoped_release release;
-    return Model::FromBytes(bytes.data(), bytes.size(), WithShapes(options, shapes));
+    return Interruptibly([&] { return Model::FromBytes(bytes.data(), bytes.size(), WithShapes(options, shapes)); });
+}
+
+Model ForInputs(const Model& model, const std::vector<Dims>& shapes) {
+    return Interruptibly([&] { return model.ForInputs(shapes); });
 }
 
 nb::bytes ToBytes(const Model& model) {
-    const std::string content = model.ToBytes();
+    const std::string content = Interruptibly([&] { return model.ToBytes(); });
     return nb::bytes(content.data(), content.size());
 }
 
@@ -219,9 +221,9 @@ void RaiseInPython(const std::exception_ptr& failure, void* /*payload*/) {
 }
 
 void Define(nb::module_& module) {
-    const nb::call_guard<nb::gil_scoped_release> withoutGil;
     nb::set_leak_warnings(false); // a forked process keeps its parent's models
     nb::register_exception_translator(RaiseInPython);
+    DefineInterruption(module);
     module.attr("version") = Version();
 
     nb::class_<ModelOptions>(module, "Options").def(nb::new_(&OptionsOf));
@@ -229,7 +231,7 @@ void Define(nb::module_& module) {
         .def(nb::new_(&FromFile))
         .def_static("from_bytes", FromBytes)
         .def("to_bytes", ToBytes)
-        .def("for_inputs", &Model::ForInputs, withoutGil)
+        .def("for_inputs", ForInputs)
         .def("output_shapes", OutputShapes)
         .def("inputs", [](const Model& model) { return Describe(model.Inputs()); })
         .def("outputs", [](const Model& model) { return Describe(model.Outputs()); })
@@ -239,7 +241,7 @@ void Define(nb::module_& module) {
         .def("run", [](const Model& model, const nb::list& in, const nb::list& out) { RunOn(model, model, in, out); });
     nb::class_<Session>(module, "Session")
         .def(nb::init<Model>())
-        .def("reset", &Session::Reset, withoutGil)
+        .def("reset", [](Session& session) { Interruptibly([&] { session.Reset(); }); })
         .def("run", [](const Session& session, const Model& model, const nb::list& in, const nb::list& out) {
             Session resized = session.For(model);
             RunOn(resized, model, in, out);

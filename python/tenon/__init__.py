@@ -7,12 +7,16 @@ scores = model(image)[0]
 from pathlib import Path
 
 from tenon._arrays import Outputs, Port
+from tenon._cancellation import Cancellation
+from tenon._core import CancelledError
 from tenon._core import version as __version__
 from tenon._metadata import Metadata, PortMetadata
 from tenon._model import Backend, Layer, Model, Session, Step, backends, load
 
 __all__ = [
     "Backend",
+    "Cancellation",
+    "CancelledError",
     "Layer",
     "Metadata",
     "Model",

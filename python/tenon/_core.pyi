@@ -1,4 +1,5 @@
 from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
@@ -9,6 +10,14 @@ _PortMetadata: TypeAlias = tuple[str, str, str, list[float], list[float], list[s
 _Arrays: TypeAlias = list[NDArray[Any]]
 
 version: str
+active_tokens: ContextVar[tuple[CancelToken, ...]]
+
+class CancelledError(RuntimeError): ...
+
+class CancelToken:
+    def __init__(self, seconds: float, /) -> None: ...
+    def cancel(self) -> None: ...
+    def should_stop(self) -> bool: ...
 
 class Options:
     def __init__(

@@ -1,6 +1,7 @@
 #include "Commands.hpp"
 #include "Json.hpp"
 #include "OutputFiles.hpp"
+#include "Timeout.hpp"
 
 #include <tenon/Files.hpp>
 
@@ -39,7 +40,7 @@ double PeakMegabytes() {
 struct Subject {
     double Time(const Observer* observer = nullptr) {
         const auto start = Clock::now();
-        model.Run(inputs, outputs, observer);
+        WithinTimeout(request, "a run", [&] { model.Run(inputs, outputs, observer); });
         return Milliseconds(Clock::now() - start);
     }
 
@@ -56,6 +57,7 @@ struct Subject {
         return times;
     }
 
+    const Request& request;
     const Model& model;
     std::vector<Array> inputs;
     std::vector<Array> outputs = {};
@@ -147,7 +149,7 @@ int Bench(const Request& request) {
     const Model model = LoadModel(request, request.options);
     const double load = Milliseconds(Clock::now() - start);
     RefuseToReplace(FilesRead(request, model), {request.trace});
-    Subject subject{model, ReadInputs(model, request.inputs, Missing::IsRandom)};
+    Subject subject{request, model, ReadInputs(model, request.inputs, Missing::IsRandom)};
     const double firstRun = subject.Time();
 
     // The clock speed and the caches settle within a short while.

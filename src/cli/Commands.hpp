@@ -16,6 +16,7 @@ struct Request {
     InputOptions inputs;
     std::string output; ///< a folder, or convert's file
     bool json = false;
+    double timeLimit = 0; ///< the seconds for loading, and for each run; 0 for no limit
 
     // run
     std::string labels;

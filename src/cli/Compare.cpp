@@ -1,4 +1,5 @@
 #include "Commands.hpp"
+#include "Timeout.hpp"
 
 #include <tenon/Difference.hpp>
 #include <tenon/Elements.hpp>
@@ -16,7 +17,7 @@ namespace {
 using Tensors = std::map<TensorId, Array>;
 
 /// Every tensor that a run writes to memory. Those inside a fused workload are missing.
-Tensors Record(const Model& model, const std::vector<Array>& inputs) {
+Tensors Record(const Request& request, const Model& model, const std::vector<Array>& inputs) {
     std::map<TensorId, TensorInfo> infos;
     for (const LayerReport& layer : model.Report().layers) {
         for (const TensorReport& output : layer.outputs) {
@@ -30,7 +31,7 @@ Tensors Record(const Model& model, const std::vector<Array>& inputs) {
                                 }
                             }};
     std::vector<Array> outputs;
-    model.Run(inputs, outputs, &observer);
+    WithinTimeout(request, "a run", [&] { model.Run(inputs, outputs, &observer); });
     return tensors;
 }
 
@@ -51,9 +52,10 @@ struct Finding {
     bool isFused = false;
 };
 
-Finding FindFirstDisagreement(const Model& model, const std::vector<Array>& inputs, const Tensors& expected,
-                              Precision precision) {
-    const Tensors actual = Record(model, inputs);
+Finding FindFirstDisagreement(const Request& request, const Model& model, const std::vector<Array>& inputs,
+                              const Tensors& expected) {
+    const Precision precision = request.options.precision;
+    const Tensors actual = Record(request, model, inputs);
     Finding finding;
     std::set<TensorId> drifted; // or hidden, and perhaps rounded otherwise
     std::set<TensorId> hidden;
@@ -100,11 +102,11 @@ int Compare(const Request& request) {
     trusted.backends = request.against;
     trusted.precision = Precision::Exact;
     const std::vector<Array> inputs = ReadInputs(model, request.inputs, Missing::IsRandom);
-    const Tensors expected = Record(LoadModel(request, trusted), inputs);
+    const Tensors expected = Record(request, LoadModel(request, trusted), inputs);
 
     const std::string lists =
         fmt::format("{} and {}", fmt::join(request.options.backends, ","), fmt::join(request.against, ","));
-    const Finding finding = FindFirstDisagreement(model, inputs, expected, request.options.precision);
+    const Finding finding = FindFirstDisagreement(request, model, inputs, expected);
     if (!finding.disagreement) {
         fmt::print("{} agree on all {} tensors that both write, and {} of those have the same bytes\n", lists,
                    finding.compared, finding.identical);
@@ -113,7 +115,7 @@ int Compare(const Request& request) {
 
     // A fused workload hides which of its layers went wrong.
     const Finding closer = finding.isFused && request.options.fusion
-                               ? FindFirstDisagreement(LoadModel(request, unfused), inputs, expected, unfused.precision)
+                               ? FindFirstDisagreement(request, LoadModel(request, unfused), inputs, expected)
                                : finding;
     fmt::print("the first to disagree is {}{}\n", closer.disagreement.value_or(*finding.disagreement),
                closer.disagreement ? "" : "; without fusion all agree");

@@ -119,6 +119,9 @@ private:
         AddBackendOptions(app);
         app.add_flag_callback("--no-fusion", [this] { request_.options.fusion = false; }, "Run each layer on its own");
         AddPrecision(app);
+        app.add_option("--timeout", request_.timeLimit, "Stop a load or a run that takes longer [0: no limit]")
+            ->type_name("SECONDS")
+            ->check(CLI::NonNegativeNumber);
         return app;
     }
 

@@ -2,6 +2,7 @@
 #include "FolderItems.hpp"
 #include "Labels.hpp"
 #include "OutputFiles.hpp"
+#include "Timeout.hpp"
 
 #include <tenon/Elements.hpp>
 #include <tenon/Files.hpp>
@@ -88,8 +89,10 @@ InputShapes ShapesOf(const Request& request, const std::vector<Port>& inputs) {
 }
 
 Model LoadModel(const Request& request, ModelOptions options) {
-    options.shapes = ShapesOf(request);
-    Model model(request.model, options);
+    Model model = WithinTimeout(request, "loading", [&] {
+        options.shapes = ShapesOf(request);
+        return Model(request.model, options);
+    });
     model.Outputs(); // which throws if it needs sizes that no guess has found
     return model;
 }
@@ -102,7 +105,8 @@ int Run(const Request& request) {
     RefuseToReplace(FilesRead(request, model), EarlierOutputs(request.output));
     const std::vector<OutputLabels> labels = Labels(request, model.Metadata()).For(model.Outputs());
 
-    const std::vector<Array> outputs = model.Run(ReadInputs(model, request.inputs, Missing::IsAnError));
+    const std::vector<Array> inputs = ReadInputs(model, request.inputs, Missing::IsAnError);
+    const std::vector<Array> outputs = WithinTimeout(request, "the run", [&] { return model.Run(inputs); });
     if (!request.output.empty()) {
         SaveOutputs(request.output, outputs);
     }

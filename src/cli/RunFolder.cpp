@@ -3,6 +3,7 @@
 #include "Labels.hpp"
 #include "OutputFiles.hpp"
 #include "ResultLines.hpp"
+#include "Timeout.hpp"
 #include "Uninterrupted.hpp"
 
 #include <tenon/Files.hpp>
@@ -72,7 +73,7 @@ std::string DiscardOutputs(const Request& item, const std::string& error) {
 
 int RunFolder(const Request& request) {
     const std::vector<std::string> items = ItemsOf(request);
-    const Model opened(request.model, request.options);
+    const Model opened = WithinTimeout(request, "loading", [&] { return Model(request.model, request.options); });
     if (!request.output.empty()) {
         CheckOutputFolders(request, opened, items);
     }
@@ -94,8 +95,10 @@ int RunFolder(const Request& request) {
         const Request own = ForItem(request, item);
         try {
             const InputShapes shapes = ShapesOf(own, opened.Inputs());
-            const Model model = shapes.empty() ? opened : opened.WithShapes(shapes);
-            const std::vector<Array> outputs = model.Run(ReadInputs(model, own.inputs, Missing::IsAnError));
+            const Model model =
+                WithinTimeout(request, "planning", [&] { return shapes.empty() ? opened : opened.WithShapes(shapes); });
+            const std::vector<Array> inputs = ReadInputs(model, own.inputs, Missing::IsAnError);
+            const std::vector<Array> outputs = WithinTimeout(request, "the run", [&] { return model.Run(inputs); });
             const std::vector<OutputLabels>& names = labels.For(model.Outputs());
             if (!own.output.empty()) {
                 SaveOutputs(own.output, outputs);

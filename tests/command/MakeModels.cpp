@@ -72,6 +72,17 @@ std::vector<uint8_t> BadNames() {
     return writer.Finish({x}, {y});
 }
 
+/// A matrix of any size times itself, which can take as long as a test needs.
+std::vector<uint8_t> Square() {
+    constexpr int kBatchMatMul = 126;
+    TfLiteWriter writer;
+    const int x = writer.Tensor("x", {{2, 2}, DataType::Float32});
+    const int y = writer.Tensor("y", {{2, 2}, DataType::Float32});
+    writer.Graph().tensors[0]->shape_signature = {-1, -1};
+    writer.Operator(kBatchMatMul, {x, x}, {y});
+    return writer.Finish({x}, {y});
+}
+
 } // namespace
 
 int main(int /*argc*/, char** argv) {
@@ -95,6 +106,7 @@ int main(int /*argc*/, char** argv) {
     Save(folder + "/names.tflite", BadNames());
     Save(folder + "/twice.tflite", Twice({{1, 2, 3}, DataType::Float32}));
     Save(folder + "/large.tflite", Twice({{1 << 21}, DataType::Float32})); // enough for several threads
+    Save(folder + "/square.tflite", Square());
     Save(folder + "/free.tflite", Echo({{1, 1, 1, 3}, DataType::Float32}, {-1, -1, -1, 3}));
     for (const Example& example : Examples()) {
         for (const bool channelsFirst : {false, true}) {

@@ -1,4 +1,5 @@
 // TFLite models as they really come: with free dimensions, computed shapes, state, and weights in other forms.
+#include "CancelAtEachCheck.hpp"
 #include "Checks.hpp"
 #include "Scoped.hpp"
 #include "TfLiteWriter.hpp"
@@ -81,6 +82,14 @@ TEST_CASE_FIXTURE(Recurrent, "A session keeps an LSTM's state and can reset it, 
         session.Reset();
         CHECK(session.Run(two).at(0).ToReals()[0] == After(1));
     }
+}
+
+TEST_CASE_FIXTURE(Recurrent, "A run that is cancelled at any point leaves a session's state as it was") {
+    tenon::Session session{Model(Save({x}, {y}), On("CpuRef"))};
+    session.Run(two);
+    std::vector<Array> outputs;
+    CHECK(CancelAtEachCheck([&] { session.Run(two, outputs); }) > 0);
+    CHECK(outputs.at(0).ToReals()[0] == After(2));
 }
 
 TEST_CASE_FIXTURE(Recurrent, "EnqueueWorkload keeps one state for a network") {

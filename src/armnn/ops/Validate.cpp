@@ -3,6 +3,7 @@
 #include "ops/Operators.hpp"
 #include "system/LimitChecks.hpp"
 
+#include <tenon/Cancellation.hpp>
 #include <tenon/Elements.hpp>
 
 #include <fmt/format.h>
@@ -149,6 +150,7 @@ void Validate(Layer& layer, const ShapeRules& rules) {
 } // namespace
 
 void ValidateLayer(Layer& layer, const ShapeRules& rules) {
+    CheckCancelled(); // every reader and every pass comes by here for each layer that it makes
     try {
         Validate(layer, rules);
     } catch (const armnn::InvalidArgumentException& error) { // from a shape or a descriptor

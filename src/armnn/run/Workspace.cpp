@@ -2,6 +2,8 @@
 
 #include "plan/DeviceCalls.hpp"
 
+#include <tenon/Cancellation.hpp>
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -106,6 +108,7 @@ void Workspace::RunActions(const Observer* observer) {
         if (storage_.isSkipped[index]) {
             continue;
         }
+        CheckCancelled();
         if (observer == nullptr) {
             Execute(index, nullptr);
         } else {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/Cancellation.hpp>
 #include <tenon/Limits.hpp>
 #include <tenon/backend/Backend.hpp>
 
@@ -27,8 +28,8 @@ inline std::string Label(const std::string& id, const std::string& plugin) {
 
 inline std::string Label(const NamedBackend& backend) { return Label(backend.id, backend.plugin); }
 
-/// Calls a backend's code, and returns the message of whatever that throws. The host running out of memory is not the
-/// backend's failure, and passes through.
+/// Calls a backend's code, and returns the message of whatever that throws. The host running out of memory and a
+/// cancellation are not the backend's failures, and pass through.
 template <typename Call>
 std::optional<std::string> FailureOf(Call call) {
     try {
@@ -37,6 +38,8 @@ std::optional<std::string> FailureOf(Call call) {
     } catch (const std::bad_alloc&) {
         throw;
     } catch (const MemoryLimitException&) {
+        throw;
+    } catch (const CancelledException&) {
         throw;
     } catch (const std::exception& error) {
         return error.what();

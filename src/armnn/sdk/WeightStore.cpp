@@ -1,5 +1,6 @@
 #include "graph/ConstantPool.hpp"
 
+#include <tenon/Cancellation.hpp>
 #include <tenon/backend/WeightStore.hpp>
 
 #include <fmt/format.h>
@@ -9,6 +10,7 @@ namespace tenon {
 std::shared_ptr<const void> WeightStore::GetAny(const std::vector<Operand>& constants, const std::type_info& type,
                                                 std::string_view layout,
                                                 const std::function<std::shared_ptr<const void>()>& make) const {
+    CheckCancelled();
     if (!pool_) {
         return make();
     }

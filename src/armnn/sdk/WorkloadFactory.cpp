@@ -1,5 +1,6 @@
 #include "ops/Operators.hpp"
 
+#include <tenon/Cancellation.hpp>
 #include <tenon/backend/WorkloadFactory.hpp>
 
 #include <fmt/format.h>
@@ -61,6 +62,7 @@ WorkloadFactory::Row& WorkloadFactory::AddCustom(std::string operatorName, std::
 }
 
 const WorkloadFactory::Row* WorkloadFactory::Find(const Layer& layer, std::string& reason) const {
+    CheckCancelled(); // between the layers that are folded, placed and compiled
     const std::vector<DataType> wanted = DataTypesOf(layer);
     std::vector<DataType> offered;
     Objection closest;

@@ -1,5 +1,6 @@
 #include "system/FileMapping.hpp"
 
+#include <tenon/Cancellation.hpp>
 #include <tenon/Dims.hpp>
 
 #include <fcntl.h>
@@ -9,6 +10,7 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <tuple>
 
 namespace tenon {
 namespace {
@@ -31,6 +33,7 @@ void MovePages(ByteRange pages, std::byte* target) {
         return;
     }
     for (size_t done = 0; done < pages.Size(); done += kBytesAtOnce) {
+        CheckCancelled();
         const ByteRange piece(static_cast<std::byte*>(pages.Start()) + done,
                               std::min(kBytesAtOnce, pages.Size() - done));
         MakeResident({target + done, piece.Size()});
@@ -102,6 +105,8 @@ void FileMapping::Detach(const std::vector<ByteRange>& spare) {
     if (own == MAP_FAILED) {
         throw std::bad_alloc();
     }
+    const auto unmap = [size](void* pages) { munmap(pages, size); };
+    std::unique_ptr<void, decltype(unmap)> untilMoved(own, unmap);
     for (auto end = isKept.begin(); end != isKept.end();) {
         const auto first = std::find(end, isKept.end(), true);
         end = std::find(first, isKept.end(), false);
@@ -110,9 +115,9 @@ void FileMapping::Detach(const std::vector<ByteRange>& spare) {
                   static_cast<std::byte*>(own) + offset);
     }
     if (mremap(own, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, range_.Start()) == MAP_FAILED) {
-        munmap(own, size);
         throw std::bad_alloc();
     }
+    std::ignore = untilMoved.release();
     isDetached_ = true;
 }
 

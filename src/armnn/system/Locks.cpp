@@ -1,10 +1,13 @@
 #include "system/Locks.hpp"
 
+#include <tenon/Cancellation.hpp>
+
 #include <pthread.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdint>
+#include <thread>
 
 namespace tenon {
 namespace {
@@ -43,7 +46,12 @@ std::mutex& SlowLock() { return allLocks[0].mutex; }
 void TurnLock::lock() {
     const int process = getpid();
     while (holder_.exchange(process) == process) {
-        holder_.wait(process);
+        if (CancelScope::IsActive()) { // which has no way to wake a waiting thread
+            CheckCancelled();
+            std::this_thread::sleep_for(std::chrono::microseconds(100));
+        } else {
+            holder_.wait(process);
+        }
     }
 }
 

@@ -16,6 +16,7 @@ std::mutex& SlowLock();
 /// A mutex for long work, such as a call into a plugin. A fork doesn't wait for it, and the child finds it free.
 class TurnLock {
 public:
+    /// Throws CancelledException if the thread is cancelled while it waits.
     void lock();
     void unlock();
 

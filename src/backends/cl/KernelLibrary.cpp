@@ -3,6 +3,9 @@
 #include "cl/InParallel.hpp"
 #include "cl/device/DeviceConstant.hpp"
 
+#include <tenon/Cancellation.hpp>
+#include <tenon/Progress.hpp>
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -48,7 +51,11 @@ std::pair<std::vector<BuiltKernels>, bool> KernelLibrary::FindOrBuild(std::span<
         }
     }
     tuner_.Tune(gpu, target_.weights, requests);
+    constexpr std::string_view kBuilding = "GpuAcc builds its kernels";
+    CheckCancelled();
+    ReportProgress({kBuilding, 0, requests.size()});
     const BuiltKernels built = Build(gpu, cache_, requests);
+    ReportProgress({kBuilding, requests.size(), requests.size()});
     for (const auto& [key, index] : requested) {
         kernels_.emplace(key, built[index]);
     }
@@ -71,6 +78,7 @@ std::vector<std::shared_ptr<const Launcher>> KernelLibrary::Prepare(std::span<co
     std::vector<std::shared_ptr<const Launcher>> launchers;
     std::vector<std::shared_ptr<const DeviceConstant>> packed;
     for (size_t index = 0; index < jobs.size(); ++index) {
+        CheckCancelled();
         // A plan with no new kernel has no new weights either, and would only lose time by starting threads.
         if (hasNewKernels && index % kJobsAtOnce == 0) {
             const size_t count = std::min(kJobsAtOnce, jobs.size() - index);

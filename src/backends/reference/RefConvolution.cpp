@@ -1,5 +1,6 @@
 #include "reference/RefWorkloads.hpp"
 
+#include <tenon/Cancellation.hpp>
 #include <tenon/backend/Convolution.hpp>
 
 #include <span>
@@ -60,6 +61,7 @@ Workload MakeConvolution(const Layer& layer, const Store& store) {
         Decode(input, pack.inputs[0], operands.input);
         Decode(weights, pack.inputs[1], operands.weights);
         for (size_t index = 0; index < outputCount; ++index) {
+            CheckCancelled();
             const size_t channel = index % shape.outputChannels;
             store(pack, index, channel, SumOfProducts(shape, operands, index / shape.outputChannels, channel));
         }
@@ -102,6 +104,7 @@ Workload MakeMatMul(const Layer& layer) {
                       type = ElementType(layer.Input())](const TensorPack& pack) {
         const auto multiply = [&]<typename Real>(const Real* left, const Real* right, Real* product) {
             for (size_t index = 0; index < count; ++index) {
+                CheckCancelled();
                 const Real* row = left + index / columns * depth;
                 const Real* column = right + index / (rows * columns) * depth * columns + index % columns;
                 double sum = 0;

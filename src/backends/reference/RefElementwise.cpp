@@ -20,6 +20,7 @@ struct RefElementwise {
         const Elementwise& operation = setup->operation;
         Math math(operation);
         for (size_t index = 0; index < setup->count; ++index) {
+            CheckCancelledNowAndThen(index);
             const auto load = [&](size_t slot) {
                 return math.Load(operation.inputs[slot], pack.inputs[slot], setup->broadcasts[slot](index));
             };

@@ -1,5 +1,6 @@
 #include "reference/RefWorkloads.hpp"
 
+#include <tenon/Cancellation.hpp>
 #include <tenon/Elements.hpp>
 #include <tenon/backend/Broadcast.hpp>
 #include <tenon/backend/Pooling.hpp>
@@ -68,6 +69,7 @@ Workload MakePooling(const Layer& layer) {
     const auto run = [pooling = Pooling(layer), reducer = Reducer(layer),
                       count = layer.Output().GetNumElements()](const TensorPack& pack) {
         for (size_t index = 0; index < count; ++index) {
+            CheckCancelled();
             PoolOne(pooling, reducer, pack, index);
         }
     };
@@ -90,6 +92,7 @@ Workload MakeReduction(const Layer& layer) {
         const std::span sums(static_cast<double*>(pack.scratch), outputCount);
         std::ranges::fill(sums, isMax ? -std::numeric_limits<double>::infinity() : 0);
         for (size_t index = 0; index < inputCount; ++index) {
+            CheckCancelledNowAndThen(index);
             double& sum = sums[outputOf(index)];
             sum = isMax ? ScalarMath<double>::Max(sum, reducer.Load(pack, index)) : sum + reducer.Load(pack, index);
         }

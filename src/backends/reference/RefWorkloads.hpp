@@ -1,8 +1,17 @@
 #pragma once
 
+#include <tenon/Cancellation.hpp>
 #include <tenon/backend/Workload.hpp>
 
 namespace tenon::reference {
+
+/// For a loop whose turns take nanoseconds.
+inline void CheckCancelledNowAndThen(size_t turn) {
+    constexpr size_t kTurnsBetween = 1 << 16;
+    if (turn % kTurnsBetween == kTurnsBetween - 1) {
+        CheckCancelled();
+    }
+}
 
 Workload MakeElementwise(const Layer& layer);
 Workload MakePerAxisDequantize(const Layer& layer);

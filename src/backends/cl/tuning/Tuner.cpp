@@ -3,7 +3,9 @@
 #include "cl/tuning/Trials.hpp"
 
 #include <armnn/Logging.hpp>
+#include <tenon/Cancellation.hpp>
 #include <tenon/Files.hpp>
+#include <tenon/Progress.hpp>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -15,6 +17,7 @@ namespace tenon::opencl {
 namespace {
 
 constexpr int kTuningFormatVersion = 1;
+constexpr std::string_view kTuningTask = "GpuAcc tunes its kernels";
 
 size_t TrialsAt(int64_t level) {
     constexpr size_t kTrials[] = {0, 4, 16, 64};
@@ -78,13 +81,16 @@ void Tuner::Write() const {
 void Tuner::Tune(const Gpu& gpu, const WeightStore& store, std::span<KernelRequest> requests) {
     std::map<std::string, WorkSize>& known = entries_[gpu.name];
     bool hasNews = false;
-    for (KernelRequest& request : requests) {
+    for (size_t done = 0; KernelRequest & request : requests) {
         const std::string& shape = request.text->shape;
         std::vector<WorkSize>& choices = request.choices;
         if (trials_ > 0 && !known.contains(shape) && choices.size() > 1) {
+            CheckCancelled();
+            ReportProgress({kTuningTask, done, requests.size()});
             known[shape] = FindFastest(gpu, store, request, trials_);
             hasNews = true;
         }
+        ++done;
 
         // An entry that is none of the choices is passed over, so that a file can't make a kernel wrong.
         const auto entry = known.find(shape);
@@ -92,6 +98,9 @@ void Tuner::Tune(const Gpu& gpu, const WeightStore& store, std::span<KernelReque
         if (best != choices.end()) {
             std::rotate(choices.begin(), best, best + 1);
         }
+    }
+    if (hasNews) {
+        ReportProgress({kTuningTask, requests.size(), requests.size()});
     }
     if (hasNews && !file_.empty()) {
         Write();

@@ -87,9 +87,10 @@ size_t Scheduler::Engage(double nanoseconds, double leastEach) {
 size_t Scheduler::TasksEach(double nanoseconds, size_t threads) {
     constexpr double kShortest = 5000;
     constexpr double kMost = 16;
-    return threads == 1
-               ? 1
-               : static_cast<size_t>(std::clamp(nanoseconds / static_cast<double>(threads) / kShortest, 1.0, kMost));
+    constexpr double kLongest = 100e6; // which a cancelled run has to wait for
+    const double each = nanoseconds / static_cast<double>(threads);
+    const double forBalance = threads == 1 ? 1 : std::clamp(each / kShortest, 1.0, kMost);
+    return static_cast<size_t>(std::max(forBalance, each / kLongest));
 }
 
 void Scheduler::ForgetWorkers() {
@@ -124,6 +125,7 @@ bool Scheduler::TryToShare(const Job& job) {
         Start(std::exchange(lostWorkers_, 0) + 1);
     }
     job_ = job;
+    isJobAbandoned_.store(false, std::memory_order_relaxed);
     for (size_t thread = 0; thread < job.threads; ++thread) {
         shares_[thread].tasks.store({static_cast<uint32_t>(FirstTask(job.count, job.threads, thread)),
                                      static_cast<uint32_t>(FirstTask(job.count, job.threads, thread + 1))},
@@ -133,17 +135,27 @@ bool Scheduler::TryToShare(const Job& job) {
     ++round_;
     round_.notify_all();
 
-    TakeTasks(0);
+    try {
+        TakeTasks(0);
+    } catch (const CancelledException&) {
+        isJobAbandoned_ = true;
+        EndJob();
+        throw;
+    }
+    EndJob();
+    return true;
+}
+
+void Scheduler::EndJob() {
     if (gate_.fetch_sub(kOpen) != kOpen) {
         Spin([&] { return gate_ == 0; });
     }
     isBusy_.store(false, std::memory_order_release);
-    return true;
 }
 
 void Scheduler::TakeTasks(size_t thread) {
     std::atomic<Stretch>& own = shares_[thread].tasks;
-    while (true) {
+    while (!isJobAbandoned_.load(std::memory_order_relaxed)) {
         Stretch left = own.load(std::memory_order_relaxed);
         if (left.next == left.end) {
             left = Steal(thread);
@@ -153,6 +165,9 @@ void Scheduler::TakeTasks(size_t thread) {
             own.store({left.next + 1, left.end}, std::memory_order_relaxed);
         } else if (!own.compare_exchange_weak(left, {left.next + 1, left.end}, std::memory_order_relaxed)) {
             continue;
+        }
+        if (thread == 0) {
+            CheckCancelled();
         }
         job_.call(job_.body, left.next, thread);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tenon/Cancellation.hpp>
 #include <tenon/Dims.hpp>
 
 #include <atomic>
@@ -39,7 +40,7 @@ public:
     size_t Engage(double nanoseconds, double leastEach = kLeastEach);
 
     /// How many tasks each thread should get of work that takes one about this long. With several, a core that is slow
-    /// or shared is helped out.
+    /// or shared is helped out, and a long layer can be cancelled.
     static size_t TasksEach(double nanoseconds, size_t threads);
 
     /// Where a thread's own stretch of a job's tasks starts. It takes them in order, and then the ends of others'
@@ -47,7 +48,8 @@ public:
     static size_t FirstTask(size_t count, size_t threads, size_t thread) { return DivideUp(count * thread, threads); }
 
     /// Calls `body(task, thread)` for each task below `count`, which is below 2^32. `thread` is below `threads`, and no
-    /// two calls have the same one at once. `body` must not throw.
+    /// two calls have the same one at once. `body` must not throw. Between tasks the caller's thread checks for
+    /// cancellation, and then throws once the others have finished the tasks that they are in.
     template <typename Body>
     void Run(size_t threads, size_t count, const Body& body) {
         const Job job{threads, count, &body, [](const void* erased, size_t task, size_t thread) {
@@ -55,6 +57,9 @@ public:
                       }};
         if (threads < 2 || count < 2 || !TryToShare(job)) {
             for (size_t task = 0; task < count; ++task) {
+                if (task > 0) {
+                    CheckCancelled();
+                }
                 body(task, size_t{0});
             }
         }
@@ -85,6 +90,8 @@ private:
     void ForgetWorkers();
     bool TryToShare(const Job& job);
     void TakeTasks(size_t thread);
+    /// Waits for the workers to leave the job, and frees the pool.
+    void EndJob();
     /// The later half of what another thread has left; empty if none has any.
     Stretch Steal(size_t thread);
     void Work(size_t thread);
@@ -99,6 +106,7 @@ private:
     alignas(64) std::atomic<uint32_t> round_ = 0; // counts jobs; workers wait for it to change
     std::atomic<uint32_t> gate_ = 0; // kOpen while workers may join the job, plus kEntered for each that has
     Job job_{};
+    std::atomic<bool> isJobAbandoned_ = false; // so that workers take no more of its tasks
 };
 
 /// Cuts `count` items into tasks: one for one thread, and else a few for each, so that a slow thread is helped out.
