@@ -57,7 +57,7 @@ template <typename T> constexpr const char* EnumNames<LayerType, T>[] = {
     "TopK", "NonMaxSuppression", "NonZero", "Unique",
     "GridSample",
     "LayerNorm", "Attention", "Rotary", "CacheUpdate",
-    "IntegerDense", "BlockDense", "BlockGather",
+    "DynamicQuantize", "IntegerDense", "BlockDense", "BlockGather",
     "If", "While", "ReadSizes",
     "SizeList", "Iota", "ResizeTable", "ResampleTable"};
 // clang-format on

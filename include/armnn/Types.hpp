@@ -161,7 +161,7 @@ enum class LayerType {
     TopK, NonMaxSuppression, NonZero, Unique,
     GridSample,
     LayerNorm, Attention, Rotary, CacheUpdate,
-    IntegerDense, BlockDense, BlockGather,
+    DynamicQuantize, IntegerDense, BlockDense, BlockGather,
     // Tenon's, for control flow and for sizes that come from data. No backend sees them:
     If, While, ReadSizes,
     // Tenon's, for tensors that follow from free sizes. No backend sees them:

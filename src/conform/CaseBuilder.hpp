@@ -64,7 +64,10 @@ struct Recipe {
 /// Those of the layers that are lowered unless a backend takes them whole.
 std::span<const Recipe> CompositeRecipes();
 
-/// Whether it is one of those, and does more than move data.
+/// Those of NarrowProducts.hpp.
+std::span<const Recipe> NarrowRecipes();
+
+/// Whether it is one of the composites, and does more than move data.
 bool IsArithmeticComposite(LayerType type);
 
 /// Weights of these dims for `input`, and perhaps a bias. `axis` counts the output channels.

@@ -10,9 +10,11 @@
 namespace tenon {
 namespace {
 
-constexpr std::string_view kSums[] = {
-    "Convolution2d", "DepthwiseConvolution2d", "FullyConnected", "BatchMatMul", "Pooling2d", "Mean", "ReduceMean",
-    "ReduceSum"};
+constexpr std::string_view kSums[] = {"Convolution2d",  "DepthwiseConvolution2d",
+                                      "FullyConnected", "BatchMatMul",
+                                      "IntegerDense",   "BlockDense",
+                                      "Pooling2d",      "Mean",
+                                      "ReduceMean",     "ReduceSum"};
 constexpr std::string_view kTranscendental[] = {"Exp",     "Log",      "Sin",      "Cos",  "Power",
                                                 "Sigmoid", "TanH",     "SoftReLu", "Elu",  "Erf",
                                                 "Gelu",    "GeluTanh", "Softmax",  "Sinh", "Cosh"};

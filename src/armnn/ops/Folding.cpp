@@ -94,8 +94,8 @@ bool TryToFold(Layer& layer, const Graph& graph, const Folding& folding) {
         std::ranges::for_each(layer.outputs, [](Operand& output) { output.constant = CopyConstant(nullptr, 0); });
         return true;
     }
-    if (!std::ranges::all_of(layer.inputs, IsConstant) ||
-        (folding.keepsDequantize && layer.type == LayerType::Dequantize)) {
+    const bool widens = layer.type == LayerType::Dequantize || layer.type == LayerType::BlockGather;
+    if (!std::ranges::all_of(layer.inputs, IsConstant) || (folding.keepsDequantize && widens)) {
         return false;
     }
     if (HasFreeSizes(layer)) {

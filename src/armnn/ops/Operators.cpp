@@ -1,8 +1,10 @@
 #include "ops/Operators.hpp"
 
 #include "graph/Graph.hpp"
+#include "ops/BlockProducts.hpp"
 #include "ops/CumulativeSum.hpp"
 #include "ops/Inference.hpp"
+#include "ops/IntegerProducts.hpp"
 #include "ops/Lowerings.hpp"
 #include "ops/Tables.hpp"
 
@@ -62,6 +64,11 @@ constexpr Slots kTransposeConvolution = {
 
 template <typename Descriptor>
 constexpr Slots kProduct = {WithWeights<Descriptor>, Exactly<1>, {Role::Data, Role::Weights, Role::Bias}};
+
+template <size_t (*Inputs)(const Layer&)>
+constexpr Slots kNarrowProduct = {Inputs, Exactly<1>, {Role::Data, Role::Weights, Role::Weights, Role::Weights}};
+constexpr Slots kBlockGather = {BlockGatherInputs, Exactly<1>, {Role::Indices, Role::Other, Role::Other, Role::Other}};
+constexpr Slots kDynamicQuantize = {Exactly<1>, Exactly<3>};
 
 template <size_t Outputs>
 constexpr Slots kLstm = {LstmInputs, Exactly<Outputs>, {Role::Data, Role::Data, Role::Data, Role::Other}, 3};
@@ -133,6 +140,14 @@ constexpr Operator kOperators[] = {
     // Composites whose lowering depends on what their free sizes are, so that they need inference of their own.
     {LayerType::Resize, kKindOf<ResizeDescriptor>, kUnary, InferResize, LowerResize},
     {LayerType::CumulativeSum, kKindOf<CumulativeSumDescriptor>, kUnary, InferCumulativeSum, LowerCumulativeSum},
+
+    // Narrow weights.
+    {LayerType::DynamicQuantize, kKindOf<NullDescriptor>, kDynamicQuantize, InferDynamicQuantize, LowerDynamicQuantize},
+    {LayerType::IntegerDense, kKindOf<IntegerDenseDescriptor>, kNarrowProduct<IntegerDenseInputs>, InferIntegerDense,
+     LowerIntegerDense},
+    {LayerType::BlockDense, kKindOf<BlockDenseDescriptor>, kNarrowProduct<BlockDenseInputs>, InferBlockDense,
+     LowerBlockDense},
+    {LayerType::BlockGather, kKindOf<BlockGatherDescriptor>, kBlockGather, InferBlockGather, LowerBlockGather},
 
     // Tables.
     {LayerType::SizeList, kKindOf<SizeListDescriptor>, kSource, InferSizeList, {}, {}, GenerateSizeList},

@@ -1,4 +1,5 @@
 #include "graph/Graph.hpp"
+#include "ops/Inference.hpp"
 #include "ops/Operators.hpp"
 
 #include <tenon/backend/Elementwise.hpp>
@@ -190,7 +191,8 @@ void SetAnchor(FusedGroup& fused, Step& step, size_t index, const SubgraphView& 
     Operand& output = anchor.outputs[0];
     const auto reader =
         std::ranges::find(fused.expression, output.id, [](const Layer& layer) { return layer.inputs[0].id; });
-    if (HasWeights(anchor.type) && reader != fused.expression.end() && uses.reads.at(output.id) == 1) {
+    const bool takesClamp = HasWeights(anchor.type) && HoldsReals(output.info);
+    if (takesClamp && reader != fused.expression.end() && uses.reads.at(output.id) == 1) {
         if (const std::optional<Clamp> clamp = AsClamp(*reader)) {
             fused.clamp = *clamp;
             output.id = reader->outputs[0].id;
