@@ -1,6 +1,7 @@
 #pragma once
 
 #include "formats/onnx/Importer.hpp"
+#include "ops/IntegerProducts.hpp"
 
 #include <span>
 
@@ -12,8 +13,10 @@ struct Operator {
     Operand (*import)(Importer& in);
 };
 
+std::span<const Operator> BlockOperators();
 std::span<const Operator> ElementwiseOperators();
 std::span<const Operator> IndexOperators();
+std::span<const Operator> IntegerOperators();
 std::span<const Operator> MatrixOperators();
 std::span<const Operator> MovementOperators();
 std::span<const Operator> QuantizedOperators();
@@ -29,6 +32,8 @@ const Operator* FindOperator(const NodeProto& node);
 Operand Convolve(Importer& in, const Operand& x, const Operand& weights, const std::optional<Operand>& bias = {});
 /// The same for floats that are whole numbers. Its sums are exact if fp32 holds them.
 Operand ConvolveIntegers(Importer& in, const Operand& x, const Operand& weights);
+/// As ConvInteger, for a line or an image whose channels are one group.
+Operand ConvolveOneGroupOfBytes(Importer& in, const Bytes& x, const Bytes& weights);
 /// As MatMul.
 Operand MultiplyMatrices(Importer& in, const Operand& left, const Operand& right);
 

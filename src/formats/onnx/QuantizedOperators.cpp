@@ -1,4 +1,5 @@
 #include "formats/onnx/Operators.hpp"
+#include "ops/BlockWeights.hpp"
 
 #include <tenon/Elements.hpp>
 
@@ -76,6 +77,12 @@ Operand Dequantized(Importer& in, const Operand& x, const Quantization& q) {
     if (const std::optional<TensorInfo> type = q.TypeFor(x, x.info.GetDataType())) {
         return in.ToFloat(x.constant ? in.Constant(*type, x.constant) : in.Cast(x, *type));
     }
+    if (x.constant && q.block > 0) {
+        const BlockedBytes weights{x, q.scale, q.zero, AxisAmong(q.axis, RankOf(x)), q.block};
+        if (SuitBlocks(weights)) {
+            return DequantizeBlocks(in, weights);
+        }
+    }
     return in.Times(StepsOf(in, x, q.zero, q.axis, q.block), Spread(in, q.scale, x, q.axis, q.block));
 }
 
@@ -110,66 +117,6 @@ Operand ImportQuantizeLinear(Importer& in) {
     return Quantized(in, in.Input(), OwnQuantization(in), type == 0 ? DataType::UInt8 : TypeOf(type));
 }
 
-Operand ImportDynamicQuantizeLinear(Importer& in) {
-    const Operand x = in.Input();
-    const Operand all = in.Reshape(x, {CountOf(x)});
-    const auto bound = [&](BinaryOperation withZero, ReduceOperation reduction) {
-        return in.Binary(withZero, in.Reshape(in.Reduce(reduction, all, {0}), {}), in.Scalar(0));
-    };
-    const Operand lowest = bound(BinaryOperation::Minimum, ReduceOperation::Min);
-    const Operand range = in.Minus(bound(BinaryOperation::Maximum, ReduceOperation::Max), lowest);
-    const Operand scale = Choose(in, Compare(in, ComparisonOperation::Equal, range, in.Scalar(0)), in.Scalar(1),
-                                 in.Over(range, in.Scalar(255)));
-    const Operand zero = Quantized(in, in.Unary(UnaryOperation::Neg, lowest), {scale, std::nullopt});
-    in.SetOutputs(1, {scale, zero});
-    return Quantized(in, x, {scale, zero});
-}
-
-/// Adds up `part(first, count)` over `depth` in Signed32. Fp32 holds any sum of 256 products of steps exactly.
-template <typename Part>
-Operand SumExactly(Importer& in, size_t depth, size_t productsEach, Part part) {
-    constexpr size_t kExactProducts = 256;
-    Require(productsEach > 0 && productsEach <= kExactProducts && depth > 0 && depth <= 1 << 16,
-            "sums of {} times {} products are not supported", depth, productsEach);
-    const size_t step = kExactProducts / productsEach;
-    Operand sum = in.Convert(part(0, std::min(step, depth)), DataType::Signed32);
-    for (size_t first = step; first < depth; first += step) {
-        sum = in.Plus(sum, in.Convert(part(first, std::min(step, depth - first)), DataType::Signed32));
-    }
-    return sum;
-}
-
-Operand ImportMatMulInteger(Importer& in) {
-    const Operand left = StepsOf(in, in.Input(), in.Optional(2), -2);
-    const Operand right = StepsOf(in, in.Input(1), in.Optional(3), -1);
-    const size_t across = AxisAmong(-1, RankOf(left));
-    const size_t down = AxisAmong(RankOf(right) == 1 ? -1 : -2, RankOf(right));
-    Require(IsEqual(SizesOf(left)[across], SizesOf(right)[down]), "{} can't be multiplied by {}", SizesOf(left),
-            SizesOf(right));
-    const Size depth = SizesOf(left)[across].IsFree() ? SizesOf(right)[down] : SizesOf(left)[across];
-    return SumExactly(in, static_cast<size_t>(depth.Number()), 1, [&](size_t first, size_t count) {
-        const Operand columns = in.SliceAxis(left, across, first, count);
-        return MultiplyMatrices(in, columns, in.SliceAxis(right, down, first, count));
-    });
-}
-
-Operand ImportConvInteger(Importer& in) {
-    const Operand x = StepsOf(in, in.Input(), in.Optional(2), 1);
-    const Operand weights = StepsOf(in, in.Input(1), in.Optional(3), 0);
-    const Sizes dims = SizesOf(x);
-    Require(dims.size() > 2 && RankOf(weights) > 2 && DimsOf(weights)[1] > 0,
-            "the input and the weights must have 3 dimensions or more");
-    const size_t depth = DimsOf(weights)[1];
-    const Operand grouped = in.Reshape(x, {dims[0], dims[1] / depth, depth, AroundAxis(dims, 1)[2]});
-    const size_t taps = AroundAxis(DimsOf(weights), 1)[2];
-    return SumExactly(in, depth, taps, [&](size_t first, size_t count) {
-        Sizes part = dims;
-        part[1] = dims[1] / depth * count;
-        const Operand channels = in.Reshape(in.SliceAxis(grouped, 2, first, count), part);
-        return ConvolveIntegers(in, channels, in.SliceAxis(weights, 1, first, count));
-    });
-}
-
 Operand ImportQLinearConv(Importer& in) {
     std::optional<Operand> bias = in.Optional(8);
     if (bias) {
@@ -202,10 +149,7 @@ constexpr Operator kQuantized[] = {
     {"com.microsoft.QLinearAdd", QuantizedBinary<BinaryOperation::Add>},
     {"com.microsoft.QLinearGlobalAveragePool", ImportQLinearGlobalAveragePool},
     {"com.microsoft.QLinearMul", QuantizedBinary<BinaryOperation::Mul>},
-    {"ConvInteger", ImportConvInteger},
     {"DequantizeLinear", ImportDequantizeLinear},
-    {"DynamicQuantizeLinear", ImportDynamicQuantizeLinear},
-    {"MatMulInteger", ImportMatMulInteger},
     {"QLinearConv", ImportQLinearConv},
     {"QLinearMatMul", ImportQLinearMatMul},
     {"QuantizeLinear", ImportQuantizeLinear},

@@ -13,9 +13,10 @@ namespace {
 const std::map<std::string_view, onnx::Operator>& AllOnnxOperators() {
     static const auto all = [] {
         std::map<std::string_view, onnx::Operator> byName;
-        for (const auto list : {onnx::ElementwiseOperators(), onnx::IndexOperators(), onnx::MatrixOperators(),
-                                onnx::MovementOperators(), onnx::QuantizedOperators(), onnx::RecurrentOperators(),
-                                onnx::ReductionOperators(), onnx::ResizeOperators(), onnx::WindowOperators()}) {
+        for (const auto list : {onnx::BlockOperators(), onnx::IntegerOperators(), onnx::ElementwiseOperators(),
+                                onnx::IndexOperators(), onnx::MatrixOperators(), onnx::MovementOperators(),
+                                onnx::QuantizedOperators(), onnx::RecurrentOperators(), onnx::ReductionOperators(),
+                                onnx::ResizeOperators(), onnx::WindowOperators()}) {
             for (const onnx::Operator& row : list) {
                 byName.emplace(row.name, row);
             }

@@ -267,6 +267,16 @@ Operand ConvolveIntegers(Importer& in, const Operand& x, const Operand& weights)
     return ConvolveWith(in, x, in.Pad(weights, amounts), windows, Unsigned(in.Int("group", 1), "the count of groups"));
 }
 
+Operand ConvolveOneGroupOfBytes(Importer& in, const Bytes& x, const Bytes& weights) {
+    const Windows windows = SlidingWindows(in, ImageOf(x.values), ImageOf(weights.values).Numbers());
+    Require(IsEqual(SizesOf(x.values)[1], SizesOf(weights.values)[1]), "the weights {} don't suit {}", weights.values,
+            x.values);
+    const Bytes image{AsImage(in, x.values), x.zero};
+    const Bytes filter{AsImage(in, weights.values), weights.zero};
+    const Sliding down = windows.size() == 2 ? windows[0] : Sliding();
+    return FromImage(in, ConvolveBytes(in, image, filter, down, windows.back()), windows.size());
+}
+
 std::span<const Operator> WindowOperators() { return kWindow; }
 
 } // namespace tenon::onnx
