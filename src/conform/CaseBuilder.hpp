@@ -67,6 +67,9 @@ std::span<const Recipe> CompositeRecipes();
 /// Those of NarrowProducts.hpp.
 std::span<const Recipe> NarrowRecipes();
 
+/// Those of Transformer.hpp.
+std::span<const Recipe> TransformerRecipes();
+
 /// Whether it is one of the composites, and does more than move data.
 bool IsArithmeticComposite(LayerType type);
 

@@ -132,8 +132,9 @@ TEST_CASE("There is an example of each layer type that is not refused, or the co
     ForEachExample(
         {DataType::Float32, DataType::Float16, DataType::Boolean},
         [&](const Example& example, DataType /*type*/, const Net& /*net*/) { missing.erase(TypeOf(example)); });
-    for (const char* onlyFromFiles : {"BlockDense", "BlockGather", "CumulativeSum", "DynamicQuantize", "IntegerDense",
-                                      "Iota", "ResampleTable", "ResizeTable", "SizeList"}) {
+    for (const char* onlyFromFiles :
+         {"Attention", "BlockDense", "BlockGather", "CacheUpdate", "LayerNorm", "Rotary", "CumulativeSum",
+          "DynamicQuantize", "IntegerDense", "Iota", "ResampleTable", "ResizeTable", "SizeList"}) {
         CHECK(missing.erase(onlyFromFiles) == 1);
     }
     CHECK(std::vector(missing.begin(), missing.end()) ==

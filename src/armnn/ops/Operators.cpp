@@ -7,6 +7,7 @@
 #include "ops/IntegerProducts.hpp"
 #include "ops/Lowerings.hpp"
 #include "ops/Tables.hpp"
+#include "ops/Transformer.hpp"
 
 #include <algorithm>
 
@@ -68,6 +69,10 @@ constexpr Slots kProduct = {WithWeights<Descriptor>, Exactly<1>, {Role::Data, Ro
 template <size_t (*Inputs)(const Layer&)>
 constexpr Slots kNarrowProduct = {Inputs, Exactly<1>, {Role::Data, Role::Weights, Role::Weights, Role::Weights}};
 constexpr Slots kBlockGather = {BlockGatherInputs, Exactly<1>, {Role::Indices, Role::Other, Role::Other, Role::Other}};
+constexpr Slots kLayerNorm = {LayerNormInputs, Exactly<1>};
+constexpr Slots kRotary = {Exactly<3>, Exactly<1>};
+constexpr Slots kCacheUpdate = {Exactly<3>, Exactly<1>, {Role::Data, Role::Data, Role::Indices}};
+constexpr Slots kAttention = {AttentionInputs, Exactly<1>, {Role::Data, Role::Data, Role::Data, Role::Other}};
 constexpr Slots kDynamicQuantize = {Exactly<1>, Exactly<3>};
 
 template <size_t Outputs>
@@ -148,6 +153,11 @@ constexpr Operator kOperators[] = {
     {LayerType::BlockDense, kKindOf<BlockDenseDescriptor>, kNarrowProduct<BlockDenseInputs>, InferBlockDense,
      LowerBlockDense},
     {LayerType::BlockGather, kKindOf<BlockGatherDescriptor>, kBlockGather, InferBlockGather, LowerBlockGather},
+
+    {LayerType::LayerNorm, kKindOf<LayerNormDescriptor>, kLayerNorm, InferLayerNorm, LowerLayerNorm},
+    {LayerType::Rotary, kKindOf<RotaryDescriptor>, kRotary, InferRotary, LowerRotary},
+    {LayerType::CacheUpdate, kKindOf<CacheUpdateDescriptor>, kCacheUpdate, InferCacheUpdate, LowerCacheUpdate},
+    {LayerType::Attention, kKindOf<AttentionDescriptor>, kAttention, InferAttention, LowerAttention},
 
     // Tables.
     {LayerType::SizeList, kKindOf<SizeListDescriptor>, kSource, InferSizeList, {}, {}, GenerateSizeList},

@@ -126,11 +126,15 @@ Role RoleOf(const Layer& layer) {
         return Role::Product;
     case LayerType::Gather:
     case LayerType::GatherNd:
+    case LayerType::CacheUpdate:
         return Role::Moves;
     case LayerType::Pooling2d:
     case LayerType::Dequantize:
+    case LayerType::Rotary:
         return Role::Gentle;
     case LayerType::Softmax:
+    case LayerType::LayerNorm:
+    case LayerType::Attention:
         return Role::Normalizes;
     default:
         return std::ranges::count(kMovementLayers, layer.type) > 0 ? Role::Moves : Role::Delicate;
