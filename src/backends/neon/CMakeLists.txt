@@ -13,7 +13,8 @@ function(tenon_add_kernels isa)
         TENON_ISA=${isa} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES HWY_IS_DEBUG_BUILD=0)
 endfunction()
 
-set(all Conversions Copies FloatProducts IntegerMaps Lookups QuantizedProducts RealMaps Reductions Softmax Winograd)
+set(all Conversions Copies FloatProducts IntegerMaps Lookups QuantizedProducts RealMaps Reductions Softmax Winograd
+    Attention LayerNormAndRotary)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
     # Highway 1.0.3 marks all its NEON code as needing AES. We use none of it, and compilers emit none unasked.
     tenon_add_kernels(Neon ${all} FLAGS -march=armv8-a+crypto)

@@ -33,6 +33,7 @@ void InstallAll(Kernels& kernels) {
     InstallQuantizedProducts<Set>(kernels);
     InstallReductions<Set>(kernels);
     InstallSoftmax<Set>(kernels);
+    InstallTransformer<Set>(kernels);
     InstallRealMaps<Set>(kernels);
     InstallIntegerMaps<Set>(kernels);
     InstallConversions<Set>(kernels);

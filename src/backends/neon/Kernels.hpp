@@ -271,6 +271,8 @@ struct RowsTask {
 /// The place of the highest or the lowest of `count` values.
 using ArgKernel = size_t (*)(const std::byte* values, size_t count);
 
+struct TransformerKernels;
+
 /// All the kernels of one instruction set.
 struct Kernels {
     ProductKernels floats;
@@ -294,6 +296,7 @@ struct Kernels {
     PoolKernel (*findPool)(Lane lane, PoolKind reduction);
     ArgKernel (*findArg)(Lane lane, bool wantsMax);
     void (*softmax)(const float* input, float* output, size_t lines, size_t length, float beta);
+    const TransformerKernels* transformer;
 
     // A row of the elementwise table on one kind of lane, or null. A predicate writes bytes of 0 and 1.
     MapKernel (*findRealMap)(ElementwiseOp op, Lane lane);
@@ -342,6 +345,8 @@ template <InstructionSet>
 void InstallReductions(Kernels& kernels);
 template <InstructionSet>
 void InstallSoftmax(Kernels& kernels);
+template <InstructionSet>
+void InstallTransformer(Kernels& kernels);
 template <InstructionSet>
 void InstallRealMaps(Kernels& kernels);
 template <InstructionSet>

@@ -2,6 +2,7 @@
 
 #include "neon/NeonWorkloads.hpp"
 #include "neon/elementwise/Program.hpp"
+#include "neon/layers/NeonTransformer.hpp"
 #include "neon/products/Chain.hpp"
 
 #include <tenon/backend/Elementwise.hpp>
@@ -111,6 +112,10 @@ Backend MakeBackend(BackendSettings& settings) {
     factory.Add(LayerType::Reduce, reals, alike(MakeReduction)).Where(CheckReduction);
     factory.Add(LayerType::ArgMinMax, numbers, alike(MakeArgMinMax)).Where(CheckAxisIsLast);
     factory.Add(LayerType::Softmax, allButFloat64, alike(MakeSoftmax)).Where(CheckAxisIsLast);
+    factory.Add(LayerType::LayerNorm, {Float32}, alike(MakeLayerNorm));
+    factory.Add(LayerType::Rotary, {Float32}, alike(MakeRotary));
+    factory.Add(LayerType::Attention, {Float32}, alike(MakeAttention));
+    factory.Add(LayerType::CacheUpdate, any, alike(MakeCacheUpdate));
     factory.Add(LayerType::Gather, any, on(MakeGather));
     factory.Add(LayerType::GatherNd, any, on(MakeGather));
     factory.Add(LayerType::ScatterNd, any, on(MakeScatter));
