@@ -50,6 +50,7 @@ EXAMPLES = {
         name: Example([(3, 1, 4), Weights((1, gates * 2, 4)), Weights((1, gates * 2, 2))], {"hidden_size": 2})
         for name, gates in {"RNN": 1, "GRU": 3, "LSTM": 4}.items()
     },
+    "Attention": Example([IMAGE, IMAGE, IMAGE], {"is_causal": 1}, opset=23),
     "BatchNormalization": Example([IMAGE, *[CHANNELS] * 4], is_positive=True),
     "CastLike": Example([IMAGE, IMAGE]),
     "Clip": Example([IMAGE, np.float32(-0.5), np.float32(0.75)]),
@@ -76,6 +77,7 @@ EXAMPLES = {
     "RMSNormalization": Example([IMAGE, Weights((6,))], opset=23),
     "Reshape": Example([IMAGE, [2, -1]]),
     "Resize": Example([IMAGE, "", "", [1, 4, 10, 12]], {"mode": "linear"}),
+    "RotaryEmbedding": Example([IMAGE, (1, 5, 3), (1, 5, 3)], opset=23),
     "Scatter": Example([MATRIX, PLACES, (1, 6)], opset=10),
     "ScatterElements": Example([MATRIX, PLACES, (1, 6)], {"reduction": "add"}),
     "ScatterND": Example([MATRIX, [[2]], (1, 6)]),
@@ -83,15 +85,16 @@ EXAMPLES = {
     "SpaceToDepth": Example([(1, 2, 4, 6)], {"blocksize": 2}),
     "Split": Example([MATRIX, [4]]),
     "Swish": Example(opset=24),
+    "TensorScatter": Example([IMAGE, (1, 4, 2, 6), [1]], opset=24),
     "Tile": Example([MATRIX, [2, 1]]),
     "Unsqueeze": Example([MATRIX, [1]]),
     "Where": Example([PLACES > 1, MATRIX, MATRIX]),
 }
 
-# These take no floats, give none, or have no opset in common with QuantizeLinear.
+# These take no floats, give none, or have no opset in common with QuantizeLinear in ONNX or in ONNX Runtime.
 OTHERS = """And ArgMax ArgMin Cast Constant ConstantOfShape ConvInteger DequantizeLinear DynamicQuantizeLinear Equal
 Greater GreaterOrEqual If IsInf IsNaN Less LessOrEqual MatMulInteger Not Or QLinearConv QLinearMatMul QuantizeLinear
-Range Shape Size Upsample Xor"""
+Range Shape SimplifiedLayerNormalization Size SwiGLU Upsample Xor"""
 
 
 def test_every_operator_of_floats_has_an_example():

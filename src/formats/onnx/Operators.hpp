@@ -13,10 +13,14 @@ struct Operator {
     Operand (*import)(Importer& in);
 };
 
+std::span<const Operator> AttentionOperators();
 std::span<const Operator> BlockOperators();
 std::span<const Operator> ElementwiseOperators();
+std::span<const Operator> FusedAttentionOperators();
+std::span<const Operator> GateOperators();
 std::span<const Operator> IndexOperators();
 std::span<const Operator> IntegerOperators();
+std::span<const Operator> LayerNormOperators();
 std::span<const Operator> MatrixOperators();
 std::span<const Operator> MovementOperators();
 std::span<const Operator> QuantizedOperators();

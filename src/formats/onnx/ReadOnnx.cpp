@@ -16,7 +16,8 @@ const std::map<std::string_view, onnx::Operator>& AllOnnxOperators() {
         for (const auto list : {onnx::BlockOperators(), onnx::IntegerOperators(), onnx::ElementwiseOperators(),
                                 onnx::IndexOperators(), onnx::MatrixOperators(), onnx::MovementOperators(),
                                 onnx::QuantizedOperators(), onnx::RecurrentOperators(), onnx::ReductionOperators(),
-                                onnx::ResizeOperators(), onnx::WindowOperators()}) {
+                                onnx::ResizeOperators(), onnx::WindowOperators(), onnx::AttentionOperators(),
+                                onnx::FusedAttentionOperators(), onnx::GateOperators(), onnx::LayerNormOperators()}) {
             for (const onnx::Operator& row : list) {
                 byName.emplace(row.name, row);
             }

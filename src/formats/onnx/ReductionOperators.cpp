@@ -1,6 +1,7 @@
 #include "formats/onnx/Operators.hpp"
 
 #include "ops/Lowerings.hpp"
+#include "ops/Transformer.hpp"
 
 #include <algorithm>
 
@@ -125,27 +126,16 @@ Operand ImportCumSum(Importer& in) {
     return CumulativeSum(in, in.Input(), axis, in.Flag("exclusive"), in.Flag("reverse"));
 }
 
-/// 1 over the root of the mean square, with the node's epsilon.
-Operand InverseSpread(Importer& in, const Operand& x, const Dims& axes) {
+Operand Standardized(Importer& in, const Operand& x, const Dims& axes) {
     Require(!axes.empty(), "the input {} has no axis to normalize", x);
     in.Ignore("stash_type"); // nothing is less precise than Float32
-    const Operand square = in.Reduce(ReduceOperation::Mean, in.Times(x, x), axes);
-    return in.Unary(UnaryOperation::Rsqrt, in.Plus(square, in.Scalar(in.Real("epsilon", 1e-5F))));
-}
-
-Operand Standardized(Importer& in, const Operand& x, const Dims& axes) {
     const Operand centred = in.Minus(x, in.Reduce(ReduceOperation::Mean, x, axes));
-    return in.Times(centred, InverseSpread(in, centred, axes));
+    return in.Times(centred, InverseSpread(in, centred, axes, in.Real("epsilon", 1e-5F)));
 }
 
 Operand ScaledByChannel(Importer& in, const Operand& x) {
     const size_t rank = RankOf(x);
     return in.Plus(in.Times(x, Along(in, in.Input(1), 1, rank)), Along(in, in.Input(2), 1, rank));
-}
-
-Dims NormalizedAxes(Importer& in) {
-    const size_t rank = RankOf(in.Input());
-    return AxesFrom(AxisAmong(in.Int("axis", -1), rank), rank);
 }
 
 Operand ImportBatchNormalization(Importer& in) {
@@ -173,17 +163,6 @@ Operand ImportInstanceNormalization(Importer& in) {
     return ScaledByChannel(in, Standardized(in, in.Input(), AxesFrom(2, RankOf(in.Input()))));
 }
 
-Operand ImportLayerNormalization(Importer& in) {
-    const Dims axes = NormalizedAxes(in);
-    const Operand mean = in.Reduce(ReduceOperation::Mean, in.Input(), axes);
-    const Operand centred = in.Minus(in.Input(), mean);
-    const Operand inverse = InverseSpread(in, centred, axes);
-    in.SetOutputs(1, {mean, inverse});
-    const Operand scaled = in.Times(in.Times(centred, inverse), in.Input(1));
-    const std::optional<Operand> bias = in.Optional(2);
-    return bias ? in.Plus(scaled, *bias) : scaled;
-}
-
 Operand ImportLpNormalization(Importer& in) {
     const int64_t order = in.Int("p", 2);
     Require(order == 1 || order == 2, "p = {} is not supported, but only 1 and 2", order);
@@ -203,10 +182,6 @@ Operand ImportLRN(Importer& in) {
     return in.Add(LayerType::Normalization, window, {in.Input()});
 }
 
-Operand ImportRMSNormalization(Importer& in) {
-    return in.Times(in.Times(in.Input(), InverseSpread(in, in.Input(), NormalizedAxes(in))), in.Input(1));
-}
-
 constexpr Operator kReduction[] = {
     {"ArgMax", Arg<ArgMinMaxFunction::Max>},
     {"ArgMin", Arg<ArgMinMaxFunction::Min>},
@@ -217,7 +192,6 @@ constexpr Operator kReduction[] = {
     {"GroupNormalization", ImportGroupNormalization},
     {"Hardmax", ImportHardmax},
     {"InstanceNormalization", ImportInstanceNormalization},
-    {"LayerNormalization", ImportLayerNormalization},
     {"LogSoftmax", Exponential<LayerType::LogSoftmax>},
     {"LpNormalization", ImportLpNormalization},
     {"LRN", ImportLRN},
@@ -231,7 +205,6 @@ constexpr Operator kReduction[] = {
     {"ReduceProd", Plain<ReduceOperation::Prod>},
     {"ReduceSum", Plain<ReduceOperation::Sum>},
     {"ReduceSumSquare", Composed<SumOfSquares>},
-    {"RMSNormalization", ImportRMSNormalization},
     {"Softmax", Exponential<LayerType::Softmax>},
 };
 
