@@ -36,8 +36,14 @@ void Rewrite(Graph& graph, Rewrites rewrites) {
     }
     FoldConstants(graph, {.keepsDequantize = true});
     if (improves) {
+        // Sinking takes patterns apart, but also brings more of them, and of their transposes, within reach.
+        FindTransformerLayers(graph);
         SinkTransposes(graph);
+        FindTransformerLayers(graph);
         FoldArithmetic(graph);
+    }
+    if (improves && HasLayer(graph, LayerType::Attention)) {
+        MergeEqualLayers(graph);
     }
     if (improves && HasLayer(graph, LayerType::Dequantize)) {
         FoldQuantization(graph);

@@ -42,6 +42,14 @@ void FoldConstants(Graph& graph, const Folding& folding);
 /// Moves transposes past the layers that don't mind, until they meet and cancel.
 void SinkTransposes(Graph& graph);
 
+/// Makes LayerNorm, Rotary and Attention layers where they are spelled out, and spares them the copies before and
+/// after.
+void FindTransformerLayers(Graph& graph);
+
+/// Computes once what elementwise and moving layers compute several times, as each block of a transformer does its
+/// mask.
+void MergeEqualLayers(Graph& graph);
+
 /// Moves constant factors and terms into the weights and biases before them, and makes a spelled-out GELU one layer.
 void FoldArithmetic(Graph& graph);
 
