@@ -32,7 +32,7 @@ def padding(*shape: int) -> Array:
 
 
 class Spelled(OnnxGraph):
-    """A graph whose inputs have free sizes: "batch", "length", "past", and "total", which is the sum of the last two."""
+    """A graph whose inputs have free sizes: "batch", "length", "past", and "total", the sum of the last two."""
 
     def __init__(self) -> None:
         super().__init__()

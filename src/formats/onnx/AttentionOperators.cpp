@@ -1,5 +1,7 @@
 #include "formats/onnx/AttentionParts.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <limits>
 
 // ONNX's own operators for attention and its caches.
@@ -52,6 +54,12 @@ Operand ImportAttention(Importer& in) {
 
     AttentionDescriptor& descriptor = call.descriptor;
     descriptor.scale = ScaleOfScores(in, call.queries.Depth());
+    if (Operand& queries = call.queries.tensor;
+        queries.info.GetDataType() == DataType::Float64 && in.Real("scale", 0) == 0) {
+        // The descriptor's float would round the root.
+        queries = in.Over(queries, in.Like(queries, std::sqrt(static_cast<double>(call.queries.Depth().Number()))));
+        descriptor.scale = 1;
+    }
     descriptor.softcap = std::max(in.Real("softcap", 0), 0.0F);
     descriptor.lookBack = WindowSize(in, "left_window_size");
     descriptor.lookAhead = WindowSize(in, "right_window_size");
