@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 TENSOR_TYPES = {
     "float64": schema.TensorType.FLOAT64,
     "float32": schema.TensorType.FLOAT32,
+    "complex64": schema.TensorType.COMPLEX64,
+    "int64": schema.TensorType.INT64,
+    "uint32": schema.TensorType.UINT32,
     "int32": schema.TensorType.INT32,
     "int16": schema.TensorType.INT16,
     "int8": schema.TensorType.INT8,
