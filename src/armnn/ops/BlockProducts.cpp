@@ -94,6 +94,9 @@ std::vector<Operand> InferBlockDense(const Layer& layer) {
 Results LowerBlockDense(Builder& b, const Layer& layer) {
     const auto& descriptor = layer.Parameters<BlockDenseDescriptor>();
     const std::optional<Operand> bias = descriptor.hasBias ? std::optional(layer.inputs.back()) : std::nullopt;
+    if (bias && !bias->constant) {
+        return {b.Plus(MultiplyByBlocks(b, layer.inputs[0], BlocksOf(layer), {}, descriptor.quantizesInput), *bias)};
+    }
     if (descriptor.quantizesInput) {
         return {MultiplyByBlocks(b, RoundedInBlocks(b, layer.inputs[0], BlockMatrix(layer)), BlocksOf(layer), bias)};
     }

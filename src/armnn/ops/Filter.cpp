@@ -1,3 +1,5 @@
+#include "ops/LargeBias.hpp"
+
 #include <tenon/backend/Filter.hpp>
 
 #include <algorithm>
@@ -54,31 +56,20 @@ bool HasSmallBias(const Layer& layer, int64_t most) {
 
 /// Whether no 8-bit input can take a sum past int32. Nearly always the count of terms shows that.
 bool SumsFit(const WeightStore& store, const Layer& layer, const Convolution& shape) {
-    const size_t depth = layer.Input(1).GetNumElements() / shape.outputChannels;
-    const int64_t safeBias = INT32_MAX - static_cast<int64_t>(depth) * UINT8_MAX * UINT8_MAX;
+    const int64_t safeBias = SafeBiasOf(layer);
     if (HasSmallBias(layer, safeBias)) {
         return true;
     }
 
     const auto reading = store.Read(layer.inputs[1]);
     const QuantizedProduct product(layer);
-    const int64_t lowest = RangeOf(product.input.type).lowest - product.input.offset;
-    const int64_t highest = RangeOf(product.input.type).highest - product.input.offset;
-    const size_t stride = shape.outputStride == 1 ? shape.outputChannels : 1;
     for (size_t channel = 0; channel < shape.outputChannels; ++channel) {
         const int64_t bias = shape.hasBias ? product.Bias(layer.inputs[2].constant.get(), channel) : 0;
         if (std::abs(bias) <= safeBias) {
             continue;
         }
-        IntegerRange sums{bias, bias};
-        for (size_t index = 0; index < depth; ++index) {
-            const int64_t steps = product.weights.LoadInteger(layer.inputs[1].constant.get(),
-                                                              channel * shape.outputStride + index * stride) -
-                                  product.weights.offset;
-            sums = {sums.lowest + std::min(steps * lowest, steps * highest),
-                    sums.highest + std::max(steps * lowest, steps * highest)};
-        }
-        if (sums.lowest < INT32_MIN || sums.highest > INT32_MAX) {
+        const IntegerRange sums = RangeOfSums(layer, product, channel);
+        if (bias + sums.lowest < INT32_MIN || bias + sums.highest > INT32_MAX) {
             return false;
         }
     }

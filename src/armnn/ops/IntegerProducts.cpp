@@ -134,8 +134,7 @@ Operand ConvolveBytes(Builder& b, const Bytes& image, const Bytes& weights, cons
 }
 
 Operand SumExactly(Builder& b, size_t depth, size_t productsEach, const std::function<Operand(size_t, size_t)>& part) {
-    constexpr size_t kExactProducts = 256; // of up to 255 * 255 each, within 2^24
-    Require(productsEach > 0 && productsEach <= kExactProducts && depth > 0 && depth <= 1 << 16,
+    Require(productsEach > 0 && productsEach <= kExactProducts && depth > 0 && depth <= kDeepestExactSum,
             "sums of {} times {} products are not supported", depth, productsEach);
     const size_t step = kExactProducts / productsEach;
     const auto whole = [&](size_t first) {

@@ -39,6 +39,10 @@ Operand MultiplyBytes(Builder& b, const Bytes& x, const Bytes& weights);
 /// The same for a convolution of an NHWC image in one group, with weights that are [channels, H, W, inputs].
 Operand ConvolveBytes(Builder& b, const Bytes& image, const Bytes& weights, const Sliding& y, const Sliding& x);
 
+/// Fp32 holds any sum of so many products of up to 255 * 255.
+constexpr size_t kExactProducts = 256;
+constexpr size_t kDeepestExactSum = 1 << 16;
+
 /// Adds up `part(first, count)` over `depth` in Signed32. A part is floats, each the sum of `count * productsEach`
 /// products of two differences of bytes, and is short enough for fp32 to hold it exactly.
 Operand SumExactly(Builder& b, size_t depth, size_t productsEach, const std::function<Operand(size_t, size_t)>& part);

@@ -1,4 +1,5 @@
 #include "ops/Inference.hpp"
+#include "ops/LargeBias.hpp"
 #include "ops/Lowerings.hpp"
 #include "ops/Operators.hpp"
 
@@ -126,12 +127,15 @@ Operand WithBiasApart(Builder& b, const Layer& layer) {
 
 } // namespace
 
-/// For backends that take Float32 with constant weights only.
+/// For backends that take Float32 with constant weights only, and sum bytes in 32 bits.
 Results LowerConvolution(Builder& b, const Layer& layer) {
-    if (!IsBasic(layer)) {
+    if (layer.type != LayerType::FullyConnected && !IsBasic(layer)) {
         return {OfPaddingAlone(b, layer)};
     }
-    if (layer.Input().GetDataType() == DataType::Float16) {
+    if (Results results = LowerLargeBias(b, layer); !results.empty()) {
+        return results;
+    }
+    if (layer.Input().GetDataType() == DataType::Float16 || !IsBasic(layer)) {
         Results inputs(layer.inputs.size());
         std::ranges::transform(layer.inputs, inputs.begin(), [&](const Operand& input) { return b.ToFloat(input); });
         return {b.AddShared(layer.type, layer.descriptor, inputs)};

@@ -82,6 +82,9 @@ bool PadsWithConstant(const Layer& layer) {
     return layer.Parameters<PadDescriptor>().m_PaddingMode == PaddingMode::Constant;
 }
 bool IsNotL2(const Layer& layer) { return layer.Parameters<Pooling2dDescriptor>().m_PoolType != PoolingAlgorithm::L2; }
+bool HasWideWeights(const Layer& dense) {
+    return dense.Input().GetDataType() != DataType::Float32 || dense.Input(1).GetDataType() != DataType::Float16;
+}
 bool HasTensorInput(const Layer& layer) { return layer.Parameters<ScatterNdDescriptor>().m_InputEnabled; }
 
 /// For layers whose outputs can't be inferred.
@@ -121,7 +124,7 @@ constexpr Operator kOperators[] = {
     {LayerType::DepthwiseConvolution2d, kKindOf<DepthwiseConvolution2dDescriptor>,
      kProduct<DepthwiseConvolution2dDescriptor>, InferConvolution, LowerConvolution, HasPixels},
     {LayerType::FullyConnected, kKindOf<FullyConnectedDescriptor>, kProduct<FullyConnectedDescriptor>, InferConvolution,
-     LowerConvolution},
+     LowerConvolution, HasWideWeights},
     {LayerType::BatchMatMul, kKindOf<BatchMatMulDescriptor>, kBinary, InferMatMul, LowerMatMul, IsPlainMatMul},
 
     {LayerType::Pooling2d, kKindOf<Pooling2dDescriptor>, kUnary, InferPooling, LowerPooling, IsNotL2},
