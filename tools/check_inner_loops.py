@@ -8,7 +8,7 @@ import re
 import subprocess
 import sys
 
-KERNEL = re.compile(r"::Avx\w+::(\(anonymous namespace\)::)?(GemmTiles|SumDigits)<")
+KERNEL = re.compile(r"::Avx\w+::(\(anonymous namespace\)::)?(GemmTiles|SumDigits|AddStretch|SumIntegers|SumBlocks)<")
 PRODUCT = re.compile(r"vfmadd|vpdp|vpmaddwd")
 SPILL = re.compile(r"mm\d+.*\(%r[sb]p\)|\(%r[sb]p\).*mm\d")
 

@@ -76,7 +76,9 @@ Operand CaseBuilder::NewOrOld(const TensorInfo& info) {
 
 std::optional<Layer> CaseBuilder::Propose(LayerType type, std::shared_ptr<const armnn::BaseDescriptor> descriptor,
                                           std::vector<Operand> inputs, TensorInfo output) {
-    output.SetShape(armnn::TensorShape(armnn::Dimensionality::NotSpecified));
+    if (IsSet(output)) {
+        output.SetShape(armnn::TensorShape(armnn::Dimensionality::NotSpecified));
+    }
     Layer layer{type, std::move(descriptor), std::move(inputs)};
     for (size_t slot = 0; slot < OutputCount(layer); ++slot) {
         layer.outputs.push_back({nextId_++, output});

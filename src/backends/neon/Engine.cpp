@@ -1,5 +1,7 @@
 #include "neon/Engine.hpp"
 
+#include "neon/NarrowKernels.hpp"
+
 #include <armnn/Exceptions.hpp>
 #include <tenon/Report.hpp>
 
@@ -40,6 +42,8 @@ void InstallAll(Kernels& kernels) {
     InstallLookups<Set>(kernels);
     InstallCopies<Set>(kernels);
     InstallWinograd<Set>(kernels);
+    InstallWideningProducts<Set>(kernels);
+    InstallByteProducts<Set>(kernels);
     if constexpr (Set != InstructionSet::Neon) {
         InstallFixedPoint<Set>(kernels);
     }
@@ -49,6 +53,7 @@ template <InstructionSet Set>
 void InstallByteDot(Kernels& kernels) {
     InstallQuantizedProducts<Set>(kernels);
     InstallDotDepthwise<Set>(kernels);
+    InstallByteProducts<Set>(kernels);
     InstallFixedPoint<Set>(kernels);
 }
 

@@ -272,6 +272,8 @@ struct RowsTask {
 using ArgKernel = size_t (*)(const std::byte* values, size_t count);
 
 struct TransformerKernels;
+struct WideningKernels;
+struct ByteKernels;
 
 /// All the kernels of one instruction set.
 struct Kernels {
@@ -280,6 +282,10 @@ struct Kernels {
     ProductKernels quantized;
     ProductKernels compact; ///< `quantized` for a single pixel, on x86 always with int8 weights
     ProductKernels wide;    ///< 16-bit inputs, summed exactly in doubles
+
+    // In NarrowKernels.hpp.
+    const WideningKernels* widening;
+    const ByteKernels* bytes;
 
     FixedPointKernels fixedPoint;
     DotDepthwiseKernels dotDepthwise;

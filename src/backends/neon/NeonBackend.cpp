@@ -4,6 +4,7 @@
 #include "neon/elementwise/Program.hpp"
 #include "neon/layers/NeonTransformer.hpp"
 #include "neon/products/Chain.hpp"
+#include "neon/products/NarrowProduct.hpp"
 
 #include <tenon/backend/Elementwise.hpp>
 #include <tenon/backend/Movement.hpp>
@@ -18,37 +19,49 @@ namespace {
 constexpr LayerType kProducts[] = {LayerType::Convolution2d, LayerType::DepthwiseConvolution2d,
                                    LayerType::FullyConnected};
 
-bool IsProduct(const Layer& layer) { return std::ranges::count(kProducts, layer.type) > 0; }
+constexpr LayerType kNarrowProducts[] = {LayerType::IntegerDense, LayerType::BlockDense};
 
-Workload MakeProduct(const Engine& engine, const WeightStore& store, const Layer& layer) {
-    const FusedGroup group = Alone(layer);
-    Workload workload = DescribeWorkload(engine, group);
-    RunAlone(MakeStage(engine, store, group), 0, workload);
-    return workload;
+bool IsProduct(const Layer& layer) {
+    return std::ranges::count(kProducts, layer.type) + std::ranges::count(kNarrowProducts, layer.type) > 0;
+}
+
+/// A product's stage with the description of its workload or, if it has no stage, its whole workload.
+StagedStep PlanProduct(const Engine& engine, const WeightStore& store, Precision allowed, const FusedGroup& group) {
+    const std::shared_ptr<const bool> isNarrow = IsNarrowProduct(store, group.anchor.value());
+    if (*isNarrow) {
+        return {MakeNarrowProduct(engine, store, allowed, group)};
+    }
+    StagedStep planned{{DescribeWorkload(engine, group), {}, {}, {}}, MakeStage(engine, store, group)};
+    planned.stage->isNarrow = isNarrow;
+    if (std::ranges::any_of(group.inputs, &Operand::HasFreeSize) || group.outputs[0].HasFreeSize()) {
+        planned.group = std::make_shared<const FusedGroup>(group);
+    }
+    return planned;
+}
+
+Workload MakeProduct(const Engine& engine, const WeightStore& store, Precision allowed, const Layer& layer) {
+    StagedStep planned = PlanProduct(engine, store, allowed, Alone(layer));
+    if (planned.stage) {
+        RunAlone(planned.stage, 0, planned.step.workload);
+    }
+    return std::move(planned.step.workload);
 }
 
 Workload MakeOneElementwise(const Engine& engine, const Layer& layer) { return MakeElementwise(engine, Alone(layer)); }
 
-Compilation Compile(const Engine& engine, const WeightStore& store, const SubgraphView& subgraph) {
+Compilation Compile(const Engine& engine, const WeightStore& store, Precision allowed, const SubgraphView& subgraph) {
     if (!subgraph.fusionEnabled) {
         return {};
     }
     std::vector<StagedStep> staged; // one for each workload that is created
     const auto create = [&](const FusedGroup& group) {
-        StagedStep& next = staged.emplace_back();
-        if (!group.anchor) {
-            return MakeElementwise(engine, group);
-        }
-        next.stage = MakeStage(engine, store, group);
-        if (std::ranges::any_of(group.inputs, &Operand::HasFreeSize) || group.outputs[0].HasFreeSize()) {
-            next.group = std::make_shared<const FusedGroup>(group);
-        }
-        return DescribeWorkload(engine, group);
+        staged.push_back(group.anchor ? PlanProduct(engine, store, allowed, group) : StagedStep());
+        return group.anchor ? staged.back().step.workload : MakeElementwise(engine, group);
     };
     const FusionRules rules{.isAnchor = IsProduct,
                             .create = create,
                             .maxExpression = Program::kMostLayers,
-                            .remake = std::bind_front(MakeElementwise, engine)}; // chains set their own
+                            .remake = std::bind_front(MakeElementwise, engine)}; // products have their own
     std::vector<Step> steps = Fuse(subgraph, rules).steps;
 
     std::vector<bool> isFused(subgraph.layers.size());
@@ -64,6 +77,9 @@ Compilation Compile(const Engine& engine, const WeightStore& store, const Subgra
         }
     }
     for (size_t index = 0; index < steps.size(); ++index) {
+        if (staged[index].step.remake) {
+            steps[index].remake = std::move(staged[index].step.remake);
+        }
         staged[index].step = std::move(steps[index]);
     }
     return {JoinIntoChains(std::move(staged), subgraph), {}};
@@ -102,10 +118,15 @@ Backend MakeBackend(BackendSettings& settings) {
     for (const LayerType type : kElementwiseLayers) {
         factory.Add(type, any, on(MakeOneElementwise)).Where(CheckElementwise);
     }
+    const auto makeProduct = std::bind_front(MakeProduct, engine, settings.weights, settings.precision);
     for (const LayerType type : kProducts) {
-        factory.Add(type, reals, std::bind_front(MakeProduct, engine, settings.weights))
-            .Where(std::bind_front(CheckProduct, settings.weights));
+        WorkloadFactory::Row& row = factory.Add(type, reals, makeProduct);
+        row.Where(std::bind_front(CheckProduct, settings.weights));
+        row.takesAnyForm = type == LayerType::FullyConnected;
     }
+    factory.Add(LayerType::IntegerDense, {Float32, UInt8, Int8, Signed32}, makeProduct).Where(CheckNarrowProduct);
+    factory.Add(LayerType::BlockDense, {Float32}, makeProduct).Where(CheckNarrowProduct);
+    factory.Add(LayerType::DynamicQuantize, {Float32, UInt8}, on(MakeDynamicQuantize));
     factory.Add(LayerType::BatchMatMul, {Float32}, alike(MakeMatMul));
     factory.Add(LayerType::Pooling2d, reals, alike(MakePooling)).Where(CheckPooling);
     factory.Add(LayerType::Mean, reals, alike(MakeReduction)).Where(CheckReduction);
@@ -123,7 +144,7 @@ Backend MakeBackend(BackendSettings& settings) {
         factory.Add(type, any, alike(MakeMovement));
     }
 
-    backend.compile = std::bind_front(Compile, engine, settings.weights);
+    backend.compile = std::bind_front(Compile, engine, settings.weights, settings.precision);
     backend.plansIncrementally = true;
     return backend;
 }

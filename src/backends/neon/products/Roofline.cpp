@@ -29,8 +29,11 @@ std::function<double()> RooflineOf(const Engine& engine, const Layer& layer) {
     const size_t terms = layer.type == LayerType::BatchMatMul
                              ? lastSize(layer.Input())
                              : layer.Input(1).GetNumElements() / lastSize(layer.Output());
-    return [products = static_cast<double>(terms) * layer.Output().GetNumElements(),
-            &kernels = KernelsFor(*engine.kernels, layer)] { return products / ProductsPerSecond(kernels); };
+    return RooflineOf(KernelsFor(*engine.kernels, layer), static_cast<double>(terms) * layer.Output().GetNumElements());
+}
+
+std::function<double()> RooflineOf(const ProductKernels& kernels, double products) {
+    return [&kernels, products] { return products / ProductsPerSecond(kernels); };
 }
 
 } // namespace tenon::neon

@@ -90,6 +90,9 @@ public:
 
     const Sharing sharing;
 
+    /// IsNarrowProduct's answer, which is held so that a later schedule needn't look at the weights.
+    std::shared_ptr<const bool> isNarrow;
+
 protected:
     /// `nanoseconds` is what the kernels take on one thread, without the epilogue.
     Stage(const Product& product, double nanoseconds);
