@@ -123,6 +123,7 @@ Role RoleOf(const Layer& layer) {
     case LayerType::DepthwiseConvolution2d:
     case LayerType::FullyConnected:
     case LayerType::BatchMatMul:
+    case LayerType::BlockDense:
         return Role::Product;
     case LayerType::Gather:
     case LayerType::GatherNd:

@@ -48,6 +48,9 @@ void Rewrite(Graph& graph, Rewrites rewrites) {
     if (improves && HasLayer(graph, LayerType::Dequantize)) {
         FoldQuantization(graph);
     }
+    if (improves) {
+        KeepWeightsNarrow(graph);
+    }
 }
 
 void Optimize(Graph& graph, Rewrites rewrites) {

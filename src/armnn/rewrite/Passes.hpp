@@ -31,8 +31,8 @@ void RemoveIdleClamps(Graph& graph);
 /// Makes each NCHW convolution and pooling NHWC, between transposes.
 void MakeChannelsLast(Graph& graph);
 
-/// Spares large constants a copy: a dense layer reads transposed weights where they are, and rows are picked from a
-/// Float16 table before they are widened.
+/// Spares large constants a copy: a dense layer reads transposed weights and Float16 ones as they are, and rows are
+/// picked from a Float16 table before they are widened.
 void ReadWeightsAsStored(Graph& graph);
 
 /// Computes the layers whose inputs are all constant, now. Throws MemoryLimitException before it starts if their
@@ -55,6 +55,13 @@ void FoldArithmetic(Graph& graph);
 
 /// Makes quantized layers of float ones between a Dequantize and a Quantize.
 void FoldQuantization(Graph& graph);
+
+/// Matrices with fewer weights than this are simply widened.
+constexpr size_t kFewestNarrowWeights = 16 << 10;
+
+/// Gives dense layers and Gathers the bytes or blocks that their floats would be widened from. An IntegerDense takes in
+/// the quantization before it and the scaling after it, and it and a BlockDense a bias.
+void KeepWeightsNarrow(Graph& graph);
 
 /// Replaces a layer by others that compute it, where the first backend that can run it can only run those. Backends are
 /// asked with the graph's example in place of free sizes.
