@@ -54,6 +54,11 @@ struct NarrowTask {
     OutputStage stage;
 };
 
+constexpr size_t kLineBytes = 64;
+
+/// How far ahead kernels fetch their weights: about what memory delivers to a core while it answers one request.
+constexpr size_t kFetchDistance = 8 << 10;
+
 /// So many weights are widened at a time, and stay in the L1 cache while all rows are multiplied by them.
 constexpr size_t kWidenedBytes = 24 << 10;
 

@@ -30,14 +30,11 @@ HWY_INLINE V Pinned(V vector) {
     return vector;
 }
 
-constexpr size_t kLineBytes = 64;
-
 /// Fetches what follows the next Bytes of a stream of weights. Processors don't follow one across pages by themselves.
 template <size_t Bytes>
 HWY_INLINE void FetchAhead(const std::byte* weights) {
-    constexpr size_t kDistance = 4 << 10; // about what memory delivers to a core while it answers one request
     TENON_UNROLLED for (size_t line = 0; line < Bytes; line += kLineBytes) {
-        __builtin_prefetch(weights + kDistance + line, 0, 2);
+        __builtin_prefetch(weights + kFetchDistance + line, 0, 2);
     }
 }
 

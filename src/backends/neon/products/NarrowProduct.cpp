@@ -17,6 +17,9 @@
 namespace tenon::neon {
 namespace {
 
+/// For the widest panel.
+constexpr float kNoBiases[64] = {};
+
 /// What the kernels multiply the weights by.
 enum class Factors {
     Floats,
@@ -24,6 +27,13 @@ enum class Factors {
     TensorBytes, ///< quantized with one scale for the whole input
     BlockBytes,  ///< quantized with a scale for each block of each row
 };
+
+/// Starts to load what will be needed soon. With one row, each wait for memory is a stall of the weights' stream.
+void Fetch(const void* start, size_t bytes) {
+    for (size_t offset = 0; offset < bytes; offset += kLineBytes) {
+        __builtin_prefetch(static_cast<const std::byte*>(start) + offset, 0, 2);
+    }
+}
 
 /// What DynamicQuantize chooses.
 Quantization QuantizationOf(const ByteKernels& kernels, const float* values, size_t count) {
@@ -65,12 +75,11 @@ struct NarrowConstants {
     NarrowConstants(const Kernels& kernels, const WeightStore& store, Precision allowed, const Layer& layer)
         : factors(FactorsOf(layer, allowed)),
           isNarrow(IsNarrowProduct(store, layer)),
-          panels(NarrowPanels::Of(kernels, store, layer)),
-          biases(panels->Count() * panels->width) {
+          panels(NarrowPanels::Of(kernels, store, layer)) {
         const auto readReals = [&](const Operand& constant, std::vector<float>& reals) {
             const std::shared_ptr<const void> elements = store.Read(constant);
             const ElementType type(constant.info);
-            reals.resize(biases.size());
+            reals.resize(panels->Count() * panels->width);
             for (size_t channel = 0; channel < panels->channels; ++channel) {
                 reals[channel] = type.LoadReal<float>(elements.get(), channel);
             }
@@ -87,8 +96,8 @@ struct NarrowConstants {
     }
 
     void TakeZeroPoints(const ElementType& type, const void* elements) {
-        weightZeros.resize(biases.size());
-        weightTotals.resize(biases.size());
+        weightZeros.resize(panels->Count() * panels->width);
+        weightTotals.resize(panels->Count() * panels->width);
         for (size_t channel = 0; channel < panels->channels; ++channel) {
             const int64_t zero = type.LoadInteger(elements, channel) + panels->shift;
             weightZeros[channel] = static_cast<int32_t>(zero);
@@ -100,7 +109,7 @@ struct NarrowConstants {
     Factors factors;
     std::shared_ptr<const bool> isNarrow; ///< held, so that a later schedule needn't look at the weights
     std::shared_ptr<const NarrowPanels> panels;
-    std::vector<float> biases;
+    std::vector<float> biases; ///< empty if there are none
 
     // IntegerTerms describes these.
     std::vector<int32_t> weightZeros;
@@ -156,6 +165,7 @@ public:
                             .staged = scratch + RoundUp(sumsBytes_, kWidestVector)};
             if (stagedRowBytes_ > 0 && stagedBands[thread] != band) {
                 stagedBands[thread] = band;
+                Fetch(panels_.Panel(part.firstPanel), std::min(kFetchDistance, panels_.Bytes() / panels_.Count()));
                 StageInputs(pack, part, quantization);
             }
             Multiply(pack, part, quantization);
@@ -213,7 +223,7 @@ private:
         shares_ = std::min(DivideUp(tasks, bands_), panels_.Count());
     }
 
-    /// With the zero point that the staged inputs have.
+    /// An IntegerDense's.
     Quantization QuantizationOfInput(const TensorPack& pack) const {
         if (factors_ == Factors::TensorBytes) {
             return QuantizationOf(*engine_.kernels->bytes, pack.Input<float>(0), rows_ * panels_.layout.depth);
@@ -259,6 +269,8 @@ private:
         const bool isStaged = stagedRowBytes_ > 0;
         for (size_t panel = part.firstPanel; panel < part.endPanel; ++panel) {
             const size_t channel = panel * panels_.width;
+            const float* biases = constants_->biases.empty() ? kNoBiases : &constants_->biases[channel];
+            Fetch(biases, panels_.width * sizeof(float));
             const NarrowTask task{
                 .layout = &panels_.layout,
                 .panel = panels_.Panel(panel),
@@ -266,7 +278,7 @@ private:
                 .inputStride = isStaged ? stagedRowBytes_ : InputRowBytes(),
                 .rows = part.endRow - part.firstRow,
                 .scratch = part.sums,
-                .biases = &constants_->biases[channel],
+                .biases = biases,
                 .channels = std::min(panels_.width, panels_.channels - channel),
                 .output = epilogue_.Target(pack) + (part.firstRow * panels_.channels + channel) * sizeof(float),
                 .outputStride = panels_.channels * sizeof(float),
