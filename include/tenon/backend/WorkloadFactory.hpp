@@ -35,8 +35,8 @@ public:
         CreateWithClamp createWithClamp = nullptr;
 
         /// Also takes the forms of the layer type that the SDK doesn't describe, and that are else lowered: mirror
-        /// padding, L2 pooling, minima and products, reductions of integers, a ScatterNd into zeros, and any
-        /// BatchMatMul but [B,M,K] by [B,K,N] in Float32 or Float64.
+        /// padding, L2 pooling, minima and products, reductions of integers, a ScatterNd into zeros, a Float32
+        /// FullyConnected with Float16 weights, and any BatchMatMul but [B,M,K] by [B,K,N] in Float32 or Float64.
         Row& InAnyForm() {
             takesAnyForm = true;
             return *this;

@@ -41,7 +41,7 @@ Operand ConvolveBytes(Builder& b, const Bytes& image, const Bytes& weights, cons
 
 /// Fp32 holds any sum of so many products of up to 255 * 255.
 constexpr size_t kExactProducts = 256;
-constexpr size_t kDeepestExactSum = 1 << 16;
+constexpr size_t kDeepestExactSum = 1 << 20;
 
 /// Adds up `part(first, count)` over `depth` in Signed32. A part is floats, each the sum of `count * productsEach`
 /// products of two differences of bytes, and is short enough for fp32 to hold it exactly.
