@@ -30,7 +30,7 @@ def faults_of(tenon: str, model: Path, folder: Path) -> list[str]:
             raise
         call(tenon, "convert", model, "-o", converted, *inputs)
     layers = json.loads(call(tenon, "inspect", converted, "--json"))["layers"]
-    slow = {layer["type"] for layer in layers if layer["backend"] == "CpuRef"} - {"DetectionPostProcess"}
+    slow = {layer["type"] for layer in layers if layer["backend"] == "CpuRef"}
     return [f"{name} is on CpuRef" for name in slow] + ([] if outputs(model) == outputs(converted) else ["other bytes"])
 
 

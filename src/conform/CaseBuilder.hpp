@@ -70,6 +70,10 @@ std::span<const Recipe> NarrowRecipes();
 /// Those of Transformer.hpp.
 std::span<const Recipe> TransformerRecipes();
 
+/// Those that pick by value or at random, and those that run along a sequence.
+std::span<const Recipe> SelectionRecipes();
+std::span<const Recipe> SequenceRecipes();
+
 /// Whether it is one of the composites, and does more than move data.
 bool IsArithmeticComposite(LayerType type);
 

@@ -10,16 +10,24 @@
 namespace tenon {
 namespace {
 
-constexpr std::string_view kSums[] = {"Convolution2d",  "DepthwiseConvolution2d",
-                                      "FullyConnected", "BatchMatMul",
-                                      "IntegerDense",   "BlockDense",
-                                      "Pooling2d",      "Mean",
-                                      "ReduceMean",     "ReduceSum",
-                                      "LayerNorm",      "Rotary",
-                                      "Attention"};
-constexpr std::string_view kTranscendental[] = {"Exp",     "Log",      "Sin",  "Cos",      "Power", "Sigmoid",
-                                                "TanH",    "SoftReLu", "Elu",  "Erf",      "Gelu",  "GeluTanh",
-                                                "Softmax", "Sinh",     "Cosh", "Attention"};
+constexpr std::string_view kSums[] = {"Convolution2d",
+                                      "DepthwiseConvolution2d",
+                                      "FullyConnected",
+                                      "BatchMatMul",
+                                      "IntegerDense",
+                                      "BlockDense",
+                                      "Pooling2d",
+                                      "Mean",
+                                      "ReduceMean",
+                                      "ReduceSum",
+                                      "LayerNorm",
+                                      "Rotary",
+                                      "Dft",
+                                      "Attention",
+                                      "Recurrent"};
+constexpr std::string_view kTranscendental[] = {"Exp",     "Log",      "Sin",  "Cos",       "Power",    "Sigmoid",
+                                                "TanH",    "SoftReLu", "Elu",  "Erf",       "Gelu",     "GeluTanh",
+                                                "Softmax", "Sinh",     "Cosh", "Attention", "Recurrent"};
 
 bool IsAmong(std::span<const std::string_view> names, const std::string& name) {
     return std::ranges::count(names, name) > 0;

@@ -377,7 +377,8 @@ constexpr Recipe kRecipes[] = {
 /// Null if there is none.
 const Recipe* RecipeOf(LayerType type) {
     for (const std::span<const Recipe> recipes :
-         {std::span<const Recipe>(kRecipes), CompositeRecipes(), NarrowRecipes(), TransformerRecipes()}) {
+         {std::span<const Recipe>(kRecipes), CompositeRecipes(), NarrowRecipes(), TransformerRecipes(),
+          SelectionRecipes(), SequenceRecipes()}) {
         if (const auto found = std::ranges::find(recipes, type, &Recipe::type); found != recipes.end()) {
             return &*found;
         }

@@ -133,8 +133,10 @@ TEST_CASE("There is an example of each layer type that is not refused, or the co
         {DataType::Float32, DataType::Float16, DataType::Boolean},
         [&](const Example& example, DataType /*type*/, const Net& /*net*/) { missing.erase(TypeOf(example)); });
     for (const char* onlyFromFiles :
-         {"Attention", "BlockDense", "BlockGather", "CacheUpdate", "LayerNorm", "Rotary", "CumulativeSum",
-          "DynamicQuantize", "IntegerDense", "Iota", "ResampleTable", "ResizeTable", "SizeList"}) {
+         {"Attention",   "BlockDense",    "BlockGather",     "CacheUpdate",  "Dft",    "NonMaxSuppression",
+          "NonZero",     "Random",        "Recurrent",       "TopK",         "Unique", "LayerNorm",
+          "Rotary",      "CumulativeSum", "DynamicQuantize", "IntegerDense", "Iota",   "ResampleTable",
+          "ResizeTable", "SizeList"}) {
         CHECK(missing.erase(onlyFromFiles) == 1);
     }
     CHECK(std::vector(missing.begin(), missing.end()) ==
@@ -146,9 +148,6 @@ TEST_CASE("There is an example of each layer type that is not refused, or the co
 TEST_CASE("CpuAcc runs each layer in each type and layout as CpuRef does, and needs help only with Float64") {
     ForEachExample({std::begin(kEveryType), std::end(kEveryType)},
                    [](const Example& example, DataType type, const Net& net) {
-                       if (example.name == "DetectionPostProcess") {
-                           return;
-                       }
                        const std::vector<Array> expected = net.Run(On("CpuRef"));
                        for (const std::string& name : InstructionSets()) {
                            const CapturedLog quiet;

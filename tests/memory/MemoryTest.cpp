@@ -22,7 +22,7 @@ TEST_CASE("A run on CpuAcc allocates nothing, whatever the layer") {
         for (const DataType type : {Float32, QAsymmS8}) {
             CAPTURE(example.name);
             Net net;
-            if (!example.name.starts_with("DetectionPostProcess") && TryToAdd(net, example, type, false)) {
+            if (TryToAdd(net, example, type, false)) {
                 CHECK(AllocationsOfRun(net.Load(OnCpuAcc("")), net.inputs) == 0);
             }
         }

@@ -2,6 +2,7 @@
 
 #include "ops/Builder.hpp"
 #include "ops/Operators.hpp"
+#include "ops/Random.hpp"
 
 #include <tenon/backend/Movement.hpp>
 
@@ -95,7 +96,8 @@ bool TryToFold(Layer& layer, const Graph& graph, const Folding& folding) {
         return true;
     }
     const bool widens = layer.type == LayerType::Dequantize || layer.type == LayerType::BlockGather;
-    if (!std::ranges::all_of(layer.inputs, IsConstant) || (folding.keepsDequantize && widens)) {
+    if (!std::ranges::all_of(layer.inputs, IsConstant) || IsFreshlyRandom(layer) ||
+        (folding.keepsDequantize && widens)) {
         return false;
     }
     if (HasFreeSizes(layer)) {

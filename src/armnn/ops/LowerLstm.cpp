@@ -1,13 +1,14 @@
 #include "ops/Inference.hpp"
 #include "ops/Lowerings.hpp"
 #include "ops/Operators.hpp"
+#include "ops/Recurrent.hpp"
 
 #include <tenon/Elements.hpp>
 
 #include <algorithm>
 #include <map>
 
-// An LSTM is unrolled over its sequence, and computed in floats whatever its tensors' types.
+// Arm NN's LSTMs as a Recurrent layer. They are computed in floats whatever their tensors' types.
 namespace tenon {
 namespace {
 
@@ -30,123 +31,81 @@ constexpr LstmConstant kLstmConstants[] = {
     TENON_LSTM_CONSTANT(OutputLayerNormWeights)};
 #undef TENON_LSTM_CONSTANT
 
-class Cell {
+/// An LSTM's constants by their names in LstmInputParams, and joined as a Recurrent layer takes them.
+class LstmWeights {
 public:
-    Cell(Builder& b, const Layer& layer)
-        : b_(b),
-          d_(layer.Parameters<LstmDescriptor>()),
-          output_(b.ToFloat(layer.inputs[1])),
-          state_(b.ToFloat(layer.inputs[2])) {
-        Require(RankOf(output_) == 2 && RankOf(state_) == 2, "the states are {} and {}, but must have 2 dimensions",
-                output_, state_);
+    LstmWeights(Builder& b, const Layer& layer) : b_(b), gates_{"Input", "Output", "Forget", "Cell"} {
+        const auto& descriptor = layer.Parameters<LstmDescriptor>();
+        if (descriptor.m_CifgEnabled) {
+            gates_.erase(gates_.begin());
+        }
         size_t slot = 3;
-        for (const LstmConstant& constant : LstmConstants(d_)) {
+        for (const LstmConstant& constant : LstmConstants(descriptor)) {
             // An integer bias has a scale, though its type has none.
             const Operand& given = layer.inputs[slot++];
             const bool isScaled = IsIntegerType(given.info.GetDataType());
             Require(!isScaled || given.info.GetQuantizationScale() > 0, "{} is {}, and needs a scale", constant.name,
                     given);
             constants_[constant.name] =
-                isScaled ? b.Times(b.ToFloat(given), b.Scalar(given.info.GetQuantizationScale())) : b.ToFloat(given);
+                isScaled ? b.Times(b.ToFloat(given), b.Scalar(given.info.GetQuantizationScale())) : given;
         }
-        recurrentWeights_ = Stacked("RecurrentTo", "Weights");
     }
 
-    /// The part of all gates that doesn't depend on the state, for any number of steps at once.
-    Operand Prepare(const Operand& inputs) {
-        Results biases;
-        for (const std::string& gate : Gates()) {
-            biases.push_back(BiasOf(gate));
+    Operand Named(const std::string& name) const { return constants_.at(name); }
+
+    Operand Matrices(const std::string& prefix) const {
+        Results parts;
+        for (const std::string& gate : gates_) {
+            parts.push_back(Named(prefix + gate + "Weights"));
         }
-        return b_.Dense(b_.ToFloat(inputs), Stacked("InputTo", "Weights"),
-                        d_.m_LayerNormEnabled ? std::nullopt : std::optional(b_.Concat(biases, 0)));
+        return StackedWeights(b_, parts);
     }
 
-    const Operand& Step(const Operand& prepared) {
-        const Operand sums = b_.Plus(b_.Dense(output_, recurrentWeights_), prepared);
-        const Size units = SizesOf(state_)[1];
-        Require(AreEqual(SizesOf(sums), {SizesOf(state_)[0], units * Gates().size()}),
-                "the weights and the input don't suit a cell state of {}", state_);
-        std::map<std::string, Operand> gates;
-        for (const std::string& gate : Gates()) {
-            gates.emplace(gate, b_.SliceAxis(sums, 1, gates.size() * units, units));
+    /// A row for each gate that has such a vector.
+    Operand Vectors(const std::string& prefix, const std::string& suffix) const {
+        Results rows;
+        for (const std::string& gate : gates_) {
+            const auto found =
+                constants_.find(prefix + gate + (gate != "Cell" && suffix == "Bias" ? "GateBias" : suffix));
+            if (found != constants_.end()) {
+                rows.push_back(b_.Reshape(b_.ToFloat(found->second), {1, CountOf(found->second)}));
+            }
         }
-
-        const Operand forget = Open("Forget", gates["Forget"]);
-        const Operand input = d_.m_CifgEnabled ? b_.Minus(b_.Scalar(1), forget) : Open("Input", gates["Input"]);
-        const Operand candidate = Squash(Normalized("Cell", gates["Cell"]));
-        const Operand kept = b_.Times(forget, state_);
-        state_ = Clipped(b_.Plus(kept, b_.Times(input, candidate)), d_.m_ClippingThresCell);
-        const Operand shown = Open("Output", gates["Output"]);
-        output_ = b_.Times(shown, Squash(state_));
-        if (d_.m_ProjectionEnabled) {
-            output_ = Clipped(b_.Dense(output_, constants_["ProjectionWeights"], constants_["ProjectionBias"]),
-                              d_.m_ClippingThresProj);
-        }
-        return output_;
+        return b_.Concat(rows, 0);
     }
-
-    const Operand& Output() const { return output_; }
-    const Operand& State() const { return state_; }
 
 private:
-    std::vector<std::string> Gates() const {
-        std::vector<std::string> gates = {"Forget", "Cell", "Output"};
-        if (!d_.m_CifgEnabled) {
-            gates.emplace_back("Input");
-        }
-        return gates;
-    }
-
-    Operand Stacked(const char* prefix, const char* suffix) {
-        Results parts;
-        for (const std::string& gate : Gates()) {
-            parts.push_back(constants_[fmt::format("{}{}{}", prefix, gate, suffix)]);
-        }
-        return b_.Concat(parts, 0);
-    }
-
-    Operand BiasOf(const std::string& gate) { return constants_[gate + (gate == "Cell" ? "Bias" : "GateBias")]; }
-
-    Operand Normalized(const std::string& gate, const Operand& sum) {
-        if (!d_.m_LayerNormEnabled) {
-            return sum;
-        }
-        const Operand centred = b_.Minus(sum, b_.Reduce(ReduceOperation::Mean, sum, {1}));
-        const Operand variance = b_.Reduce(ReduceOperation::Mean, b_.Times(centred, centred), {1});
-        const Operand unit = b_.Times(centred, b_.Unary(UnaryOperation::Rsqrt, b_.Plus(variance, b_.Scalar(1e-8F))));
-        return b_.Plus(b_.Times(unit, constants_[gate + "LayerNormWeights"]), BiasOf(gate));
-    }
-
-    Operand Open(const std::string& gate, const Operand& sum) {
-        const Operand peeped = d_.m_PeepholeEnabled
-                                   ? b_.Plus(sum, b_.Times(state_, constants_[fmt::format("CellTo{}Weights", gate)]))
-                                   : sum;
-        return b_.Activate(ActivationFunction::Sigmoid, Normalized(gate, peeped));
-    }
-
-    Operand Squash(const Operand& x) {
-        const std::map<uint32_t, ActivationDescriptor> functions = {{0, {ActivationFunction::Linear, 1, 0}},
-                                                                    {1, ActivationFunction::ReLu},
-                                                                    {3, {ActivationFunction::BoundedReLu, 6, 0}},
-                                                                    {4, {ActivationFunction::TanH, 1, 1}},
-                                                                    {6, ActivationFunction::Sigmoid}};
-        Require(functions.contains(d_.m_ActivationFunc), "the activation {} is none of 0, 1, 3, 4 and 6",
-                d_.m_ActivationFunc);
-        return b_.Activate(functions.at(d_.m_ActivationFunc), x);
-    }
-
-    Operand Clipped(const Operand& x, float bound) {
-        return bound > 0 ? b_.Activate({ActivationFunction::BoundedReLu, bound, -bound}, x) : x;
-    }
-
     Builder& b_;
-    const LstmDescriptor& d_;
-    Operand output_;
-    Operand state_;
+    std::vector<std::string> gates_;
     std::map<std::string, Operand> constants_;
-    Operand recurrentWeights_;
 };
+
+/// `x` is [steps, batch, inputs].
+RecurrentInputs InputsOfLstm(Builder& b, const Layer& layer, const Operand& x) {
+    using enum RecurrentInput;
+    const auto& d = layer.Parameters<LstmDescriptor>();
+    const LstmWeights weights(b, layer);
+    const Operand biases = weights.Vectors("", "Bias");
+    const std::optional<Operand> bias =
+        d.m_LayerNormEnabled ? std::nullopt : std::optional(b.Reshape(biases, {CountOf(biases)}));
+    RecurrentInputs inputs = {{Sums, b.Dense(b.ToFloat(x), weights.Matrices("InputTo"), bias)},
+                              {Hidden, b.ToFloat(layer.inputs[1])},
+                              {Weights, weights.Matrices("RecurrentTo")},
+                              {Cell, b.ToFloat(layer.inputs[2])}};
+    if (d.m_PeepholeEnabled) {
+        inputs[Peepholes] = weights.Vectors("CellTo", "Weights");
+    }
+    if (d.m_LayerNormEnabled) {
+        inputs[NormScales] = weights.Vectors("", "LayerNormWeights");
+        inputs[NormBiases] = biases;
+    }
+    if (d.m_ProjectionEnabled) {
+        const Operand projectionBias = b.ToFloat(weights.Named("ProjectionBias"));
+        inputs[Projection] = StackedWeights(b, {weights.Named("ProjectionWeights")});
+        inputs[ProjectionBias] = b.Widened(b.Reshape(projectionBias, {CountOf(projectionBias)}), x);
+    }
+    return inputs;
+}
 
 } // namespace
 
@@ -168,30 +127,26 @@ std::vector<LstmConstant> LstmConstants(const LstmDescriptor& descriptor) {
 }
 
 Results LowerLstm(Builder& b, const Layer& layer) {
-    constexpr size_t kMostSteps = 4096;
-    const Sizes in = SizesOf(layer.inputs[0]);
+    const auto& d = layer.Parameters<LstmDescriptor>();
+    const Operand& x = layer.inputs[0];
+    const Sizes in = SizesOf(x);
     const bool isSequence = layer.type == LayerType::UnidirectionalSequenceLstm;
     Require(in.size() == (isSequence ? 3 : 2), "the input {} must have {} dimensions", in, isSequence ? 3 : 2);
     RequireFloatOrQuantized(layer.Input());
-    Cell cell(b, layer);
-    const Operand prepared = cell.Prepare(layer.inputs[0]);
-    if (!isSequence) {
-        cell.Step(prepared);
-        return {b.Filled(SizesOf(prepared), {}, 0), cell.Output(), cell.State(), cell.Output()};
-    }
 
-    const size_t timeAxis = layer.Parameters<LstmDescriptor>().m_TimeMajor ? 0 : 1;
-    const auto steps = static_cast<size_t>(in[timeAxis].Number());
-    Require(steps > 0 && steps <= kMostSteps, "the sequence has {} steps, but must have 1 to {}", steps, kMostSteps);
-    Results outputs;
-    for (size_t step = 0; step < steps; ++step) {
-        const Operand& output =
-            cell.Step(b.Reshape(b.SliceAxis(prepared, timeAxis, step, 1), {in[1 - timeAxis], SizesOf(prepared)[2]}));
-        Sizes dims = SizesOf(output);
-        dims.insert(dims.begin() + static_cast<ptrdiff_t>(timeAxis), 1);
-        outputs.push_back(b.Reshape(output, dims));
+    RecurrentDescriptor cell;
+    cell.cell = d.m_CifgEnabled ? CellKind::CifgLstm : CellKind::Lstm;
+    cell.candidate = cell.output = ActivationNumbered(d.m_ActivationFunc);
+    cell.cellClip = d.m_ClippingThresCell;
+    cell.projectionClip = d.m_ClippingThresProj;
+    const auto swapped = [&](const Operand& y) { return d.m_TimeMajor ? y : b.Transpose(y, {1, 0, 2}); };
+    const RecurrentInputs inputs = InputsOfLstm(b, layer, isSequence ? swapped(x) : b.Reshape(x, {1, in[0], in[1]}));
+    const Results results = Recur(b, cell, inputs);
+    if (isSequence) {
+        return {results[1], results[2], swapped(results[0])};
     }
-    return {cell.Output(), cell.State(), b.Concat(outputs, timeAxis)};
+    const Operand scratch = b.Filled(SizesOf(inputs.at(RecurrentInput::Sums)).Part(1, 3), {}, 0);
+    return {scratch, results[1], results[2], results[1]};
 }
 
 } // namespace tenon

@@ -3,9 +3,13 @@
 #include "graph/Graph.hpp"
 #include "ops/BlockProducts.hpp"
 #include "ops/CumulativeSum.hpp"
+#include "ops/Fourier.hpp"
 #include "ops/Inference.hpp"
 #include "ops/IntegerProducts.hpp"
 #include "ops/Lowerings.hpp"
+#include "ops/Random.hpp"
+#include "ops/Recurrent.hpp"
+#include "ops/Selection.hpp"
 #include "ops/Tables.hpp"
 #include "ops/Transformer.hpp"
 
@@ -42,6 +46,7 @@ size_t ViewCount(const Layer& layer) {
 size_t StandInInputs(const Layer& layer) { return layer.Parameters<StandInDescriptor>().m_NumInputs; }
 size_t StandInOutputs(const Layer& layer) { return layer.Parameters<StandInDescriptor>().m_NumOutputs; }
 size_t StackInputs(const Layer& layer) { return layer.Parameters<StackDescriptor>().m_NumInputs; }
+size_t SuppressionInputs(const Layer& layer) { return layer.Parameters<NonMaxSuppressionDescriptor>().isSoft ? 5 : 4; }
 size_t LstmInputs(const Layer& layer) {
     return 3 + LstmConstants(AsLstmDescriptor(layer.type, *layer.descriptor)).size();
 }
@@ -59,6 +64,8 @@ constexpr Slots kStack = {StackInputs, Exactly<1>};
 constexpr Slots kSplitter = {Exactly<1>, ViewCount<ViewsDescriptor>};
 constexpr Slots kStandIn = {StandInInputs, StandInOutputs};
 constexpr Slots kDetection = {Exactly<3>, Exactly<4>, {Role::Data, Role::Data, Role::Other}, 2};
+constexpr Slots kRecurrent = {
+    RecurrentInputCount, RecurrentOutputCount, {Role::Data, Role::Data, Role::Weights, Role::Weights}};
 constexpr Slots kBatchNormalization = {Exactly<5>, Exactly<1>, {Role::Data, Role::Other, Role::Other, Role::Other}, 1};
 constexpr Slots kTransposeConvolution = {
     WithWeights<TransposeConvolution2dDescriptor>, Exactly<1>, {Role::Data, Role::Weights, Role::Bias}, 1};
@@ -132,7 +139,18 @@ constexpr Operator kOperators[] = {
     {LayerType::Reduce, kKindOf<ReduceDescriptor>, kUnary, InferReduction, LowerReduction, IsBasicReduction},
     {LayerType::ArgMinMax, kKindOf<ArgMinMaxDescriptor>, kUnary, InferArgMinMax, LowerAlongLastAxis},
     {LayerType::Softmax, kKindOf<SoftmaxDescriptor>, kUnary, InferSoftmax, LowerAlongLastAxis},
-    {LayerType::DetectionPostProcess, kKindOf<DetectionPostProcessDescriptor>, kDetection, InferDetection},
+    {LayerType::DetectionPostProcess, kKindOf<DetectionPostProcessDescriptor>, kDetection, InferDetection,
+     LowerDetection},
+    {LayerType::NonMaxSuppression,
+     kKindOf<NonMaxSuppressionDescriptor>,
+     {SuppressionInputs, Exactly<3>},
+     InferSuppression},
+    {LayerType::TopK, kKindOf<TopKDescriptor>, {Exactly<1>, Exactly<2>}, InferTopK},
+    {LayerType::NonZero, kKindOf<NullDescriptor>, {Exactly<1>, Exactly<2>}, InferNonZero},
+    {LayerType::Unique, kKindOf<UniqueDescriptor>, {Exactly<1>, Exactly<4>}, InferUnique},
+    {LayerType::Random, kKindOf<RandomDescriptor>, kUnary, InferRandom},
+    {LayerType::Recurrent, kKindOf<RecurrentDescriptor>, kRecurrent, InferRecurrent, LowerRecurrent},
+    {LayerType::Dft, kKindOf<DftDescriptor>, kUnary, InferDft, LowerDft},
 
     {LayerType::Concat, kKindOf<OriginsDescriptor>, kConcat, InferConcat},
     {LayerType::Pad, kKindOf<PadDescriptor>, kUnary, InferPad, LowerMirrorPad, PadsWithConstant},

@@ -1,4 +1,5 @@
 #include "ops/Builder.hpp"
+#include "ops/Recurrent.hpp"
 #include "rewrite/Passes.hpp"
 #include "system/LimitChecks.hpp"
 
@@ -46,11 +47,16 @@ std::vector<Layer> PartsOf(const Layer& whole, Graph& graph) {
 
 class Lowerer {
 public:
-    explicit Lowerer(Graph& graph) : graph_(graph) {}
+    /// `reference` is CpuRef's, or null.
+    Lowerer(Graph& graph, const WorkloadFactory* reference) : graph_(graph), reference_(reference) {}
 
     /// The first backend that takes a layer, whole or in parts, decides. If none does, it is lowered as far as it goes.
     void Place(Layer layer, const std::vector<const WorkloadFactory*>& backends) {
-        const bool isWanted = LoweringOf(layer) == nullptr || (!backends.empty() && TakesWhole(*backends[0], layer));
+        const bool isWanted =
+            LoweringOf(layer) == nullptr || (!backends.empty() && TakesWhole(*backends[0], layer)) ||
+            (IsLongRecurrence(layer) && std::ranges::any_of(backends, [&](const WorkloadFactory* backend) {
+                 return backend != reference_ && TakesWhole(*backend, layer);
+             }));
         std::vector<Layer> parts = isWanted ? std::vector<Layer>() : Parts(layer);
         const auto takesParts = [&](const WorkloadFactory* backend) {
             return std::ranges::all_of(parts, [&](const Layer& part) { return Takes(*backend, part); });
@@ -97,12 +103,14 @@ private:
     }
 
     Graph& graph_;
+    const WorkloadFactory* reference_;
 };
 
 } // namespace
 
 void Lower(Graph& graph, const std::vector<NamedBackend>& backends) {
-    Lowerer lowerer(graph);
+    const auto reference = std::ranges::find(backends, "CpuRef", &NamedBackend::id);
+    Lowerer lowerer(graph, reference == backends.end() ? nullptr : &reference->backend.factory);
     std::vector<const WorkloadFactory*> asked;
     std::vector<Layer> layers = std::exchange(graph.layers, {});
     graph.layers.reserve(layers.size());

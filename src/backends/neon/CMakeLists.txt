@@ -13,7 +13,8 @@ function(tenon_add_kernels isa)
         TENON_ISA=${isa} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES HWY_IS_DEBUG_BUILD=0)
 endfunction()
 
-set(all Conversions Copies FloatProducts IntegerMaps Lookups QuantizedProducts RealMaps Reductions Softmax Winograd
+set(all Fourier Selection
+    Conversions Copies FloatProducts IntegerMaps Lookups QuantizedProducts RealMaps Reductions Softmax Winograd
     Attention LayerNormAndRotary ByteProducts WideningProducts)
 set(byteDot ByteProducts DotDepthwise FixedPoint QuantizedProducts)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")

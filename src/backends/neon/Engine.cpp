@@ -35,6 +35,8 @@ void InstallAll(Kernels& kernels) {
     InstallQuantizedProducts<Set>(kernels);
     InstallReductions<Set>(kernels);
     InstallSoftmax<Set>(kernels);
+    InstallSelection<Set>(kernels);
+    InstallFourier<Set>(kernels);
     InstallTransformer<Set>(kernels);
     InstallRealMaps<Set>(kernels);
     InstallIntegerMaps<Set>(kernels);

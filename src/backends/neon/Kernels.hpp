@@ -275,6 +275,9 @@ struct TransformerKernels;
 struct WideningKernels;
 struct ByteKernels;
 
+struct FourierPass;
+struct SelectionKernels;
+
 /// All the kernels of one instruction set.
 struct Kernels {
     ProductKernels floats;
@@ -302,6 +305,8 @@ struct Kernels {
     PoolKernel (*findPool)(Lane lane, PoolKind reduction);
     ArgKernel (*findArg)(Lane lane, bool wantsMax);
     void (*softmax)(const float* input, float* output, size_t lines, size_t length, float beta);
+    void (*fourierPass)(const FourierPass&);
+    const SelectionKernels* selection;
     const TransformerKernels* transformer;
 
     // A row of the elementwise table on one kind of lane, or null. A predicate writes bytes of 0 and 1.
@@ -351,6 +356,10 @@ template <InstructionSet>
 void InstallReductions(Kernels& kernels);
 template <InstructionSet>
 void InstallSoftmax(Kernels& kernels);
+template <InstructionSet>
+void InstallSelection(Kernels& kernels);
+template <InstructionSet>
+void InstallFourier(Kernels& kernels);
 template <InstructionSet>
 void InstallTransformer(Kernels& kernels);
 template <InstructionSet>

@@ -39,14 +39,6 @@ StagedStep PlanProduct(const Engine& engine, const WeightStore& store, Precision
     return planned;
 }
 
-Workload MakeProduct(const Engine& engine, const WeightStore& store, Precision allowed, const Layer& layer) {
-    StagedStep planned = PlanProduct(engine, store, allowed, Alone(layer));
-    if (planned.stage) {
-        RunAlone(planned.stage, 0, planned.step.workload);
-    }
-    return std::move(planned.step.workload);
-}
-
 Workload MakeOneElementwise(const Engine& engine, const Layer& layer) { return MakeElementwise(engine, Alone(layer)); }
 
 Compilation Compile(const Engine& engine, const WeightStore& store, Precision allowed, const SubgraphView& subgraph) {
@@ -86,6 +78,14 @@ Compilation Compile(const Engine& engine, const WeightStore& store, Precision al
 }
 
 } // namespace
+
+Workload MakeProduct(const Engine& engine, const WeightStore& store, Precision allowed, const Layer& layer) {
+    StagedStep planned = PlanProduct(engine, store, allowed, Alone(layer));
+    if (planned.stage) {
+        RunAlone(planned.stage, 0, planned.step.workload);
+    }
+    return std::move(planned.step.workload);
+}
 
 Backend MakeBackend(BackendSettings& settings) {
     const Engine engine =
@@ -137,6 +137,15 @@ Backend MakeBackend(BackendSettings& settings) {
     factory.Add(LayerType::Rotary, {Float32}, alike(MakeRotary));
     factory.Add(LayerType::Attention, {Float32}, alike(MakeAttention));
     factory.Add(LayerType::CacheUpdate, any, alike(MakeCacheUpdate));
+    factory.Add(LayerType::Recurrent, {Float32}, std::bind_front(MakeRecurrent, engine, settings.weights))
+        .Where(std::bind_front(CheckRecurrent, settings.weights));
+    factory.Add(LayerType::Dft, {Float32}, alike(MakeDft)).Where(CheckDft);
+    const std::vector<DataType> scanned = {Float32, Float64, UInt8, Int8, Int16, Signed32, Signed64, Boolean};
+    factory.Add(LayerType::TopK, scanned, alike(MakeTopK));
+    factory.Add(LayerType::NonZero, scanned, alike(MakeNonZero));
+    factory.Add(LayerType::Random, {Signed64, Float32}, alike(MakeRandom));
+    factory.Add(LayerType::NonMaxSuppression, {Float32, Signed32}, alike(MakeSuppression)).Where(CheckSuppression);
+    factory.Add(LayerType::DetectionPostProcess, {}, alike(MakeDetection)).Where(CheckDetection);
     factory.Add(LayerType::Gather, any, on(MakeGather));
     factory.Add(LayerType::GatherNd, any, on(MakeGather));
     factory.Add(LayerType::ScatterNd, any, on(MakeScatter));

@@ -13,6 +13,7 @@ Objection CheckElementwise(const Layer& layer);
 Workload MakeElementwise(const Engine& engine, const FusedGroup& group);
 
 Objection CheckProduct(const WeightStore& store, const Layer& layer);
+Workload MakeProduct(const Engine& engine, const WeightStore& store, Precision allowed, const Layer& layer);
 Workload MakeMatMul(const Engine& engine, const Layer& layer);
 
 Objection CheckPooling(const Layer& layer);
@@ -24,6 +25,22 @@ Workload MakeReduction(const Engine& engine, const Layer& layer);
 Objection CheckAxisIsLast(const Layer& layer);
 Workload MakeArgMinMax(const Engine& engine, const Layer& layer);
 Workload MakeSoftmax(const Engine& engine, const Layer& layer);
+
+Objection CheckRecurrent(const WeightStore& store, const Layer& layer);
+Workload MakeRecurrent(const Engine& engine, const WeightStore& store, const Layer& layer);
+
+Objection CheckDft(const Layer& layer);
+Workload MakeDft(const Engine& engine, const Layer& layer);
+
+Workload MakeTopK(const Engine& engine, const Layer& layer);
+Workload MakeNonZero(const Engine& engine, const Layer& layer);
+Workload MakeRandom(const Engine& engine, const Layer& layer);
+
+Objection CheckSuppression(const Layer& layer);
+Workload MakeSuppression(const Engine& engine, const Layer& layer);
+
+Objection CheckDetection(const Layer& layer);
+Workload MakeDetection(const Engine& engine, const Layer& layer);
 
 Workload MakeGather(const Engine& engine, const Layer& layer);
 Workload MakeScatter(const Engine& engine, const Layer& layer);

@@ -42,6 +42,13 @@ Backend MakeBackend(BackendSettings& /*settings*/) {
     factory.Add(LayerType::GatherNd, any, MakeGather);
     factory.Add(LayerType::ScatterNd, any, MakeScatter);
     factory.Add(LayerType::DetectionPostProcess, any, MakeDetection);
+    factory.Add(LayerType::NonMaxSuppression, {Float32, Signed32}, MakeSuppression);
+    factory.Add(LayerType::TopK, any, MakeTopK);
+    factory.Add(LayerType::NonZero, any, MakeNonZero);
+    factory.Add(LayerType::Unique, any, MakeUnique);
+    factory.Add(LayerType::Random, {Signed64, Float32}, MakeRandom);
+    factory.Add(LayerType::Recurrent, {Float32, Float64}, MakeRecurrent);
+    factory.Add(LayerType::Dft, {Float32, Float64}, MakeDft);
     factory.Add(LayerType::Softmax, any, MakeSoftmax);
     for (const LayerType type : kMovementLayers) {
         factory.Add(type, any, MakeMovement);

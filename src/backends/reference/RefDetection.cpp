@@ -1,168 +1,93 @@
 #include "reference/RefWorkloads.hpp"
 
-#include <tenon/Elements.hpp>
+#include <tenon/backend/Suppression.hpp>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <span>
 
-// DetectionPostProcess: decodes boxes against their anchors, and suppresses those that overlap a better one.
+// NonMaxSuppression and DetectionPostProcess.
 namespace tenon::reference {
 namespace {
 
-/// Top, left, bottom and right.
-using Box = std::array<float, 4>;
-
-struct Candidate {
-    float score;
-    uint32_t label;
-    uint32_t anchor;
-
-    /// The better first, and equals in the order of the tensors.
-    bool operator<(const Candidate& other) const {
-        return std::tuple(other.score, label, anchor) < std::tuple(score, other.label, other.anchor);
+bool OverlapsAny(const float* kept, size_t stride, size_t count, const float* box, float threshold) {
+    for (size_t index = 0; index < count; ++index) {
+        const Box other = {kept[index], kept[stride + index], kept[2 * stride + index], kept[3 * stride + index]};
+        if (Overlap(other, {box[0], box[1], box[2], box[3]}) > threshold) {
+            return true;
+        }
     }
-};
-
-/// The area of the intersection over that of the union.
-float Overlap(const Box& a, const Box& b) {
-    const float areaOfA = (a[2] - a[0]) * (a[3] - a[1]);
-    const float areaOfB = (b[2] - b[0]) * (b[3] - b[1]);
-    const float common = std::max(std::min(a[2], b[2]) - std::max(a[0], b[0]), 0.0F) *
-                         std::max(std::min(a[3], b[3]) - std::max(a[1], b[1]), 0.0F);
-    return areaOfA <= 0 || areaOfB <= 0 ? 0 : common / (areaOfA + areaOfB - common);
+    return false;
 }
 
-class Detector {
-public:
-    explicit Detector(const Layer& layer)
-        : d_(layer.Parameters<armnn::DetectionPostProcessDescriptor>()),
-          encodingType_(layer.Input()),
-          scoreType_(layer.Input(1)),
-          anchorType_(layer.Input(2)),
-          anchors_(layer.Input().GetShape()[1]),
-          encodingSize_(layer.Input().GetShape()[2]),
-          scoreCount_(layer.Input(1).GetShape()[2]),
-          rows_(layer.Output(1).GetNumElements()) {}
-
-    size_t ScratchBytes() const {
-        return anchors_ * sizeof(Box) + (size_t{anchors_} + d_.m_MaxDetections + d_.m_NumClasses) * sizeof(Candidate);
-    }
-
-    void operator()(const TensorPack& pack) const {
-        const std::span boxes(static_cast<Box*>(pack.scratch), anchors_);
-        auto* candidates = reinterpret_cast<Candidate*>(boxes.data() + anchors_);
-        for (uint32_t anchor = 0; anchor < anchors_; ++anchor) {
-            boxes[anchor] = Decode(pack, anchor);
+/// As Suppression::Keep. Each box that is kept lowers the scores of the rest, and so may change their order.
+size_t KeepSoftly(const Suppression& shape, const TensorPack& pack, size_t line, Span<ScoredBox> candidates) {
+    const float threshold = Suppression::OverlapThreshold(pack);
+    const float sigma = *pack.Input<float>(4);
+    const float steepness = sigma > 0 ? -0.5F / sigma : 0;
+    ScoredBox* end = candidates.end();
+    size_t count = 0;
+    for (ScoredBox* next = candidates.begin(); next != end && count < shape.most; ++next, ++count) {
+        std::iter_swap(next, std::min_element(next, end));
+        const Box kept = shape.BoxAt(pack, line, next->box);
+        for (ScoredBox* other = next + 1; other != end; ++other) {
+            const float overlap = Overlap(kept, shape.BoxAt(pack, line, other->box));
+            const bool isDropped = shape.descriptor.dropsAtThreshold ? overlap >= threshold : overlap > threshold;
+            other->score = isDropped ? NAN : other->score * std::exp(steepness * overlap * overlap);
         }
-        std::fill_n(pack.Output<Box>(0), rows_, Box());
-        std::fill_n(pack.Output<float>(1), rows_, 0);
-        std::fill_n(pack.Output<float>(2), rows_, 0);
-        *pack.Output<float>(3) = static_cast<float>(d_.m_UseRegularNms ? DetectByClass(pack, boxes, candidates)
-                                                                       : DetectByBestClass(pack, boxes, candidates));
-    }
-
-private:
-    Box Decode(const TensorPack& pack, size_t anchor) const {
-        Box box;
-        for (const size_t axis : {0, 1}) {
-            const auto encoded = [&](size_t index) {
-                return encodingType_.LoadReal<float>(pack.inputs[0], anchor * encodingSize_ + index);
-            };
-            const auto size = anchorType_.LoadReal<float>(pack.inputs[2], anchor * 4 + axis + 2);
-            const float centre = encoded(axis) / (axis == 0 ? d_.m_ScaleY : d_.m_ScaleX) * size +
-                                 anchorType_.LoadReal<float>(pack.inputs[2], anchor * 4 + axis);
-            const float half = std::exp(encoded(axis + 2) / (axis == 0 ? d_.m_ScaleH : d_.m_ScaleW)) * size / 2;
-            box[axis] = centre - half;
-            box[axis + 2] = centre + half;
-        }
-        return box;
-    }
-
-    /// Any class for the background comes first, and is passed over. NaN is the worst score.
-    Candidate CandidateOf(const TensorPack& pack, uint32_t anchor, uint32_t label) const {
-        const auto score =
-            scoreType_.LoadReal<float>(pack.inputs[1], (anchor + 1) * scoreCount_ - d_.m_NumClasses + label);
-        return {std::isnan(score) ? -INFINITY : score, label, anchor};
-    }
-
-    /// Leaves at `kept` the best of `candidateOf(anchor)` that overlap no better one, and returns how many they are.
-    template <typename CandidateOfAnchor>
-    size_t Suppress(std::span<const Box> boxes, size_t most, Candidate* kept, CandidateOfAnchor candidateOf) const {
-        Candidate* end = kept;
-        for (uint32_t anchor = 0; anchor < anchors_; ++anchor) {
-            *end = candidateOf(anchor);
-            end += end->score >= d_.m_NmsScoreThreshold ? 1 : 0;
-        }
-        std::sort(kept, end);
-        size_t count = 0;
-        for (const Candidate* next = kept; next != end && count < most; ++next) {
-            if (std::none_of(kept, kept + count, [&](const Candidate& better) {
-                    return Overlap(boxes[better.anchor], boxes[next->anchor]) > d_.m_NmsIouThreshold;
-                })) {
-                kept[count++] = *next;
-            }
-        }
-        return count;
-    }
-
-    static void Write(const TensorPack& pack, size_t row, std::span<const Box> boxes, const Candidate& candidate) {
-        pack.Output<Box>(0)[row] = boxes[candidate.anchor];
-        pack.Output<float>(1)[row] = static_cast<float>(candidate.label);
-        pack.Output<float>(2)[row] = candidate.score;
-    }
-
-    size_t DetectByClass(const TensorPack& pack, std::span<const Box> boxes, Candidate* best) const {
-        size_t count = 0;
-        for (uint32_t label = 0; label < d_.m_NumClasses; ++label) {
-            count += Suppress(boxes, d_.m_DetectionsPerClass, best + count,
-                              [&](uint32_t anchor) { return CandidateOf(pack, anchor, label); });
-            std::sort(best, best + count);
-            count = std::min<size_t>(count, d_.m_MaxDetections);
-        }
-        for (size_t row = 0; row < count; ++row) {
-            Write(pack, row, boxes, best[row]);
-        }
-        return count;
-    }
-
-    size_t DetectByBestClass(const TensorPack& pack, std::span<const Box> boxes, Candidate* best) const {
-        const size_t count = Suppress(boxes, d_.m_MaxDetections, best, [&](uint32_t anchor) {
-            float score = -INFINITY;
-            for (uint32_t label = 0; label < d_.m_NumClasses; ++label) {
-                score = std::max(score, CandidateOf(pack, anchor, label).score);
-            }
-            return Candidate{score, 0, anchor};
+        end = std::remove_if(next + 1, end, [&](const ScoredBox& other) {
+            return !Suppression::IsAbove(other.score, *pack.Input<float>(3));
         });
-        const std::span classes(best + count, d_.m_NumClasses);
-        for (size_t found = 0; found < count; ++found) {
-            for (uint32_t label = 0; label < d_.m_NumClasses; ++label) {
-                classes[label] = CandidateOf(pack, best[found].anchor, label);
-            }
-            std::sort(classes.begin(), classes.end());
-            for (size_t rank = 0; rank < std::min(d_.m_MaxClassesPerDetection, d_.m_NumClasses); ++rank) {
-                Write(pack, found * d_.m_MaxClassesPerDetection + rank, boxes, classes[rank]);
-            }
-        }
-        return count;
     }
-
-    armnn::DetectionPostProcessDescriptor d_;
-    ElementType encodingType_;
-    ElementType scoreType_;
-    ElementType anchorType_;
-    uint32_t anchors_;
-    size_t encodingSize_;
-    size_t scoreCount_;
-    size_t rows_;
-};
+    return count;
+}
 
 } // namespace
 
+Workload MakeSuppression(const Layer& layer) {
+    const Suppression shape(layer);
+    const auto run = [shape](const TensorPack& pack) {
+        Suppression::OverlapThreshold(pack);
+        auto* const counts = static_cast<uint32_t*>(pack.scratch);
+        auto* const candidates = reinterpret_cast<ScoredBox*>(counts + shape.lines);
+        auto* const kept = reinterpret_cast<float*>(candidates + shape.boxes);
+        for (size_t line = 0; line < shape.lines; ++line) {
+            size_t count = 0;
+            for (uint32_t box = 0; box < shape.boxes; ++box) {
+                const float score = pack.Input<float>(1)[line * shape.boxes + box];
+                if (Suppression::IsAbove(score, *pack.Input<float>(3))) {
+                    candidates[count++] = {.score = score, .label = 0, .box = box};
+                }
+            }
+            count = shape.descriptor.isSoft ? KeepSoftly(shape, pack, line, {candidates, count})
+                                            : shape.Keep(pack, line, {candidates, count}, kept, OverlapsAny);
+            shape.WriteLine(pack, line, {candidates, count});
+            counts[line] = static_cast<uint32_t>(count);
+        }
+        shape.Finish(pack, counts);
+    };
+    return {WorkloadName("Ref", layer), run,
+            shape.lines * sizeof(uint32_t) + shape.boxes * sizeof(ScoredBox) + shape.most * sizeof(Box)};
+}
+
 Workload MakeDetection(const Layer& layer) {
-    const Detector detector(layer);
-    return {WorkloadName("Ref", layer), detector, detector.ScratchBytes()};
+    const Detection shape(layer);
+    const auto run = [shape](const TensorPack& pack) {
+        auto* const candidates =
+            reinterpret_cast<ScoredBox*>(static_cast<std::byte*>(pack.scratch) + shape.ScratchBytes());
+        const bool isByClass = shape.descriptor.m_UseRegularNms;
+        size_t count = 0;
+        for (size_t label = 0; label < (isByClass ? shape.descriptor.m_NumClasses : 1); ++label) {
+            for (size_t anchor = 0; anchor < shape.anchors; ++anchor) {
+                const ScoredBox candidate =
+                    isByClass ? shape.ScoreOf(pack, anchor, label) : shape.BestScoreOf(pack, anchor);
+                if (shape.Counts(candidate.score)) {
+                    candidates[count++] = candidate;
+                }
+            }
+        }
+        shape.Finish(pack, {candidates, count}, OverlapsAny);
+    };
+    return {WorkloadName("Ref", layer), run, shape.ScratchBytes() + shape.MostCandidates() * sizeof(ScoredBox)};
 }
 
 } // namespace tenon::reference

@@ -24,6 +24,13 @@ Workload MakeMatMul(const Layer& layer);
 Workload MakeGather(const Layer& layer);
 Workload MakeScatter(const Layer& layer);
 Workload MakeDetection(const Layer& layer);
+Workload MakeSuppression(const Layer& layer);
+Workload MakeTopK(const Layer& layer);
+Workload MakeNonZero(const Layer& layer);
+Workload MakeUnique(const Layer& layer);
+Workload MakeRandom(const Layer& layer);
+Workload MakeRecurrent(const Layer& layer);
+Workload MakeDft(const Layer& layer);
 Workload MakeSoftmax(const Layer& layer);
 Workload MakeMovement(const Layer& layer);
 
