@@ -16,9 +16,20 @@ struct Builtin {
 std::span<const Builtin> ElementwiseBuiltins();
 std::span<const Builtin> MovementBuiltins();
 std::span<const Builtin> NetworkBuiltins();
+std::span<const Builtin> RecurrentBuiltins();
+std::span<const Builtin> ScatterBuiltins();
+std::span<const Builtin> SelectionBuiltins();
+std::span<const Builtin> SpectralBuiltins();
 
 void ImportLstm(Importer& in);
 void ImportSequenceLstm(Importer& in);
+void ImportBidirectionalLstm(Importer& in);
 void ImportDetection(Importer& in);
+void ImportQuantize(Importer& in);
+void ImportFakeQuantize(Importer& in);
+
+/// What one direction of a bidirectional operator reads. An auxiliary input with weights of its own is joined to the
+/// input. One without takes the input's place for the backward direction.
+Operand SequenceOfDirection(Importer& in, size_t direction, size_t auxiliaryInput, bool hasAuxiliaryWeights);
 
 } // namespace tenon::tflite

@@ -1,6 +1,9 @@
 #include "formats/tflite/Builtins.hpp"
+#include "ops/SpreadOut.hpp"
 
 #include <tenon/Elements.hpp>
+
+#include <cstring>
 
 // Products, pooling, reductions and normalizations.
 namespace tenon::tflite {
@@ -40,6 +43,11 @@ Descriptor WithWindow(const Table& options, const Sizes& image, const Sizes& fil
     descriptor.m_StrideX = static_cast<uint32_t>(options.stride_w);
     descriptor.m_DataLayout = DataLayout::NHWC;
     return descriptor;
+}
+
+/// Whether a quantized input has an output of another type, as int16 from int8. No layer does that.
+bool ChangesKind(Importer& in) {
+    return in.Input(0).info.IsQuantized() && !IsSameKind(in.Input(0).info.GetDataType(), in.OutputType().GetDataType());
 }
 
 bool AreSymmetricBytes(const Operand& weights) {
@@ -87,15 +95,77 @@ void Convolve3d(Importer& in) {
 }
 
 /// The padding is that of the convolution that would take the output back.
-void TransposeConvolve(Importer& in) {
-    const auto options = in.Options<TransposeConvOptions>();
-    const Sizes output = in.Shape(0, "output's shape");
+void EmitTransposeConvolution(Importer& in, const TransposeConvOptionsT& options, const Sizes& output,
+                              const std::vector<Operand>& inputs) {
     Require(output.size() == 4, "the output's shape {} must have 4 dimensions", output);
-    auto descriptor = WithWindow<armnn::TransposeConvolution2dDescriptor>(options, output, SizesOfRank(in.Input(1), 4));
-    descriptor.m_BiasEnabled = in.HasInput(3);
+    auto descriptor = WithWindow<armnn::TransposeConvolution2dDescriptor>(options, output, SizesOfRank(inputs[1], 4));
+    descriptor.m_BiasEnabled = inputs.size() > 2;
     descriptor.m_OutputShapeEnabled = true;
     SetField(descriptor, "OutputShape", output);
-    in.Emit(LayerType::TransposeConvolution2d, descriptor, WithWeights(in, 2, 3), options.activation);
+    in.Emit(LayerType::TransposeConvolution2d, descriptor, inputs, options.activation);
+}
+
+void TransposeConvolve(Importer& in) {
+    const Sizes output = in.Shape(0, "output's shape");
+    EmitTransposeConvolution(in, in.Options<TransposeConvOptions>(), output, WithWeights(in, 2, 3));
+}
+
+/// MediaPipe's transposed convolution with a bias. Its options are three 32-bit integers.
+void TransposeConvolveWithBias(Importer& in) {
+    struct {
+        int32_t padding; ///< 1 for SAME, and 2 for VALID
+        int32_t strideX;
+        int32_t strideY;
+    } given{};
+    const std::vector<uint8_t> bytes = in.CustomOptions();
+    Require(bytes.size() >= sizeof(given), "its options are damaged");
+    std::memcpy(&given, bytes.data(), sizeof(given));
+    Require(given.padding == 1 || given.padding == 2, "its padding is neither SAME nor VALID");
+    TransposeConvOptionsT options;
+    options.padding = given.padding == 1 ? Padding::Same : Padding::Valid;
+    options.stride_w = given.strideX;
+    options.stride_h = given.strideY;
+
+    Sizes output = SizesOfRank(in.Input(0), 4);
+    const Sizes filter = SizesOfRank(in.Input(1), 4);
+    for (const size_t axis : {1, 2}) {
+        const int32_t stride = axis == 1 ? given.strideY : given.strideX;
+        output[axis] = (output[axis] - 1) * stride + (options.padding == Padding::Same ? stride : filter[axis]);
+    }
+    output[3] = filter[0];
+    EmitTransposeConvolution(in, options, output, WithWeights(in, 0, 2));
+}
+
+/// The weights are [D,H,W,O,I].
+void TransposeConvolve3d(Importer& in) {
+    const auto options = in.Options<Conv3DOptions>();
+    const Sizes output = in.Shape(0, "output's shape");
+    Require(output.size() == 5, "the output's shape {} must have 5 dimensions", output);
+    std::vector<Operand> inputs = WithWeights(in, 2, 3);
+    const Sizes volume = SizesOfRank(inputs[0], 5);
+    const Sizes filter = SizesOfRank(inputs[1], 5);
+    const int strides[] = {options.stride_d, options.stride_h, options.stride_w};
+    const int dilations[] = {options.dilation_d, options.dilation_h, options.dilation_w};
+    for (size_t axis = 0; axis < 3; ++axis) {
+        const Margin cut = PaddingOf(options.padding, output[axis + 1], filter[axis], strides[axis], dilations[axis]);
+        const Sliding window{.input = volume[axis + 1],
+                             .taps = filter[axis],
+                             .stride = static_cast<size_t>(strides[axis]),
+                             .dilation = static_cast<size_t>(dilations[axis]),
+                             .padBefore = cut.before,
+                             .output = output[axis + 1]};
+        inputs[0] = SpreadOut(in, inputs[0], axis + 1, window);
+    }
+    const Operand mirrored =
+        in.Add(LayerType::ReverseV2, armnn::NullDescriptor(), {inputs[1], in.Integers({3}, {0, 1, 2})});
+    inputs[1] = in.Transpose(mirrored, {0, 1, 2, 4, 3});
+
+    armnn::Convolution3dDescriptor descriptor;
+    descriptor.m_DilationZ = static_cast<uint32_t>(options.dilation_d);
+    descriptor.m_DilationY = static_cast<uint32_t>(options.dilation_h);
+    descriptor.m_DilationX = static_cast<uint32_t>(options.dilation_w);
+    descriptor.m_BiasEnabled = inputs.size() > 2;
+    in.Emit(LayerType::Convolution3d, descriptor, inputs, options.activation);
 }
 
 void FullyConnected(Importer& in) {
@@ -170,7 +240,11 @@ void Accumulate(Importer& in) {
 void Softmax(Importer& in) {
     armnn::SoftmaxDescriptor descriptor;
     descriptor.m_Beta = in.Options<SoftmaxOptions>().beta;
-    in.Emit(LayerType::Softmax, descriptor, in.Inputs());
+    if (ChangesKind(in)) {
+        in.Yield(in.Add(LayerType::Softmax, descriptor, {in.ToFloat(in.Input(0))}));
+    } else {
+        in.Emit(LayerType::Softmax, descriptor, in.Inputs());
+    }
 }
 
 void NormalizeLength(Importer& in) {
@@ -197,6 +271,8 @@ constexpr Builtin kNetwork[] = {
     {"BATCH_MATMUL", MatMul},
     {"CONV_2D", Convolve<LayerType::Convolution2d, armnn::Convolution2dDescriptor, Conv2DOptions>},
     {"CONV_3D", Convolve3d},
+    {"CONV_3D_TRANSPOSE", TransposeConvolve3d},
+    {"Convolution2DTransposeBias", TransposeConvolveWithBias},
     {"CUMSUM", Accumulate},
     {"DEPTHWISE_CONV_2D",
      Convolve<LayerType::DepthwiseConvolution2d, armnn::DepthwiseConvolution2dDescriptor, DepthwiseConv2DOptions>},
