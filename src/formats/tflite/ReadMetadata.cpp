@@ -37,6 +37,23 @@ ContentKind KindOfContent(const meta::Content* content) {
     }
 }
 
+/// The letters of a box's four numbers in their order, as in "yxyx". Empty if the metadata doesn't say.
+std::string BoxFormatOf(const meta::BoundingBoxes& boxes) {
+    constexpr const char* kLetters[][4] = {{"x", "y", "x", "y"}, {"x", "y", "w", "h"}, {"cx", "cy", "w", "h"}};
+    const std::vector<uint32_t> usual = {0, 1, 2, 3};
+    const std::vector<uint32_t> stated = Elements(boxes.places());
+    const std::vector<uint32_t>& places = stated.empty() ? usual : stated;
+    const size_t kind = static_cast<size_t>(boxes.kind()) - 1;
+    if (kind >= std::size(kLetters) || !std::ranges::is_permutation(places, usual)) {
+        return "";
+    }
+    std::string format;
+    for (const uint32_t place : usual) {
+        format += kLetters[kind][std::ranges::find(places, place) - places.begin()];
+    }
+    return format;
+}
+
 class MetadataReader {
 public:
     explicit MetadataReader(const TfLiteFile& file) : file_(file) {}
@@ -122,11 +139,26 @@ private:
             port.name = Text(tensor->name());
             port.description = Text(tensor->description());
             port.content = KindOfContent(tensor->content());
+            if (tensor->content() != nullptr) {
+                AddEntriesOf(*tensor->content());
+            }
             OrWarn("a normalization in the metadata", [&] { ReadNormalization(*tensor, port); });
             port.labels = ReadLabels(*tensor, meta::FileKind::AxisLabels);
             port.valueLabels = ReadLabels(*tensor, meta::FileKind::ValueLabels);
         }
         return ports;
+    }
+
+    /// These are entries, since that is where an ONNX model can say the same.
+    void AddEntriesOf(const meta::Content& content) {
+        if (const meta::BoundingBoxes* boxes = content.properties_as_BoundingBoxes()) {
+            AddEntry("box_format", BoxFormatOf(*boxes));
+            AddEntry("box_unit", boxes->unit() == meta::BoxUnit::Pixel ? "pixel" : "fraction");
+        }
+        if (const meta::Audio* audio = content.properties_as_Audio()) {
+            AddEntry("sample_rate", audio->sample_rate() == 0 ? "" : std::to_string(audio->sample_rate()));
+            AddEntry("audio_channels", audio->channels() == 0 ? "" : std::to_string(audio->channels()));
+        }
     }
 
     void ReadNormalization(const meta::TensorNotes& tensor, PortMetadata& port) {
