@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+import wave
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -60,6 +61,14 @@ def npy_seeds() -> Iterator[bytes]:
 
 def text_seeds() -> list[bytes]:
     return [b"1 2 3\n4 5 6\n", b"\xef\xbb\xbf1.5,-2e3,nan\r\n0x4;inf\t6 # end\r\n", b"[[true, false, 1], [0, 1, 0]]"]
+
+
+def wav_seeds() -> Iterator[bytes]:
+    for sample_bytes in (1, 2, 3, 4):
+        with wave.open(file := io.BytesIO(), "wb") as sound:
+            sound.setparams((2, sample_bytes, 16000, 3, "NONE", ""))
+            sound.writeframes(bytes(range(6 * sample_bytes)))
+        yield file.getvalue()
 
 
 def label_seeds() -> list[bytes]:
@@ -128,6 +137,7 @@ def seeds_by_target(build: Path, corpus: Path) -> dict[str, Callable[[], Iterabl
         "shapes": lambda: shape_seeds(build, models("tflite")()),
         "npy": npy_seeds,
         "text": text_seeds,
+        "wav": wav_seeds,
         "labels": label_seeds,
         "image": image_seeds,
         "metadata": lambda: metadata_seeds(build),

@@ -1,6 +1,8 @@
 #include "Commands.hpp"
 #include "Json.hpp"
+#include "Loading.hpp"
 #include "OutputFiles.hpp"
+#include "Profile.hpp"
 #include "Timeout.hpp"
 
 #include <tenon/Files.hpp>
@@ -63,12 +65,8 @@ struct Subject {
     std::vector<Array> outputs = {};
 };
 
-std::string LayerName(const NetworkReport& report, const StepReport& step) {
-    return step.layers.empty() ? "" : report.layers[step.layers[0]].name;
-}
-
 /// Each step's median time, and that of each part that it marks.
-Json Profile(Subject& subject, size_t runs) {
+std::vector<StepTime> TimeSteps(Subject& subject, size_t runs) {
     std::map<std::pair<size_t, std::string>, std::vector<double>> times;
     const Observer observer{[&](const Event& event) {
                                 times[{event.step, std::string(event.part)}].push_back(Milliseconds(event.duration));
@@ -78,45 +76,17 @@ Json Profile(Subject& subject, size_t runs) {
         subject.Time(&observer);
     }
 
-    const NetworkReport& report = subject.model.Report();
     const std::vector<double> floors = subject.model.Floors();
-    Json steps = Json::array();
+    std::vector<StepTime> steps;
     for (const auto& [what, samples] : times) {
-        const StepReport& step = report.steps[what.first];
-        if (what.second.empty()) {
-            steps.push_back(
-                {{"workload", step.workload},
-                 {"backend", step.backend},
-                 {"layer", LayerName(report, step)},
-                 {"median_ms", Percentile(samples, 50)},
-                 {"floor_ms", floors[what.first] * 1000},
-                 {"output",
-                  step.layers.empty() ? "" : ToString(DimsOf(report.layers[step.layers.back()].outputs[0].info))},
-                 {"parts", Json::object()}});
+        const auto& [step, part] = what;
+        if (part.empty()) {
+            steps.push_back({.step = step, .milliseconds = Percentile(samples, 50), .floor = floors[step] * 1000});
         } else {
-            steps.back()["parts"][what.second] = Percentile(samples, 50);
+            steps.back().parts.emplace(part, Percentile(samples, 50));
         }
     }
     return steps;
-}
-
-void PrintProfile(const Json& steps) {
-    double total = 0;
-    for (const Json& step : steps) {
-        total += step["median_ms"].get<double>();
-    }
-    fmt::print("\n{:>10} {:>6} {:>10}  {}\n", "us", "share", "floor, us", "backend, workload, output and layer");
-    for (const Json& step : steps) {
-        const auto text = [&](const char* key) { return Printable(step[key].get<std::string>()); };
-        const auto time = step["median_ms"].get<double>();
-        const auto floor = step["floor_ms"].get<double>();
-        fmt::print("{:10.2f} {:5.1f}% {:>10}  {} {} {} {}\n", time * 1000, 100 * time / total,
-                   floor > 0 ? fmt::format("{:.2f}", floor * 1000) : "", text("backend"), text("workload"),
-                   text("output"), text("layer"));
-        for (const auto& part : step["parts"].items()) {
-            fmt::print("{:10.2f} {:17}    {}\n", part.value().get<double>() * 1000, "", Printable(part.key()));
-        }
-    }
 }
 
 /// In the Trace Event format, whose times are microseconds.
@@ -133,7 +103,7 @@ void WriteTrace(Subject& subject, size_t runs, const std::string& path) {
                           {"tid", 1},
                           {"ts", Milliseconds(event.start - origin) * 1000},
                           {"dur", Milliseconds(event.duration) * 1000},
-                          {"args", {{"layer", LayerName(report, step)}}}});
+                          {"args", {{"layer", FirstLayerName(report, step)}}}});
     };
     const Observer observer{record, nullptr};
     for (size_t run = 0; run < runs; ++run) {
@@ -145,11 +115,12 @@ void WriteTrace(Subject& subject, size_t runs, const std::string& path) {
 } // namespace
 
 int Bench(const Request& request) {
-    const auto start = Clock::now();
-    const Model model = LoadModel(request, request.options);
-    const double load = Milliseconds(Clock::now() - start);
+    ModelWithInputs loaded = LoadWithInputs(request, Missing::IsRandom);
+    loaded.photo.reset();
+    const Model& model = loaded.model;
+    const double load = loaded.loadMilliseconds;
     RefuseToReplace(FilesRead(request, model), {request.trace});
-    Subject subject{request, model, ReadInputs(model, request.inputs, Missing::IsRandom)};
+    Subject subject{request, model, std::move(loaded.inputs)};
     const double firstRun = subject.Time();
 
     // The clock speed and the caches settle within a short while.
@@ -164,8 +135,10 @@ int Bench(const Request& request) {
 
     Json json = {{"model", request.model}, {"runs", times.size()},     {"median_ms", median}, {"p90_ms", p90},
                  {"load_ms", load},        {"first_run_ms", firstRun}, {"peak_rss_mb", peak}};
+    std::vector<StepTime> steps;
     if (request.profile) {
-        json["profile"] = Profile(subject, std::min<size_t>(times.size(), 200));
+        steps = TimeSteps(subject, std::min<size_t>(times.size(), 200));
+        json["profile"] = ProfileAsJson(model.Report(), steps);
     }
     if (!request.trace.empty()) {
         WriteTrace(subject, std::min<size_t>(times.size(), 10), request.trace);
@@ -177,7 +150,7 @@ int Bench(const Request& request) {
     fmt::print("median {:.4f} ms, 90th percentile {:.4f} ms, over {} runs\n", median, p90, times.size());
     fmt::print("load {:.2f} ms, first run {:.4f} ms, peak memory {:.1f} MiB\n", load, firstRun, peak);
     if (request.profile) {
-        PrintProfile(json["profile"]);
+        PrintProfile(model.Report(), steps);
     }
     return 0;
 }

@@ -9,6 +9,14 @@
 
 namespace tenon::cli {
 
+/// What the command line says of a detector's or a segmenter's outputs.
+struct AnswerOptions {
+    std::string boxes; ///< their format, as in "xyxy"
+    bool mask = false;
+    double threshold = 0.5;
+    std::string drawing; ///< a file or, for a folder of inputs, a folder
+};
+
 /// Everything that the command line can say. Each command reads the fields that it has options for.
 struct Request {
     std::string model;
@@ -21,6 +29,7 @@ struct Request {
     // run
     std::string labels;
     bool noLabels = false;
+    AnswerOptions answer;
 
     // bench
     size_t runs = 0;
@@ -37,13 +46,6 @@ struct Request {
     bool exact = false;
     unsigned int timeout = 60; ///< in seconds
 };
-
-/// The sizes that --shape, or else the input files, give to free dimensions.
-InputShapes ShapesOf(const Request& request);
-InputShapes ShapesOf(const Request& request, const std::vector<Port>& inputs);
-
-/// The request's model, planned for those.
-Model LoadModel(const Request& request, ModelOptions options);
 
 // Each returns the exit status, or throws.
 int Run(const Request& request);

@@ -1,4 +1,5 @@
 #include "Commands.hpp"
+#include "Loading.hpp"
 #include "Timeout.hpp"
 
 #include <tenon/Difference.hpp>
@@ -95,13 +96,15 @@ Finding FindFirstDisagreement(const Request& request, const Model& model, const 
 } // namespace
 
 int Compare(const Request& request) {
-    const Model model = LoadModel(request, request.options);
+    const ModelWithInputs loaded = LoadWithInputs(request, Missing::IsRandom);
+    const Model& model = loaded.model;
+    const std::vector<Array>& inputs = loaded.inputs;
     ModelOptions unfused = request.options;
+    unfused.shapes = loaded.shapes;
     unfused.fusion = false;
     ModelOptions trusted = unfused;
     trusted.backends = request.against;
     trusted.precision = Precision::Exact;
-    const std::vector<Array> inputs = ReadInputs(model, request.inputs, Missing::IsRandom);
     const Tensors expected = Record(request, LoadModel(request, trusted), inputs);
 
     const std::string lists =

@@ -20,6 +20,15 @@ bool IsSameFile(const fs::path& left, const fs::path& right) {
     return fs::equivalent(left, right, ignored);
 }
 
+bool IsWithin(const fs::path& path, const fs::path& folder) {
+    std::error_code ignored;
+    for (fs::path above = fs::weakly_canonical(fs::absolute(path), ignored);; above = above.parent_path()) {
+        if (IsSameFile(above, folder) || !above.has_relative_path()) {
+            return IsSameFile(above, folder);
+        }
+    }
+}
+
 struct FolderListing {
     /// A folder that can't be listed counts as a file, so that it is reported.
     void Add(const fs::path& folder, bool isAmongOutputs) {
@@ -67,6 +76,12 @@ std::vector<std::string> ItemsOf(const Request& request) {
                             ": the outputs can't go to the folder of the inputs, where each file's folder of outputs "
                             "would take that file's place; give -o another folder");
         }
+        if (NamesFolder(argument) && !request.answer.drawing.empty() &&
+            IsWithin(request.answer.drawing, PathIn(argument))) {
+            throw WrongCall(Printable(request.answer.drawing) +
+                            ": the drawings can't go among the inputs, which they would replace or pass for; give "
+                            "--draw another folder");
+        }
     }
     FolderListing listing{.top = PathIn(*folder), .outputFolder = request.output};
     listing.Add({}, false);
@@ -80,6 +95,9 @@ std::vector<std::string> ItemsOf(const Request& request) {
 Request ForItem(Request request, const std::string& item) {
     if (HasFolder(request) && !request.output.empty()) {
         request.output = fs::path(request.output) / item;
+    }
+    if (HasFolder(request) && !request.answer.drawing.empty()) {
+        request.answer.drawing = fs::path(request.answer.drawing) / item;
     }
     for (std::string& argument : request.inputs.files) {
         argument = NamesFolder(argument) ? (fs::path(argument) / item).string() : argument;

@@ -1,103 +1,20 @@
 #include "Commands.hpp"
-#include "Json.hpp"
+#include "Loading.hpp"
+#include "ModelAsJson.hpp"
 #include "OutputFiles.hpp"
+#include "Terminal.hpp"
 
 #include <tenon/Files.hpp>
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <sstream>
 
 // The commands that describe without running: inspect and backends.
 namespace tenon::cli {
 namespace {
-
-Json Describe(const TensorInfo& info) {
-    Json json = {{"type", NameOf(info.GetDataType())}, {"shape", DimsOf(info)}};
-    if (info.IsQuantized() && !info.HasMultipleQuantizationScales()) {
-        json.update({{"scale", info.GetQuantizationScale()}, {"offset", info.GetQuantizationOffset()}});
-    }
-    return json;
-}
-
-Json Describe(const std::vector<Port>& ports) {
-    Json list = Json::array();
-    for (const Port& port : ports) {
-        list.emplace_back(Json{{"name", port.name},
-                               {"alias", port.alias},
-                               {"free_axes", port.freeAxes},
-                               {"size_names", port.sizeNames}})
-            .update(Describe(port.info));
-    }
-    return list;
-}
-
-Json Describe(const std::vector<TensorReport>& tensors) {
-    Json list = Json::array();
-    for (const TensorReport& tensor : tensors) {
-        list.emplace_back(Describe(tensor.info))["constant"] = tensor.isConstant;
-    }
-    return list;
-}
-
-Json Describe(const std::vector<PortMetadata>& ports) {
-    Json list = Json::array();
-    for (const PortMetadata& port : ports) {
-        list.push_back({{"name", port.name},
-                        {"description", port.description},
-                        {"content", NameOf(port.content)},
-                        {"mean", port.mean},
-                        {"deviation", port.deviation},
-                        {"labels", port.labels},
-                        {"value_labels", port.valueLabels}});
-    }
-    return list;
-}
-
-Json Describe(const ModelMetadata& metadata) {
-    return {
-        {"entries", metadata.entries}, {"inputs", Describe(metadata.inputs)}, {"outputs", Describe(metadata.outputs)}};
-}
-
-Json Describe(const Model& model) {
-    const NetworkReport& report = model.Report();
-    Json json = {{"inputs", Describe(model.Inputs())},
-                 {"state", Describe(report.state)},
-                 {"outputs", Describe(report.outputs)},
-                 {"metadata", Describe(model.Metadata())},
-                 {"memory", Json::array()},
-                 {"layers", Json::array()},
-                 {"steps", Json::array()}};
-    for (const StepReport& step : report.steps) {
-        json["steps"].push_back({{"workload", step.workload}, {"backend", step.backend}, {"layers", step.layers}});
-    }
-    for (const MemoryReport& memory : report.memory) {
-        json["memory"].push_back(
-            {{"owner", memory.owner}, {"arena_bytes", memory.arenaBytes}, {"constant_bytes", memory.constantBytes}});
-    }
-    for (const LayerReport& layer : report.layers) {
-        Json refusals = Json::array();
-        for (const Refusal& refusal : layer.refusals) {
-            refusals.push_back({{"backend", refusal.backend}, {"reason", refusal.reason}});
-        }
-        Json parameters = Json::object();
-        for (const auto& [name, value] : layer.parameters) {
-            parameters[name] = std::visit([](const auto& held) { return Json(held); }, value);
-        }
-        json["layers"].push_back({{"index", layer.index},
-                                  {"name", layer.name},
-                                  {"type", NameOf(layer.type)},
-                                  {"operation", layer.operation},
-                                  {"parameters", std::move(parameters)},
-                                  {"backend", layer.backend},
-                                  {"workload", layer.workload},
-                                  {"refusals", std::move(refusals)},
-                                  {"inputs", Describe(layer.inputs)},
-                                  {"outputs", Describe(layer.outputs)}});
-    }
-    return json;
-}
 
 /// On one line, and cut short if it is long. JSON has all of it.
 std::string Excerpt(const std::string& text) {
@@ -119,7 +36,7 @@ void PrintPortMetadata(const PortMetadata& port) {
     }
     std::erase(facts, "");
     if (!facts.empty()) {
-        fmt::print("{:9}{}\n", "", fmt::join(facts, "; "));
+        PrintWrapped("         ", fmt::format("{}", fmt::join(facts, "; ")));
     }
 }
 
@@ -131,69 +48,107 @@ void PrintPorts(const char* role, const std::vector<Port>& ports, const std::vec
             info.IsQuantized()
                 ? fmt::format(", scale {}, offset {}", info.GetQuantizationScale(), info.GetQuantizationOffset())
                 : "";
-        fmt::print("{:7}{}{}: {}{}{}\n", role, Printable(port.name),
-                   port.alias.empty() ? "" : fmt::format(" ({})", Printable(port.alias)), ToString(info), quantization,
-                   port.freeAxes.empty() ? "" : ", and may be " + ToString(port));
+        PrintWrapped(role,
+                     fmt::format("{}{}: {}{}{}", Printable(port.name),
+                                 port.alias.empty() ? "" : fmt::format(" ({})", Printable(port.alias)), ToString(info),
+                                 quantization, port.freeAxes.empty() ? "" : ", and may be " + ToString(port)));
         if (index < metadata.size()) {
             PrintPortMetadata(metadata[index]);
         }
     }
 }
 
-/// Columns as wide as their widest cell. A row of one cell is a note under the row before it.
-void PrintTable(const std::vector<std::vector<std::string>>& rows) {
-    std::vector<size_t> widths(rows[0].size());
-    for (const auto& row : rows) {
-        for (size_t column = 0; column + 1 < row.size(); ++column) {
-            widths[column] = std::max(widths[column], row[column].size());
+/// As in "40 Convolution2d, 17 Addition", the most frequent first.
+std::string Tally(const std::map<std::string, size_t>& counts, const char* between) {
+    std::multimap<size_t, std::string, std::greater<>> sorted;
+    for (const auto& [name, count] : counts) {
+        sorted.emplace(count, name);
+    }
+    std::vector<std::string> parts;
+    for (const auto& [count, name] : sorted) {
+        parts.push_back(fmt::format("{}{}{}", count, between, Printable(name)));
+    }
+    return parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, ", "));
+}
+
+void PrintPlacement(const NetworkReport& report) {
+    std::map<std::string, size_t> backends;
+    std::map<std::string, size_t> operations;
+    std::map<std::string, size_t> refusals;
+    for (const LayerReport& layer : report.layers) {
+        ++backends[layer.backend];
+        ++operations[layer.operation];
+        for (const Refusal& refusal : layer.refusals) {
+            ++refusals[refusal.backend + " " + refusal.reason];
         }
     }
-    for (const auto& row : rows) {
-        for (size_t column = 0; column + 1 < row.size(); ++column) {
-            fmt::print("{:{}}  ", row[column], widths[column]);
-        }
-        fmt::print("{:{}}{}\n", "", row.size() == 1 ? widths[0] + 4 : 0, row.back());
+    const auto copies = static_cast<size_t>(
+        std::ranges::count_if(report.steps, [](const StepReport& step) { return step.layers.empty(); }));
+    PrintWrapped("layers ",
+                 fmt::format("{}, in {} and {} between memories", Tally(backends, " on "),
+                             Counted(report.steps.size() - copies, "step"), Counted(copies, "copy", "copies")));
+    for (const auto& [reason, count] : refusals) {
+        PrintWrapped("         ", fmt::format("{} passed on: {}", count, Printable(reason)));
     }
+    PrintWrapped("kinds  ", Tally(operations, " "));
+}
+
+/// Without paddings of 0 and dilations of 1, which would take half of most lines.
+std::string ParametersOf(const LayerReport& layer) {
+    armnn::FieldList fields = layer.parameters;
+    std::erase_if(fields, [](const auto& field) {
+        return (field.first.starts_with("Pad") && field.second == armnn::FieldValue(int64_t{0})) ||
+               (field.first.starts_with("Dilation") && field.second == armnn::FieldValue(int64_t{1}));
+    });
+    return Printable(ToString(fields));
 }
 
 /// A row for each layer and each copy between memories, in the order of a run.
 void PrintSteps(const NetworkReport& report) {
-    std::vector<std::vector<std::string>> rows = {{"layer", "operation", "output", "backend", "workload", "name"}};
+    TextTable table({"layer", "operation", "output", "backend", "name"});
     for (const StepReport& step : report.steps) {
         if (step.layers.empty()) {
-            rows.push_back({"-", "copy", "", step.backend, step.workload, ""});
+            table.AddRow({"-", "copy", "", Printable(step.backend), Printable(step.workload)});
         }
         std::vector<size_t> indices = step.layers;
         std::ranges::sort(indices);
         for (const size_t index : indices) {
             const LayerReport& layer = report.layers[index];
-            rows.push_back({std::to_string(layer.index), layer.operation, ToString(layer.outputs[0].info),
-                            layer.backend, Printable(layer.workload), Printable(layer.name)});
-            if (!layer.parameters.empty()) {
-                rows.push_back({ToString(layer.parameters)});
+            table.AddRow({std::to_string(layer.index), layer.operation, ToString(layer.outputs[0].info),
+                          Printable(layer.backend), Printable(layer.name)});
+            if (const std::string parameters = ParametersOf(layer); !parameters.empty()) {
+                table.AddNote(parameters);
             }
             for (const Refusal& refusal : layer.refusals) {
-                rows.push_back({Printable(refusal.backend + " " + refusal.reason)});
+                table.AddNote(Printable(refusal.backend + " " + refusal.reason));
+            }
+            if (index == indices[0] && indices.size() > 1) {
+                table.AddNote(fmt::format("one step with the next {}: {}", Counted(indices.size() - 1, "layer"),
+                                          ShortWorkloadName(step.workload)));
             }
         }
     }
-    PrintTable(rows);
+    table.Print();
+}
+
+void PrintEntries(const ModelMetadata& metadata) {
+    for (const auto& [key, text] : metadata.entries) {
+        PrintWrapped("about  ", fmt::format("{}: {}", Excerpt(key), Excerpt(text)));
+    }
 }
 
 void Print(const Model& model) {
     const NetworkReport& report = model.Report();
-    PrintPorts("input", model.Inputs(), model.Metadata().inputs);
-    PrintPorts("output", report.outputs, model.Metadata().outputs);
-    PrintPorts("state", report.state);
+    PrintPlacement(report);
     for (const MemoryReport& memory : report.memory) {
-        fmt::print("memory {}: {} bytes for each run, and {} of constants that no workload has packed\n", memory.owner,
-                   memory.arenaBytes, memory.constantBytes);
+        PrintWrapped("memory ",
+                     fmt::format("{}: {} bytes for each run, and {} of constants that no workload has packed",
+                                 Printable(memory.owner), memory.arenaBytes, memory.constantBytes));
     }
-
-    for (const auto& [key, text] : model.Metadata().entries) {
-        fmt::print("about  {}: {}\n", Excerpt(key), Excerpt(text));
-    }
-
+    PrintPorts("input  ", model.Inputs(), model.Metadata().inputs);
+    PrintPorts("output ", report.outputs, model.Metadata().outputs);
+    PrintPorts("state  ", report.state);
+    PrintEntries(model.Metadata());
     fmt::print("\n");
     PrintSteps(report);
 }
@@ -218,21 +173,26 @@ int Inspect(const Request& request) {
 
 int Backends(const Request& request) {
     Json list = Json::array();
-    std::vector<std::vector<std::string>> rows;
-    for (const BackendStatus& backend : ListBackends(request.options)) {
+    const std::vector<BackendStatus> backends = ListBackends(request.options);
+    size_t longestId = 0;
+    for (const BackendStatus& backend : backends) {
+        longestId = std::max(longestId, backend.id.size());
+    }
+    for (const BackendStatus& backend : backends) {
         list.push_back({{"id", backend.id},
                         {"available", backend.available},
                         {"description", backend.description},
                         {"plugin", backend.plugin.empty() ? Json() : Json(backend.plugin)}});
-        rows.push_back({backend.id, (backend.available ? "" : "unavailable: ") + Printable(backend.description)});
-        if (!backend.plugin.empty()) {
-            rows.push_back({"from " + Printable(backend.plugin)});
+        if (!request.json) {
+            const std::string id = fmt::format("{:{}}  ", Printable(backend.id), longestId);
+            fmt::print("{}{}{}\n", id, backend.available ? "" : "unavailable: ", Printable(backend.description));
+        }
+        if (!request.json && !backend.plugin.empty()) {
+            fmt::print("{:{}}from {}\n", "", longestId + 4, Printable(backend.plugin));
         }
     }
     if (request.json) {
         fmt::print("{}", ToText({{"backends", std::move(list)}}));
-    } else {
-        PrintTable(rows);
     }
     return 0;
 }

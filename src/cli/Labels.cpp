@@ -29,7 +29,7 @@ std::string OutputLabels::NameOfValue(float value) const {
 }
 
 Labels::Labels(const Request& request, const ModelMetadata& metadata)
-    : path_(request.labels.empty() ? request.model : request.labels) {
+    : path_(request.labels.empty() ? request.model : request.labels), showsPacked_(!request.noLabels) {
     if (!request.labels.empty()) {
         const AlignedVector<char> bytes = ReadFile(path_);
         text_.emplace(bytes.begin(), bytes.end());
@@ -38,7 +38,7 @@ Labels::Labels(const Request& request, const ModelMetadata& metadata)
     }
 }
 
-OutputLabels Labels::Packed(size_t index, const Port& output) const {
+OutputLabels Labels::Packed(size_t index, const TensorInfo& output) const {
     if (index >= packed_.size()) {
         return {};
     }
@@ -46,9 +46,10 @@ OutputLabels Labels::Packed(size_t index, const Port& output) const {
     OutputLabels labels = {.classes = {}, .values = stated.valueLabels, .arePacked = true};
 
     // The top classes of each pixel or box would be too many to show unasked.
-    const Dims dims = DimsOf(output.info);
-    const size_t classes = ClassCount(output.info);
-    if (stated.labels.empty() || (ElementCount(dims) != classes && ElementCount(dims) != classes * dims[0])) {
+    const Dims dims = DimsOf(output);
+    const size_t classes = ClassCount(output);
+    if (stated.labels.empty() || dims.empty() ||
+        (ElementCount(dims) != classes && ElementCount(dims) != classes * dims[0])) {
         return labels;
     }
     try {
@@ -64,31 +65,67 @@ OutputLabels Labels::Packed(size_t index, const Port& output) const {
     return labels;
 }
 
-const std::vector<OutputLabels>& Labels::For(const std::vector<Port>& outputs) {
-    if (!std::ranges::equal(outputs, matchedOutputs_, {}, &Port::info, &Port::info)) {
-        matched_ = Match(outputs);
-        matchedOutputs_ = outputs;
+std::vector<std::string> Labels::FromFile(size_t classes) const {
+    try {
+        return LabelsFromText(path_, text_.value(), classes);
+    } catch (const std::runtime_error& error) {
+        throw WrongLabels(error.what());
+    }
+}
+
+void Labels::RefuseFile(const std::vector<size_t>& classCounts) const {
+    throw WrongLabels(fmt::format(
+        "{}: there are {} lines, but the model has {} classes; each needs one line, and there must be no others", path_,
+        LinesOf(path_, text_.value()).size(), fmt::join(classCounts, " or ")));
+}
+
+const std::vector<OutputLabels>& Labels::For(const std::vector<Array>& outputs, bool isFileTaken) {
+    if (!std::ranges::equal(outputs, matchedOutputs_, {}, &Array::Info)) {
+        std::vector<TensorInfo> infos(outputs.size());
+        std::ranges::transform(outputs, infos.begin(), &Array::Info);
+        matched_ = Match(infos, text_ && !isFileTaken);
+        matchedOutputs_ = std::move(infos);
     }
     return matched_;
 }
 
-std::vector<OutputLabels> Labels::Match(const std::vector<Port>& outputs) const {
+std::vector<OutputLabels> Labels::Match(const std::vector<TensorInfo>& outputs, bool usesFile) const {
     std::vector<OutputLabels> all(outputs.size());
     std::vector<size_t> classes(outputs.size());
     for (size_t index = 0; index < outputs.size(); ++index) {
-        classes[index] = ClassCount(outputs[index].info);
-        if (text_) {
-            all[index].classes = LabelsFromText(path_, *text_, classes[index]);
+        classes[index] = ClassCount(outputs[index]);
+        if (usesFile) {
+            all[index].classes = FromFile(classes[index]);
         } else {
             all[index] = Packed(index, outputs[index]);
         }
     }
-    if (text_ && std::ranges::all_of(all, [](const OutputLabels& labels) { return labels.classes.empty(); })) {
-        throw std::runtime_error(fmt::format(
-            "{}: there are {} lines, but the model has {} classes; each needs one line, and there must be no others",
-            path_, LinesOf(path_, *text_).size(), fmt::join(classes, " or ")));
+    if (usesFile && std::ranges::all_of(all, [](const OutputLabels& labels) { return labels.classes.empty(); })) {
+        RefuseFile(classes);
     }
     return all;
+}
+
+OutputLabels Labels::OfValues(const std::vector<std::string>& packed, std::optional<size_t> classCount,
+                              bool mayHaveBackground) const {
+    OutputLabels labels;
+    if (text_) {
+        const size_t count = classCount ? *classCount : ClassCountOfText(path_, *text_);
+        labels.values = FromFile(count);
+        if (labels.values.empty() && classCount && mayHaveBackground) {
+            labels.values = FromFile(count + 1);
+            labels.values.erase(labels.values.begin(), labels.values.begin() + (labels.values.empty() ? 0 : 1));
+        }
+        if (labels.values.empty()) {
+            RefuseFile({count});
+        }
+    } else if (showsPacked_) {
+        labels.values = packed;
+        if (classCount == 2 && packed.size() == 1) { // one score for each pixel, and one name
+            labels.values.insert(labels.values.begin(), "background");
+        }
+    }
+    return labels;
 }
 
 std::vector<size_t> TopClasses(std::span<const float> scores) {

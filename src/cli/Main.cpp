@@ -1,5 +1,7 @@
 #include "Commands.hpp"
+#include "Loading.hpp"
 #include "OutputFiles.hpp"
+#include "answers/Detections.hpp"
 
 #include <tenon/Files.hpp>
 
@@ -34,9 +36,10 @@ public:
         AddInputs(run);
         run.add_option("-o,--output", request_.output, "Write each output to DIR/output_N.npy")->type_name("DIR");
         run.add_option("--labels", request_.labels,
-                       "Show the top classes, named by the lines of this file [those packed in the model]")
+                       "Name the classes by the lines of this file [those packed in the model]")
             ->type_name("FILE")
             ->excludes(run.add_flag("--no-labels", request_.noLabels, "Show numbers, though the model has labels"));
+        AddAnswerOptions(run);
 
         CLI::App& bench = AddModelCommand("bench", "Time whole runs, on random inputs unless given", Bench);
         AddInputs(bench);
@@ -217,9 +220,29 @@ private:
             ->transform([](const std::string& number) { return CLI::detail::trim_copy(number, " []()"); });
     }
 
+    void AddAnswerOptions(CLI::App& app) {
+        AnswerOptions& answer = request_.answer;
+        CLI::Option* boxes =
+            app.add_option("--boxes", answer.boxes,
+                           "The outputs are a detector's, with boxes as xyxy, yxyx, xywh or cxcywh")
+                ->type_name("FORMAT")
+                ->check([](const std::string& format) {
+                    return BoxFormat::Parse(format)
+                               ? ""
+                               : "it takes the letters of a box's four numbers, as in xyxy, yxyx, xywh or cxcywh";
+                });
+        app.add_flag("--mask", answer.mask, "An output is a segmenter's, with a class for each pixel")->excludes(boxes);
+        app.add_option("--threshold", answer.threshold,
+                       "The least score of a box, or of a pixel in a mask of one class [0.5]")
+            ->type_name("SCORE");
+        app.add_option("--draw", answer.drawing,
+                       "Write the photo with its boxes or mask; for a folder of photos, to a folder")
+            ->type_name("FILE");
+    }
+
     void AddInputs(CLI::App& app) {
         InputOptions& inputs = request_.inputs;
-        app.add_option("-i,--input", inputs.files, "An input: .npy, PNG, JPEG, BMP, raw .bin or numbers as text")
+        app.add_option("-i,--input", inputs.files, "An input: .npy, PNG, JPEG, BMP, WAV, raw .bin or numbers as text")
             ->type_name("[NAME=]FILE")
             ->allow_extra_args(false);
         CLI::Option* range =
@@ -231,6 +254,9 @@ private:
             ->excludes(range);
         AddNumbers(app, "--scale", inputs.pixels.scale, "As --mean, it is one number or one for each channel [1]")
             ->excludes(range);
+        app.add_option("--rate", inputs.sampleRate, "The sample rate that the model takes [as it states, or 16000]")
+            ->type_name("HZ")
+            ->check(CLI::PositiveNumber);
         app.add_option("--values", inputs.values, "What numbers for a quantized input are, where that is not clear")
             ->check(CLI::IsMember({"stored", "real"}));
     }

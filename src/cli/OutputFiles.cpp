@@ -83,12 +83,16 @@ std::vector<std::string> EarlierOutputs(const std::string& folder) {
     return files;
 }
 
-void SaveOutputs(const std::string& folder, const std::vector<Array>& outputs) {
+void MakeFolder(const std::string& folder) {
     std::error_code error;
     fs::create_directories(folder, error);
     if (error) {
         throw std::runtime_error(fmt::format("{}: the folder can't be made: {}", folder, error.message()));
     }
+}
+
+void SaveOutputs(const std::string& folder, const std::vector<Array>& outputs) {
+    MakeFolder(folder);
     std::deque<std::string> contents;
     std::vector<FileContent> files;
     files.reserve(outputs.size());

@@ -20,6 +20,9 @@ bool HasOutputName(const std::filesystem::path& path);
 /// The files of such a name in a folder. Saving outputs there replaces or removes each of them.
 std::vector<std::string> EarlierOutputs(const std::string& folder);
 
+/// With those above it, if they are missing.
+void MakeFolder(const std::string& folder);
+
 /// Leaves output_N.npy for each output and for no other N, and makes the folder if need be.
 void SaveOutputs(const std::string& folder, const std::vector<Array>& outputs);
 

@@ -4,8 +4,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 namespace tenon::cli {
 namespace {
 
@@ -23,15 +21,6 @@ std::string CsvText(std::string_view text) {
 }
 
 std::string OneLine(const Json& json) { return json.dump(-1, ' ', true, Json::error_handler_t::replace); }
-
-/// With the digits that a float or a double needs. JSON has no number for NaN or an infinity, so those are words.
-template <typename Real>
-Json NumberOf(Real value) {
-    if (std::isfinite(value)) {
-        return std::strtod(fmt::format("{}", value).c_str(), nullptr);
-    }
-    return std::isnan(value) ? "NaN" : std::string(value < 0 ? "-" : "") + "Infinity";
-}
 
 /// A line has room for the top classes of one row of scores.
 bool IsLabelled(const TensorInfo& info, const OutputLabels& labels) {
@@ -64,8 +53,8 @@ Json ValuesOf(const Array& output) {
 }
 
 Json ResultOf(const Port& port, const Array& output, const OutputLabels& labels) {
-    Json result = {{"name", port.name}, {"shape", DimsOf(port.info)}};
-    const bool isLabelled = IsLabelled(port.info, labels);
+    Json result = {{"name", port.name}, {"shape", DimsOf(output.Info())}};
+    const bool isLabelled = IsLabelled(output.Info(), labels);
     if (isLabelled) {
         result["classes"] = ClassesOf(output, labels);
     }
@@ -82,13 +71,18 @@ Json ResultOf(const Port& port, const Array& output, const OutputLabels& labels)
 
 } // namespace
 
-void ResultLines::PrintHeader(const std::vector<Port>& ports, const std::vector<OutputLabels>& labels) {
+void ResultLines::PrintHeader(const RunResult& result) {
     std::vector<std::string> names = {"file"};
-    for (size_t index = 0; const Port& port : ports) {
-        const bool isLabelled = IsLabelled(port.info, labels[index++]);
-        const std::string prefix = ports.size() > 1 ? port.name + " " : "";
-        names.push_back(CsvText(isLabelled ? prefix + "label" : port.name));
+    for (size_t index = 0; showsOutputs_ && index < result.outputs.size(); ++index) {
+        const std::string& name = result.ports[index].name;
+        const bool isLabelled = IsLabelled(result.outputs[index].Info(), result.labels[index]);
+        const std::string prefix = result.outputs.size() > 1 ? name + " " : "";
+        names.push_back(CsvText(isLabelled ? prefix + "label" : name));
         names.resize(names.size() + (isLabelled ? 1 : 0), CsvText(prefix + "score"));
+    }
+    hasAnswerColumn_ = static_cast<bool>(result.answer);
+    if (hasAnswerColumn_) {
+        names.emplace_back(result.answer.Key());
     }
     fmt::print("{},error\n", fmt::join(names, ","));
     columns_ = names.size() - 1;
@@ -97,24 +91,34 @@ void ResultLines::PrintHeader(const std::vector<Port>& ports, const std::vector<
     }
 }
 
-void ResultLines::Add(const std::string& file, const std::vector<Port>& ports, const std::vector<Array>& outputs,
-                      const std::vector<OutputLabels>& labels) {
-    if (isJson_) {
-        Json results = Json::array();
-        for (size_t index = 0; index < ports.size(); ++index) {
-            results.push_back(ResultOf(ports[index], outputs[index], labels[index]));
+void ResultLines::AddJson(const std::string& file, const RunResult& result) const {
+    Json line = {{"file", file}};
+    if (result.answer) {
+        line[result.answer.Key()] = result.answer.ToJson();
+    }
+    if (showsOutputs_) {
+        Json& outputs = line["outputs"] = Json::array();
+        for (size_t index = 0; index < result.outputs.size(); ++index) {
+            outputs.push_back(ResultOf(result.ports[index], result.outputs[index], result.labels[index]));
         }
-        fmt::print("{}\n", OneLine({{"file", file}, {"outputs", results}}));
+    }
+    fmt::print("{}\n", OneLine(line));
+}
+
+void ResultLines::Add(const std::string& file, const RunResult& result) {
+    if (isJson_) {
+        AddJson(file, result);
         return;
     }
     if (!columns_) {
-        PrintHeader(ports, labels);
+        PrintHeader(result);
     }
+    const auto& [ports, outputs, labels, answer] = result;
     const auto number = [](const Json& value) {
         return value.is_string() ? CsvText(value.get<std::string>()) : value.dump();
     };
     std::vector<std::string> fields;
-    for (size_t index = 0; index < outputs.size(); ++index) {
+    for (size_t index = 0; showsOutputs_ && index < outputs.size(); ++index) {
         if (IsLabelled(outputs[index].Info(), labels[index])) {
             const Json list = ClassesOf(outputs[index], labels[index]);
             fields.insert(fields.end(), {CsvText(list[0]["label"].get<std::string>()), number(list[0]["score"])});
@@ -122,6 +126,9 @@ void ResultLines::Add(const std::string& file, const std::vector<Port>& ports, c
             const Json list = ValuesOf(outputs[index]);
             fields.push_back(list.size() == 1 ? number(list[0]) : CsvText(list.dump()));
         }
+    }
+    if (hasAnswerColumn_) {
+        fields.push_back(answer ? CsvText(OneLine(answer.ToJson())) : "");
     }
     if (fields.size() != columns_) {
         throw std::runtime_error(file + ": the labels don't suit its outputs as they did the first file's");
@@ -141,7 +148,7 @@ void ResultLines::AddFailure(const std::string& file, const std::string& reason)
 
 void ResultLines::Finish() {
     if (!isJson_ && !columns_) {
-        PrintHeader({}, {});
+        PrintHeader({});
     }
 }
 

@@ -1,8 +1,9 @@
 #include "Commands.hpp"
 #include "FolderItems.hpp"
-#include "Labels.hpp"
+#include "Loading.hpp"
 #include "OutputFiles.hpp"
-#include "Timeout.hpp"
+#include "RunResult.hpp"
+#include "answers/Drawing.hpp"
 
 #include <tenon/Elements.hpp>
 #include <tenon/Files.hpp>
@@ -11,7 +12,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 #include <numeric>
 #include <span>
 
@@ -41,7 +41,7 @@ void PrintSummary(const Port& port, const Array& array, const OutputLabels& labe
         shown.push_back(IsIntegerType(type.type) ? fmt::format("{}", type.LoadInteger(array.Data(), index))
                                                  : fmt::format("{:.{}g}", values[index], digits));
     }
-    fmt::print("{}: {}{}\n  {}{}\n", Printable(port.name), ToString(port.info),
+    fmt::print("{}: {}{}\n  {}{}\n", Printable(port.name), ToString(array.Info()),
                type.IsQuantized() ? ", as real numbers" : "", fmt::join(shown, " "),
                values.size() > kShown ? " ..." : "");
     if (!labels.values.empty()) {
@@ -67,57 +67,28 @@ void PrintSummary(const Port& port, const Array& array, const OutputLabels& labe
 
 } // namespace
 
-InputShapes ShapesOf(const Request& request) {
-    std::error_code ignored;
-    if (request.inputs.files.empty() || !std::filesystem::is_regular_file(request.model, ignored)) {
-        return request.options.shapes; // a pipe can be read only once
-    }
-    return ShapesOf(request, ReadInputPorts(request.model));
-}
-
-InputShapes ShapesOf(const Request& request, const std::vector<Port>& inputs) {
-    InputShapes shapes = ShapesOfFiles(inputs, request.inputs);
-    for (const auto& [name, dims] : request.options.shapes) {
-        for (const Port& port : inputs) {
-            if (port.IsNamed(name)) {
-                shapes.erase(port.name);
-            }
-        }
-        shapes.emplace(name, dims);
-    }
-    return shapes;
-}
-
-Model LoadModel(const Request& request, ModelOptions options) {
-    Model model = WithinTimeout(request, "loading", [&] {
-        options.shapes = ShapesOf(request);
-        return Model(request.model, options);
-    });
-    model.Outputs(); // which throws if it needs sizes that no guess has found
-    return model;
-}
-
 int Run(const Request& request) {
+    if (!HasFolder(request) && !CanDrawAs(request.answer.drawing)) {
+        throw WrongCall(Printable(request.answer.drawing) + ": --draw expects a name that ends in .png, .jpg or .bmp");
+    }
     if (request.json || HasFolder(request)) {
         return RunFolder(request);
     }
-    const Model model = LoadModel(request, request.options);
-    RefuseToReplace(FilesRead(request, model), EarlierOutputs(request.output));
-    const std::vector<OutputLabels> labels = Labels(request, model.Metadata()).For(model.Outputs());
-
-    const std::vector<Array> inputs = ReadInputs(model, request.inputs, Missing::IsAnError);
-    const std::vector<Array> outputs = WithinTimeout(request, "the run", [&] { return model.Run(inputs); });
-    if (!request.output.empty()) {
-        SaveOutputs(request.output, outputs);
+    const ModelWithInputs loaded = LoadWithInputs(request, Missing::IsAnError);
+    RefuseToReplace(FilesRead(request, loaded.model), FilesWritten(request));
+    Labels names(request, loaded.model.Metadata());
+    const auto [ports, outputs, labels, answer] = RunAndSave(request, loaded.model, loaded.inputs, loaded.photo, names);
+    if (answer) {
+        answer.Print();
+        return 0;
     }
     for (size_t index = 0; index < outputs.size(); ++index) {
-        const Port& port = model.Outputs()[index];
         if (labels[index].classes.empty()) {
-            PrintSummary(port, outputs[index], labels[index]);
+            PrintSummary(ports[index], outputs[index], labels[index]);
             continue;
         }
         if (outputs.size() > 1) {
-            fmt::print("{}:\n", Printable(port.name));
+            fmt::print("{}:\n", Printable(ports[index].name));
         }
         PrintTopClasses(outputs[index], labels[index].classes);
     }

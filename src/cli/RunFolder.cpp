@@ -1,9 +1,10 @@
 #include "Commands.hpp"
 #include "FolderItems.hpp"
-#include "Labels.hpp"
+#include "Loading.hpp"
 #include "OutputFiles.hpp"
+#include "ProgressLines.hpp"
+#include "ReadAhead.hpp"
 #include "ResultLines.hpp"
-#include "Timeout.hpp"
 #include "Uninterrupted.hpp"
 
 #include <tenon/Files.hpp>
@@ -13,48 +14,19 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 
 namespace tenon::cli {
 namespace {
 
-/// Shows how far the work is on standard error, if that is a terminal.
-class ProgressBar {
-public:
-    explicit ProgressBar(size_t total) : total_(total) {}
-
-    void Show(size_t done) {
-        constexpr size_t kWidth = 30;
-        const auto now = std::chrono::steady_clock::now();
-        if (isOnTerminal_ && total_ > 1 && (!isShown_ || now - shownAt_ > std::chrono::milliseconds(100))) {
-            fmt::print(stderr, "\r[{:<{}}] {} of {}", std::string(done * kWidth / total_, '#'), kWidth, done, total_);
-            isShown_ = true;
-            shownAt_ = now;
-        }
-    }
-
-    void Clear() {
-        if (std::exchange(isShown_, false)) {
-            fmt::print(stderr, "\r\x1B[K");
-        }
-    }
-
-private:
-    size_t total_;
-    bool isOnTerminal_ = isatty(STDERR_FILENO) != 0;
-    bool isShown_ = false;
-    std::chrono::steady_clock::time_point shownAt_;
-};
-
 /// Before any item runs, since one item's output could be another's input.
-void CheckOutputFolders(const Request& request, const Model& model, const std::vector<std::string>& items) {
+void CheckFilesWritten(const Request& request, const Model& model, const std::vector<std::string>& items) {
     std::vector<std::string> read = FilesRead(request, model);
     std::vector<std::string> replaced;
     for (const std::string& item : items) {
         const Request own = ForItem(request, item);
         std::ranges::transform(own.inputs.files, std::back_inserter(read), PathIn);
-        std::ranges::move(EarlierOutputs(own.output), std::back_inserter(replaced));
+        std::ranges::move(FilesWritten(own), std::back_inserter(replaced));
     }
     RefuseToReplace(read, replaced);
 }
@@ -69,54 +41,71 @@ std::string DiscardOutputs(const Request& item, const std::string& error) {
     }
 }
 
+RunResult RunItem(const Request& own, const Model& opened, ItemInputs read, Labels& labels) {
+    const Model model = read.shapes.empty() ? opened : Resize(own, opened, read.shapes);
+    if (read.files) {
+        read.arrays = read.files->Arrays(model, Missing::IsAnError);
+        read.files.reset();
+    }
+    return RunAndSave(own, model, read.arrays, read.photo, labels);
+}
+
+/// The memory that an item lacks may be held by those after it. It then gets a second try, alone.
+RunResult RunItem(const Request& own, const Model& opened, ReadAhead& reader, size_t item, Labels& labels) {
+    try {
+        return RunItem(own, opened, reader.Take(item), labels);
+    } catch (const MemoryLimitException&) {
+        if (!reader.Stop()) {
+            throw;
+        }
+    }
+    return RunItem(own, opened, reader.Take(item), labels);
+}
+
+/// Whether every other file would fail in the same way.
+bool EndsAllItems(const std::exception& error, const Model& model) {
+    const bool hasFreeSizes =
+        std::ranges::any_of(model.Inputs(), [](const Port& port) { return !port.freeAxes.empty(); });
+    return dynamic_cast<const WrongCall*>(&error) != nullptr ||
+           (dynamic_cast<const WrongLabels*>(&error) != nullptr && !hasFreeSizes);
+}
+
 } // namespace
 
 int RunFolder(const Request& request) {
     const std::vector<std::string> items = ItemsOf(request);
-    const Model opened = WithinTimeout(request, "loading", [&] { return Model(request.model, request.options); });
-    if (!request.output.empty()) {
-        CheckOutputFolders(request, opened, items);
+    const Model opened = LoadModel(request, request.options);
+    if (!request.output.empty() || !request.answer.drawing.empty()) {
+        CheckFilesWritten(request, opened, items);
     }
-    const bool hasFreeSizes =
-        std::ranges::any_of(opened.Inputs(), [](const Port& port) { return !port.freeAxes.empty(); });
     Labels labels(request, opened.Metadata());
-    if (!hasFreeSizes) {
-        labels.For(opened.Outputs()); // so that wrong ones fail once, and not for each file
-    }
 
     // Each line then goes out in one write, so that not even a kill leaves a part of one in a file.
     static_cast<void>(std::setvbuf(stdout, nullptr, _IONBF, 0));
-    ResultLines lines(request.json);
+    ResultLines lines(request.json, !AsksForAnswer(request));
     ProgressBar bar(items.size());
+    ReadAhead reader(request, opened, items);
     const bool sharesTerminal = isatty(STDOUT_FILENO) != 0;
     size_t failures = 0;
-    for (size_t done = 0; const std::string& item : items) {
-        bar.Show(done++);
-        const Request own = ForItem(request, item);
+    for (size_t item = 0; item < items.size(); ++item) {
+        bar.Show(item);
+        const Request own = ForItem(request, items[item]);
         try {
-            const InputShapes shapes = ShapesOf(own, opened.Inputs());
-            const Model model =
-                WithinTimeout(request, "planning", [&] { return shapes.empty() ? opened : opened.WithShapes(shapes); });
-            const std::vector<Array> inputs = ReadInputs(model, own.inputs, Missing::IsAnError);
-            const std::vector<Array> outputs = WithinTimeout(request, "the run", [&] { return model.Run(inputs); });
-            const std::vector<OutputLabels>& names = labels.For(model.Outputs());
-            if (!own.output.empty()) {
-                SaveOutputs(own.output, outputs);
-            }
+            const RunResult result = RunItem(own, opened, reader, item, labels);
             if (sharesTerminal) {
                 bar.Clear();
             }
             const Uninterrupted wholeLine;
-            lines.Add(item, model.Outputs(), outputs, names);
-        } catch (const WrongCall&) {
-            bar.Clear();
-            throw;
+            lines.Add(items[item], result);
         } catch (const std::exception& error) {
-            const std::string reason = HasFolder(request) ? DiscardOutputs(own, error.what()) : error.what();
             bar.Clear();
+            if (EndsAllItems(error, opened)) {
+                throw;
+            }
+            const std::string reason = HasFolder(request) ? DiscardOutputs(own, error.what()) : error.what();
             fmt::print(stderr, "tenon: {}\n", Printable(reason));
             const Uninterrupted wholeLine;
-            lines.AddFailure(item, reason);
+            lines.AddFailure(items[item], reason);
             ++failures;
         }
     }

@@ -1,5 +1,6 @@
 // Writes the small models that the command's tests run, to the folder that is its argument.
 
+#include "AnswerModels.hpp"
 #include "Examples.hpp"
 #include "TfLiteMetadata.hpp"
 
@@ -51,12 +52,12 @@ std::vector<uint8_t> Difference() {
 }
 
 /// x + x
-std::vector<uint8_t> Twice(const TensorInfo& info) {
+std::vector<uint8_t> Twice(const TensorInfo& info, const std::string& outputName = "y") {
     constexpr int kAdd = 0;
 
     TfLiteWriter writer;
     const int x = writer.Tensor("x", info);
-    const int y = writer.Tensor("y", info);
+    const int y = writer.Tensor(outputName, info);
     writer.Operator(kAdd, {x, x}, {y});
     return writer.Finish({x}, {y});
 }
@@ -105,9 +106,17 @@ int main(int /*argc*/, char** argv) {
     Save(folder + "/difference.tflite", Difference());
     Save(folder + "/names.tflite", BadNames());
     Save(folder + "/twice.tflite", Twice({{1, 2, 3}, DataType::Float32}));
+    std::string longName;
+    for (int part = 0; part < 60; ++part) {
+        longName += "layer/猫";
+    }
+    Save(folder + "/long_names.tflite", Twice({{1, 2, 3}, DataType::Float32}, longName + "/end"));
     Save(folder + "/large.tflite", Twice({{1 << 21}, DataType::Float32})); // enough for several threads
     Save(folder + "/square.tflite", Square());
     Save(folder + "/free.tflite", Echo({{1, 1, 1, 3}, DataType::Float32}, {-1, -1, -1, 3}));
+    for (const auto& [name, bytes] : AnswerModels()) {
+        Save(folder + "/" + name, bytes);
+    }
     for (const Example& example : Examples()) {
         for (const bool channelsFirst : {false, true}) {
             Net net;

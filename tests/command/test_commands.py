@@ -80,6 +80,22 @@ def test_bench(tenon, tmp_path):
     assert [event["name"] for event in json.loads((tmp_path / "trace").read_text())["traceEvents"]] == workloads * 10
 
 
+def test_inspect_and_the_profile_start_with_a_summary_and_fit_100_columns(tenon):
+    shown = tenon("inspect", DIFFERENCE).stdout.splitlines()
+    assert shown[0] == "layers 1 on CpuAcc, 1 on CpuRef, in 2 steps and 0 copies between memories"
+    assert "1 passed on: CpuAcc needs constant weights" in shown[1]
+    profile = tenon("bench", CLASSIFIER, "--runs", 5, "--profile").stdout
+    parts = ["kind of layer", "Convolution2d", "100.0%", "copies   none", "above their floor", "All steps"]
+    assert sorted(parts, key=profile.index) == parts
+
+    for model in (CLASSIFIER, BUILD / "tests/models/long_names.tflite"):
+        for command in (["inspect"], ["bench", "--runs", 1, "--profile"]):
+            lines = tenon(*command, model).stdout.splitlines()
+            assert max(len(line) + line.count("猫") for line in lines) <= 100  # which takes two columns
+    assert lines[-1].endswith("猫/end")
+    assert json.loads(tenon("inspect", model, "--json").stdout)["layers"][0]["name"] == "layer/猫" * 60 + "/end"
+
+
 def test_backends(tenon, monkeypatch):
     listed = json.loads(tenon("backends", "--json", "--backend-path", BUILD / "samples/backend-minimal").stdout)
     assert [backend["id"] for backend in listed["backends"]] == ["CpuRef", "CpuAcc", "GpuAcc", "Minimal"]

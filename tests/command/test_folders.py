@@ -3,12 +3,14 @@ import io
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 
 import numpy as np
 import pytest
 from conftest import BUILD, DIGITS, MODELS
+from PIL import Image
 
 CLASSIFIER = DIGITS / "digits.tflite"
 
@@ -58,6 +60,27 @@ def test_files_of_other_sizes_and_a_second_input(tenon, tmp_path):
     (tmp_path / "fixed").write_text("1 2")
     shown = tenon("run", MODELS / "difference.tflite", "-i", "b=c=b", "-i", "fixed").stdout
     assert shown.splitlines()[1] == '"first","[-9.0,-28.0]",-65.0,'
+
+
+def test_photos_that_fit_the_memory_only_one_at_a_time_all_run(tenon, tmp_path, monkeypatch):
+    (tmp_path / "large").mkdir()
+    for index in range(4):
+        Image.new("RGB", (1000, 1000), (index, 0, 0)).save(tmp_path / f"large/{index}.png")
+    monkeypatch.setenv("TENON_MAX_MEMORY_BYTES", str(11_000_000))  # one takes 9 MB
+    lines = tenon("run", MODELS / "image.tflite", "-i", "large", "--range", "0,255", "--json").stdout.splitlines()
+    assert [json.loads(line)["outputs"][0]["values"][0] for line in lines] == [0, 1, 2, 3]
+
+
+def test_a_terminal_sees_a_gpu_build_go_on(tmp_path):
+    reader, terminal = pty.openpty()
+    subprocess.run(
+        [BUILD / "bin/tenon", "inspect", MODELS / "twice.tflite", "-c", "GpuAcc", "--option", "GpuAcc.TuningLevel=1"],
+        stdout=subprocess.DEVNULL,
+        stderr=terminal,
+        env={**os.environ, "POCL_KERNEL_CACHE": "0"},
+        check=True,
+    )
+    assert re.search(rb"GpuAcc tunes its kernels \[.*\] \d+ of \d+, \d+ s", os.read(reader, 4096))
 
 
 def test_an_empty_folder_is_an_error(tenon, tmp_path):

@@ -184,8 +184,8 @@ def test_too_many_pixels_are_refused_before_they_are_decoded(refusal, tmp_path):
     assert "the limit is 250000000" in refusal("image", "x")
 
 
-@pytest.mark.parametrize("kind", ["WebP", "GIF", "TIFF", "WAV"])
+@pytest.mark.parametrize("kind", ["WebP", "GIF", "TIFF", "FLAC"])
 def test_another_format_is_named(refusal, tmp_path, kind):
-    sound = b"RIFF\x24\0\0\0WAVEfmt "
-    (tmp_path / "x.png").write_bytes(sound if kind == "WAV" else encoded(Image.fromarray(PIXELS), kind))
+    sound = b"fLaC\0\0\0\x22"
+    (tmp_path / "x.png").write_bytes(sound if kind == "FLAC" else encoded(Image.fromarray(PIXELS), kind))
     assert kind in refusal("image", "x.png")

@@ -15,7 +15,7 @@ def test_a_long_run_is_stopped(tenon, command):
 
 def test_a_folder_goes_on_after_a_file_that_takes_too_long(tenon, tmp_path):
     (tmp_path / "in").mkdir()
-    np.save(tmp_path / "in/a.npy", np.ones((3000, 3000), "uint8"))
+    np.save(tmp_path / "in/a.npy", np.ones((3000, 3000), "float32"))
     np.save(tmp_path / "in/b.npy", np.ones((2, 2), "uint8"))
     done = tenon("run", SQUARE, "-i", "in", "-c", "CpuRef", "--timeout", "1", "--json", status=1)
     first, second = map(json.loads, done.stdout.splitlines())

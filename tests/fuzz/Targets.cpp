@@ -6,6 +6,7 @@
 #include "Mutations.hpp"
 #include "Scoped.hpp"
 #include "TfLiteWriter.hpp"
+#include "inputs/Audio.hpp"
 #include "inputs/Image.hpp"
 #include "inputs/LabelList.hpp"
 #include "inputs/Npy.hpp"
@@ -108,10 +109,23 @@ void Input(const Bytes& bytes) {
 void Image(const Bytes& bytes) {
     constexpr unsigned int kChannels[] = {1, 3, 4};
     const tenon::Port port = {"x", 0, 0, {{1, 4, 6, kChannels[bytes.size() % 3]}, DataType::UInt8}};
-    MayRefuse<std::runtime_error>([&] { tenon::cli::ReadImage(TextOf(bytes), {"file", port, ""}, {}, {}); });
+    const std::string path = "file";
+    const std::string values;
+    const tenon::cli::Destination destination{path, port, values};
+    MayRefuse<std::runtime_error>([&] { ArrayOfImage(DecodeImage(TextOf(bytes), destination), destination, {}, {}); });
+}
+
+Array ReadText(std::string_view text, const tenon::cli::Destination& destination) {
+    return ArrayOfNumbers(ParseNumbers(text, destination), destination);
+}
+
+Array ReadWav(std::string_view bytes, const tenon::cli::Destination& destination) {
+    const tenon::cli::Sound sound = tenon::cli::DecodeWav(bytes);
+    return ArrayOfSound(sound, destination, {.rate = sound.rate}, {}, {});
 }
 
 void LabelText(const Bytes& bytes) {
+    MayRefuse<std::runtime_error>([&] { tenon::cli::ClassCountOfText("file", TextOf(bytes)); });
     for (const size_t classes : {0, 1, 3, 4}) {
         MayRefuse<std::runtime_error>([&] {
             const size_t count = tenon::cli::LabelsFromText("file", TextOf(bytes), classes).size();
@@ -163,7 +177,8 @@ extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
                                                                    {"image", Image},
                                                                    {"labels", LabelText},
                                                                    {"npy", Input<tenon::cli::ReadNpy>},
-                                                                   {"text", Input<tenon::cli::ReadNumbers>}};
+                                                                   {"text", Input<ReadText>},
+                                                                   {"wav", Input<ReadWav>}};
     const char* name = std::getenv("TENON_FUZZ_TARGET");
     target = targets.at(name == nullptr ? "graph" : name);
 

@@ -6,7 +6,7 @@ import shutil
 import sys
 
 import pytest
-from conftest import BUILD, DIGITS, SOURCE, call
+from conftest import BUILD, DIGITS, MODELS, SOURCE, call
 from PIL import Image
 
 # The guide to plugins is one project, which test_package.py builds.
@@ -22,6 +22,8 @@ def snippets(pattern):
 @pytest.fixture(autouse=True)
 def _files(tmp_path):
     shutil.copy(DIGITS / "digits.tflite", tmp_path / "model.tflite")
+    shutil.copy(MODELS / "box_constant.tflite", tmp_path / "detector.tflite")
+    shutil.copy(MODELS / "mask_layer.tenon", tmp_path / "segmenter.tflite")
     shutil.copytree(DIGITS, tmp_path / "photos", ignore=shutil.ignore_patterns("*.md", "*.tflite"))
     Image.open(DIGITS / "7.png").save(tmp_path / "photo.jpg")
     (tmp_path / "labels.txt").write_text("\n".join("abcdefghij"))

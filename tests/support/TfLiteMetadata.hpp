@@ -12,6 +12,13 @@ inline void AddMetadataEntry(TfLiteWriter& writer, const std::string& name, std:
     writer.model.buffers.emplace_back(std::make_unique<tflite::BufferT>())->data = std::move(bytes);
 }
 
+inline void AddNotes(TfLiteWriter& writer, const tflite::meta::ModelNotesT& notes) {
+    flatbuffers::FlatBufferBuilder builder;
+    tflite::meta::FinishModelNotesBuffer(builder, tflite::meta::ModelNotes::Pack(builder, &notes));
+    AddMetadataEntry(writer, "TFLITE_METADATA",
+                     {builder.GetBufferPointer(), builder.GetBufferPointer() + builder.GetSize()});
+}
+
 /// Describes a model of one input, an image, and one output, whose labels are to be packed as labels.txt.
 inline void DescribeClassifier(TfLiteWriter& writer, const std::vector<float>& mean,
                                const std::vector<float>& deviation,
@@ -35,11 +42,7 @@ inline void DescribeClassifier(TfLiteWriter& writer, const std::vector<float>& m
     meta::PackedFileT& labels = *output.files.emplace_back(std::make_unique<meta::PackedFileT>());
     labels.name = "labels.txt";
     labels.kind = labelKind;
-
-    flatbuffers::FlatBufferBuilder builder;
-    meta::FinishModelNotesBuffer(builder, meta::ModelNotes::Pack(builder, &notes));
-    AddMetadataEntry(writer, "TFLITE_METADATA",
-                     {builder.GetBufferPointer(), builder.GetBufferPointer() + builder.GetSize()});
+    AddNotes(writer, notes);
 }
 
 } // namespace test

@@ -1,4 +1,4 @@
-// stb's code, for reading BMP and for resizing.
+// stb's code, for reading BMP, for resizing and for writing images.
 #include "Picture.hpp"
 
 #define STBI_ONLY_BMP
@@ -6,6 +6,11 @@
 #define STBI_FAILURE_USERMSG
 #define STB_IMAGE_IMPLEMENTATION
 #define STB_IMAGE_RESIZE_IMPLEMENTATION
+#define STB_IMAGE_WRITE_IMPLEMENTATION
+
+// In a debug build, it would abort for some ordinary sizes: it expects a filter's weights to add up to about 1 before
+// it makes them do so.
+#define STBIR_ASSERT(condition) static_cast<void>(0)
 
 // A resize allocates once. Its context is a CountedBytes, which then owns the block.
 #define STBIR_MALLOC(size, context) \
@@ -14,3 +19,4 @@
 
 #include <stb/stb_image.h>
 #include <stb/stb_image_resize.h>
+#include <stb/stb_image_write.h>

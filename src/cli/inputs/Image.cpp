@@ -13,34 +13,6 @@
 namespace tenon::cli {
 namespace {
 
-struct Layout {
-    size_t height;
-    size_t width;
-    size_t channels;
-    bool isChannelsFirst = false;
-};
-
-/// The image that an input's shape stands for.
-std::optional<Layout> LayoutOf(Dims dims) {
-    const auto isChannels = [](size_t size) { return size == 1 || size == 3 || size == 4; };
-    if (dims.size() == 4 && dims[0] == 1) {
-        dims.erase(dims.begin());
-    }
-    if (ElementCount(dims) == 0 || ElementCount(dims) > INT_MAX) {
-        return std::nullopt;
-    }
-    if (dims.size() == 3 && isChannels(dims[2])) {
-        return Layout{dims[0], dims[1], dims[2]};
-    }
-    if (dims.size() == 3 && isChannels(dims[0])) {
-        return Layout{dims[1], dims[2], dims[0], true};
-    }
-    if (dims.size() == 2 && dims[0] > 1) {
-        return Layout{dims[0], dims[1], 1};
-    }
-    return std::nullopt;
-}
-
 Picture Decode(std::string_view bytes) {
     if (bytes.starts_with("BM")) {
         return DecodeBmp(bytes);
@@ -53,7 +25,7 @@ Picture NamingTheFile(const Destination& destination, Action makePicture) {
     try {
         return makePicture();
     } catch (const MemoryLimitException& error) {
-        destination.Fail(fmt::format("the image is too large: {}", error.what()));
+        throw MemoryLimitException(fmt::format("{}: the image is too large: {}", destination.path, error.what()));
     } catch (const std::runtime_error& error) {
         destination.Fail(Printable(error.what()));
     }
@@ -82,11 +54,35 @@ void StorePixelValue(Array& array, const ElementType& type, size_t index, double
 
 } // namespace
 
+std::optional<ImageLayout> ImageLayoutOf(Dims dims) {
+    const auto isChannels = [](size_t size) { return size == 1 || size == 3 || size == 4; };
+    if (dims.size() == 4 && dims[0] == 1) {
+        dims.erase(dims.begin());
+    }
+    if (ElementCount(dims) == 0 || ElementCount(dims) > INT_MAX) {
+        return std::nullopt;
+    }
+    if (dims.size() == 3 && isChannels(dims[2])) {
+        return ImageLayout{dims[0], dims[1], dims[2]};
+    }
+    if (dims.size() == 3 && isChannels(dims[0])) {
+        return ImageLayout{dims[1], dims[2], dims[0], true};
+    }
+    if (dims.size() == 2 && dims[0] > 1) {
+        return ImageLayout{dims[0], dims[1], 1};
+    }
+    return std::nullopt;
+}
+
 bool IsImage(std::string_view bytes) {
     return bytes.starts_with("\x89PNG") || bytes.starts_with("\xFF\xD8\xFF") || bytes.starts_with("BM");
 }
 
-Dims ShapeForImage(std::string_view bytes, const Destination& destination) {
+Picture DecodeImage(std::string_view bytes, const Destination& destination) {
+    return NamingTheFile(destination, [&] { return Decode(bytes); });
+}
+
+Dims ShapeForImage(const Picture& stored, const Destination& destination) {
     const Dims& free = destination.port.freeAxes;
     Dims dims = DimsOf(destination.port.info);
     // A free size stands as 1, which could be taken for channels.
@@ -94,35 +90,31 @@ Dims ShapeForImage(std::string_view bytes, const Destination& destination) {
     for (const size_t axis : free) {
         marked[axis] = axis == 0 && dims.size() == 4 ? 1 : 2;
     }
-    const std::optional<Layout> layout = LayoutOf(marked);
+    const std::optional<ImageLayout> layout = ImageLayoutOf(marked);
     if (!layout || marked == dims) {
         return dims;
     }
-    const Picture picture = NamingTheFile(destination, [&] { return Decode(bytes); });
     const size_t height = dims.size() - (layout->isChannelsFirst || dims.size() == 2 ? 2 : 3);
     for (const size_t axis : free) {
         if (axis == height || axis == height + 1) {
-            dims[axis] = (axis == height) != picture.orientation.swapsAxes ? picture.height : picture.width;
+            dims[axis] = (axis == height) != stored.orientation.swapsAxes ? stored.height : stored.width;
         }
     }
     return dims;
 }
 
-Array ReadImage(std::string_view bytes, const Destination& destination, const PixelOptions& options,
-                const PortMetadata& stated) {
+Array ArrayOfImage(const Picture& stored, const Destination& destination, const PixelOptions& options,
+                   const PortMetadata& stated) {
     const TensorInfo& info = destination.port.info;
-    const std::optional<Layout> layout = LayoutOf(DimsOf(info));
+    const std::optional<ImageLayout> layout = ImageLayoutOf(DimsOf(info));
     if (!layout) {
         destination.Mismatch(
             "an image, which needs an input of the shape [1,H,W,C] or [1,C,H,W] with 1, 3 or 4 channels");
     }
-    bool has16Bits = false;
-    const Picture picture = NamingTheFile(destination, [&] {
-        const Picture stored = Decode(bytes);
-        has16Bits = stored.sampleBytes == 2;
-        return Resized(Upright(stored, layout->channels), layout->height, layout->width);
-    });
-    const PixelValues values = ChoosePixelValues(destination, layout->channels, has16Bits, options, stated);
+    const Picture picture = NamingTheFile(
+        destination, [&] { return Resized(Upright(stored, layout->channels), layout->height, layout->width); });
+    const PixelValues values =
+        ChoosePixelValues(destination, layout->channels, stored.sampleBytes == 2, options, stated);
 
     const ElementType type = values.areStored ? ElementType(PlainType(info.GetDataType())) : ElementType(info);
     const size_t pixels = layout->height * layout->width;

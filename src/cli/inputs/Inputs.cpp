@@ -1,16 +1,16 @@
 #include "Inputs.hpp"
 
-#include "Image.hpp"
+#include "Audio.hpp"
 #include "Npy.hpp"
 #include "OtherFormats.hpp"
 #include "RandomInput.hpp"
-#include "Text.hpp"
 
 #include <tenon/Files.hpp>
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <filesystem>
 #include <optional>
 #include <random>
@@ -66,43 +66,11 @@ bool IsRaw(const std::filesystem::path& path) {
     return path.extension() == ".bin" || path.extension() == ".BIN" || path.extension() == ".raw";
 }
 
-Array ReadInput(const Destination& destination, const InputOptions& options, const PortMetadata& stated) {
-    const AlignedVector<char> content = ReadFile(destination.path);
-    const std::string_view bytes(content.data(), content.size());
-    const TensorInfo& info = destination.port.info;
-
-    if (IsRaw(destination.path)) {
-        if (bytes.size() != info.GetNumBytes()) {
-            destination.Mismatch(
-                fmt::format("{} bytes, and not {}{}", bytes.size(), info.GetNumBytes(), destination.HintOnFreeSizes()));
-        }
-        return Array::FromBytes(info, bytes.data(), bytes.size());
-    }
-    if (bytes.empty() && info.GetNumElements() > 0) {
-        destination.Fail("the file is empty");
-    }
-    if (IsImage(bytes)) {
-        return ReadImage(bytes, destination, options.pixels, stated);
-    }
-    RefuseOtherFormats(bytes, destination);
-    if (IsNpy(bytes) || destination.path.ends_with(".npy")) {
-        return ReadNpy(bytes, destination);
-    }
-    return ReadNumbers(bytes, destination);
-}
-
 /// Raw bytes and text give only a count of elements, which decides an input's size if just one is free.
-std::optional<Dims> ShapeForCount(std::string_view bytes, const Destination& destination) {
-    const Port& port = destination.port;
-    if (port.freeAxes.size() != 1 || destination.path.ends_with(".npy")) {
+std::optional<Dims> ShapeForCount(size_t count, const Port& port) {
+    if (port.freeAxes.size() != 1) {
         return std::nullopt;
     }
-    const bool isRaw = IsRaw(destination.path);
-    if (!isRaw) {
-        RefuseOtherFormats(bytes, destination);
-    }
-    const size_t count =
-        isRaw ? bytes.size() / GetDataTypeSize(port.info.GetDataType()) : CountNumbers(bytes, destination);
     Dims dims = DimsOf(port.info);
     dims[port.freeAxes[0]] = 1;
     const size_t forEach = ElementCount(dims);
@@ -111,6 +79,15 @@ std::optional<Dims> ShapeForCount(std::string_view bytes, const Destination& des
     }
     dims[port.freeAxes[0]] = count / forEach;
     return dims;
+}
+
+/// A number among the metadata's entries, or 0.
+size_t StatedNumber(const Model& model, const std::string& key) {
+    size_t number = 0;
+    if (const auto entry = model.Metadata().entries.find(key); entry != model.Metadata().entries.end()) {
+        std::from_chars(entry->second.data(), entry->second.data() + entry->second.size(), number);
+    }
+    return number;
 }
 
 } // namespace
@@ -125,58 +102,148 @@ std::string PathIn(const std::string& argument) {
     return "";
 }
 
-InputShapes ShapesOfFiles(const std::vector<Port>& ports, const InputOptions& options) {
-    const std::vector<std::optional<std::string>> paths = Assign(ports, options.files);
-    InputShapes shapes;
-    for (size_t index = 0; index < ports.size(); ++index) {
-        const Port& port = ports[index];
-        const std::string path = paths[index].value_or("");
-        std::error_code ignored;
-        const bool mayResize = !port.freeAxes.empty() || (port.takesAnyBatch && path.ends_with(".npy"));
-        if (!mayResize || !std::filesystem::is_regular_file(path, ignored)) {
-            continue; // a pipe can be read only once
+InputFiles::InputFiles(std::vector<Port> ports, InputOptions options)
+    : ports_(std::move(ports)), options_(std::move(options)), files_(ports_.size()) {
+    for (size_t index = 0; const std::optional<std::string>& path : Assign(ports_, options_.files)) {
+        if (path) {
+            files_[index] = File{*path, Read({*path, ports_[index], options_.values})};
         }
-        const AlignedVector<char> content = ReadFile(path);
-        const std::string_view bytes(content.data(), content.size());
-        const Destination destination{path, port, options.values};
-        if (IsRaw(path) || !(IsNpy(bytes) || IsImage(bytes))) {
-            if (const std::optional<Dims> dims = ShapeForCount(bytes, destination)) {
-                shapes.emplace(port.name, *dims);
-            }
+        ++index;
+    }
+}
+
+InputFiles::Content InputFiles::Read(const Destination& destination) {
+    AlignedVector<char> content = ReadFile(destination.path);
+    const std::string_view bytes(content.data(), content.size());
+    if (IsRaw(destination.path)) {
+        return RawBytes{std::move(content)};
+    }
+    if (bytes.empty() && destination.port.info.GetNumElements() > 0 && destination.port.freeAxes.empty()) {
+        destination.Fail("the file is empty");
+    }
+    if (IsImage(bytes)) {
+        return std::make_shared<const Picture>(DecodeImage(bytes, destination));
+    }
+    if (IsWav(bytes)) {
+        try {
+            return DecodeWav(bytes);
+        } catch (const std::runtime_error& error) {
+            destination.Fail(error.what());
+        }
+    }
+    RefuseOtherFormats(bytes, destination);
+    if (IsNpy(bytes) || destination.path.ends_with(".npy")) {
+        return NpyBytes{std::move(content)};
+    }
+    return ParseNumbers(bytes, destination);
+}
+
+std::optional<Dims> InputFiles::ShapeFor(const File& file, const Port& port) const {
+    const Destination destination{file.path, port, options_.values};
+    if (const auto* raw = std::get_if<RawBytes>(&file.content)) {
+        return ShapeForCount(raw->bytes.size() / GetDataTypeSize(port.info.GetDataType()), port);
+    }
+    if (const auto* text = std::get_if<NumbersInText>(&file.content)) {
+        return ShapeForCount(text->numbers.size(), port);
+    }
+    if (const auto* sound = std::get_if<Sound>(&file.content)) {
+        return ShapeForSound(*sound, destination);
+    }
+    const auto* npy = std::get_if<NpyBytes>(&file.content);
+    Dims dims = npy != nullptr ? ShapeOfNpy(npy->View(), destination)
+                               : ShapeForImage(*std::get<SharedPicture>(file.content), destination);
+    if (dims.size() + 1 == DimsOf(port.info).size()) {
+        dims.insert(dims.begin(), 1); // one item of a batch
+    }
+    if (!port.Allows(dims) && ElementCount(dims) != port.info.GetNumElements()) {
+        destination.Mismatch("the shape " + ToString(dims));
+    }
+    return port.Allows(dims) ? std::optional(dims) : std::nullopt;
+}
+
+InputShapes InputFiles::Shapes() const {
+    InputShapes shapes;
+    for (size_t index = 0; index < ports_.size(); ++index) {
+        const Port& port = ports_[index];
+        const std::optional<File>& file = files_[index];
+        if (!file ||
+            (port.freeAxes.empty() && !(port.takesAnyBatch && std::holds_alternative<NpyBytes>(file->content)))) {
             continue;
         }
-
-        Dims dims = IsNpy(bytes) ? ShapeOfNpy(bytes, destination) : ShapeForImage(bytes, destination);
-        if (dims.size() + 1 == DimsOf(port.info).size()) {
-            dims.insert(dims.begin(), 1); // one item of a batch
-        }
-        if (port.Allows(dims)) {
-            shapes.emplace(port.name, dims);
-        } else if (ElementCount(dims) != port.info.GetNumElements()) {
-            destination.Mismatch("the shape " + ToString(dims));
+        if (const std::optional<Dims> dims = ShapeFor(*file, port)) {
+            shapes.emplace(port.name, *dims);
         }
     }
     return shapes;
 }
 
-std::vector<Array> ReadInputs(const Model& model, const InputOptions& options, Missing missing) {
+/// Some models are told the rate in an input, and take any of several.
+size_t InputFiles::WantedRate(const Model& model) const {
+    for (size_t index = 0; index < ports_.size(); ++index) {
+        const Port& port = model.Inputs()[index];
+        const bool isRate = port.IsNamed("sr") || port.IsNamed("sample_rate") || port.IsNamed("sampling_rate");
+        if (isRate && port.info.GetNumElements() == 1 && files_[index] &&
+            !std::holds_alternative<Sound>(files_[index]->content)) {
+            const double rate = ArrayFor(*files_[index], model, index).ToDoubles()[0];
+            return rate >= 1 && rate <= UINT32_MAX ? static_cast<size_t>(rate) : 0;
+        }
+    }
+    return options_.sampleRate != 0 ? options_.sampleRate : StatedNumber(model, "sample_rate");
+}
+
+Array InputFiles::ArrayFor(const File& file, const Model& model, size_t input) const {
+    const Destination destination{file.path, model.Inputs()[input], options_.values};
+    const std::vector<PortMetadata>& described = model.Metadata().inputs;
+    const PortMetadata stated = described.empty() ? PortMetadata() : described[input];
+    if (const auto* picture = std::get_if<SharedPicture>(&file.content)) {
+        return ArrayOfImage(**picture, destination, options_.pixels, stated);
+    }
+    if (const auto* sound = std::get_if<Sound>(&file.content)) {
+        const WantedSound wanted{.rate = WantedRate(model), .channels = StatedNumber(model, "audio_channels")};
+        return ArrayOfSound(*sound, destination, wanted, options_.pixels, stated);
+    }
+    if (const auto* npy = std::get_if<NpyBytes>(&file.content)) {
+        return ReadNpy(npy->View(), destination);
+    }
+    if (const auto* text = std::get_if<NumbersInText>(&file.content)) {
+        return ArrayOfNumbers(*text, destination);
+    }
+    const AlignedVector<char>& bytes = std::get<RawBytes>(file.content).bytes;
+    const TensorInfo& info = destination.port.info;
+    if (bytes.size() != info.GetNumBytes()) {
+        destination.Mismatch(
+            fmt::format("{} bytes, and not {}{}", bytes.size(), info.GetNumBytes(), destination.HintOnFreeSizes()));
+    }
+    return Array::FromBytes(info, bytes.data(), bytes.size());
+}
+
+std::vector<Array> InputFiles::Arrays(const Model& model, Missing missing) const {
     const std::vector<Port>& ports = model.Inputs();
-    const std::vector<PortMetadata>& stated = model.Metadata().inputs;
-    const std::vector<std::optional<std::string>> paths = Assign(ports, options.files);
     std::mt19937 random; // NOLINT(cert-msc32-c,cert-msc51-cpp): each call is to get the same inputs
     std::vector<Array> inputs;
     for (size_t index = 0; index < ports.size(); ++index) {
         const Port& port = ports[index];
-        const std::optional<std::string>& path = paths[index];
-        if (!path && missing == Missing::IsAnError) {
+        const std::optional<File>& file = files_.at(index);
+        if (!file && missing == Missing::IsAnError) {
             throw WrongCall(
                 fmt::format("the input '{}' needs a file, given with -i; {}", Printable(port.name), ListInputs(ports)));
         }
-        inputs.push_back(
-            path ? ReadInput({*path, port, options.values}, options, stated.empty() ? PortMetadata() : stated[index])
-                 : RandomInput(port, model.Report(), random));
+        inputs.push_back(file ? ArrayFor(*file, model, index) : RandomInput(port, model.Report(), random));
     }
     return inputs;
+}
+
+std::optional<Photo> InputFiles::FirstPhoto() const {
+    for (size_t index = 0; index < files_.size(); ++index) {
+        if (const auto* picture = files_[index] ? std::get_if<SharedPicture>(&files_[index]->content) : nullptr) {
+            Photo photo{.stored = *picture, .input = index, .width = (*picture)->width, .height = (*picture)->height};
+            if (photo.stored->orientation.swapsAxes) {
+                std::swap(photo.width, photo.height);
+            }
+            return photo;
+        }
+    }
+    return std::nullopt;
 }
 
 } // namespace tenon::cli

@@ -1,11 +1,17 @@
 #pragma once
 
+#include "Image.hpp"
 #include "PixelValues.hpp"
+#include "Text.hpp"
+#include "Wav.hpp"
 
 #include <tenon/Model.hpp>
 
+#include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace tenon::cli {
@@ -19,7 +25,8 @@ public:
 struct InputOptions {
     std::vector<std::string> files; ///< each FILE or NAME=FILE
     PixelOptions pixels;
-    std::string values; ///< "stored", "real" or empty
+    std::string values;    ///< "stored", "real" or empty
+    size_t sampleRate = 0; ///< that the model takes; 0 if it is not given
 };
 
 enum class Missing { IsAnError, IsRandom };
@@ -27,10 +34,52 @@ enum class Missing { IsAnError, IsRandom };
 /// The path in a PATH or a NAME=PATH, or nothing if there is no such file or folder.
 std::string PathIn(const std::string& argument);
 
-/// The shapes that arrays and images give to inputs with free dimensions.
-InputShapes ShapesOfFiles(const std::vector<Port>& ports, const InputOptions& options);
+/// An image that went into a model.
+struct Photo {
+    std::shared_ptr<const Picture> stored;
+    size_t input = 0;
+    size_t width = 0; ///< once it is upright
+    size_t height = 0;
+};
 
-/// An array for each of the model's inputs. Files without a name go to the inputs that are left, in order.
-std::vector<Array> ReadInputs(const Model& model, const InputOptions& options, Missing missing);
+/// The files for a model's inputs, each read and decoded once. Those without a name go to the inputs that are left, in
+/// order.
+class InputFiles {
+public:
+    InputFiles(std::vector<Port> ports, InputOptions options);
+
+    /// The shapes that the files give to inputs with free dimensions.
+    InputShapes Shapes() const;
+
+    /// An array for each input of a model that has those shapes.
+    std::vector<Array> Arrays(const Model& model, Missing missing) const;
+
+    /// The first that is an image.
+    std::optional<Photo> FirstPhoto() const;
+
+private:
+    struct RawBytes {
+        AlignedVector<char> bytes;
+    };
+    struct NpyBytes {
+        std::string_view View() const { return {bytes.data(), bytes.size()}; }
+        AlignedVector<char> bytes;
+    };
+    using SharedPicture = std::shared_ptr<const Picture>;
+    using Content = std::variant<RawBytes, NpyBytes, SharedPicture, Sound, NumbersInText>;
+    struct File {
+        std::string path;
+        Content content;
+    };
+
+    static Content Read(const Destination& destination);
+    std::optional<Dims> ShapeFor(const File& file, const Port& port) const;
+    Array ArrayFor(const File& file, const Model& model, size_t input) const;
+    size_t WantedRate(const Model& model) const;
+
+    std::vector<Port> ports_;
+    InputOptions options_;
+    std::vector<std::optional<File>> files_; // one for each port
+};
 
 } // namespace tenon::cli

@@ -172,4 +172,16 @@ std::vector<std::string> LabelsFromText(const std::string& path, std::string_vie
     return {lines.begin(), lines.end()};
 }
 
+size_t ClassCountOfText(const std::string& path, std::string_view text) {
+    const std::vector<std::string_view> lines = LinesOf(path, text);
+    for (const auto parse : {WithNumberFirst, WithNumberLast}) {
+        // Numbers that are far apart are parts of names, as in "90 degrees".
+        const std::vector<NumberedLine> numbered = NumberedLines(lines, parse);
+        if (2 * numbered.size() > lines.size() && numbered.back().number < 4 * lines.size() + 100) {
+            return numbered.back().number + 1;
+        }
+    }
+    return lines.size();
+}
+
 } // namespace tenon::cli

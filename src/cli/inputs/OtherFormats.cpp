@@ -13,7 +13,7 @@ void RefuseOtherFormats(std::string_view bytes, const Destination& destination) 
         const char* remedy;
     };
     constexpr const char* kImage = "save it as PNG, JPEG or BMP";
-    constexpr const char* kSound = "save the samples or features that the model takes as .npy";
+    constexpr const char* kSound = "save it as WAV";
     constexpr const char* kNumbers = "save the numbers as .npy or CSV";
     constexpr Format kFormats[] = {
         {8, "WEBP", "a WebP image", kImage},
@@ -32,7 +32,8 @@ void RefuseOtherFormats(std::string_view bytes, const Destination& destination) 
         {0, "P6\n", "a PPM image", kImage},
         {0, "<svg", "an SVG drawing", kImage},
         {0, "%PDF", "a PDF document", kImage},
-        {8, "WAVE", "WAV audio", kSound},
+        {0, "RF64", "a WAV file of the kind for more than 4 GiB", kSound},
+        {8, "AIF", "AIFF audio", kSound},
         {0, "fLaC", "FLAC audio", kSound},
         {0, "OggS", "Ogg audio", kSound},
         {0, "ID3", "MP3 audio", kSound},

@@ -1,7 +1,6 @@
 #include "Text.hpp"
 
 #include "Lines.hpp"
-#include "Table.hpp"
 
 #include <fmt/core.h>
 #include <strings.h>
@@ -36,15 +35,12 @@ std::string_view WithoutComment(std::string_view line) {
     return isError ? line : line.substr(0, start);
 }
 
-struct NumbersInText {
-    std::vector<Number> numbers;
-    bool areIntegers = true;
-    Table table;
-};
+} // namespace
 
-NumbersInText ParseAll(std::string_view text, const Destination& destination) {
+NumbersInText ParseNumbers(std::string_view text, const Destination& destination) {
     NumbersInText found;
-    auto& [numbers, areIntegers, table] = found;
+    auto& [numbers, areIntegers, hasCommas, table] = found;
+    hasCommas = text.find(',') != kNowhere;
     size_t lineNumber = 0;
     for (std::string_view line : LinesOf(destination.path, text)) {
         if (++lineNumber == 1 && line.starts_with("sep=")) { // a hint to spreadsheets
@@ -74,17 +70,11 @@ NumbersInText ParseAll(std::string_view text, const Destination& destination) {
     return found;
 }
 
-} // namespace
-
-size_t CountNumbers(std::string_view text, const Destination& destination) {
-    return ParseAll(text, destination).numbers.size();
-}
-
-Array ReadNumbers(std::string_view text, const Destination& destination) {
-    auto [numbers, areIntegers, table] = ParseAll(text, destination);
+Array ArrayOfNumbers(const NumbersInText& found, const Destination& destination) {
+    const auto& [numbers, areIntegers, hasCommas, table] = found;
     const size_t wanted = destination.port.info.GetNumElements();
     if (numbers.size() != wanted) {
-        const bool mayHaveDecimalCommas = numbers.size() > wanted && text.find(',') != kNowhere;
+        const bool mayHaveDecimalCommas = numbers.size() > wanted && hasCommas;
         destination.Mismatch(fmt::format(
             "{} numbers, and not {}{}{}", numbers.size(), wanted, destination.HintOnFreeSizes(),
             mayHaveDecimalCommas ? "; a comma separates numbers, so write 1234.5 and not 1234,5 or 1,234.5" : ""));

@@ -1,16 +1,23 @@
 #pragma once
 
 #include "Destination.hpp"
+#include "Table.hpp"
 
 #include <string_view>
 
 namespace tenon::cli {
 
-/// Numbers in row-major order, between spaces, commas, semicolons, brackets or quotes. '#' starts a comment. Rows
-/// and brackets must follow the input's shape.
-Array ReadNumbers(std::string_view text, const Destination& destination);
+struct NumbersInText {
+    std::vector<Number> numbers;
+    bool areIntegers = true;
+    bool hasCommas = false;
+    Table table;
+};
 
-/// How many numbers ReadNumbers would find.
-size_t CountNumbers(std::string_view text, const Destination& destination);
+/// Numbers in row-major order, between spaces, commas, semicolons, brackets or quotes. '#' starts a comment.
+NumbersInText ParseNumbers(std::string_view text, const Destination& destination);
+
+/// There must be as many as the input takes, and their rows and brackets must follow its shape.
+Array ArrayOfNumbers(const NumbersInText& found, const Destination& destination);
 
 } // namespace tenon::cli
