@@ -58,7 +58,7 @@ template <typename T> constexpr const char* EnumNames<LayerType, T>[] = {
     "GridSample",
     "LayerNorm", "Attention", "Rotary", "CacheUpdate",
     "DynamicQuantize", "IntegerDense", "BlockDense", "BlockGather",
-    "If", "While", "ReadSizes",
+    "ControlFlow",
     "SizeList", "Iota", "ResizeTable", "ResampleTable"};
 // clang-format on
 

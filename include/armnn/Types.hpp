@@ -162,8 +162,8 @@ enum class LayerType {
     GridSample,
     LayerNorm, Attention, Rotary, CacheUpdate,
     DynamicQuantize, IntegerDense, BlockDense, BlockGather,
-    // Tenon's, for control flow and for sizes that come from data. No backend sees them:
-    If, While, ReadSizes,
+    // Tenon's, for all of a parsed model that has branches, loops or sizes that come from data. No backend sees it:
+    ControlFlow,
     // Tenon's, for tensors that follow from free sizes. No backend sees them:
     SizeList, Iota, ResizeTable, ResampleTable,
 };

@@ -162,7 +162,7 @@ TEST_CASE_FIXTURE(Sketch, "RemoveIdleClamps drops a ReLu only where the type hol
 
 TEST_CASE_FIXTURE(Sketch, "Lower leaves a layer whole for a backend that takes it, and else builds it from parts") {
     Output(b.Add(LayerType::LogSoftmax, armnn::LogSoftmaxDescriptor(), {Input({n, 4})}));
-    graph = WithExample(graph, {3});
+    graph = WithExample(graph, SizeChoice{3});
     NamedBackend backend{"Any", "", {}};
     backend.backend.factory = ReferenceFactory();
     SUBCASE("whole") {

@@ -185,10 +185,8 @@ Layer Assumed(Layer layer) {
     return layer;
 }
 
-void MoveToTable(Layer& layer, const SizeTable& table) {
-    const auto move = [&](Sizes& sizes) {
-        std::ranges::transform(sizes, sizes.begin(), [&](Size size) { return table.Adopted(size); });
-    };
+void ReplaceSizes(Layer& layer, const std::function<Size(Size)>& replacement) {
+    const auto move = [&](Sizes& sizes) { std::ranges::transform(sizes, sizes.begin(), std::cref(replacement)); };
     ForEachOperand(layer, [&](Operand& tensor) {
         if (tensor.formulas) {
             FreeShape moved = *tensor.formulas;

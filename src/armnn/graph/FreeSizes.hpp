@@ -87,8 +87,8 @@ Layer Bound(Layer layer, const SizeValues& values);
 /// The layer bound to its table's example, which is assumed from then on. Throws NeedsExample.
 Layer Assumed(Layer layer);
 
-/// Makes a layer's sizes those of a table that has started as a copy of its own.
-void MoveToTable(Layer& layer, const SizeTable& table);
+/// Replaces each of a layer's free sizes, as by its copy in another table.
+void ReplaceSizes(Layer& layer, const std::function<Size(Size)>& replacement);
 
 /// Two layers of one graph have the same if they have the same type, descriptor and infos.
 std::string DefinitionOf(const Layer& layer);

@@ -20,10 +20,10 @@ std::vector<size_t> Graph::CountReads() const {
     return reads;
 }
 
-Graph WithExample(Graph graph, SizeChoice example) {
+Graph WithExample(Graph graph, std::optional<SizeChoice> example) {
     graph.sizes = std::make_shared<SizeTable>(*graph.sizes, std::move(example));
     for (Layer& layer : graph.layers) {
-        MoveToTable(layer, *graph.sizes);
+        ReplaceSizes(layer, [&](Size size) { return graph.sizes->Adopted(size); });
     }
     return graph;
 }
@@ -57,13 +57,16 @@ Port PortOf(const Layer& layer) {
     Operand tensor = TensorOfPort(layer);
     const auto& binding = layer.Parameters<BindingDescriptor>();
     Port port{.name = layer.name, .bindingId = binding.id, .tensor = tensor.id, .info = {}, .alias = binding.alias};
-    if (tensor.formulas && tensor.HasFreeSize()) {
+    port.isSizedByRun = binding.isSizedByRun;
+    if (tensor.HasFreeSize() || port.isSizedByRun) {
         Sizes sizes = SizesOf(tensor);
         port.sizeNames.resize(sizes.size());
         for (size_t axis = 0; axis < sizes.size(); ++axis) {
             if (sizes[axis].IsFree()) {
                 port.freeAxes.push_back(axis);
                 port.sizeNames[axis] = ToString(std::exchange(sizes[axis], 1));
+            } else if (port.isSizedByRun && sizes[axis] == 0) {
+                port.freeAxes.push_back(axis);
             }
         }
         SetSizes(tensor, sizes);

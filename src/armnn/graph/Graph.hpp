@@ -29,11 +29,15 @@ struct BindingDescriptor : armnn::DescriptorWithFields<BindingDescriptor> {
     bool isState = false;
     bool isProbe = false; ///< an output for the debug callback, which is never saved
 
+    /// An output whose shape only a run knows. The graph has 0 for each such size.
+    bool isSizedByRun = false;
+
     template <typename Self, typename Visit>
     static void Fields(Self& self, Visit field) {
         field("BindingId", self.id);
         field("Alias", self.alias);
         field("IsState", self.isState);
+        field("IsSizedByRun", self.isSizedByRun);
     }
 };
 
@@ -69,7 +73,7 @@ std::shared_ptr<const armnn::BaseDescriptor> Share(Descriptor descriptor) {
 }
 
 /// A copy with a table of sizes of its own, which has this example.
-Graph WithExample(Graph graph, SizeChoice example);
+Graph WithExample(Graph graph, std::optional<SizeChoice> example);
 
 inline bool IsPort(const Layer& layer) { return layer.type == LayerType::Input || layer.type == LayerType::Output; }
 inline bool IsConstant(const Operand& tensor) { return tensor.constant != nullptr; }

@@ -47,10 +47,17 @@ private:
 /// Something can't be built without the value of a free size. It is no fault of the model, and no armnn::Exception.
 class NeedsExample : public std::exception {
 public:
-    explicit NeedsExample(std::string itsSize) : size(std::move(itsSize)) {}
+    enum class Cause {
+        NoExample, ///< the table has none
+        NotYetRun, ///< the size comes from data, and the example has only those before it
+        Varies,    ///< the size is one of a branch or a loop, which has no one value in a run
+    };
+
+    NeedsExample(std::string itsSize, Cause itsCause) : size(std::move(itsSize)), cause(itsCause) {}
     const char* what() const noexcept override { return "the value of a free size is needed"; }
 
     std::string size;
+    Cause cause;
     std::string place; ///< the operator that needs it, if that is known
 };
 

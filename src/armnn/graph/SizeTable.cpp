@@ -3,6 +3,7 @@
 #include "graph/FreeSizes.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace tenon {
 namespace {
@@ -54,15 +55,16 @@ IntegerRange RangeOfPolynomial(const Formula& polynomial, const std::deque<Formu
 }
 
 IntegerRange RangeOfFormula(const Formula& formula, const std::deque<Formula>& formulas) {
+    constexpr IntegerRange kAny = {INT64_MIN, INT64_MAX};
     const IntegerRange first = formula.operands.empty() ? IntegerRange() : RangeOf(formula.operands.front());
     const IntegerRange last = formula.operands.empty() ? IntegerRange() : RangeOf(formula.operands.back());
     switch (formula.kind) {
     case Kind::Name:
-        return {0, UINT32_MAX};
+        return formula.table->RangeOfName(static_cast<size_t>(formula.constant));
     case Kind::Polynomial:
         return RangeOfPolynomial(formula, formulas);
     case Kind::Quotient:
-        return last.lowest < 0 ? formula.range
+        return last.lowest < 0 ? kAny
                                : IntegerRange{std::min<int64_t>(first.lowest, 0), std::max<int64_t>(first.highest, 0)};
     case Kind::Minimum:
         return {std::min(first.lowest, last.lowest), std::min(first.highest, last.highest)};
@@ -76,7 +78,21 @@ IntegerRange RangeOfFormula(const Formula& formula, const std::deque<Formula>& f
     case Kind::Select:
         return RangeOfEither(std::span(formula.operands).subspan(1));
     default:
-        return formula.layer->Output().GetDataType() == DataType::Boolean ? IntegerRange{0, 1} : formula.range;
+        return formula.layer->Output().GetDataType() == DataType::Boolean ? IntegerRange{0, 1} : kAny;
+    }
+}
+
+template <typename Visit>
+void ForEachPart(const Formula& formula, Visit visit) {
+    for (const Size operand : formula.operands) {
+        if (operand.IsFree()) {
+            visit(*operand.GetFormula());
+        }
+    }
+    for (const Term& term : formula.terms) {
+        for (const uint32_t factor : term.factors) {
+            visit(formula.table->Formulas()[factor]);
+        }
     }
 }
 
@@ -135,6 +151,27 @@ int64_t Calculate(const Formula& formula, std::span<const int64_t> operands) {
     }
 }
 
+std::vector<uint32_t> PartsOfFormulas(const Sizes& sizes) {
+    std::set<uint32_t> found;
+    std::vector<const Formula*> waiting;
+    const auto note = [&](const Formula& formula) {
+        if (found.insert(formula.index).second) {
+            waiting.push_back(&formula);
+        }
+    };
+    for (const Size size : sizes) {
+        if (size.IsFree()) {
+            note(*size.GetFormula());
+        }
+    }
+    while (!waiting.empty()) {
+        const Formula* next = waiting.back();
+        waiting.pop_back();
+        ForEachPart(*next, note);
+    }
+    return {found.begin(), found.end()};
+}
+
 int64_t SizeValues::Sum(const Formula& polynomial) {
     int64_t sum = polynomial.constant;
     for (const Term& term : polynomial.terms) {
@@ -148,8 +185,10 @@ int64_t SizeValues::Sum(const Formula& polynomial) {
 }
 
 void SizeValues::Append(const Formula& formula, std::span<const int64_t> choice) {
-    if (formula.kind == Kind::Name) {
-        values_.push_back(choice[static_cast<size_t>(formula.constant)]);
+    if (formula.choiceLength > choice.size()) {
+        values_.push_back(0);
+    } else if (formula.kind == Kind::Name) {
+        values_.push_back(choice[formula.choiceLength - 1]);
     } else if (formula.kind == Kind::Polynomial) {
         values_.push_back(Sum(formula));
     } else {
@@ -159,17 +198,22 @@ void SizeValues::Append(const Formula& formula, std::span<const int64_t> choice)
     }
 }
 
-SizeTable::SizeTable(std::vector<std::string> names, std::optional<SizeChoice> example)
-    : names_(std::move(names)), example_(std::move(example)) {
-    for (size_t index = 0; index < names_.size(); ++index) {
-        Intern({Kind::Name, static_cast<int64_t>(index)});
+SizeTable::SizeTable(const std::vector<std::string>& names, std::optional<SizeChoice> example)
+    : example_(std::move(example)) {
+    exampleValues_.choiceLength_ = example_ ? example_->size() : 0;
+    for (const std::string& name : names) {
+        AddName(name, Giver::Caller);
     }
 }
 
-SizeTable::SizeTable(const SizeTable& other, SizeChoice example)
+SizeTable::SizeTable(const SizeTable& other, std::optional<SizeChoice> example)
     : names_(other.names_),
+      nameFacts_(other.nameFacts_),
+      callersNames_(other.callersNames_),
+      choiceLength_(other.choiceLength_),
+      isLastUnknown_(other.isLastUnknown_),
       example_(std::move(example)),
-      exampleValues_(other.Evaluate(*example_)),
+      exampleValues_(example_ ? other.Evaluate(*example_) : SizeValues()),
       formulas_(other.formulas_),
       marks_(other.marks_),
       indices_(other.indices_),
@@ -189,12 +233,30 @@ SizeTable::SizeTable(const SizeTable& other, SizeChoice example)
     }
 }
 
+Size SizeTable::AddName(std::string name, Giver giver, IntegerRange range) {
+    callersNames_ += giver == Giver::Caller ? 1 : 0;
+    const auto index = static_cast<uint32_t>(names_.size());
+    names_.push_back(std::move(name));
+    nameFacts_.push_back({static_cast<uint32_t>(formulas_.size()), range});
+    return Intern({.kind = Kind::Name,
+                   .constant = index,
+                   .nameCount = index + 1,
+                   .choiceLength = giver == Giver::InnerData ? Formula::kInNoChoice : ++choiceLength_});
+}
+
 Size SizeTable::Intern(Formula formula) {
     const auto [known, isNew] = indices_.try_emplace(FingerprintOf(formula), formulas_.size());
     if (isNew) {
         formula.table = this;
         formula.index = known->second;
         formula.range = RangeOfFormula(formula, formulas_);
+        if (formula.kind != Kind::Name) {
+            formula.nameCount = formula.choiceLength = 0;
+            ForEachPart(formula, [&](const Formula& part) {
+                formula.nameCount = std::max(formula.nameCount, part.nameCount);
+                formula.choiceLength = std::max(formula.choiceLength, part.choiceLength);
+            });
+        }
         if (example_) {
             exampleValues_.Append(formula, *example_);
         }
@@ -210,7 +272,7 @@ bool SizeTable::IsRequired(const Formula& condition) const {
 }
 
 bool SizeTable::Require(Size truth, std::string reason) {
-    if (example_ && exampleValues_(truth) == 0) {
+    if (example_ && exampleValues_.Knows(truth) && exampleValues_(truth) == 0) {
         return false;
     }
     if (!std::exchange(marks_[truth.GetFormula()->index].isRequired, true)) {
@@ -231,9 +293,29 @@ void SizeTable::NoteDimension(Size size) {
     lowest = std::max<int64_t>(lowest, 0);
 }
 
+SizeTable::Knowledge SizeTable::Known() const {
+    Knowledge known{requirements_.size(), std::vector<IntegerRange>(formulas_.size())};
+    std::ranges::transform(formulas_, known.ranges.begin(), &Formula::range);
+    return known;
+}
+
+void SizeTable::Forget(const Knowledge& earlier) {
+    for (const Requirement& requirement : std::span(requirements_).subspan(earlier.requirements)) {
+        marks_[requirement.truth.GetFormula()->index].isRequired = false;
+    }
+    for (Formula& formula : formulas_) {
+        const bool isOld = formula.index < earlier.ranges.size();
+        formula.range = isOld ? earlier.ranges[formula.index] : RangeOfFormula(formula, formulas_);
+    }
+}
+
 int64_t SizeTable::Assume(Size size) {
-    if (!example_) {
-        throw NeedsExample(ToString(size));
+    using enum NeedsExample::Cause;
+    if (size.GetFormula()->choiceLength == Formula::kInNoChoice) {
+        throw NeedsExample(ToString(size), Varies);
+    }
+    if (!example_ || !exampleValues_.Knows(size)) {
+        throw NeedsExample(ToString(size), example_ ? NotYetRun : NoExample);
     }
     if (!std::exchange(marks_[size.GetFormula()->index].isAssumed, true)) {
         assumptions_.push_back({size, exampleValues_(size)});
@@ -243,15 +325,23 @@ int64_t SizeTable::Assume(Size size) {
 
 SizeValues SizeTable::Evaluate(std::span<const int64_t> choice) const {
     SizeValues values;
-    values.values_.reserve(formulas_.size());
-    for (const Formula& formula : formulas_) {
-        values.Append(formula, choice);
-    }
+    Evaluate(choice, values);
     return values;
 }
 
+void SizeTable::Evaluate(std::span<const int64_t> choice, SizeValues& values) const {
+    values.values_.clear();
+    values.values_.reserve(formulas_.size());
+    values.choiceLength_ = choice.size();
+    values.overflowed_ = false;
+    for (const Formula& formula : formulas_) {
+        values.Append(formula, choice);
+    }
+}
+
 bool SizeTable::AssumptionsHold(const SizeValues& values) const {
-    return std::ranges::all_of(assumptions_, [&](const Assumption& one) { return values(one.size) == one.value; });
+    const auto holds = [&](const Assumption& one) { return !values.Knows(one.size) || values(one.size) == one.value; };
+    return !(isLastUnknown_ && values.ChoiceLength() >= choiceLength_) && std::ranges::all_of(assumptions_, holds);
 }
 
 size_t SizeTable::FirstFailure(const SizeValues& values) const {
@@ -261,19 +351,21 @@ size_t SizeTable::FirstFailure(const SizeValues& values) const {
 
 void SizeTable::CheckRequirements(const SizeValues& values) const {
     if (!values.AreValid()) {
-        throw SizeFault(fmt::format("with {}, a size is past 64 bits", Describe(values)));
+        throw SizeFault(WithValues("a size is past 64 bits", values));
     }
     if (const size_t failed = FirstFailure(values); failed < requirements_.size()) {
-        throw SizeFault(fmt::format("{}, where {}", requirements_[failed].reason, Describe(values)));
+        throw SizeFault(WithValues(requirements_[failed].reason, values));
     }
 }
 
-std::string SizeTable::Describe(const SizeValues& values) const {
+std::string SizeTable::WithValues(const std::string& fault, const SizeValues& values) const {
     std::vector<std::string> parts;
     for (size_t index = 0; index < names_.size(); ++index) {
-        parts.push_back(fmt::format("{} = {}", Printable(names_[index]), values(Named(index))));
+        if (values.Knows(Named(index))) {
+            parts.push_back(fmt::format("{} = {}", Printable(names_[index]), values(Named(index))));
+        }
     }
-    return fmt::format("{}", fmt::join(parts, ", "));
+    return parts.empty() ? fault : fmt::format("{}, where {}", fault, fmt::join(parts, ", "));
 }
 
 } // namespace tenon

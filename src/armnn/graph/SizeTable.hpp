@@ -12,8 +12,11 @@
 
 namespace tenon {
 
-/// A value for each of a model's free sizes, in the order of their names.
+/// A value for each of a model's free sizes, in the order of their names. The caller's come first. Any later ones come
+/// from data, and a choice has only those that a run has reached.
 using SizeChoice = std::vector<int64_t>;
+
+constexpr IntegerRange kRangeOfDimensions = {0, UINT32_MAX};
 
 /// A model can't run with a choice of sizes.
 class SizeFault : public armnn::InvalidArgumentException {
@@ -30,7 +33,7 @@ struct Term {
 /// How a free Size follows from a choice. It refers only to formulas that come before it in its table.
 struct Formula {
     enum class Kind {
-        Name,       ///< the choice's value at the index `constant`
+        Name,       ///< the table's name at the index `constant`
         Polynomial, ///< `constant` plus `terms`
         Quotient,
         Minimum,
@@ -43,6 +46,7 @@ struct Formula {
     };
 
     static constexpr size_t kMostOperands = 8;
+    static constexpr uint32_t kInNoChoice = UINT32_MAX;
 
     Kind kind{};
     int64_t constant = 0;
@@ -54,6 +58,8 @@ struct Formula {
     SizeTable* table = nullptr;
     uint32_t index = 0;
     IntegerRange range = {INT64_MIN, INT64_MAX}; ///< of its values, where the table's requirements hold
+    uint32_t nameCount = 0;                      ///< it is made of the table's first so many names
+    uint32_t choiceLength = 0;                   ///< of the shortest choice that gives its value, or kInNoChoice
 };
 
 /// The value of each formula of a table, for one choice.
@@ -61,7 +67,11 @@ class SizeValues {
 public:
     int64_t operator()(Size size) const { return size.IsFree() ? values_[size.GetFormula()->index] : size.Number(); }
 
+    /// Whether the choice gives its value. Any other size has a value without a meaning.
+    bool Knows(Size size) const { return !size.IsFree() || size.GetFormula()->choiceLength <= choiceLength_; }
+
     size_t Count() const { return values_.size(); }
+    size_t ChoiceLength() const { return choiceLength_; }
 
     /// Whether all of them fit in 64 bits.
     bool AreValid() const { return !overflowed_; }
@@ -72,6 +82,7 @@ private:
     int64_t Sum(const Formula& polynomial);
 
     std::vector<int64_t> values_;
+    size_t choiceLength_ = 0;
     bool overflowed_ = false;
 };
 
@@ -87,23 +98,39 @@ public:
         bool namesItsLayer = false;
     };
 
+    /// What gives a name its value.
+    enum class Giver {
+        Caller,
+        Data,
+        InnerData, ///< within a branch or a loop, so that it is in no choice
+    };
+
     struct Assumption {
         Size size;
         int64_t value;
     };
 
     /// `example` is the choice that Size::Number goes by.
-    SizeTable(std::vector<std::string> names, std::optional<SizeChoice> example);
+    SizeTable(const std::vector<std::string>& names, std::optional<SizeChoice> example);
 
     /// A table that starts with all that another has, and can grow without it.
-    SizeTable(const SizeTable& other, SizeChoice example);
+    SizeTable(const SizeTable& other, std::optional<SizeChoice> example);
 
     SizeTable(const SizeTable&) = delete;
     SizeTable& operator=(const SizeTable&) = delete;
     ~SizeTable() = default;
 
     const std::vector<std::string>& Names() const { return names_; }
-    Size Named(size_t index) const { return Size(formulas_[index]); }
+    Size Named(size_t index) const { return Size(formulas_[nameFacts_[index].formula]); }
+
+    /// The values that it can have, whatever the requirements say.
+    IntegerRange RangeOfName(size_t index) const { return nameFacts_[index].range; }
+
+    /// A new free size. The caller's must come first.
+    Size AddName(std::string name, Giver giver, IntegerRange range = kRangeOfDimensions);
+
+    size_t CallersNameCount() const { return callersNames_; }
+    bool IsFromData(Size size) const { return size.IsFree() && size.GetFormula()->nameCount > callersNames_; }
 
     /// What a size of the table that this one started from is here.
     Size Adopted(Size size) const { return size.IsFree() ? Size(formulas_[size.GetFormula()->index]) : size; }
@@ -128,16 +155,38 @@ public:
     /// Says that a size is a tensor's, and so no less than 0 wherever the requirements hold.
     void NoteDimension(Size size);
 
+    /// What was known at one time.
+    struct Knowledge {
+        size_t requirements = 0;
+        std::vector<IntegerRange> ranges; ///< by formula
+    };
+    Knowledge Known() const;
+
+    /// Stops counting on what has been required since then, as at the end of a branch. The requirements stay listed.
+    void Forget(const Knowledge& earlier);
+    void KeepRequirements(size_t count) { requirements_.resize(count); }
+
     /// The values for the example, which the table must have. Reading them assumes nothing.
     const SizeValues& Example() const { return exampleValues_; }
 
     /// Size::Number.
     int64_t Assume(Size size);
 
+    /// Takes over an assumption of another table.
+    void AddAssumption(Assumption assumption) { assumptions_.push_back(assumption); }
+
+    /// Says that the graph ends where the value of the last name is needed: it serves no choice that has that.
+    void AssumeLastIsUnknown() { isLastUnknown_ = true; }
+
     const std::vector<Requirement>& Requirements() const { return requirements_; }
     const std::vector<Assumption>& Assumptions() const { return assumptions_; }
 
     SizeValues Evaluate(std::span<const int64_t> choice) const;
+
+    /// The same. It allocates only to grow.
+    void Evaluate(std::span<const int64_t> choice, SizeValues& values) const;
+
+    /// As far as the choice goes.
     bool AssumptionsHold(const SizeValues& values) const;
 
     /// The index of the first requirement that fails, or else their count.
@@ -146,8 +195,8 @@ public:
     /// Throws SizeFault, with the choice and the reason, if a requirement fails.
     void CheckRequirements(const SizeValues& values) const;
 
-    /// As in "batch = 1, length = 12".
-    std::string Describe(const SizeValues& values) const;
+    /// As in "<fault>, where batch = 1, length = 12".
+    std::string WithValues(const std::string& fault, const SizeValues& values) const;
 
 private:
     struct Marks {
@@ -155,12 +204,21 @@ private:
         bool isAssumed = false;
     };
 
+    struct NameFacts {
+        uint32_t formula;
+        IntegerRange range;
+    };
+
     std::vector<std::string> names_;
+    std::vector<NameFacts> nameFacts_;
+    size_t callersNames_ = 0;
+    uint32_t choiceLength_ = 0; // of a whole one
+    bool isLastUnknown_ = false;
     std::optional<SizeChoice> example_;
     SizeValues exampleValues_;
 
-    std::deque<Formula> formulas_; // the names come first
-    std::vector<Marks> marks_;     // by formula
+    std::deque<Formula> formulas_;
+    std::vector<Marks> marks_; // by formula
     std::unordered_map<std::string, uint32_t> indices_;
     std::vector<Requirement> requirements_;
     std::vector<Assumption> assumptions_;
@@ -168,6 +226,18 @@ private:
 
 /// What a formula of this kind is for operands that are numbers. Not for names and polynomials.
 int64_t Calculate(const Formula& formula, std::span<const int64_t> operands);
+
+/// The indices of the formulas that these sizes are or are made of, in rising order.
+std::vector<uint32_t> PartsOfFormulas(const Sizes& sizes);
+
+/// Whether it comes from data and may be below 0. It may then be one of the marks that formats put in place of a size,
+/// as -1 is for "the rest".
+inline bool MayBeMark(Size size) {
+    return size.IsFree() && size.GetFormula()->table->IsFromData(size) && size.GetFormula()->range.lowest < 0;
+}
+
+/// Whether it is that mark. A free size that follows from the caller's never is.
+inline Condition IsMark(Size size, int64_t mark) { return MayBeMark(size) ? IsEqual(size, mark) : size == mark; }
 
 /// The values that a size can have.
 inline IntegerRange RangeOf(Size size) {

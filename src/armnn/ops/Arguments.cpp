@@ -4,6 +4,7 @@
 #include "ops/ShapeArithmetic.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace tenon {
@@ -60,14 +61,19 @@ uint32_t AxisAmong(int64_t axis, size_t rank) {
 }
 
 Sizes FitShape(Sizes requested, Size count) {
-    Require(std::ranges::count(requested, Size(-1)) <= 1, "the new shape has more than one size of -1");
-    const auto rest = std::ranges::find(requested, Size(-1));
-    if (rest != requested.end()) {
-        *rest = 1;
+    Sizes isRest; // 1 for a size of -1, and else 0
+    for (Size& size : requested) {
+        const Condition isMark = IsMark(size, -1);
+        isRest.push_back(isMark.Truth());
+        size = Select(isMark, 1, size);
     }
+    const Size restCount = std::accumulate(isRest.begin(), isRest.end(), Size(0));
+    Require(restCount <= 1, "the new shape has more than one size of -1");
     const Size others = CountOf(NoneNegative(requested, "a size of the new shape"));
-    if (rest != requested.end()) {
-        *rest = others == 0 ? count : count / others;
+    for (size_t axis = 0; axis < requested.size(); ++axis) {
+        if (isRest[axis] != 0) {
+            requested[axis] = Select(Condition(isRest[axis]), others == 0 ? count : count / others, requested[axis]);
+        }
     }
     return requested;
 }

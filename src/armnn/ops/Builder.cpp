@@ -58,8 +58,10 @@ void Builder::SetPlace(size_t index, std::string name) {
     place_.name = std::move(name);
 }
 
+void Builder::CountLayer() { CheckLayerLimit(++added_); }
+
 void Builder::Place(Layer& layer) {
-    CheckLayerLimit(++added_);
+    CountLayer();
     layer.name = place_.name;
     layer.index = place_.index;
     layer.preferredBackend = place_.preferredBackend;
@@ -177,7 +179,7 @@ Operand Builder::SizeTensor(const Dims& dims, const Sizes& values, DataType type
 }
 
 Operand Builder::AsNumbers(const Operand& x) {
-    std::optional<Sizes> elements = x.constant ? std::nullopt : ElementsOf(x);
+    std::optional<Sizes> elements = x.constant ? std::nullopt : ElementsOf(Known(x));
     if (!elements) {
         return x;
     }

@@ -57,7 +57,11 @@ public:
     /// A small tensor of integers that may be free.
     Operand SizeTensor(const Dims& dims, const Sizes& values, DataType type = DataType::Signed32);
 
-    /// A tensor that is computed from sizes as a constant, by Size::Number. Any other stays as it is.
+    /// A small tensor with its elements as sizes, for SizesIn. A reader makes those that only a run knows new free
+    /// sizes. Elsewhere such a tensor stays as it is.
+    virtual Operand Known(const Operand& x) { return x; }
+
+    /// A small tensor as a constant, by Known and Size::Number.
     Operand AsNumbers(const Operand& x);
 
     /// 0, 1, 2 and so on.
@@ -114,6 +118,9 @@ public:
     ConstantPool& Constants() const { return *graph_.constants; }
 
 protected:
+    /// Counts towards the limit on layers, which so bounds all the work that a file can ask for.
+    void CountLayer();
+
     /// Gives a layer its place and its outputs their ids.
     void Place(Layer& layer);
 

@@ -58,8 +58,7 @@ Operand Remainder(Builder& b, const Operand& x, const Operand& y, armnn::BinaryO
 
 Operand ConstantRange(Builder& b, const Operand& start, const Operand& limit, const Operand& step, DataType countedIn) {
     const auto valueOf = [](const Operand& operand) {
-        Require(operand.constant && CountOf(operand) == 1,
-                "the range must be known at load time, and can't depend on the input's values");
+        Require(IsConstant(operand), "the range must be known at load time, and can't depend on the input's values");
         return ElementType(operand.info).LoadReal<double>(operand.constant.get(), 0);
     };
     const double first = valueOf(start);
@@ -141,23 +140,23 @@ Operand Choose(Builder& b, const Operand& condition, const Operand& x, const Ope
 }
 
 Operand Range(Builder& b, const Operand& start, const Operand& limit, const Operand& step, DataType countedIn) {
-    const auto isKnownScalar = [](const Operand& x) { return CountOf(x) == 1 && ElementsOf(x); };
-    const bool followsFreeSizes = !(start.constant && limit.constant) && isKnownScalar(start) && isKnownScalar(limit);
-    const bool isExact = IsIntegerType(start.info.GetDataType()) || IsSmallInteger(start);
-    if (!followsFreeSizes || !isExact || !IsSmallInteger(step)) {
+    Require(CountOf(start) == 1 && CountOf(limit) == 1 && CountOf(step) == 1,
+            "the start, the limit and the step must each be one number");
+    const bool isInteger = IsIntegerType(start.info.GetDataType());
+    const bool isExact = isInteger || (IsSmallInteger(start) && IsSmallInteger(step));
+    if ((start.constant && limit.constant && step.constant) || !isExact) {
         return ConstantRange(b, b.AsNumbers(start), b.AsNumbers(limit), b.AsNumbers(step), countedIn);
     }
 
-    const auto stride = static_cast<int64_t>(ElementType(step.info).LoadReal<double>(step.constant.get(), 0));
-    Require(stride != 0, "the step is 0");
     const auto integerOf = [&](const Operand& x) {
-        const Operand whole = IsIntegerType(x.info.GetDataType())
-                                  ? x
-                                  : b.Unary(stride > 0 ? armnn::UnaryOperation::Ceil : armnn::UnaryOperation::Floor, x);
-        return SizeIn(b.Cast(whole, {{1}, DataType::Signed64}), "range");
+        return SizeIn(b.Cast(b.Known(x), {{1}, DataType::Signed64}), "range");
     };
-    const Size distance = (integerOf(limit) - integerOf(start)) * (stride > 0 ? 1 : -1);
-    const Size length = DivideUp(Max(distance, 0), Size(std::abs(stride)));
+    const Size stride = integerOf(step);
+    Require(!IsEqual(stride, 0), "the step is 0");
+    const Size sign = Select(stride > 0, 1, -1);
+    const auto outwards = sign == 1 ? armnn::UnaryOperation::Ceil : armnn::UnaryOperation::Floor;
+    const Size distance = (integerOf(isInteger ? limit : b.Unary(outwards, limit)) - integerOf(start)) * sign;
+    const Size length = DivideUp(Max(distance, 0), stride * sign);
     Require(length <= kLongestRange, "the range has more than 2^26 values");
 
     Operand values = b.Counting(length, start.info.GetDataType());

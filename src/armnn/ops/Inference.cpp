@@ -80,7 +80,7 @@ Size PlaceWithin(Size given, Size size, Size lowest, Size highest) {
     if (size.IsFree() && !given.IsFree() && (given.Number() >= INT32_MAX || given.Number() <= -INT32_MAX)) {
         return given.Number() > 0 ? highest : lowest;
     }
-    return Clamped(Select(given < 0, given + size, given), lowest, highest);
+    return Clamped(Select(given < 0, (MayBeMark(given) ? Min(given, 0) : given) + size, given), lowest, highest);
 }
 
 Window Sliding::Numbers() const {

@@ -32,7 +32,7 @@ void Require(Condition condition, fmt::format_string<Arguments...> reason, Argum
     }
     SizeTable& table = *truth.GetFormula()->table;
     if (!table.Require(truth, text)) {
-        throw armnn::LayerValidationException(fmt::format("{}, where {}", text, table.Describe(table.Example())));
+        throw armnn::LayerValidationException(table.WithValues(text, table.Example()));
     }
 }
 

@@ -1,6 +1,6 @@
 #include "ops/Operators.hpp"
 
-#include "graph/Graph.hpp"
+#include "graph/Program.hpp"
 #include "ops/BlockProducts.hpp"
 #include "ops/CumulativeSum.hpp"
 #include "ops/Fourier.hpp"
@@ -45,6 +45,8 @@ size_t ViewCount(const Layer& layer) {
 
 size_t StandInInputs(const Layer& layer) { return layer.Parameters<StandInDescriptor>().m_NumInputs; }
 size_t StandInOutputs(const Layer& layer) { return layer.Parameters<StandInDescriptor>().m_NumOutputs; }
+size_t ProgramInputs(const Layer& layer) { return layer.Parameters<ControlFlowDescriptor>().inputs; }
+size_t ProgramOutputs(const Layer& layer) { return layer.Parameters<ControlFlowDescriptor>().outputs; }
 size_t StackInputs(const Layer& layer) { return layer.Parameters<StackDescriptor>().m_NumInputs; }
 size_t SuppressionInputs(const Layer& layer) { return layer.Parameters<NonMaxSuppressionDescriptor>().isSoft ? 5 : 4; }
 size_t LstmInputs(const Layer& layer) {
@@ -107,6 +109,7 @@ constexpr Operator kOperators[] = {
     {LayerType::Output, kKindOf<BindingDescriptor>, kSink, AsDeclared},
     {LayerType::Constant, kKindOf<NullDescriptor>, kSource, AsDeclared},
     {LayerType::StandIn, kKindOf<StandInDescriptor>, kStandIn, AsDeclared},
+    {LayerType::ControlFlow, kKindOf<ControlFlowDescriptor>, {ProgramInputs, ProgramOutputs}, AsDeclared},
 
     {LayerType::Addition, kKindOf<ElementwiseBinaryDescriptor>, kBinary, InferElementwise},
     {LayerType::Subtraction, kKindOf<ElementwiseBinaryDescriptor>, kBinary, InferElementwise},

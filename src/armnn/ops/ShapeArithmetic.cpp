@@ -116,6 +116,13 @@ Sizes ComputeGather(const Layer& layer, const Sizes& data) {
 
 } // namespace
 
+int64_t ElementAsSize(DataType type, const void* elements, size_t index) {
+    const size_t bytes = GetDataTypeSize(type);
+    int64_t bits = 0;
+    std::memcpy(&bits, static_cast<const std::byte*>(elements) + index * bytes, bytes);
+    return IsFloatType(type) ? bits : ElementType(type).LoadInteger(&bits, 0);
+}
+
 std::optional<Sizes> ElementsOf(const Operand& tensor) {
     if (tensor.formulas && !tensor.formulas->elements.empty()) {
         return tensor.formulas->elements;
@@ -123,12 +130,9 @@ std::optional<Sizes> ElementsOf(const Operand& tensor) {
     if (!tensor.constant) {
         return std::nullopt;
     }
-    const ElementType type(tensor.info);
     Sizes elements(static_cast<size_t>(CountOf(tensor).Number()));
     for (size_t index = 0; index < elements.size(); ++index) {
-        int64_t bits = 0;
-        std::memcpy(&bits, static_cast<const std::byte*>(tensor.constant.get()) + index * type.Size(), type.Size());
-        elements[index] = IsFloatType(type.type) ? bits : type.LoadInteger(&bits, 0);
+        elements[index] = ElementAsSize(tensor.info.GetDataType(), tensor.constant.get(), index);
     }
     return elements;
 }

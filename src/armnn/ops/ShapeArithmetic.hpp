@@ -6,6 +6,9 @@
 // are followed as formulas, so that the layers which take them as shapes know theirs.
 namespace tenon {
 
+/// One element as a size has it. A float is given by its bits.
+int64_t ElementAsSize(DataType type, const void* elements, size_t index);
+
 /// The elements of a tensor that is constant or is computed from sizes. A float is given by its bits.
 std::optional<Sizes> ElementsOf(const Operand& tensor);
 

@@ -71,6 +71,8 @@ std::optional<Operand> Rewriter::Improve(const Layer& layer) {
         }
     } catch (const armnn::LayerValidationException&) {
         better.reset(); // what it would build is past a limit, or is a form that its operator doesn't have
+    } catch (const NeedsExample&) {
+        better.reset(); // or would not hold for all sizes
     }
     --depth_;
     return better && better->info.IsTypeSpaceMatch(layer.Output()) ? better : std::nullopt;
