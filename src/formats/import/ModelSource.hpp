@@ -5,6 +5,7 @@
 #include <tenon/Limits.hpp>
 #include <tenon/Metadata.hpp>
 
+#include <algorithm>
 #include <functional>
 
 namespace tenon {
@@ -31,6 +32,14 @@ struct ModelSource {
     /// The files besides `origin` that hold parts of the model.
     std::vector<std::string> dataFiles = {};
 
+    /// Those of the file, the default first, and the one that this is.
+    std::vector<std::string> signatures = {};
+    std::string signature = {};
+
+    /// Empty, or a number for each input: 0, unless only one branch of the model reads it. A caller gives stand-ins for
+    /// the inputs of the other branch, so a name that only such inputs have is one size in each branch.
+    std::vector<uint32_t> inputBranches = {};
+
     /// Lets go of the file.
     void Close() {
         read = nullptr;
@@ -54,6 +63,17 @@ auto NamingShortage(const std::string& origin, Work work) {
     } catch (const MemoryLimitException& error) {
         throw MemoryLimitException(WithOrigin(origin, error.what()));
     }
+}
+
+/// The place of a signature among a file's, of which the first is the default. Throws InvalidArgumentException.
+inline size_t FindSignature(const std::vector<std::string>& names, const std::string& name, const std::string& origin) {
+    const auto found = name.empty() ? names.begin() : std::ranges::find(names, name);
+    if (!name.empty() && found == names.end()) {
+        const std::string known = names.empty() ? "it has none" : fmt::format("it has '{}'", fmt::join(names, "', '"));
+        throw armnn::InvalidArgumentException(
+            WithOrigin(origin, Printable(fmt::format("the model has no signature '{}'; {}", name, known))));
+    }
+    return static_cast<size_t>(found - names.begin());
 }
 
 /// For a resolved graph without free sizes. It can be read once.

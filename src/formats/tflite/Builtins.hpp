@@ -13,6 +13,7 @@ struct Builtin {
     void (*import)(Importer&);
 };
 
+std::span<const Builtin> ControlBuiltins();
 std::span<const Builtin> ElementwiseBuiltins();
 std::span<const Builtin> MovementBuiltins();
 std::span<const Builtin> NetworkBuiltins();
@@ -20,6 +21,9 @@ std::span<const Builtin> RecurrentBuiltins();
 std::span<const Builtin> ScatterBuiltins();
 std::span<const Builtin> SelectionBuiltins();
 std::span<const Builtin> SpectralBuiltins();
+
+/// Null if it is not supported. A custom operator that has a builtin one's name is not that one.
+const Builtin* FindBuiltin(const TfLiteFile& file, const Operator& op);
 
 void ImportLstm(Importer& in);
 void ImportSequenceLstm(Importer& in);

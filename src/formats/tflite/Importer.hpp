@@ -1,36 +1,59 @@
 #pragma once
 
+#include "formats/tflite/Resources.hpp"
 #include "formats/tflite/TfLiteFile.hpp"
 #include "ops/Arguments.hpp"
-#include "ops/Builder.hpp"
 
+#include <set>
 #include <unordered_map>
 
 namespace tenon::tflite {
 
+/// What a subgraph takes and gives: a tensor, or the handle of a variable.
+struct Value {
+    /// Throws for a handle.
+    const Operand& Tensor() const;
+
+    Operand tensor = {};
+    std::optional<std::string> handle = std::nullopt;
+};
+using Values = std::vector<Value>;
+
 /// Builds a graph from a file's operators, one at a time.
-class Importer final : public Builder {
+class Importer final : public FlowBuilder {
 public:
-    Importer(const TfLiteFile& file, Graph& graph) : Builder(graph, Folding::OfShapes()), file_(file) {}
+    Importer(const TfLiteFile& file, Graph& graph) : FlowBuilder(graph, Folding::OfShapes()), now_{file} {}
 
-    void AddInputs(const std::vector<Sizes>& shapes);
+    /// Fills the graph, for inputs of these shapes. Throws ParseException or NeedsExample.
+    void Import(const std::vector<Sizes>& shapes);
 
-    /// Makes an operator the current one.
-    void Begin(size_t index);
+    /// Adds the operators of another subgraph, and returns its outputs.
+    std::vector<Value> Inline(int64_t subgraph, const std::vector<Value>& arguments);
 
-    void AddOutputs();
+    /// Adds a subgraph that runs once. The variables that it assigns become the model's state.
+    void Initialize(int64_t subgraph);
+    Resources& Variables() { return resources_; }
 
-    bool HasInput(size_t slot) const { return slot < inputs_.size() && inputs_[slot] != -1; }
+    const TfLiteFile& File() const { return now_.file; }
+
+    bool HasInput(size_t slot) const { return slot < now_.inputs.size() && now_.inputs[slot] != -1; }
     Operand Input(size_t slot);
 
     /// All that are not left out.
     std::vector<Operand> Inputs();
 
-    /// The elements of an input that must be known at load time.
-    std::vector<int64_t> Values(size_t slot, const char* what) { return IntegersOf(Input(slot), what); }
+    /// The same with handles.
+    std::vector<Value> Arguments();
+
+    /// An input that is a shape, an axis or the like, by Builder::Known.
+    Operand Known(size_t slot) { return Known(Input(slot)); }
+    using FlowBuilder::Known;
+
+    /// The elements of such an input, on which the graph then depends.
+    std::vector<int64_t> Values(size_t slot, const char* what) { return IntegersOf(Known(slot), what); }
 
     /// The same for numbers that may be free.
-    Sizes FreeValues(size_t slot, const char* what) { return SizesIn(Input(slot), what); }
+    Sizes FreeValues(size_t slot, const char* what) { return SizesIn(Known(slot), what); }
 
     /// The same for a shape.
     Sizes Shape(size_t slot, const char* what) { return NoneNegative(FreeValues(slot, what), "a size"); }
@@ -40,7 +63,7 @@ public:
     Operand HybridWeights(size_t slot);
 
     /// The one scale of an input, also if it is of wide integers, or 0.
-    float InputScale(size_t slot) const { return HasInput(slot) ? file_.ScaleOf(inputs_[slot]) : 0; }
+    float InputScale(size_t slot) const { return HasInput(slot) ? File().ScaleOf(now_.inputs[slot]) : 0; }
 
     /// The scale of one of the operator's inner results, or 0 if the file doesn't give it.
     float IntermediateScale(size_t index) const;
@@ -55,20 +78,24 @@ public:
     template <typename Table>
     typename Table::NativeTableType Options() const {
         typename Table::NativeTableType options;
-        if (operator_->options_type() == OptionsTraits<Table>::enum_value && operator_->options() != nullptr) {
-            static_cast<const Table*>(operator_->options())->UnPackTo(&options);
+        if (now_.op->options_type() == OptionsTraits<Table>::enum_value && now_.op->options() != nullptr) {
+            static_cast<const Table*>(now_.op->options())->UnPackTo(&options);
         }
         return options;
     }
-    std::vector<uint8_t> CustomOptions() const { return file_.CustomOptionsOf(*operator_); }
+    std::vector<uint8_t> CustomOptions() const { return File().CustomOptionsOf(*now_.op); }
 
-    size_t OutputCount() const { return outputs_.size(); }
-    TensorInfo OutputType() const { return file_.TypeOf(FirstOutput()); }
+    /// The subgraph that does what the current operator, a composite, stands for.
+    int Decomposition() const;
+
+    size_t OutputCount() const { return now_.outputs.size(); }
+    TensorInfo OutputType() const { return File().TypeOf(FirstOutput()); }
     /// It may be stale.
-    Dims DeclaredShape() const { return DimsOf(file_.InfoOf(FirstOutput())); }
+    Dims DeclaredShape() const { return DimsOf(File().InfoOf(FirstOutput())); }
 
     /// Makes these the current operator's outputs, converted to the types that the file gives those.
     void Yield(const std::vector<Operand>& results);
+    void YieldValues(const std::vector<Value>& results);
     /// The same for its only output, after a fused activation.
     void Yield(Operand result, Activation activation = Activation::None);
 
@@ -79,24 +106,42 @@ public:
         Yield(Add(type, std::move(descriptor), std::move(inputs), OutputType()), activation);
     }
 
-    /// Adds the current operator as a layer that the core doesn't know.
-    void EmitStandIn();
+private:
+    /// One use of a subgraph, and the place that has been reached in it.
+    struct Cursor {
+        TfLiteFile file;
+        std::unordered_map<int, Value> defined = {}; ///< by the file's tensor index
+        size_t depth = 0;
 
-    /// How messages name the current operator.
+        size_t place = 0;
+        const Operator* op = nullptr;
+        std::vector<int> inputs = {};
+        std::vector<int> outputs = {};
+    };
+
+    /// A tensor that lasts from each run to the next.
+    struct StateTensor {
+        std::string name;
+        Operand input;
+        std::function<Operand()> last; ///< what a run leaves
+    };
+
+    void ImportOperators();
+    void ImportOperator(size_t index);
+    void EmitStandIn();
+    void AddOutputs(bool isWhole);
+    Operand AddState(const std::string& name, const TensorInfo& type, const Sizes& sizes,
+                     std::function<Operand()> last);
     std::string OperatorLabel() const;
 
-private:
-    Operand Read(int tensor);
-    void Define(int tensor, Operand operand);
+    Value Read(int tensor);
+    void Define(int tensor, Value value);
     int FirstOutput() const;
 
-    const TfLiteFile& file_;
-    std::unordered_map<int, Operand> defined_; // by the file's tensor index
-    std::vector<int> variables_;
-
-    const Operator* operator_ = nullptr;
-    std::vector<int> inputs_;
-    std::vector<int> outputs_;
+    Cursor now_;
+    Resources resources_;
+    std::set<int64_t> initializers_; // the subgraphs that have run once
+    std::vector<StateTensor> state_;
 };
 
 } // namespace tenon::tflite

@@ -39,7 +39,7 @@ void Squeeze(Importer& in) {
 
 void ExpandDims(Importer& in) {
     Sizes dims = SizesOf(in.Input(0));
-    dims.insert(dims.begin() + AxisAmong(IntegerOf(in.Input(1), "axis"), dims.size() + 1), 1);
+    dims.insert(dims.begin() + AxisAmong(IntegerOf(in.Known(1), "axis"), dims.size() + 1), 1);
     EmitReshape(in, dims);
 }
 
@@ -90,14 +90,14 @@ void Unpack(Importer& in) {
 }
 
 void SplitEvenly(Importer& in) {
-    const size_t axis = AxisAmong(IntegerOf(in.Input(0), "axis"), RankOf(in.Input(1)));
+    const size_t axis = AxisAmong(IntegerOf(in.Known(0), "axis"), RankOf(in.Input(1)));
     in.Yield(SplitAxis(in, in.Input(1), axis,
                        Sizes(in.OutputCount(), SizesOf(in.Input(1))[axis] / std::max<size_t>(in.OutputCount(), 1))));
 }
 
 /// A size of -1 takes the rest.
 void SplitBySizes(Importer& in) {
-    const size_t axis = AxisAmong(IntegerOf(in.Input(2), "axis"), RankOf(in.Input(0)));
+    const size_t axis = AxisAmong(IntegerOf(in.Known(2), "axis"), RankOf(in.Input(0)));
     Sizes sizes = in.FreeValues(1, "sizes");
     if (const auto rest = std::ranges::find(sizes, Size(-1)); rest != sizes.end()) {
         *rest = 0;
@@ -112,7 +112,7 @@ void Slice(Importer& in) {
     Sizes sizes = in.FreeValues(2, "size");
     const Sizes whole = SizesOf(in.Input(0));
     for (size_t axis = 0; axis < std::min({whole.size(), begin.size(), sizes.size()}); ++axis) {
-        sizes[axis] = sizes[axis] == -1 ? whole[axis] - begin[axis] : sizes[axis];
+        sizes[axis] = tenon::Select(IsMark(sizes[axis], -1), whole[axis] - begin[axis], sizes[axis]);
     }
     armnn::SliceDescriptor slice;
     SetField(slice, "Begin", begin);
@@ -193,7 +193,7 @@ void LookUp(Importer& in) {
 void Scatter(Importer& in) {
     in.Shape(2, "shape");
     in.Yield(in.Add(LayerType::ScatterNd, armnn::ScatterNdDescriptor(armnn::ScatterNdFunction::Add, false),
-                    {in.Input(2), in.Input(0), in.Input(1)}, in.Input(1).info));
+                    {in.Known(2), in.Input(0), in.Input(1)}, in.Input(1).info));
 }
 
 template <LayerType Type, typename Table>
@@ -240,7 +240,7 @@ void YieldSizes(Importer& in, const Sizes& sizes) {
 void BroadcastShapes(Importer& in) { YieldSizes(in, BroadcastSizes(in.Shape(0, "shape"), in.Shape(1, "shape"))); }
 
 void MakeOneHot(Importer& in) {
-    in.Yield(OneHot(in, in.Input(0), NotNegative(SizeIn(in.Input(1), "depth"), "the depth"),
+    in.Yield(OneHot(in, in.Input(0), NotNegative(SizeIn(in.Known(1), "depth"), "the depth"),
                     in.Options<OneHotOptions>().axis, in.Input(2), in.Input(3)));
 }
 
@@ -266,7 +266,10 @@ constexpr Builtin kMovement[] = {
     {"RESHAPE", [](Importer& in) { EmitReshape(in, FitShape(RequestedShape(in), CountOf(in.Input(0)))); }},
     {"RESIZE_BILINEAR", Resize<armnn::ResizeMethod::Bilinear, BilinearOptions>},
     {"RESIZE_NEAREST_NEIGHBOR", Resize<armnn::ResizeMethod::NearestNeighbor, NearestOptions>},
-    {"REVERSE_V2", [](Importer& in) { in.Emit(LayerType::ReverseV2, armnn::NullDescriptor(), in.Inputs()); }},
+    {"REVERSE_V2",
+     [](Importer& in) {
+         in.Emit(LayerType::ReverseV2, armnn::NullDescriptor(), {in.Input(0), in.AsNumbers(in.Input(1))});
+     }},
     {"SCATTER_ND", Scatter},
     {"SHAPE", [](Importer& in) { YieldSizes(in, SizesOf(in.Input(0))); }},
     {"SLICE", Slice},

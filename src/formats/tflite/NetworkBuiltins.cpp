@@ -227,13 +227,13 @@ template <armnn::ArgMinMaxFunction Kind>
 void FindBest(Importer& in) {
     armnn::ArgMinMaxDescriptor descriptor;
     descriptor.m_Function = Kind;
-    descriptor.m_Axis = static_cast<int>(AxisAmong(IntegerOf(in.Input(1), "axis"), RankOf(in.Input(0))));
+    descriptor.m_Axis = static_cast<int>(AxisAmong(IntegerOf(in.Known(1), "axis"), RankOf(in.Input(0))));
     in.Emit(LayerType::ArgMinMax, descriptor, {in.Input(0)});
 }
 
 void Accumulate(Importer& in) {
     const auto options = in.Options<CumsumOptions>();
-    in.Yield(CumulativeSum(in, in.Input(0), AxisAmong(IntegerOf(in.Input(1), "axis"), RankOf(in.Input(0))),
+    in.Yield(CumulativeSum(in, in.Input(0), AxisAmong(IntegerOf(in.Known(1), "axis"), RankOf(in.Input(0))),
                            options.exclusive, options.reverse, in.OutputType()));
 }
 

@@ -123,9 +123,11 @@ private:
         AddEntry("version", Text(notes.version()));
         AddEntry("author", Text(notes.author()));
         AddEntry("license", Text(notes.license()));
-        if (const auto subgraphs = TablesOf(notes.subgraphs()); !subgraphs.empty()) {
-            metadata_.inputs = ReadPorts(TablesOf(subgraphs[0]->inputs()), Elements(file_.Main().inputs()).size());
-            metadata_.outputs = ReadPorts(TablesOf(subgraphs[0]->outputs()), Elements(file_.Main().outputs()).size());
+        if (const auto subgraphs = TablesOf(notes.subgraphs()); file_.SubgraphIndex() < subgraphs.size()) {
+            metadata_.inputs =
+                ReadPorts(TablesOf(subgraphs[file_.SubgraphIndex()]->inputs()), Elements(file_.Main().inputs()).size());
+            metadata_.outputs = ReadPorts(TablesOf(subgraphs[file_.SubgraphIndex()]->outputs()),
+                                          Elements(file_.Main().outputs()).size());
         }
     }
 

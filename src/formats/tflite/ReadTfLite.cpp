@@ -2,7 +2,6 @@
 
 #include "formats/tflite/Builtins.hpp"
 #include "formats/tflite/ReadMetadata.hpp"
-#include "system/LimitChecks.hpp"
 
 #include <fmt/format.h>
 
@@ -16,7 +15,8 @@ namespace {
 const std::map<std::string_view, tflite::Builtin>& AllBuiltins() {
     static const auto all = [] {
         std::map<std::string_view, tflite::Builtin> byName;
-        for (const auto list : {tflite::ElementwiseBuiltins(), tflite::MovementBuiltins(), tflite::NetworkBuiltins()}) {
+        for (const auto list : {tflite::ControlBuiltins(), tflite::ElementwiseBuiltins(), tflite::MovementBuiltins(),
+                                tflite::NetworkBuiltins()}) {
             for (const tflite::Builtin& builtin : list) {
                 byName.emplace(builtin.name, builtin);
             }
@@ -26,32 +26,51 @@ const std::map<std::string_view, tflite::Builtin>& AllBuiltins() {
     return all;
 }
 
-/// Null if it is not supported. A custom operator that has a builtin one's name is not that one.
-const tflite::Builtin* FindBuiltin(const tflite::TfLiteFile& file, const tflite::Operator& op) {
-    const std::string name = file.NameOf(op);
-    const auto found = AllBuiltins().find(name);
-    return found == AllBuiltins().end() || file.IsCustom(op) != name.starts_with("TFLite_") ? nullptr : &found->second;
+/// The subgraphs that an operator calls.
+std::vector<int> CalleesOf(const tflite::Operator& op) {
+    if (const auto* options = op.options_as_IfOptions()) {
+        return {options->then_subgraph(), options->else_subgraph()};
+    }
+    if (const auto* options = op.options_as_WhileOptions()) {
+        return {options->cond_subgraph(), options->body_subgraph()};
+    }
+    if (const auto* options = op.options_as_CallOnceOptions()) {
+        return {options->subgraph()};
+    }
+    const auto* composite = op.more_options_as_CompositeOptions();
+    return composite == nullptr ? std::vector<int>() : std::vector{composite->decomposition()};
 }
 
-std::string WithReason(const std::string& name) {
-    if (name == "IF" || name == "WHILE" || name == "CALL" || name == "CALL_ONCE") {
-        return name + " (control flow)";
+struct Lacking {
+    std::set<std::string> builtin;
+    std::set<std::string> custom;
+};
+
+/// The operators that we lack, in a subgraph and in all that it calls.
+Lacking FindLacking(const tflite::TfLiteFile& first) {
+    Lacking lacking;
+    std::set<int64_t> seen = {static_cast<int64_t>(first.SubgraphIndex())};
+    for (std::vector<tflite::TfLiteFile> waiting = {first}; !waiting.empty();) {
+        const tflite::TfLiteFile file = std::move(waiting.back());
+        waiting.pop_back();
+        for (size_t index = 0; index < file.OperatorCount(); ++index) {
+            const tflite::Operator& op = file.OperatorAt(index);
+            if (FindBuiltin(file, op) == nullptr) {
+                (file.IsCustom(op) ? lacking.custom : lacking.builtin).insert(Printable(file.NameOf(op)));
+            }
+            for (const int callee : CalleesOf(op)) {
+                if (seen.insert(callee).second) {
+                    waiting.push_back(file.WithSubgraph(callee));
+                }
+            }
+        }
     }
-    return name == "WHERE" || name == "UNIQUE" || name.starts_with("NON_MAX_SUPPRESSION")
-               ? name + " (its shape depends on data)"
-               : name;
+    return lacking;
 }
 
 /// Names all of them at once, so that a user learns in one try how far the model is from loading.
-void RefuseUnsupported(const tflite::TfLiteFile& file) {
-    std::set<std::string> unsupported;
-    std::set<std::string> custom;
-    for (size_t index = 0; index < file.OperatorCount(); ++index) {
-        const tflite::Operator& op = file.OperatorAt(index);
-        if (FindBuiltin(file, op) == nullptr) {
-            (file.IsCustom(op) ? custom : unsupported).insert(WithReason(Printable(file.NameOf(op))));
-        }
-    }
+void RefuseUnsupported(const tflite::TfLiteFile& file, const Lacking& lacking) {
+    const auto& [unsupported, custom] = lacking;
     if (unsupported.empty()) {
         return;
     }
@@ -60,45 +79,16 @@ void RefuseUnsupported(const tflite::TfLiteFile& file) {
         custom.empty() ? "" : "; and custom ones, which need a backend that claims them: ", fmt::join(custom, ", "));
 }
 
-void ImportOperator(const tflite::TfLiteFile& file, tflite::Importer& importer, size_t index) {
-    const tflite::Builtin* builtin = FindBuiltin(file, file.OperatorAt(index));
-    importer.Begin(index);
-    try {
-        builtin == nullptr ? importer.EmitStandIn() : builtin->import(importer);
-        importer.NameRequirements([&] { return importer.OperatorLabel(); });
-    } catch (NeedsExample& need) {
-        need.place = importer.OperatorLabel();
-        throw;
-    } catch (const armnn::ParseException&) {
-        throw;
-    } catch (const armnn::Exception& error) {
-        file.Bytes().Fail("{}: {}", importer.OperatorLabel(), FaultOrRethrow(error));
-    }
-}
-
 Graph Import(const tflite::TfLiteFile& file, Graph graph, const std::vector<Sizes>& shapes) {
-    tflite::Importer importer(file, graph);
-    try {
-        importer.AddInputs(shapes);
-        for (size_t index = 0; index < file.OperatorCount(); ++index) {
-            ImportOperator(file, importer, index);
-        }
-        importer.AddOutputs();
-    } catch (const armnn::ParseException&) {
-        throw;
-    } catch (const armnn::Exception& error) {
-        file.Bytes().Fail("{}", FaultOrRethrow(error));
-    }
+    tflite::Importer(file, graph).Import(shapes);
     return graph;
 }
 
 /// LiteRT lets a program resize any dimension. The outputs of an operator that we don't know can't follow.
-std::vector<Port> ResizableInputs(const tflite::TfLiteFile& file) {
+std::vector<Port> ResizableInputs(const tflite::TfLiteFile& file, const Lacking& lacking) {
     std::vector<Port> inputs = file.Inputs();
-    for (size_t index = 0; index < file.OperatorCount(); ++index) {
-        if (FindBuiltin(file, file.OperatorAt(index)) == nullptr) {
-            return inputs;
-        }
+    if (!lacking.builtin.empty() || !lacking.custom.empty()) {
+        return inputs;
     }
     for (Port& input : inputs) {
         const Dims dims = DimsOf(input.info);
@@ -114,17 +104,35 @@ std::vector<Port> ResizableInputs(const tflite::TfLiteFile& file) {
 
 } // namespace
 
-ModelSource OpenTfLite(const ModelBytes& bytes, bool standInForUnsupported) {
-    const tflite::TfLiteFile file(bytes);
+const tflite::Builtin* tflite::FindBuiltin(const TfLiteFile& file, const Operator& op) {
+    const std::string name = file.NameOf(op);
+    const auto found = AllBuiltins().find(name);
+    return found == AllBuiltins().end() || file.IsCustom(op) != name.starts_with("TFLite_") ? nullptr : &found->second;
+}
+
+ModelSource OpenTfLite(const ModelBytes& bytes, bool standInForUnsupported, const std::string& signature) {
+    tflite::TfLiteFile file(bytes);
+    const std::vector<const tflite::Signature*> signatures = file.Signatures();
+    std::vector<std::string> names(signatures.size());
+    std::ranges::transform(signatures, names.begin(),
+                           [](const auto* one) { return flatbuffers::GetString(one->name()); });
+    const size_t chosen = FindSignature(names, signature, bytes.Origin());
+    if (!signatures.empty()) {
+        file = file.WithSignature(*signatures[chosen]);
+    }
+
+    const Lacking lacking = FindLacking(file);
     if (!standInForUnsupported) {
-        RefuseUnsupported(file);
+        RefuseUnsupported(file, lacking);
     }
     return {.origin = bytes.Origin(),
             .constants = bytes.Constants(),
-            .inputs = ResizableInputs(file),
+            .inputs = ResizableInputs(file, lacking),
             .read = std::bind_front(Import, file),
             .content = std::bind_front(&ModelBytes::Copy, bytes),
-            .metadata = tflite::ReadMetadata(file)};
+            .metadata = tflite::ReadMetadata(file),
+            .signatures = names,
+            .signature = names.empty() ? "" : names[chosen]};
 }
 
 std::vector<std::string> TfLiteOperators() {

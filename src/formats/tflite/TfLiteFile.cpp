@@ -34,6 +34,34 @@ TfLiteFile::TfLiteFile(ModelBytes itsBytes) : bytes_(std::move(itsBytes)) {
     subgraph_ = &At(model_->subgraphs(), 0, "subgraph");
 }
 
+TfLiteFile TfLiteFile::WithSubgraph(int64_t index) const {
+    TfLiteFile other = *this;
+    other.subgraphIndex_ = static_cast<size_t>(index);
+    other.subgraph_ = &At(model_->subgraphs(), other.subgraphIndex_, "subgraph");
+    other.signature_ = nullptr;
+    return other;
+}
+
+std::vector<const Signature*> TfLiteFile::Signatures() const {
+    std::vector<const Signature*> signatures;
+    if (model_->signatures() != nullptr) {
+        signatures.assign(model_->signatures()->begin(), model_->signatures()->end());
+    }
+    const auto first = std::ranges::min_element(signatures, {}, [](const Signature* signature) {
+        return std::pair(flatbuffers::GetString(signature->name()) != "serving_default", signature->subgraph() != 0);
+    });
+    if (first != signatures.end()) {
+        std::rotate(signatures.begin(), first, first + 1);
+    }
+    return signatures;
+}
+
+TfLiteFile TfLiteFile::WithSignature(const Signature& signature) const {
+    TfLiteFile other = WithSubgraph(signature.subgraph());
+    other.signature_ = &signature;
+    return other;
+}
+
 int TfLiteFile::CodeOf(const Operator& op) const {
     const OperatorCode& code = At(model_->operator_codes(), op.opcode_index(), "operator code");
     return std::max<int>(code.short_code(), code.code());
@@ -154,14 +182,11 @@ float TfLiteFile::ScaleOf(int tensor) const {
 
 std::vector<Port> TfLiteFile::PortsOf(const flatbuffers::Vector<int>* tensors, bool areInputs) const {
     std::map<uint32_t, std::string> aliases;
-    for (size_t index = 0; model_->signatures() != nullptr && index < model_->signatures()->size(); ++index) {
-        const Signature& signature = At(model_->signatures(), index, "signature");
-        const auto* names = areInputs ? signature.inputs() : signature.outputs();
-        if (signature.subgraph() != 0 || names == nullptr) {
-            continue;
-        }
-        for (const SignatureName* name : *names) {
-            aliases.emplace(name->tensor(), flatbuffers::GetString(name->name()));
+    if (signature_ != nullptr) {
+        const auto* names = areInputs ? signature_->inputs() : signature_->outputs();
+        for (size_t index = 0; names != nullptr && index < names->size(); ++index) {
+            const SignatureName& name = At(names, index, "name");
+            aliases.emplace(name.tensor(), flatbuffers::GetString(name.name()));
         }
     }
     std::vector<Port> ports;

@@ -9,10 +9,18 @@
 
 namespace tenon::tflite {
 
-/// A verified model, with every index checked as it is followed. Faults throw ParseException.
+/// One subgraph of a verified model, with every index checked as it is followed. Faults throw ParseException.
 class TfLiteFile {
 public:
+    /// The first subgraph.
     explicit TfLiteFile(ModelBytes bytes);
+
+    TfLiteFile WithSubgraph(int64_t index) const;
+    size_t SubgraphIndex() const { return subgraphIndex_; }
+
+    /// "serving_default" comes first, or else one of the first subgraph.
+    std::vector<const Signature*> Signatures() const;
+    TfLiteFile WithSignature(const Signature& signature) const;
 
     const ModelBytes& Bytes() const { return bytes_; }
     const Model& Root() const { return *model_; }
@@ -66,6 +74,8 @@ private:
     ModelBytes bytes_;
     const Model* model_ = nullptr;
     const Subgraph* subgraph_ = nullptr;
+    size_t subgraphIndex_ = 0;
+    const Signature* signature_ = nullptr;
 };
 
 } // namespace tenon::tflite
