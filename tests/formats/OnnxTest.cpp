@@ -48,8 +48,8 @@ TEST_CASE("An ONNX convolution takes in its batch normalization, and no transpos
 TEST_CASE("What ONNX has and Tenon lacks is refused by name") {
     CheckHas(
         OnnxRefusal(
-            R"(node { op_type: "NonZero" input: "x" output: "a" } node { op_type: "Loop" input: "a" output: "y" })"),
-        {"Loop (opset 13), NonZero (opset 13)"});
+            R"(node { op_type: "StringSplit" input: "x" output: "a" } node { op_type: "RegexFullMatch" input: "a" output: "y" })"),
+        {"RegexFullMatch (opset 13), StringSplit (opset 13)"});
     CheckHas(
         OnnxRefusal(
             R"(node { op_type: "Relu" name: "r" input: "x" output: "y" attribute { name: "slope" type: INT i: 2 } })"),

@@ -96,8 +96,7 @@ Operand ImportDropout(Importer& in) {
     in.Ignore("seed");
     in.Optional(1);
     const std::optional<Operand> trains = in.Optional(2);
-    Require(!trains || IntegerOf(in.Convert(*trains, DataType::Signed32), "training_mode") == 0,
-            "training is not supported");
+    Require(!trains || !in.Decide(*trains), "training is not supported");
     if (in.OutputCount() > 1) {
         in.SetOutputs(1, {in.Filled(SizesOf(in.Input()),
                                     {{1}, in.Opset() < 10 ? in.Input().info.GetDataType() : DataType::Boolean}, 1)});

@@ -10,28 +10,40 @@
 
 namespace tenon::onnx {
 
+const Operand& Value::Tensor() const {
+    Require(kind == Kind::Tensor, "it needs a tensor, and has {}", kind == Kind::Absent ? "no value" : "a sequence");
+    return tensors[0];
+}
+
 void Importer::Import(const std::vector<Sizes>& shapes) {
     const GraphProto& graph = file_.MainGraph();
     try {
+        Values inputs;
         for (size_t index = 0; const Port& port : file_.Inputs()) {
             SetPlace(index, port.name);
             const Operand input = AddInput(port, shapes[index], index);
-            values_[port.name] = IsFloatType(input.info.GetDataType()) ? ToFloat(input) : input;
-            if (input.info.GetDataType() == DataType::Float16) {
-                halves_.insert(port.name);
-            }
+            const DataType type = input.info.GetDataType();
+            inputs.push_back(
+                {Value::Kind::Tensor, {IsFloatType(type) ? ToFloat(input) : input}, type == DataType::Float16});
             ++index;
         }
-        const std::vector<Operand> results = Inline(graph);
+        Values results;
+        if (!BuildAsFarAsKnown([&] { results = Inline(graph, inputs); })) {
+            results = DeclaredOutputs();
+        }
         for (size_t index = 0; const ::onnx::ValueInfoProto& output : graph.output()) {
+            Require(results[index].kind == Value::Kind::Tensor,
+                    "the output '{}' is not a tensor, and no other kind is supported", Printable(output.name()));
+            const Operand& tensor = results[index].Tensor();
             const int32_t declared = output.type().tensor_type().elem_type();
             SetPlace(index, output.name());
             const bool isNarrower = declared == TensorProto::FLOAT16 ||
-                                    (declared == TensorProto::FLOAT && IsFloatType(results[index].info.GetDataType()));
-            const Operand result = isNarrower ? Cast(results[index], {{1}, TypeOf(declared)}) : results[index];
+                                    (declared == TensorProto::FLOAT && IsFloatType(tensor.info.GetDataType()));
+            const Operand result = isNarrower ? Cast(tensor, {{1}, TypeOf(declared)}) : tensor;
             AddOutput(result, {output.name(), static_cast<armnn::LayerBindingId>(index), 0, result.info}, index);
             ++index;
         }
+        Finish();
     } catch (const armnn::ParseException&) {
         throw;
     } catch (const armnn::Exception& error) {
@@ -39,24 +51,50 @@ void Importer::Import(const std::vector<Sizes>& shapes) {
     }
 }
 
-std::vector<Operand> Importer::Inline(const GraphProto& graph) {
+/// Empty tensors of the types and ranks that the file states.
+Values Importer::DeclaredOutputs() {
+    Values outputs;
+    for (const ::onnx::ValueInfoProto& output : file_.MainGraph().output()) {
+        Require(!output.type().has_sequence_type() && !output.type().has_optional_type(),
+                "the output '{}' is not a tensor, and no other kind is supported", Printable(output.name()));
+        const auto& tensor = output.type().tensor_type();
+        const Dims dims(tensor.has_shape() ? static_cast<size_t>(tensor.shape().dim_size()) : 1);
+        const DataType type =
+            tensor.elem_type() == TensorProto::UNDEFINED ? DataType::Float32 : TypeOf(tensor.elem_type());
+        outputs.push_back(Value::Of(Constant(Array({ShapeOf(dims), type}))));
+    }
+    return outputs;
+}
+
+Values Importer::Inline(const GraphProto& graph, const Values& arguments) {
+    Names names;
     for (const TensorProto& tensor : graph.initializer()) {
-        values_.erase(tensor.name());
-        initializers_[tensor.name()] = &tensor;
-        if (tensor.data_type() == TensorProto::FLOAT16) {
-            halves_.insert(tensor.name());
+        names.initializers[tensor.name()] = &tensor;
+    }
+    size_t count = 0;
+    for (const ::onnx::ValueInfoProto& input : graph.input()) {
+        if (!names.initializers.contains(input.name()) && !names.values.contains(input.name())) {
+            Require(count < arguments.size(), "its graph has more than {} inputs", arguments.size());
+            names.values[input.name()] = arguments[count++];
         }
     }
-    Node outer = std::move(node_);
+    Require(count == arguments.size(), "its graph has {} inputs, and needs {}", count, arguments.size());
+
+    // The caller's node goes on afterwards, even if this graph fails.
+    const size_t outerIndex = Index();
+    const auto leave = [this, outer = node_, outerIndex, name = Name()](Names* /*names*/) {
+        scopes_.pop_back();
+        node_ = outer;
+        SetPlace(outerIndex, name);
+    };
+    scopes_.push_back(&names);
+    const std::unique_ptr<Names, decltype(leave)> leavesAnyway(&names, leave);
+
     for (size_t index = 0; const NodeProto& node : graph.node()) {
-        ImportNode(node, outer.proto == nullptr ? index++ : Index());
+        ImportNode(node, scopes_.size() == 1 ? index++ : outerIndex);
     }
-    node_ = std::move(outer);
-    std::vector<Operand> results;
+    Values results;
     for (const ::onnx::ValueInfoProto& output : graph.output()) {
-        if (halves_.contains(output.name()) && node_.proto != nullptr && results.size() < OutputCount()) {
-            halves_.insert(node_.proto->output(static_cast<int>(results.size())));
-        }
         results.push_back(Find(output.name()));
     }
     return results;
@@ -71,12 +109,16 @@ void Importer::ImportNode(const NodeProto& proto, size_t index) {
                            file_.Opset(proto.domain()));
     };
     try {
-        SetOutputs(0, {FindOperator(proto)->import(*this)});
+        CountLayer();
+        const Operand first = FindOperator(proto)->import(*this);
+        if (!node_.hasYielded) {
+            SetOutputs(0, {first});
+            NoteHalves();
+        }
         RefuseUnasked();
-        NoteHalves();
         NameRequirements(label);
     } catch (NeedsExample& need) {
-        need.place = label();
+        need.place = need.place.empty() ? label() : need.place;
         throw;
     } catch (const armnn::ParseException&) {
         throw;
@@ -102,41 +144,53 @@ void Importer::RefuseUnasked() const {
 
 void Importer::NoteHalves() {
     for (size_t slot = 0; !node_.outputType && std::cmp_less(slot, node_.proto->input_size()); ++slot) {
-        if (Optional(slot) && IsFloatType(StatedType(slot))) {
-            node_.outputType = StatedType(slot);
+        const Value input = Find(node_.proto->input(static_cast<int>(slot)));
+        if (!input.tensors.empty() && IsFloatType(input.tensors[0].info.GetDataType())) {
+            node_.outputType = input.isHalf ? DataType::Float16 : input.tensors[0].info.GetDataType();
         }
     }
-    for (const std::string& name : node_.proto->output()) {
-        if (node_.outputType == DataType::Float16 && !name.empty()) {
-            halves_.insert(name);
-        }
+    for (const size_t slot : node_.written) {
+        scopes_.back()->values[node_.proto->output(static_cast<int>(slot))].isHalf =
+            node_.outputType == DataType::Float16;
     }
 }
 
 DataType Importer::StatedType(size_t slot) {
     const DataType type = Input(slot).info.GetDataType();
-    const bool isHalf = type == DataType::Float32 && halves_.contains(node_.proto->input(static_cast<int>(slot)));
-    return isHalf ? DataType::Float16 : type;
+    return type == DataType::Float32 && ValueAt(slot).isHalf ? DataType::Float16 : type;
 }
 
-Operand Importer::Find(const std::string& name) {
-    if (const auto known = values_.find(name); known != values_.end()) {
-        return known->second;
+Value Importer::Find(const std::string& name) {
+    if (name.empty()) {
+        return {Value::Kind::Absent};
     }
-    const auto initializer = initializers_.find(name);
-    Require(initializer != initializers_.end(), "no input, initializer or earlier node gives '{}'", Printable(name));
-    return values_[name] = Tensor(*initializer->second);
+    for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
+        if (const auto known = (*scope)->values.find(name); known != (*scope)->values.end()) {
+            return known->second;
+        }
+        if (const auto initializer = (*scope)->initializers.find(name); initializer != (*scope)->initializers.end()) {
+            // Only the innermost graph may keep it, since widening it may add a layer there.
+            const TensorProto& tensor = *initializer->second;
+            return scopes_.back()->values[name] = {
+                       Value::Kind::Tensor, {Tensor(tensor)}, tensor.data_type() == TensorProto::FLOAT16};
+        }
+    }
+    throw armnn::LayerValidationException(
+        fmt::format("no input, initializer or earlier node gives '{}'", Printable(name)));
 }
 
 Operand Importer::Tensor(const TensorProto& tensor) {
-    Operand decoded;
-    try {
-        decoded = file_.Decode(tensor);
-    } catch (const armnn::Exception& error) {
-        Require(false, "the tensor '{}': {}", Printable(tensor.name()), FaultOrRethrow(error));
+    auto constant = decoded_.find(&tensor);
+    if (constant == decoded_.end()) {
+        Operand decoded;
+        try {
+            decoded = file_.Decode(tensor);
+        } catch (const armnn::Exception& error) {
+            Require(false, "the tensor '{}': {}", Printable(tensor.name()), FaultOrRethrow(error));
+        }
+        constant = decoded_.emplace(&tensor, Constant(decoded.info, decoded.constant)).first;
     }
-    const Operand constant = Constant(decoded.info, decoded.constant);
-    return IsFloatType(constant.info.GetDataType()) ? ToFloat(constant) : constant;
+    return IsFloatType(constant->second.info.GetDataType()) ? ToFloat(constant->second) : constant->second;
 }
 
 Operand Importer::Convert(const Operand& x, DataType type) {
@@ -147,13 +201,29 @@ Operand Importer::Convert(const Operand& x, DataType type) {
     return type == DataType::Float16 ? ToFloat(converted) : converted;
 }
 
-std::optional<Operand> Importer::Optional(size_t slot) {
+Value Importer::ValueAt(size_t slot) {
     node_.read.insert(slot);
     const auto index = static_cast<int>(slot);
-    if (index >= node_.proto->input_size() || node_.proto->input(index).empty()) {
-        return std::nullopt;
+    return index < node_.proto->input_size() ? Find(node_.proto->input(index)) : Value{Value::Kind::Absent};
+}
+
+Values Importer::ValuesFrom(size_t first) {
+    Values values;
+    for (size_t slot = first; std::cmp_less(slot, node_.proto->input_size()); ++slot) {
+        values.push_back(ValueAt(slot));
     }
-    return Find(node_.proto->input(index));
+    return values;
+}
+
+OperandList Importer::Sequence(size_t slot) {
+    Value value = ValueAt(slot);
+    Require(value.kind == Value::Kind::Sequence, "input {} is not a sequence", slot);
+    return std::move(value.tensors);
+}
+
+std::optional<Operand> Importer::Optional(size_t slot) {
+    const Value value = ValueAt(slot);
+    return value.kind == Value::Kind::Absent ? std::nullopt : std::optional(value.Tensor());
 }
 
 Operand Importer::Input(size_t slot) {
@@ -173,8 +243,17 @@ std::vector<Operand> Importer::Inputs() {
 void Importer::SetOutputs(size_t first, const std::vector<Operand>& values) {
     for (size_t slot = first; slot < std::min(first + values.size(), OutputCount()); ++slot) {
         node_.written.insert(slot);
-        values_[node_.proto->output(static_cast<int>(slot))] = values[slot - first];
+        scopes_.back()->values[node_.proto->output(static_cast<int>(slot))] = Value::Of(values[slot - first]);
     }
+}
+
+Operand Importer::Yield(const Values& values) {
+    for (size_t slot = 0; slot < std::min(values.size(), OutputCount()); ++slot) {
+        node_.written.insert(slot);
+        scopes_.back()->values[node_.proto->output(static_cast<int>(slot))] = values[slot];
+    }
+    node_.hasYielded = true;
+    return {};
 }
 
 const AttributeProto* Importer::Attribute(const std::string& name, AttributeProto::AttributeType type) {
@@ -218,12 +297,12 @@ std::optional<Numbers> Importer::List(const std::string& name) {
 
 std::optional<Numbers> Importer::List(const std::string& name, size_t slot) {
     const std::optional<Operand> input = Optional(slot);
-    return input ? IntegersOf(*input, name.c_str()) : List(name);
+    return input ? IntegersOf(Known(*input), name.c_str()) : List(name);
 }
 
 std::optional<Sizes> Importer::SizeList(const std::string& name, size_t slot) {
     if (const std::optional<Operand> input = Optional(slot)) {
-        return SizesIn(*input, name.c_str());
+        return SizesIn(Known(*input), name.c_str());
     }
     const std::optional<Numbers> numbers = List(name);
     return numbers ? std::optional(Sizes(numbers->begin(), numbers->end())) : std::nullopt;

@@ -1,27 +1,43 @@
 #pragma once
 
 #include "formats/onnx/OnnxFile.hpp"
+#include "ops/FlowBuilder.hpp"
 #include "ops/Idioms.hpp"
 
 #include <set>
-#include <unordered_set>
 
 namespace tenon::onnx {
 
 using Numbers = std::vector<int64_t>;
 
+/// What a name stands for. An optional value that is present is its element.
+struct Value {
+    enum class Kind { Tensor, Sequence, Absent };
+
+    static Value Of(const Operand& tensor) { return {Kind::Tensor, {tensor}}; }
+
+    /// Throws if it is none.
+    const Operand& Tensor() const;
+
+    Kind kind = Kind::Tensor;
+    OperandList tensors = {};
+    bool isHalf = false; ///< the file has its floats as Float16
+};
+using Values = std::vector<Value>;
+
 /// Turns a model's nodes into layers, and is an operator's view of its node. Whatever input or attribute the operator
 /// doesn't ask for is refused. Inside the graph, what the file has as Float16 is Float32.
-class Importer final : public Builder {
+class Importer final : public FlowBuilder {
 public:
     /// Quantized weights stay so, for a quantized layer to find.
     Importer(const OnnxFile& file, Graph& graph)
-        : Builder(graph, {.mostElements = Folding::OfShapes().mostElements, .keepsDequantize = true}), file_(file) {}
+        : FlowBuilder(graph, {.mostElements = Folding::OfShapes().mostElements, .keepsDequantize = true}),
+          file_(file) {}
 
     /// Fills the graph, for inputs of these shapes. Throws ParseException or NeedsExample.
     void Import(const std::vector<Sizes>& shapes);
-    /// Adds the nodes of the main graph or of a branch, and returns its outputs.
-    std::vector<Operand> Inline(const GraphProto& graph);
+    /// Adds the nodes of the main graph, of a branch or of a loop's body, and returns its outputs.
+    Values Inline(const GraphProto& graph, const Values& arguments);
 
     int64_t Opset() const { return file_.Opset(); }
 
@@ -29,9 +45,20 @@ public:
     std::optional<Operand> Optional(size_t slot);
     std::vector<Operand> Inputs();
 
+    /// An input that is a shape, an axis or the like, by Builder::Known.
+    Operand Known(size_t slot) { return Known(Input(slot)); }
+    using FlowBuilder::Known;
+
+    /// An input of any kind.
+    Value ValueAt(size_t slot);
+    Values ValuesFrom(size_t first);
+    OperandList Sequence(size_t slot);
+
     size_t OutputCount() const { return static_cast<size_t>(node_.proto->output_size()); }
     /// Sets the outputs from `first` on, as far as the node has them. An operator returns output 0.
     void SetOutputs(size_t first, const std::vector<Operand>& values);
+    /// Sets all outputs, which may be of any kind. What it gives is only for an operator to return.
+    Operand Yield(const Values& values);
 
     /// Null if the node lacks it.
     const AttributeProto* Attribute(const std::string& name, AttributeProto::AttributeType type);
@@ -42,7 +69,7 @@ public:
     /// The first is the default.
     std::string Choice(const std::string& name, const std::vector<std::string_view>& choices);
     std::optional<Numbers> List(const std::string& name);
-    /// What is an attribute in early opsets, and a constant input in later ones.
+    /// What is an attribute in early opsets, and an input in later ones.
     std::optional<Numbers> List(const std::string& name, size_t slot);
     /// The same for a list whose numbers may be free.
     std::optional<Sizes> SizeList(const std::string& name, size_t slot);
@@ -69,7 +96,8 @@ private:
     void ImportNode(const NodeProto& proto, size_t index);
     void RefuseUnasked() const;
     void NoteHalves();
-    Operand Find(const std::string& name);
+    Value Find(const std::string& name);
+    Values DeclaredOutputs();
 
     struct Node {
         const NodeProto* proto = nullptr;
@@ -77,12 +105,18 @@ private:
         std::set<size_t> read = {};
         std::set<size_t> written = {};
         std::optional<DataType> outputType = {};
+        bool hasYielded = false;
+    };
+
+    /// The names of one graph. Its initializers become values when they are first read.
+    struct Names {
+        std::unordered_map<std::string, Value> values;
+        std::unordered_map<std::string, const TensorProto*> initializers;
     };
 
     const OnnxFile& file_;
-    std::unordered_map<std::string, Operand> values_;
-    std::unordered_map<std::string, const TensorProto*> initializers_; // until they are first read
-    std::unordered_set<std::string> halves_;                           // the values that the file has as Float16
+    std::vector<Names*> scopes_;                              // the main graph's first
+    std::unordered_map<const TensorProto*, Operand> decoded_; // so that all branches share a constant
     Node node_;
 };
 

@@ -97,7 +97,7 @@ Operand ImportGatherND(Importer& in) {
 }
 
 Operand ImportOneHot(Importer& in) {
-    const Size depth = SizeIn(in.Convert(in.Input(1), DataType::Signed64), "depth");
+    const Size depth = SizeIn(in.Known(in.Convert(in.Input(1), DataType::Signed64)), "depth");
     const Operand indices = in.Convert(in.Input(), DataType::Signed64);
     in.StateOutputType(in.StatedType(2));
     const std::vector<Operand> values = SplitAxis(in, in.Reshape(in.Input(2), {2}), 0, {1, 1});

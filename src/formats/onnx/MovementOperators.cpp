@@ -41,7 +41,7 @@ Operand ImportConstant(Importer& in) {
 Operand ImportConstantOfShape(Importer& in) {
     const AttributeProto* value = in.Attribute("value", AttributeProto::TENSOR);
     return in.BroadcastTo(value != nullptr ? in.Reshape(ValueOf(in, *value), {}) : in.Scalar(0),
-                          NoneNegative(SizesIn(in.Input(), "shape"), "a size"));
+                          NoneNegative(SizesIn(in.Known(0), "shape"), "a size"));
 }
 
 template <bool ToSpace>
@@ -63,7 +63,7 @@ Operand MoveBlocks(Importer& in) {
 }
 
 Operand ImportExpand(Importer& in) {
-    const Sizes wanted = NoneNegative(SizesIn(in.Input(1), "shape"), "a size");
+    const Sizes wanted = NoneNegative(SizesIn(in.Known(1), "shape"), "a size");
     return in.BroadcastTo(in.Input(), BroadcastSizes(SizesOf(in.Input()), wanted));
 }
 
@@ -74,18 +74,7 @@ Operand ImportFlatten(Importer& in) {
     return in.Reshape(in.Input(), {CountOf(dims.Part(0, cut)), CountOf(dims.Part(cut, dims.size()))});
 }
 
-Operand ImportIdentity(Importer& in) { return in.Input(); }
-
-/// Exporters write these for tests of shapes.
-Operand ImportIf(Importer& in) {
-    const bool holds = IntegerOf(in.Convert(in.Input(), DataType::Signed32), "condition") != 0;
-    in.Ignore(holds ? "else_branch" : "then_branch");
-    const AttributeProto* branch = in.Attribute(holds ? "then_branch" : "else_branch", AttributeProto::GRAPH);
-    Require(branch != nullptr && !branch->g().output().empty(), "a branch is missing");
-    const std::vector<Operand> results = in.Inline(branch->g());
-    in.SetOutputs(0, results);
-    return results[0];
-}
+Operand ImportIdentity(Importer& in) { return in.Yield({in.ValueAt(0)}); }
 
 Operand PadWith(Importer& in, Operand x, const Margins& margins, const Operand& value) {
     if (IsExactFloat(value)) {
@@ -153,13 +142,13 @@ Operand ImportRange(Importer& in) {
     return Range(in, in.Input(), in.Input(1), in.Input(2));
 }
 
-/// A 0 copies the input's size only where the model states it. A free size that happens to be 0 stays that.
+/// A 0 copies the input's size only where the model or its data state it. A free size that happens to be 0 stays that.
 Operand ImportReshape(Importer& in) {
     const Sizes sizes = SizesOf(in.Input());
-    Sizes wanted = SizesIn(in.Input(1), "shape");
+    Sizes wanted = SizesIn(in.Known(1), "shape");
     const bool allowsZero = in.Flag("allowzero");
     for (size_t axis = 0; !allowsZero && axis < std::min(wanted.size(), sizes.size()); ++axis) {
-        wanted[axis] = wanted[axis] == 0 ? sizes[axis] : wanted[axis];
+        wanted[axis] = Select(IsMark(wanted[axis], 0), sizes[axis], wanted[axis]);
     }
     return in.Reshape(in.Input(), FitShape(wanted, CountOf(sizes)));
 }
@@ -220,7 +209,7 @@ Operand ImportSqueeze(Importer& in) {
 
 Operand ImportTile(Importer& in) {
     TileDescriptor tile;
-    SetField(tile, "Multiples", NoneNegative(SizesIn(in.Input(1), "repeats"), "a repeat"));
+    SetField(tile, "Multiples", NoneNegative(SizesIn(in.Known(1), "repeats"), "a repeat"));
     return in.Add(LayerType::Tile, tile, {in.Input()});
 }
 
@@ -255,7 +244,6 @@ constexpr Operator kMovement[] = {
     {"Expand", ImportExpand},
     {"Flatten", ImportFlatten},
     {"Identity", ImportIdentity},
-    {"If", ImportIf},
     {"Pad", ImportPad},
     {"Range", ImportRange},
     {"Reshape", ImportReshape},

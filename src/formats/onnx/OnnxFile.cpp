@@ -1,5 +1,6 @@
 #include "formats/onnx/OnnxFile.hpp"
 
+#include "formats/onnx/Subgraphs.hpp"
 #include "ops/Arguments.hpp"
 #include "ops/Inference.hpp"
 #include "system/LimitChecks.hpp"
@@ -113,6 +114,11 @@ OnnxFile::OnnxFile(const ModelBytes& bytes, bool isText) : place_(bytes.Origin()
     }
     if (MainGraph().output().empty() || model_.opset_import().empty()) {
         bytes.Fail("the ONNX model has no {}; it may be cut short", MainGraph().output().empty() ? "output" : "opset");
+    }
+    try {
+        InlineFunctions(model_);
+    } catch (const armnn::Exception& error) {
+        bytes.Fail("{}", FaultOrRethrow(error));
     }
     if (Opset() > kNewestOpset) {
         bytes.Fail("the model has opset {}, and the newest that Tenon reads is {}", Opset(), kNewestOpset);

@@ -15,6 +15,7 @@ struct Operator {
 
 std::span<const Operator> AttentionOperators();
 std::span<const Operator> BlockOperators();
+std::span<const Operator> ControlOperators();
 std::span<const Operator> ElementwiseOperators();
 std::span<const Operator> FusedAttentionOperators();
 std::span<const Operator> GateOperators();
@@ -27,6 +28,7 @@ std::span<const Operator> QuantizedOperators();
 std::span<const Operator> RecurrentOperators();
 std::span<const Operator> ReductionOperators();
 std::span<const Operator> ResizeOperators();
+std::span<const Operator> SequenceOperators();
 std::span<const Operator> WindowOperators();
 
 /// Null if we lack it.
@@ -46,6 +48,8 @@ Operand Along(Importer& in, const Operand& values, size_t axis, size_t rank);
 /// `count` elements along an axis, from `start` on and `step` apart.
 Operand Stepping(Importer& in, const Operand& x, size_t axis, Size start, Size count, int64_t step);
 Operand Reversed(Importer& in, const Operand& x, size_t axis);
+/// Joins tensors of one shape along a new axis.
+Operand Stack(Importer& in, OperandList parts, size_t axis);
 /// 0, 1, 2 and so on, as Signed64.
 inline Operand Counting(Importer& in, Size count) { return in.Counting(count, DataType::Signed64); }
 

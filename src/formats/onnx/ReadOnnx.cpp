@@ -2,6 +2,7 @@
 
 #include "formats/onnx/OnnxMetadata.hpp"
 #include "formats/onnx/Operators.hpp"
+#include "formats/onnx/Subgraphs.hpp"
 
 #include <fmt/format.h>
 
@@ -13,11 +14,12 @@ namespace {
 const std::map<std::string_view, onnx::Operator>& AllOnnxOperators() {
     static const auto all = [] {
         std::map<std::string_view, onnx::Operator> byName;
-        for (const auto list : {onnx::BlockOperators(), onnx::IntegerOperators(), onnx::ElementwiseOperators(),
-                                onnx::IndexOperators(), onnx::MatrixOperators(), onnx::MovementOperators(),
-                                onnx::QuantizedOperators(), onnx::RecurrentOperators(), onnx::ReductionOperators(),
-                                onnx::ResizeOperators(), onnx::WindowOperators(), onnx::AttentionOperators(),
-                                onnx::FusedAttentionOperators(), onnx::GateOperators(), onnx::LayerNormOperators()}) {
+        for (const auto list :
+             {onnx::BlockOperators(), onnx::IntegerOperators(), onnx::ElementwiseOperators(), onnx::IndexOperators(),
+              onnx::MatrixOperators(), onnx::MovementOperators(), onnx::QuantizedOperators(),
+              onnx::RecurrentOperators(), onnx::ReductionOperators(), onnx::ResizeOperators(), onnx::WindowOperators(),
+              onnx::ControlOperators(), onnx::SequenceOperators(), onnx::AttentionOperators(),
+              onnx::FusedAttentionOperators(), onnx::GateOperators(), onnx::LayerNormOperators()}) {
             for (const onnx::Operator& row : list) {
                 byName.emplace(row.name, row);
             }
@@ -63,7 +65,8 @@ ModelSource OpenOnnx(const ModelBytes& bytes, bool isText) {
             .read = read,
             .content = [file] { return file->Serialized(); },
             .metadata = onnx::ReadMetadata(*file),
-            .dataFiles = onnx::ExternalDataFiles(*file)};
+            .dataFiles = onnx::ExternalDataFiles(*file),
+            .inputBranches = onnx::BranchesOfInputs(file->MainGraph(), file->Inputs())};
 }
 
 std::vector<std::string> OnnxOperators() {

@@ -122,7 +122,7 @@ Operand ImportHardmax(Importer& in) {
 }
 
 Operand ImportCumSum(Importer& in) {
-    const size_t axis = AxisAmong(IntegerOf(in.Input(1), "axis"), RankOf(in.Input()));
+    const size_t axis = AxisAmong(IntegerOf(in.Known(1), "axis"), RankOf(in.Input()));
     return CumulativeSum(in, in.Input(), axis, in.Flag("exclusive"), in.Flag("reverse"));
 }
 

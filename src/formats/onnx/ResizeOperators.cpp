@@ -96,8 +96,6 @@ std::vector<float> ScalesOf(Importer& in) {
     }
     in.Optional(1); // from opset 11 on, the region to crop
     const Operand scales = in.AsNumbers(in.Optional(in.Opset() < 11 ? 1 : 2).value_or(in.Floats({0}, {})));
-    Require(scales.constant || CountOf(scales) == 0,
-            "the scales must be known at load time, and can't depend on the input's values");
     return Array::FromBytes(scales.info, scales.constant.get(), scales.info.GetNumBytes()).ToReals();
 }
 
