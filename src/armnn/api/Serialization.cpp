@@ -20,7 +20,7 @@ void ISerializer::Serialize(const armnn::INetwork& network) {
     m_Bytes.clear();
     tenon::Graph graph = tenon::GraphOf(network);
     tenon::ResolveForGood(graph, {.allowExpandedDims = true});
-    m_Bytes = tenon::WriteTenon(std::move(graph));
+    m_Bytes = tenon::WriteTenon(graph);
 }
 
 bool ISerializer::SaveSerializedToStream(std::ostream& stream) {

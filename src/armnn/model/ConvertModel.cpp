@@ -1,4 +1,5 @@
 #include "formats/tenon/TenonFormat.hpp"
+#include "graph/Program.hpp"
 #include "model/ModelFile.hpp"
 #include "rewrite/Optimize.hpp"
 #include "rewrite/Passes.hpp"
@@ -26,7 +27,7 @@ Graph ReadPartlyFree(const ModelSource& source, const InputSizes& sizes, const P
 }
 
 /// As much stays free as can: first with a batch that the file doesn't declare free, then without, and at last with the
-/// sizes that the file stores.
+/// sizes that the file stores. Throws NeedsExample if even that graph depends on a value.
 Graph ReadToSave(const ModelSource& source, const InputSizes& sizes, const PartialChoice& given) {
     const PartialChoice stored = sizes.Stored();
     const auto keeping = [&](bool keepsBatch, bool keepsDeclared) {
@@ -38,20 +39,19 @@ Graph ReadToSave(const ModelSource& source, const InputSizes& sizes, const Parti
         return fixed;
     };
 
-    std::string reason;
-    for (const PartialChoice& fixed : {keeping(true, true), keeping(false, true), keeping(false, false)}) {
+    const PartialChoice last = keeping(false, false);
+    for (const PartialChoice& fixed : {keeping(true, true), keeping(false, true)}) {
         try {
-            return ReadPartlyFree(source, sizes, fixed);
-        } catch (const NeedsExample& need) {
-            reason = fmt::format("{} depends on the value of {}", need.place, need.size);
-        } catch (const armnn::ParseException&) {
-            if (fixed == keeping(false, false)) {
-                throw;
+            if (fixed != last) {
+                return ReadPartlyFree(source, sizes, fixed);
             }
+        } catch (const NeedsExample&) {
+            continue;
+        } catch (const armnn::ParseException&) {
+            continue;
         }
     }
-    throw armnn::InvalidArgumentException(
-        WithOrigin(source.origin, fmt::format("{}, so that can't stay free: set it with --shape NAME=SIZE", reason)));
+    return ReadPartlyFree(source, sizes, last);
 }
 
 /// The source's inputs with only those axes free that the graph has so.
@@ -71,21 +71,16 @@ std::vector<Port> InputsAsSaved(const Graph& graph, const InputSizes& sizes, con
     return inputs;
 }
 
-} // namespace
-
-void ConvertModel(const std::string& source, const std::string& target, const InputShapes& shapes) {
-    const ModelBytes bytes = ModelBytes::Open(source);
-    ModelSource model = OpenModel(bytes);
-    RefuseToReplace(model.Files(), {target});
+/// One signature, ready to be written. Throws NeedsExample.
+SavedSignature Converted(ModelSource model, const InputShapes& shapes, bool rewrites) {
     const InputSizes sizes(model);
     const PartialChoice given = sizes.With(PartialChoice(sizes.Count()), shapes);
-    Graph graph = NamingShortage(source, [&] { return ReadToSave(model, sizes, given); });
-    if (!IsTenonFile(bytes)) {
-        Rewrite(graph, Rewrites::All);
+    Graph graph = NamingShortage(model.origin, [&] { return ReadToSave(model, sizes, given); });
+    if (rewrites) {
+        ForEachPlainGraph(graph, [](Graph& plain) { Rewrite(plain, Rewrites::All); });
     }
 
     const std::vector<Port> declared = std::exchange(model.inputs, InputsAsSaved(graph, sizes, given));
-    WriteFiles({{target, WriteTenon(std::move(graph), model)}});
     for (size_t input = 0; shapes.empty() && input < declared.size(); ++input) {
         if (declared[input].freeAxes != model.inputs[input].freeAxes) {
             Log(armnn::LogSeverity::Warning,
@@ -94,6 +89,33 @@ void ConvertModel(const std::string& source, const std::string& target, const In
                             Printable(declared[input].name), ToString(declared[input]), ToString(model.inputs[input])));
         }
     }
+    return {std::move(graph), std::move(model)};
+}
+
+std::string ConvertedBytes(const ModelBytes& bytes, const ModelSource& first, const InputShapes& shapes) {
+    try {
+        std::vector<SavedSignature> signatures;
+        signatures.push_back(Converted(first, shapes, !IsTenonFile(bytes)));
+        for (size_t index = 1; index < first.signatures.size(); ++index) {
+            signatures.push_back(Converted(OpenModel(bytes, first.signatures[index]), {}, !IsTenonFile(bytes)));
+        }
+        return WriteTenon(signatures);
+    } catch (const NeedsExample& need) {
+        Log(armnn::LogSeverity::Warning,
+            fmt::format("{} depends on {}, so the model is saved as it is, with all its free sizes, and is read again "
+                        "for each such value",
+                        need.place, need.size));
+        return WriteTenonAround(first.content());
+    }
+}
+
+} // namespace
+
+void ConvertModel(const std::string& source, const std::string& target, const InputShapes& shapes) {
+    const ModelBytes bytes = ModelBytes::Open(source);
+    const ModelSource model = OpenModel(bytes);
+    RefuseToReplace(model.Files(), {target});
+    WriteFiles({{target, ConvertedBytes(bytes, model, shapes)}});
 }
 
 } // namespace tenon

@@ -3,6 +3,7 @@
 #include "formats/armnn/ReadArmnn.hpp"
 #include "formats/tenon/TenonFormat.hpp"
 #include "formats/tflite/ReadTfLite.hpp"
+#include "graph/Program.hpp"
 #include "model/ModelGraphs.hpp"
 #include "rewrite/Passes.hpp"
 #include "system/LimitChecks.hpp"
@@ -28,17 +29,29 @@ bool MayBeOnnx(const ModelBytes& bytes) {
 Graph ResolvedAsSaved(Graph graph) {
     try {
         ResolveForGood(graph, {.allowExpandedDims = true});
+        if (ProgramOf(graph)) {
+            ForEachPlainGraph(graph, [](Graph& function) { Resolve(function, {}); });
+            CheckProgram(graph);
+        }
     } catch (const armnn::Exception& error) {
         throw armnn::ParseException(FaultOrRethrow(error));
     }
     return graph;
 }
 
+ModelSource WithoutSignatures(ModelSource source, const std::string& signature) {
+    FindSignature({}, signature, source.origin);
+    return source;
+}
+
 } // namespace
 
-std::optional<ModelSource> OpenSavedNetwork(const ModelBytes& bytes) {
+std::optional<ModelSource> OpenSavedNetwork(const ModelBytes& bytes, const std::string& signature) {
     if (IsTenonFile(bytes)) {
-        ModelSource source = OpenTenon(bytes);
+        if (const std::optional<ModelBytes> original = OriginalInTenon(bytes)) {
+            return OpenModel(*original, signature);
+        }
+        ModelSource source = OpenTenon(bytes, signature);
         source.read = [read = std::move(source.read)](Graph empty, const std::vector<Sizes>& shapes) {
             return ResolvedAsSaved(read(std::move(empty), shapes));
         };
@@ -49,7 +62,7 @@ std::optional<ModelSource> OpenSavedNetwork(const ModelBytes& bytes) {
     }
     Graph graph = NamingShortage(bytes.Origin(), [&] { return ResolvedAsSaved(ReadArmnn(bytes)); });
     graph.constants = bytes.Constants();
-    return SourceOf(std::move(graph));
+    return WithoutSignatures(SourceOf(std::move(graph)), signature);
 }
 
 ModelBytes OpenPath(const char* path) {
@@ -67,14 +80,14 @@ ModelSource OpenOnnxIfBuilt(const ModelBytes& bytes, [[maybe_unused]] bool isTex
 #endif
 }
 
-ModelSource OpenModel(const ModelBytes& bytes) {
+ModelSource OpenModel(const ModelBytes& bytes, const std::string& signature) {
     if (IsTfLite(bytes)) {
-        return OpenTfLite(bytes);
+        return OpenTfLite(bytes, false, signature);
     }
     if (MayBeOnnx(bytes) && !IsTenonFile(bytes)) {
-        return OpenOnnxIfBuilt(bytes);
+        return WithoutSignatures(OpenOnnxIfBuilt(bytes), signature);
     }
-    if (std::optional<ModelSource> source = OpenSavedNetwork(bytes)) {
+    if (std::optional<ModelSource> source = OpenSavedNetwork(bytes, signature)) {
         return *std::move(source);
     }
     if (bytes.Size() == 0) {
@@ -102,6 +115,9 @@ Graph ReadWithFixedSizes(const ModelSource& source, const InputShapes& shapes, s
     }
     Graph graph = NamingShortage(source.origin,
                                  [&] { return ReadGraph(source, sizes, std::vector<bool>(sizes.Count()), choice); });
+    if (const std::shared_ptr<const Program> program = ProgramOf(graph); program && !program->dependence.empty()) {
+        throw armnn::ParseException(WithOrigin(source.origin, program->dependence + ", so it needs tenon::Model"));
+    }
     graph.sizes = Graph().sizes;
     source.constants->Memory().DetachFiles();
     return graph;
@@ -120,6 +136,8 @@ std::map<std::string, std::vector<std::string>> ReadableOperators() {
     return operators;
 }
 
-std::vector<Port> ReadInputPorts(const std::string& path) { return OpenModel(ModelBytes::Open(path)).inputs; }
+std::vector<Port> ReadInputPorts(const std::string& path, const std::string& signature) {
+    return OpenModel(ModelBytes::Open(path), signature).inputs;
+}
 
 } // namespace tenon

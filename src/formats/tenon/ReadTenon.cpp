@@ -2,6 +2,7 @@
 #include "formats/import/FlatBuffers.hpp"
 #include "formats/tenon/SavedMetadata.hpp"
 #include "formats/tenon/TenonFormat.hpp"
+#include "graph/Program.hpp"
 #include "ops/Inference.hpp"
 #include "ops/Operators.hpp"
 #include "system/LimitChecks.hpp"
@@ -14,6 +15,12 @@ namespace tenon {
 namespace {
 
 constexpr size_t kPrefixBytes = sizeof(flatbuffers::uoffset_t);
+
+/// A program has no more for each layer that a model may have.
+constexpr size_t kVariablesForLayer = 4;
+
+size_t FlatBufferSize(const ModelBytes& bytes) { return kPrefixBytes + flatbuffers::GetPrefixedSize(bytes.Data()); }
+size_t DataStart(const ModelBytes& bytes) { return AlignData(FlatBufferSize(bytes)); }
 
 armnn::FieldValue ValueOf(const saved::Field& field) {
     if (const auto* integer = field.value_as_Integer()) {
@@ -57,11 +64,33 @@ void UpgradeFromVersion1(armnn::BaseDescriptor& descriptor) {
     }
 }
 
-/// Reads a verified file. Its functions throw armnn::Exception.
+/// Reads one graph of a verified file. Its functions throw armnn::Exception.
 class Reader {
 public:
-    Reader(const ModelBytes& bytes, size_t dataStart)
-        : bytes_(bytes), model_(*saved::GetSizePrefixedModel(bytes.Data())), dataStart_(dataStart) {}
+    Reader(const ModelBytes& bytes, const saved::Model& model) : bytes_(bytes), model_(model) {
+        if (model.layers() == nullptr) {
+            bytes.Fail("the Tenon model is damaged: it has no layers");
+        }
+    }
+
+    /// Fills an empty graph. `shapes` are those of the inputs, or for a function one list of its counters.
+    Graph Read(Graph graph, const std::vector<Sizes>& shapes) {
+        try {
+            ReadSizes(shapes);
+        } catch (const armnn::Exception& error) {
+            bytes_.Fail("{}", FaultOrRethrow(error));
+        }
+        graph.sizes->NameLayer(nullptr);
+        for (const saved::Layer* layer : *model_.layers()) {
+            try {
+                graph.layers.push_back(ReadLayer(*layer, graph));
+            } catch (const armnn::InvalidArgumentException& error) {
+                bytes_.Fail("layer {} '{}' ({}): {}", layer->index(), Printable(layer->name()->string_view()),
+                            Printable(layer->type()->string_view()), error.what());
+            }
+        }
+        return graph;
+    }
 
     /// The public inputs or outputs. Inputs have their default sizes, and outputs no infos.
     std::vector<Port> Ports(LayerType type) const {
@@ -80,7 +109,8 @@ public:
         return PublicPorts(ports, type);
     }
 
-    void AddFreeAxes(std::vector<Port>& inputs) const {
+    void AddFreeAxes(ModelSource& source) const {
+        std::vector<Port>& inputs = source.inputs;
         const auto* list = model_.free_inputs();
         if (list == nullptr || list->size() == 0) {
             return;
@@ -92,6 +122,7 @@ public:
             port.freeAxes.assign(stored.free_axes()->begin(), stored.free_axes()->end());
             port.sizeNames = TextsOf(*stored.size_names());
             port.takesAnyBatch = stored.takes_any_batch();
+            source.inputBranches.push_back(stored.branch());
             port.resizableAxes.assign(port.takesAnyBatch ? 1 : 0, 0);
 
             const size_t rank = DimsOf(port.info).size();
@@ -104,6 +135,7 @@ public:
         }
     }
 
+private:
     void ReadSizes(const std::vector<Sizes>& shapes) {
         if (model_.formulas() != nullptr) {
             for (const saved::Formula* formula : *model_.formulas()) {
@@ -124,11 +156,12 @@ public:
             CheckSaved(output.info.IsConstant() == (layer.type == LayerType::Constant),
                        "only a Constant layer has data, and each must");
             if (output.info.IsConstant()) {
-                const size_t offset = dataStart_ + static_cast<size_t>(tensor->data_offset());
+                const size_t offset = DataStart(bytes_) + static_cast<size_t>(tensor->data_offset());
                 CheckSaved(bytes_.Contains(offset, ByteCount(output.info)),
                            "its data is past the end: the file is truncated");
                 output.constant = bytes_.Constant(offset, output.info);
-            } else if (tensor->sizes() != nullptr && layer.type == LayerType::Input) {
+            } else if (tensor->sizes() != nullptr &&
+                       (layer.type == LayerType::Input || layer.type == LayerType::ControlFlow)) {
                 SetSizes(output, SizesIn(*tensor->sizes()));
             } else if (tensor->sizes() != nullptr) {
                 output.info.SetShape(armnn::TensorShape(armnn::Dimensionality::NotSpecified));
@@ -137,7 +170,44 @@ public:
         return layer;
     }
 
-private:
+    Function ReadFunction(const saved::Function& stored) const {
+        Function function{.graph = {.origin = bytes_.Origin(), .constants = bytes_.Constants()},
+                          .inputs = Elements(stored.inputs()),
+                          .outputs = Elements(stored.outputs())};
+        const auto table = std::make_shared<SizeTable>(std::vector<std::string>(), std::nullopt);
+        function.graph.sizes = table;
+        Sizes counters;
+        for (const saved::Counter* counter : *stored.counters()) {
+            const bool isCallers = counter->is_callers() && table->CallersNameCount() == counters.size();
+            CheckSaved(counter->lowest() <= 0 && counter->highest() > 0, "a size has an impossible range");
+            counters.push_back(table->AddName(counter->name()->str(),
+                                              isCallers ? SizeTable::Giver::Caller : SizeTable::Giver::Data,
+                                              {counter->lowest(), counter->highest()}));
+            function.counters.push_back(counter->index());
+        }
+        Reader reader(bytes_, *stored.graph());
+        reader.isFunction_ = true;
+        function.graph = reader.Read(std::move(function.graph), {counters});
+        return function;
+    }
+
+    Program ReadProgram(const saved::Program* stored) const {
+        CheckSaved(stored != nullptr && !isFunction_, "it has no program, or is within one");
+        CheckLayerLimit(std::max(stored->variable_count(), stored->counter_count()) / kVariablesForLayer, "variables");
+        Program program;
+        program.variableCount = stored->variable_count();
+        program.counterCount = stored->counter_count();
+        program.results = Elements(stored->results());
+        for (const saved::Function* function : *stored->functions()) {
+            program.functions.push_back(ReadFunction(*function));
+        }
+        for (const saved::Instruction* one : *stored->instructions()) {
+            program.instructions.push_back({static_cast<Instruction::Kind>(one->kind()), Elements(one->sources()),
+                                            Elements(one->targets()), one->place(), one->text()->str()});
+        }
+        return program;
+    }
+
     static Condition IsTrue(Size value) {
         return RangeOf(value).lowest >= 0 && RangeOf(value).highest <= 1 ? Condition(value) : !IsEqual(value, 0);
     }
@@ -177,6 +247,9 @@ private:
             } else if (descriptor->m_FreeFields) {
                 CheckSaved(FindFreeField(*descriptor, name) == nullptr, "a field is given twice");
             }
+        }
+        if (auto* flow = dynamic_cast<ControlFlowDescriptor*>(descriptor.get())) {
+            flow->program = std::make_shared<const Program>(ReadProgram(stored.program()));
         }
         if (model_.format_version() == 1) {
             UpgradeFromVersion1(*descriptor);
@@ -218,6 +291,11 @@ private:
             CheckSaved(input < shapes.size() && axis < shapes[input].size(), "a formula names no input");
             return shapes[input][axis];
         }
+        case saved::FormulaKind::Counter:
+            CheckSaved(isFunction_ && !first.IsFree() && std::cmp_less(first.Number(), shapes[0].size()) &&
+                           first.Number() >= 0,
+                       "a formula names no counter");
+            return shapes[0][static_cast<size_t>(first.Number())];
         case saved::FormulaKind::Sum:
             return std::accumulate(operands.begin(), operands.end(), Size(0));
         case saved::FormulaKind::Product:
@@ -245,57 +323,72 @@ private:
 
     const ModelBytes& bytes_;
     const saved::Model& model_;
-    size_t dataStart_;
+    bool isFunction_ = false;
     Sizes formulas_;
 };
 
-Graph ReadSavedGraph(const ModelBytes& bytes, size_t dataStart, Graph graph, const std::vector<Sizes>& shapes) {
-    Reader reader(bytes, dataStart);
-    try {
-        reader.ReadSizes(shapes);
-    } catch (const armnn::Exception& error) {
-        bytes.Fail("{}", FaultOrRethrow(error));
+const saved::Model& VerifiedRoot(const ModelBytes& bytes) {
+    const size_t size = FlatBufferSize(bytes);
+    if (!bytes.Contains(0, size) || !VerifyFlatBuffer(bytes, size, saved::VerifySizePrefixedModelBuffer)) {
+        bytes.Fail("the Tenon model is truncated or damaged");
     }
-    graph.sizes->NameLayer(nullptr);
-    for (const saved::Layer* layer : *saved::GetSizePrefixedModel(bytes.Data())->layers()) {
-        try {
-            graph.layers.push_back(reader.ReadLayer(*layer, graph));
-        } catch (const armnn::InvalidArgumentException& error) {
-            bytes.Fail("layer {} '{}' ({}): {}", layer->index(), Printable(layer->name()->string_view()),
-                       Printable(layer->type()->string_view()), error.what());
-        }
+    const saved::Model& root = *saved::GetSizePrefixedModel(bytes.Data());
+    if (root.format_version() > kTenonFormatVersion) {
+        bytes.Fail("the file has format version {}, and this Tenon reads up to {}: use a newer one",
+                   root.format_version(), kTenonFormatVersion);
     }
-    return graph;
+    if (root.format_version() == 0) {
+        bytes.Fail("the Tenon model is damaged: it has no version");
+    }
+    return root;
 }
 
 } // namespace
 
 bool IsTenonFile(const ModelBytes& bytes) { return bytes.Has(2 * kPrefixBytes, saved::ModelIdentifier()); }
 
-ModelSource OpenTenon(const ModelBytes& bytes) {
-    const size_t size = kPrefixBytes + flatbuffers::GetPrefixedSize(bytes.Data());
-    if (!bytes.Contains(0, size) || !VerifyFlatBuffer(bytes, size, saved::VerifySizePrefixedModelBuffer)) {
-        bytes.Fail("the Tenon model is truncated or damaged");
+std::optional<ModelBytes> OriginalInTenon(const ModelBytes& bytes) {
+    const uint64_t size = VerifiedRoot(bytes).original_size();
+    if (size == 0) {
+        return std::nullopt;
     }
-    const saved::Model& model = *saved::GetSizePrefixedModel(bytes.Data());
-    if (model.format_version() > kTenonFormatVersion) {
-        bytes.Fail("the file has format version {}, and this Tenon reads up to {}: use a newer one",
-                   model.format_version(), kTenonFormatVersion);
+    if (!bytes.Contains(DataStart(bytes), size)) {
+        bytes.Fail("the Tenon model is truncated");
     }
-    if (model.format_version() == 0 || model.layers() == nullptr) {
-        bytes.Fail("the Tenon model is damaged: it has no version, or no layers");
+    const uint8_t* first = bytes.Data() + DataStart(bytes);
+    ModelBytes original(bytes.Origin(), {first, first + size});
+    if (IsTenonFile(original)) {
+        bytes.Fail("the Tenon model is damaged: it holds another");
     }
+    return original;
+}
 
+ModelSource OpenTenon(const ModelBytes& bytes, const std::string& signature) {
+    std::vector<const saved::Model*> models = {&VerifiedRoot(bytes)};
+    if (const auto* others = models[0]->other_signatures()) {
+        models.insert(models.end(), others->begin(), others->end());
+    }
+    std::vector<std::string> signatures;
+    for (size_t index = 0; models[0]->signature() != nullptr && index < models.size(); ++index) {
+        signatures.push_back(flatbuffers::GetString(models[index]->signature()));
+    }
+    const saved::Model* model = models[FindSignature(signatures, signature, bytes.Origin())];
+
+    const auto read = [bytes, model](Graph empty, const std::vector<Sizes>& shapes) {
+        return Reader(bytes, *model).Read(std::move(empty), shapes);
+    };
     ModelSource source{.origin = bytes.Origin(),
                        .constants = bytes.Constants(),
-                       .hasUsableSizes = model.has_default_sizes(),
-                       .read = std::bind_front(ReadSavedGraph, bytes, AlignData(size)),
-                       .content = std::bind_front(&ModelBytes::Copy, bytes)};
+                       .hasUsableSizes = model->has_default_sizes(),
+                       .read = read,
+                       .content = std::bind_front(&ModelBytes::Copy, bytes),
+                       .signatures = std::move(signatures),
+                       .signature = flatbuffers::GetString(model->signature())};
     try {
-        const Reader reader(bytes, AlignData(size));
+        const Reader reader(bytes, *model);
         source.inputs = reader.Ports(LayerType::Input);
-        reader.AddFreeAxes(source.inputs);
-        source.metadata = LoadMetadata(model, source.inputs.size(), reader.Ports(LayerType::Output).size());
+        reader.AddFreeAxes(source);
+        source.metadata = LoadMetadata(*model, source.inputs.size(), reader.Ports(LayerType::Output).size());
     } catch (const armnn::InvalidArgumentException& error) {
         bytes.Fail("the Tenon model is damaged: {}", error.what());
     }

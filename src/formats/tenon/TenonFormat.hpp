@@ -20,11 +20,25 @@ constexpr size_t AlignData(size_t offset) {
 
 bool IsTenonFile(const ModelBytes& bytes);
 
-/// Its graphs are still to be resolved. Throws ParseException.
-ModelSource OpenTenon(const ModelBytes& bytes);
+/// Its graphs are still to be resolved. Throws ParseException, or InvalidArgumentException for an unknown signature.
+ModelSource OpenTenon(const ModelBytes& bytes, const std::string& signature = {});
+
+/// The model in a file from WriteTenonAround, which is in another format. Nothing for any other file.
+std::optional<ModelBytes> OriginalInTenon(const ModelBytes& bytes);
 
 /// The bytes of a file for a resolved graph. If that has free sizes, `source` must have its inputs, with the sizes that
 /// are their defaults. The file also gets the source's metadata.
-std::string WriteTenon(Graph graph, const ModelSource& source = {});
+std::string WriteTenon(const Graph& graph, const ModelSource& source = {});
+
+struct SavedSignature {
+    Graph graph;
+    ModelSource source;
+};
+
+/// The same for several, of which the first is the default. They share their constants.
+std::string WriteTenon(const std::vector<SavedSignature>& signatures);
+
+/// For a model that has no one graph for all its inputs.
+std::string WriteTenonAround(std::string original);
 
 } // namespace tenon

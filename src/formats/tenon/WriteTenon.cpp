@@ -1,51 +1,80 @@
 #include "TenonSchema_generated.h"
 #include "formats/tenon/SavedMetadata.hpp"
 #include "formats/tenon/TenonFormat.hpp"
+#include "graph/Program.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace tenon {
 namespace {
 
-/// For each formula, whether a layer or a requirement needs it.
-std::vector<bool> UsedFormulas(const Graph& graph) {
-    const std::deque<Formula>& formulas = graph.sizes->Formulas();
-    std::vector<bool> isUsed(formulas.size());
-    const auto use = [&](Size size) {
-        if (size.IsFree()) {
-            isUsed[size.GetFormula()->index] = true;
-        }
-    };
+bool HasDeclaredSizes(const Layer& layer) {
+    return layer.type == LayerType::Input || layer.type == LayerType::ControlFlow;
+}
+
+/// The free sizes that can't be inferred.
+Sizes SavedSizes(const Graph& graph) {
+    Sizes sizes;
     for (const Layer& layer : graph.layers) {
         if (layer.descriptor->m_FreeFields) {
             for (const FreeField& field : layer.descriptor->m_FreeFields->list) {
-                std::ranges::for_each(field.values, use);
+                sizes.Append(field.values);
             }
         }
-        if (layer.type == LayerType::Input) {
-            std::ranges::for_each(SizesOf(layer.outputs[0]), use);
+        for (size_t slot = 0; HasDeclaredSizes(layer) && slot < layer.outputs.size(); ++slot) {
+            sizes.Append(SizesOf(layer.outputs[slot]));
         }
     }
-    std::ranges::for_each(graph.sizes->Requirements(), use, &SizeTable::Requirement::truth);
-
-    for (size_t index = formulas.size(); index-- > 0;) {
-        if (!isUsed[index]) {
-            continue;
-        }
-        std::ranges::for_each(formulas[index].operands, use);
-        for (const Term& term : formulas[index].terms) {
-            std::ranges::for_each(term.factors, [&](uint32_t factor) { isUsed[factor] = true; });
-        }
-    }
-    return isUsed;
+    std::ranges::transform(graph.sizes->Requirements(), std::back_inserter(sizes), &SizeTable::Requirement::truth);
+    return sizes;
 }
 
+/// A file while it is written.
+struct SavedFile {
+    /// Graphs that share a constant share its bytes.
+    int64_t OffsetOf(const Operand& constant) {
+        const size_t bytes = constant.info.GetNumBytes();
+        const auto [known, isNew] = offsets.try_emplace({constant.constant.get(), bytes}, AlignData(data.size()));
+        if (isNew) {
+            data.resize(known->second);
+            data.append(static_cast<const char*>(constant.constant.get()), bytes);
+        }
+        return static_cast<int64_t>(known->second);
+    }
+
+    std::string Finish(flatbuffers::Offset<saved::Model> root) {
+        saved::FinishSizePrefixedModelBuffer(builder, root);
+        std::string file(reinterpret_cast<const char*>(builder.GetBufferPointer()), builder.GetSize());
+        file.resize(AlignData(file.size()));
+        return file + data;
+    }
+
+    flatbuffers::FlatBufferBuilder builder;
+    std::string data;
+    std::map<std::pair<const void*, size_t>, size_t> offsets; // by address and size
+};
+
+Graph WithConstantLayers(Graph graph) {
+    AddConstantLayers(graph);
+    return graph;
+}
+
+/// Writes one graph.
 class Writer {
 public:
-    Writer(const Graph& graph, const ModelSource& source)
-        : graph_(graph), source_(source), numbers_(graph.tensorCount), inputs_(PortLayers(graph, LayerType::Input)) {}
+    using Models = std::vector<flatbuffers::Offset<saved::Model>>;
 
-    std::string Run() {
+    /// `source` is null for a function.
+    Writer(SavedFile& file, const Graph& graph, const ModelSource* source)
+        : file_(file),
+          builder_(file.builder),
+          graph_(WithConstantLayers(graph)),
+          source_(source),
+          numbers_(graph.tensorCount),
+          inputs_(PortLayers(graph_, LayerType::Input)) {}
+
+    flatbuffers::Offset<saved::Model> Run(const Models& otherSignatures = {}) {
         WriteFormulas();
         std::vector<flatbuffers::Offset<saved::Layer>> layers;
         layers.reserve(graph_.layers.size());
@@ -58,15 +87,16 @@ public:
         const auto layerList = builder_.CreateVector(layers);
         const auto formulas = builder_.CreateVector(formulas_);
         const auto requirements = builder_.CreateVector(WriteRequirements());
+        if (source_ == nullptr) {
+            return saved::CreateModel(builder_, kTenonFormatVersion, layerList, formulas, requirements);
+        }
         const auto freeInputs = builder_.CreateVector(WriteFreeInputs());
-        const SavedMetadata metadata = SaveMetadata(builder_, source_.metadata);
-        saved::FinishSizePrefixedModelBuffer(
-            builder_, saved::CreateModel(builder_, kTenonFormatVersion, layerList, formulas, requirements, freeInputs,
-                                         source_.hasUsableSizes, metadata.entries, metadata.inputs, metadata.outputs));
-
-        std::string file(reinterpret_cast<const char*>(builder_.GetBufferPointer()), builder_.GetSize());
-        file.resize(AlignData(file.size()));
-        return file + data_;
+        const SavedMetadata metadata = SaveMetadata(builder_, source_->metadata);
+        const auto signature = source_->signatures.empty() ? 0 : builder_.CreateString(source_->signature);
+        const auto others = builder_.CreateVector(otherSignatures);
+        return saved::CreateModel(builder_, kTenonFormatVersion, layerList, formulas, requirements, freeInputs,
+                                  source_->hasUsableSizes, metadata.entries, metadata.inputs, metadata.outputs,
+                                  signature, others);
     }
 
 private:
@@ -94,6 +124,9 @@ private:
     }
 
     saved::Size WriteName(const Formula& name) {
+        if (source_ == nullptr) {
+            return AddFormula(saved::FormulaKind::Counter, {Number(name.constant)});
+        }
         for (size_t input = 0; input < inputs_.size(); ++input) {
             const Sizes sizes = SizesOf(inputs_[input]->outputs[0]);
             if (const auto axis = std::ranges::find(sizes, Size(name)); axis != sizes.end()) {
@@ -129,10 +162,41 @@ private:
     }
 
     void WriteFormulas() {
-        const std::vector<bool> isUsed = UsedFormulas(graph_);
-        for (const Formula& formula : graph_.sizes->Formulas()) {
-            saved_.push_back(isUsed[formula.index] ? Write(formula) : Number(0));
+        saved_.resize(graph_.sizes->Formulas().size(), Number(0));
+        for (const uint32_t index : PartsOfFormulas(SavedSizes(graph_))) {
+            saved_[index] = Write(graph_.sizes->Formulas()[index]);
         }
+    }
+
+    flatbuffers::Offset<saved::Function> Write(const Function& function) {
+        const SizeTable& table = *function.graph.sizes;
+        std::vector<flatbuffers::Offset<saved::Counter>> counters;
+        for (size_t name = 0; name < function.counters.size(); ++name) {
+            const IntegerRange range = table.RangeOfName(name);
+            counters.push_back(saved::CreateCounter(builder_, builder_.CreateString(table.Names()[name]),
+                                                    function.counters[name], name < table.CallersNameCount(),
+                                                    range.lowest, range.highest));
+        }
+        const auto graph = Writer(file_, function.graph, nullptr).Run();
+        return saved::CreateFunctionDirect(builder_, graph, &function.inputs, &function.outputs, &counters);
+    }
+
+    flatbuffers::Offset<saved::Program> Write(const Program& program) {
+        std::vector<flatbuffers::Offset<saved::Function>> functions;
+        functions.reserve(program.functions.size());
+        for (const Function& function : program.functions) {
+            functions.push_back(Write(function));
+        }
+        std::vector<flatbuffers::Offset<saved::Instruction>> instructions;
+        instructions.reserve(program.instructions.size());
+        for (const Instruction& one : program.instructions) {
+            instructions.push_back(
+                saved::CreateInstructionDirect(builder_, static_cast<saved::InstructionKind>(one.kind), &one.sources,
+                                               &one.targets, static_cast<uint32_t>(one.place), one.text.c_str()));
+        }
+        return saved::CreateProgramDirect(builder_, &functions, &instructions, &program.results,
+                                          static_cast<uint32_t>(program.variableCount),
+                                          static_cast<uint32_t>(program.counterCount));
     }
 
     std::vector<flatbuffers::Offset<saved::Requirement>> WriteRequirements() {
@@ -147,10 +211,11 @@ private:
 
     std::vector<flatbuffers::Offset<saved::FreeInput>> WriteFreeInputs() {
         std::vector<flatbuffers::Offset<saved::FreeInput>> inputs;
-        for (const Port& port : source_.inputs) {
+        for (const Port& port : source_->inputs) {
+            const uint32_t branch = source_->inputBranches.empty() ? 0 : source_->inputBranches[inputs.size()];
             const auto axes = builder_.CreateVector(std::vector<uint32_t>(port.freeAxes.begin(), port.freeAxes.end()));
             const auto names = builder_.CreateVectorOfStrings(port.sizeNames);
-            inputs.push_back(saved::CreateFreeInput(builder_, axes, names, port.takesAnyBatch));
+            inputs.push_back(saved::CreateFreeInput(builder_, axes, names, port.takesAnyBatch, branch));
         }
         return inputs;
     }
@@ -180,19 +245,14 @@ private:
 
     /// `writer` is the layer whose output it is, or null.
     flatbuffers::Offset<saved::Tensor> Write(const Operand& tensor, const Layer* writer) {
-        int64_t dataOffset = -1;
-        if (tensor.constant) {
-            data_.resize(AlignData(data_.size()));
-            dataOffset = static_cast<int64_t>(data_.size());
-            data_.append(static_cast<const char*>(tensor.constant.get()), tensor.info.GetNumBytes());
-        }
+        const int64_t dataOffset = tensor.constant ? file_.OffsetOf(tensor) : -1;
         Dims dims;
         std::vector<saved::Size> sizes;
         if (!tensor.HasFreeSize()) {
             dims = DimsOf(tensor.info);
-        } else if (const auto input = std::ranges::find(inputs_, writer); input != inputs_.end()) {
-            const auto port = static_cast<size_t>(input - inputs_.begin());
-            dims = port < source_.inputs.size() ? DimsOf(source_.inputs[port].info) : Dims();
+        } else if (writer != nullptr && HasDeclaredSizes(*writer)) {
+            const auto port = static_cast<size_t>(std::ranges::find(inputs_, writer) - inputs_.begin());
+            dims = source_ != nullptr && port < source_->inputs.size() ? DimsOf(source_->inputs[port].info) : Dims();
             sizes = Saved(SizesOf(tensor));
         }
         const std::vector<uint32_t> shape(dims.begin(), dims.end());
@@ -216,19 +276,22 @@ private:
             outputs.push_back(Write(output, &layer));
         }
 
+        const auto program = layer.type == LayerType::ControlFlow
+                                 ? Write(*layer.Parameters<ControlFlowDescriptor>().program)
+                                 : flatbuffers::Offset<saved::Program>();
         const auto type = builder_.CreateSharedString(NameOf(layer.type));
         const auto name = builder_.CreateString(layer.name);
         const auto hint = builder_.CreateSharedString(layer.preferredBackend);
         const auto fieldList = builder_.CreateVector(fields);
         const auto inputList = builder_.CreateVector(inputs);
         return saved::CreateLayer(builder_, type, name, layer.index, fieldList, inputList,
-                                  builder_.CreateVector(outputs), hint);
+                                  builder_.CreateVector(outputs), hint, program);
     }
 
-    const Graph& graph_;
-    const ModelSource& source_;
-    flatbuffers::FlatBufferBuilder builder_;
-    std::string data_;
+    SavedFile& file_;
+    flatbuffers::FlatBufferBuilder& builder_;
+    Graph graph_;
+    const ModelSource* source_;
     std::vector<uint32_t> numbers_; // by tensor id
     uint32_t tensorCount_ = 0;
     std::vector<const Layer*> inputs_; // the public ones first
@@ -238,9 +301,27 @@ private:
 
 } // namespace
 
-std::string WriteTenon(Graph graph, const ModelSource& source) {
-    AddConstantLayers(graph);
-    return Writer(graph, source).Run();
+std::string WriteTenon(const Graph& graph, const ModelSource& source) {
+    SavedFile file;
+    return file.Finish(Writer(file, graph, &source).Run());
+}
+
+std::string WriteTenon(const std::vector<SavedSignature>& signatures) {
+    SavedFile file;
+    Writer::Models others;
+    for (size_t index = 1; index < signatures.size(); ++index) {
+        others.push_back(Writer(file, signatures[index].graph, &signatures[index].source).Run());
+    }
+    return file.Finish(Writer(file, signatures[0].graph, &signatures[0].source).Run(others));
+}
+
+std::string WriteTenonAround(std::string original) {
+    SavedFile file;
+    saved::ModelBuilder model(file.builder);
+    model.add_format_version(kTenonFormatVersion);
+    model.add_original_size(original.size());
+    file.data = std::move(original);
+    return file.Finish(model.Finish());
 }
 
 } // namespace tenon
