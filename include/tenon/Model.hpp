@@ -43,6 +43,9 @@ struct ModelOptions {
 
     /// Keeps what Model::ToBytes needs. A model without free sizes otherwise frees all that its workloads don't use.
     bool keepsContent = false;
+
+    /// Which of a TFLite file's signatures is loaded. Empty means "serving_default" or, without that, the first.
+    std::string signature = {};
 };
 
 /// Where an input or an output is.
@@ -80,17 +83,24 @@ public:
     /// The same, with a shape for each input.
     Model ForInputs(const std::vector<Dims>& shapes) const;
 
-    /// Their infos have the present sizes, and Port::freeAxes says which of those may change.
+    /// Their infos have the present sizes, and Port::freeAxes says which of those may change. The shape of an output
+    /// with Port::isSizedByRun is that of the Array which a run gives.
     const std::vector<Port>& Inputs() const;
     const std::vector<Port>& Outputs() const;
 
     /// What the model's file says of it, such as how its images are normalized and what its classes are called.
     const ModelMetadata& Metadata() const;
 
+    /// The names that ModelOptions::signature may have, the default first, and that of this model. A file may have
+    /// none.
+    const std::vector<std::string>& Signatures() const;
+    const std::string& Signature() const;
+
     /// The files that it was read from: its own, and then any of external data. None for an INetwork.
     std::vector<std::string> Files() const;
 
-    /// Where each layer runs, and why not on an earlier backend.
+    /// Where each layer runs, and why not on an earlier backend. It has each branch and each loop's body once, with
+    /// guesses for the sizes that come from data.
     const NetworkReport& Report() const;
 
     /// For each of the report's steps, the seconds that its multiplications would take at the hardware's peak; 0 if its
@@ -108,6 +118,9 @@ public:
     /// Those on a device must be ready when it is called, and are when it returns.
     void Run(Span<const PortBuffer> inputs, Span<const PortBuffer> outputs) const;
 
+    /// The same with arrays for the outputs, as a model needs if any is sized by the run.
+    void Run(Span<const PortBuffer> inputs, std::vector<Array>& outputs) const;
+
 private:
     friend class Session;
     class Planned;
@@ -124,7 +137,8 @@ class TENON_API Session {
 public:
     explicit Session(Model model);
 
-    /// A session with the same state, for what WithShapes or ForInputs has made of its model.
+    /// A session with the same state, for what WithShapes or ForInputs has made of its model, or for another signature
+    /// of its file that has the same variables.
     Session For(Model resized) const;
 
     /// As Model's. Sizes may change between runs, unless the state's shape would. A run that fails leaves the state as
@@ -132,6 +146,7 @@ public:
     std::vector<Array> Run(const std::vector<Array>& inputs);
     void Run(const std::vector<Array>& inputs, std::vector<Array>& outputs);
     void Run(Span<const PortBuffer> inputs, Span<const PortBuffer> outputs);
+    void Run(Span<const PortBuffer> inputs, std::vector<Array>& outputs);
 
     /// The next run starts from 0.
     void Reset();
@@ -144,11 +159,11 @@ private:
 /// EnqueueWorkload keeps one state for each network. This makes its next run start from 0.
 TENON_API void ResetState(armnn::IRuntime& runtime, armnn::NetworkId network);
 
-/// The inputs of the model in a file, without planning it.
-TENON_API std::vector<Port> ReadInputPorts(const std::string& path);
+/// The inputs of the model in a file, without planning it. `signature` is as in ModelOptions.
+TENON_API std::vector<Port> ReadInputPorts(const std::string& path, const std::string& signature = {});
 
-/// Saves any readable model in Tenon's format. It keeps metadata, and the free sizes that `shapes` doesn't set. The
-/// target is replaced whole or not at all, and can't be a file of the source.
+/// Saves any readable model in Tenon's format. It keeps metadata, all signatures, and the free sizes that `shapes`
+/// doesn't set for the default one. The target is replaced whole or not at all, and can't be a file of the source.
 TENON_API void ConvertModel(const std::string& source, const std::string& target, const InputShapes& shapes = {});
 
 struct BackendStatus {

@@ -39,6 +39,9 @@ struct Port {
     /// Whether the first of those is a batch of 1, so that a run may bring more.
     bool takesAnyBatch = false;
 
+    /// Whether it is an output whose shape depends on data. Its info then has 0 for each size that only a run knows.
+    bool isSizedByRun = false;
+
     bool IsNamed(std::string_view wanted) const { return wanted == name || (wanted == alias && !alias.empty()); }
 
     /// Whether a shape differs from its own in free dimensions, and in a batch that it takes, at most.

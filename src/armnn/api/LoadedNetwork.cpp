@@ -1,11 +1,33 @@
 #include "api/LoadedNetwork.hpp"
 
+#include <tenon/Elements.hpp>
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <span>
 
 namespace tenon {
+namespace {
+
+void CopyToStart(const Array& array, const Port& port, const armnn::OutputTensors& tensors) {
+    const auto given = std::ranges::find(tensors, port.bindingId, &armnn::OutputTensors::value_type::first);
+    const bool fits = given != tensors.end() && given->second.GetShape().AreAllDimensionsSpecified() &&
+                      PlainType(given->second.GetDataType()) == PlainType(array.Info().GetDataType()) &&
+                      given->second.GetNumBytes() >= array.Bytes() &&
+                      (given->second.GetMemoryArea() != nullptr || given->second.GetNumBytes() == 0);
+    if (!fits) {
+        throw armnn::InvalidArgumentException(
+            fmt::format("output {} ('{}') is {} in this run, and needs a tensor of that type and at least that size, "
+                        "which is not imported",
+                        port.bindingId, Printable(port.name), ToString(array.Info())));
+    }
+    auto* target = static_cast<std::byte*>(given->second.GetMemoryArea());
+    std::byte* end = std::copy_n(static_cast<const std::byte*>(array.Data()), array.Bytes(), target);
+    std::fill(end, target + given->second.GetNumBytes(), std::byte{0});
+}
+
+} // namespace
 
 template <typename Pointer, typename Tensors>
 Bindings<Pointer, Tensors>::Bindings(const Executable& executable, const char* role, const std::vector<Port>& ports)
@@ -30,7 +52,9 @@ size_t Bindings<Pointer, Tensors>::IndexOf(armnn::LayerBindingId id) const {
 template <typename Pointer, typename Tensors>
 auto Bindings<Pointer, Tensors>::Check(const typename Tensors::value_type& tensor) const -> Bound {
     const size_t port = IndexOf(tensor.first);
-    CheckFit(executable_.GetPlan(), role_, ports_[port], tensor.second.GetInfo(), tensor.second.GetMemoryArea());
+    if (!ports_[port].isSizedByRun) {
+        CheckFit(executable_.GetPlan(), role_, ports_[port], tensor.second.GetInfo(), tensor.second.GetMemoryArea());
+    }
     return {port, tensor.second.GetMemoryArea()};
 }
 
@@ -95,5 +119,38 @@ void Bindings<Pointer, Tensors>::Bind(const Tensors& tensors, const std::vector<
 
 template class Bindings<const void*, armnn::InputTensors>;
 template class Bindings<void*, armnn::OutputTensors>;
+
+SizedOutputs::SizedOutputs(const Plan& plan) : isEmpty_(std::ranges::none_of(plan.outputs, &Port::isSizedByRun)) {}
+
+TensorInfo SizedOutputs::Info(const Port& port) const {
+    const std::scoped_lock lock(mutex_);
+    const auto latest = latest_.find(port.bindingId);
+    return latest == latest_.end() ? port.info : latest->second;
+}
+
+void SizedOutputs::Run(Workspace& workspace, State& state, const Observer* observer,
+                       const armnn::OutputTensors& tensors) {
+    if (isEmpty_) {
+        state.Run(workspace, observer);
+        return;
+    }
+    const Plan& plan = workspace.CurrentPlan();
+    std::vector<Array>& arrays = workspace.ProgramVariables().spareOutputs;
+    arrays.resize(plan.outputs.size());
+    workspace.sizedOutputs = arrays;
+    state.Run(workspace, observer);
+
+    const std::scoped_lock lock(mutex_);
+    for (size_t port = 0; port < arrays.size(); ++port) {
+        if (plan.outputs[port].isSizedByRun) {
+            latest_[plan.outputs[port].bindingId] = arrays[port].Info();
+        }
+    }
+    for (size_t port = 0; port < arrays.size(); ++port) {
+        if (plan.outputs[port].isSizedByRun) {
+            CopyToStart(arrays[port], plan.outputs[port], tensors);
+        }
+    }
+}
 
 } // namespace tenon

@@ -21,7 +21,7 @@ class Bindings {
 public:
     Bindings(const Executable& executable, const char* role, const std::vector<Port>& ports);
 
-    const TensorInfo& Info(armnn::LayerBindingId id) const { return ports_[IndexOf(id)].info; }
+    const Port& PortOf(armnn::LayerBindingId id) const { return ports_[IndexOf(id)]; }
 
     std::vector<unsigned int> Import(const Tensors& tensors);
     void Clear(const std::vector<unsigned int>& ids);
@@ -50,6 +50,24 @@ private:
     unsigned int nextImportId_ = 0;
 };
 
+/// A network's outputs whose shapes only a run knows. IRuntime's callers give each a tensor that is large enough.
+class SizedOutputs {
+public:
+    explicit SizedOutputs(const Plan& plan);
+
+    /// That of the latest run. Any other output's is its port's.
+    TensorInfo Info(const Port& port) const;
+
+    /// Runs a workspace whose public ports are bound, and copies such outputs to the starts of their tensors. The rest
+    /// of each becomes 0. Throws InvalidArgumentException if one is too small.
+    void Run(Workspace& workspace, State& state, const Observer* observer, const armnn::OutputTensors& tensors);
+
+private:
+    mutable std::mutex mutex_;
+    std::map<armnn::LayerBindingId, TensorInfo> latest_;
+    bool isEmpty_ = true;
+};
+
 struct LoadedNetwork {
     explicit LoadedNetwork(const OptimizedNetwork& optimized)
         : executable(optimized.executable),
@@ -57,7 +75,8 @@ struct LoadedNetwork {
           debugger(optimized.debugger),
           state(executable->GetPlan().firstState),
           inputs(*executable, "input", executable->GetPlan().inputs),
-          outputs(*executable, "output", executable->GetPlan().outputs) {}
+          outputs(*executable, "output", executable->GetPlan().outputs),
+          sizedOutputs(executable->GetPlan()) {}
 
     std::shared_ptr<const Executable> executable;
     std::shared_ptr<Profiler> profiler;
@@ -65,6 +84,7 @@ struct LoadedNetwork {
     State state;
     Bindings<const void*, armnn::InputTensors> inputs;
     Bindings<void*, armnn::OutputTensors> outputs;
+    SizedOutputs sizedOutputs;
 };
 
 } // namespace tenon

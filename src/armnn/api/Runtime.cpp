@@ -144,13 +144,14 @@ Status IRuntime::UnloadNetwork(NetworkId id) {
 }
 
 TensorInfo IRuntime::GetInputTensorInfo(NetworkId id, LayerBindingId binding) const {
-    TensorInfo info = Runtime::From(*this)[id]->inputs.Info(binding);
+    TensorInfo info = Runtime::From(*this)[id]->inputs.PortOf(binding).info;
     info.SetConstant();
     return info;
 }
 
 TensorInfo IRuntime::GetOutputTensorInfo(NetworkId id, LayerBindingId binding) const {
-    return Runtime::From(*this)[id]->outputs.Info(binding);
+    const Runtime::Use network = Runtime::From(*this)[id];
+    return network->sizedOutputs.Info(network->outputs.PortOf(binding));
 }
 
 Status IRuntime::EnqueueWorkload(NetworkId id, const InputTensors& inputs, const OutputTensors& outputs,
@@ -167,7 +168,7 @@ Status IRuntime::EnqueueWorkload(NetworkId id, const InputTensors& inputs, const
         const tenon::Executable::Lease workspace = network->executable->Borrow();
         network->inputs.Bind(inputs, importedInputs, workspace->inputs);
         network->outputs.Bind(outputs, importedOutputs, workspace->outputs);
-        network->state.Run(*workspace, listener);
+        network->sizedOutputs.Run(*workspace, network->state, listener, outputs);
         if (listener != nullptr) {
             network->profiler->Record(tenon::Profiler::Phase::Run, start);
         }

@@ -1,5 +1,7 @@
 #include "model/Compiler.hpp"
 
+#include "graph/Program.hpp"
+#include "model/Interpreter.hpp"
 #include "plan/DeviceCalls.hpp"
 #include "plan/Scheduling.hpp"
 #include "rewrite/Passes.hpp"
@@ -101,7 +103,7 @@ Precision PrecisionOf(const ModelOptions& options) {
 }
 
 Compiler::Compiler(const Registry& registry, const CompileOptions& options,
-                   const std::shared_ptr<ConstantPool>& constants, Warn warn)
+                   const std::shared_ptr<ConstantPool>& constants, tenon::Warn warn)
     : warn_(std::move(warn)),
       backends_(std::make_shared<std::vector<NamedBackend>>(MakeBackends(registry, options, constants, warn_))),
       fusionEnabled_(IsFusionEnabled(options, warn_)),
@@ -156,15 +158,23 @@ void Compiler::WarnOfFallback(const Plan& plan) const {
 
 std::shared_ptr<const Executable> Compile(Graph graph, const Registry& registry, const CompileOptions& options,
                                           std::vector<std::string>& warnings) {
-    const auto warn = [&](const std::string& warning) {
-        Log(armnn::LogSeverity::Warning, warnings.emplace_back(warning));
+    // A program keeps the compiler, whose later warnings are only logged.
+    const auto listener = std::make_shared<std::vector<std::string>*>(&warnings);
+    const auto warn = [listener = std::weak_ptr(listener)](const std::string& warning) {
+        Log(armnn::LogSeverity::Warning, warning);
+        if (const auto list = listener.lock()) {
+            (*list)->push_back(warning);
+        }
     };
     try {
-        Compiler compiler(registry, options, graph.constants, warn);
+        const auto compiler = std::make_shared<Compiler>(registry, options, graph.constants, warn);
         ResolveForGood(graph, options.shapeRules);
-        Optimize(graph, compiler.WantedRewrites());
-        auto executable = std::make_shared<const Executable>(compiler.Schedule(graph, {}, true), compiler.Workspaces());
-        graph.constants->Memory().ForgetReplaced();
+        ForEachPlainGraph(graph, [&](Graph& plain) { Optimize(plain, compiler->WantedRewrites()); });
+        auto executable =
+            std::make_shared<const Executable>(PlanGraph(compiler, graph, {}, true), compiler->Workspaces());
+        if (!ProgramOf(graph)) {
+            graph.constants->Memory().ForgetReplaced();
+        }
         return executable;
     } catch (const MemoryLimitException& error) {
         throw MemoryLimitException(WithOrigin(graph.origin, error.what()));

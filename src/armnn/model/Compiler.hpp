@@ -33,7 +33,7 @@ class Compiler {
 public:
     /// Makes the backends. Throws InvalidArgumentException if one is unknown, or if none is available.
     Compiler(const Registry& registry, const CompileOptions& options, const std::shared_ptr<ConstantPool>& constants,
-             Warn warn);
+             tenon::Warn warn);
 
     /// With CpuRef alone, a graph is rewritten no more than it must be, so that comparing with it checks the rewrites.
     Rewrites WantedRewrites() const;
@@ -43,11 +43,12 @@ public:
     std::shared_ptr<const Plan> Schedule(const Graph& graph, const SizeChoice& choice, bool reserves);
 
     const std::shared_ptr<WorkspacePool>& Workspaces() const { return workspaces_; }
+    void Warn(const std::string& warning) const { warn_(warning); }
 
 private:
     void WarnOfFallback(const Plan& plan) const;
 
-    Warn warn_;
+    tenon::Warn warn_;
     Backends backends_;
     bool fusionEnabled_;
     std::string whereToSeeWhy_;

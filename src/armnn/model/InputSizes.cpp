@@ -22,6 +22,16 @@ bool IsRepeatedInOneInput(const std::vector<Port>& inputs, const std::string& na
     return std::ranges::any_of(inputs, [&](const Port& port) { return std::ranges::count(port.sizeNames, name) > 1; });
 }
 
+/// The branch to whose inputs a name belongs, or 0 if it is the same size in all.
+uint32_t BranchOfName(const ModelSource& source, size_t input, const std::string& name) {
+    for (size_t other = 0; other < source.inputBranches.size(); ++other) {
+        if (source.inputBranches[other] == 0 && std::ranges::count(source.inputs[other].sizeNames, name) > 0) {
+            return 0;
+        }
+    }
+    return source.inputBranches.empty() ? 0 : source.inputBranches[input];
+}
+
 std::string InputLabel(const Port& port) { return fmt::format("the input '{}'", Printable(port.name)); }
 
 } // namespace
@@ -99,7 +109,8 @@ InputSizes::InputSizes(const ModelSource& source)
         std::vector<std::optional<size_t>>& sizeAt = sizeAt_.emplace_back(DimsOf(port.info).size());
         for (const size_t axis : port.freeAxes) {
             const std::string name = port.sizeNames.empty() ? "" : port.sizeNames[axis];
-            sizeAt[axis] = FindOrAdd({name, input, axis, true}, !name.empty() && !IsRepeatedInOneInput(inputs_, name));
+            sizeAt[axis] = FindOrAdd({name, input, axis, true, BranchOfName(source, input, name)},
+                                     !name.empty() && !IsRepeatedInOneInput(inputs_, name));
         }
         for (const size_t axis : port.resizableAxes) {
             sizeAt[axis] = FindOrAdd({"", input, axis, false}, false);
@@ -108,7 +119,8 @@ InputSizes::InputSizes(const ModelSource& source)
 }
 
 size_t InputSizes::FindOrAdd(FreeSize size, bool mayShare) {
-    const auto known = mayShare ? std::ranges::find(sizes_, size.name, &FreeSize::name) : sizes_.end();
+    const auto isSame = [&](const FreeSize& other) { return other.name == size.name && other.branch == size.branch; };
+    const auto known = mayShare ? std::ranges::find_if(sizes_, isSame) : sizes_.end();
     if (known != sizes_.end()) {
         return static_cast<size_t>(known - sizes_.begin());
     }

@@ -53,6 +53,7 @@ private:
         size_t input;     ///< where it first occurs
         size_t axis;
         bool isDeclared;
+        uint32_t branch = 0; ///< as in ModelSource::inputBranches
     };
 
     class Assignment;

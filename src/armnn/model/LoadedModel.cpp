@@ -1,5 +1,6 @@
 #include "model/LoadedModel.hpp"
 
+#include "model/Interpreter.hpp"
 #include "system/Log.hpp"
 
 #include <algorithm>
@@ -10,20 +11,22 @@ LoadedModel::LoadedModel(ModelSource source, const ModelOptions& options)
     : origin(source.origin),
       metadata(source.metadata),
       files(source.Files()),
+      signatures(source.signatures),
+      signature(source.signature),
       sizes(source),
       constants_(source.constants),
       compiler_(MakeCompiler(options)),
-      graphs_(std::move(source), sizes, compiler_.WantedRewrites()) {}
+      graphs_(std::move(source), sizes, compiler_->WantedRewrites()) {}
 
-Compiler LoadedModel::MakeCompiler(const ModelOptions& options) {
+std::shared_ptr<Compiler> LoadedModel::MakeCompiler(const ModelOptions& options) {
     CompileOptions translated;
     translated.preferences = options.backends;
     translated.precision = PrecisionOf(options);
     translated.backendOptions = BackendOptionsOf(options);
     translated.whereToSeeWhy =
         origin.empty() ? "Model::Report() says why" : fmt::format("'tenon inspect {}' says why", origin);
-    return {Registry(options.backendPaths), translated, constants_,
-            [this](const std::string& text) { WarnOnce(text); }};
+    return std::make_shared<Compiler>(Registry(options.backendPaths), translated, constants_,
+                                      [this](const std::string& text) { WarnOnce(text); });
 }
 
 void LoadedModel::WarnOnce(const std::string& warning) {
@@ -68,43 +71,28 @@ std::shared_ptr<const Plan> LoadedModel::PlanFor(const SizeChoice& choice, bool 
     if (std::shared_ptr<const Plan> known = plans_.Find(choice)) {
         return known;
     }
-    try {
-        return MakingRoom([&] { return MakePlan(choice, reserves); });
-    } catch (const SizeFault& fault) {
-        throw SizeFault(WithOrigin(origin, fault.what()));
-    } catch (const MemoryLimitException& error) {
-        throw MemoryLimitException(WithOrigin(origin, error.what()));
-    }
+    return NamingFile(origin, [&] { return MakingRoom([&] { return MakePlan(choice, reserves); }); });
 }
 
 std::shared_ptr<const Plan> LoadedModel::MakePlan(const SizeChoice& choice, bool reserves) {
-    for (const std::shared_ptr<const Plan>& base : plans_.Bases()) {
-        const SizeTable& table = *base->schedule->graph.sizes;
-        SizeValues values = table.Evaluate(choice);
-        if (!table.AssumptionsHold(values)) {
-            continue;
-        }
-        if (std::shared_ptr<const Plan> plan = Replan(*base, std::move(values))) {
-            plans_.Add(choice, plan, BytesOfPlan(*plan, base.get()));
-            return plan;
-        }
+    if (std::shared_ptr<const Plan> plan = plans_.Derive(choice)) {
+        return plan;
     }
 
     const size_t memoryBefore = MemoryInUse();
     const std::shared_ptr<const Graph> graph = graphs_.For(choice);
     graph->sizes->CheckRequirements(graph->sizes->Evaluate(choice));
-    std::shared_ptr<const Plan> plan = compiler_.Schedule(*graph, choice, reserves);
+    std::shared_ptr<const Plan> plan = PlanGraph(compiler_, *graph, choice, reserves);
 
     // After the load, what a schedule adds to the counted memory is mostly constants that only its sizes need.
     const size_t added = isLoaded_ ? std::max(MemoryInUse(), memoryBefore) - memoryBefore : 0;
-    const size_t ofSchedule = plan->schedule->canBeReplanned ? 0 : BytesOfSchedule(*plan->schedule) + added;
-    plans_.Add(choice, plan, BytesOfPlan(*plan, nullptr) + ofSchedule);
+    plans_.AddFirst(choice, plan, added);
     return plan;
 }
 
-void LoadedModel::FinishLoading(bool keepsContent) {
+void LoadedModel::FinishLoading(bool keepsGraph) {
     isLoaded_ = true;
-    const bool needsOnlyItsPlan = sizes.Count() == 0 && !keepsContent;
+    const bool needsOnlyItsPlan = sizes.Count() == 0 && !keepsGraph;
     if (needsOnlyItsPlan) {
         graphs_.Release();
     }

@@ -28,7 +28,7 @@ public:
     std::shared_ptr<const Plan> PlanFor(const SizeChoice& choice, bool reserves = false);
 
     /// Ends the load, after the first plan. From then on the model needs no file.
-    void FinishLoading(bool keepsContent);
+    void FinishLoading(bool keepsGraph);
 
     /// As Model::ToBytes.
     std::string ToBytes() const { return graphs_.ToBytes(); }
@@ -45,21 +45,23 @@ public:
         return work();
     }
 
-    const std::shared_ptr<WorkspacePool>& Workspaces() const { return compiler_.Workspaces(); }
+    const std::shared_ptr<WorkspacePool>& Workspaces() const { return compiler_->Workspaces(); }
 
     const std::string origin;
     const ModelMetadata metadata;
     const std::vector<std::string> files;
+    const std::vector<std::string> signatures;
+    const std::string signature;
     const InputSizes sizes;
 
 private:
     std::shared_ptr<const Plan> MakePlan(const SizeChoice& choice, bool reserves);
-    Compiler MakeCompiler(const ModelOptions& options);
+    std::shared_ptr<Compiler> MakeCompiler(const ModelOptions& options);
     void WarnOnce(const std::string& warning);
 
     std::set<std::string> warned_;
     std::shared_ptr<ConstantPool> constants_;
-    Compiler compiler_;
+    std::shared_ptr<Compiler> compiler_;
     ModelGraphs graphs_;
     PlanCache plans_;
     bool isLoaded_ = false;

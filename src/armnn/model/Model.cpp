@@ -1,4 +1,5 @@
 #include "api/Network.hpp"
+#include "model/Interpreter.hpp"
 #include "model/LoadedModel.hpp"
 #include "model/ModelFile.hpp"
 #include "rewrite/Passes.hpp"
@@ -12,13 +13,25 @@ namespace tenon {
 namespace {
 
 // These two let go of the bytes before the model is loaded, so that only what the source needs of them stays.
-ModelSource SourceOfFile(const std::string& path) { return OpenModel(ModelBytes::Open(path)); }
-ModelSource SourceOfBytes(AlignedVector<char> bytes) { return OpenModel({"", std::move(bytes)}); }
+ModelSource SourceOfFile(const std::string& path, const ModelOptions& options) {
+    return OpenModel(ModelBytes::Open(path), options.signature);
+}
+ModelSource SourceOfBytes(AlignedVector<char> bytes, const ModelOptions& options) {
+    return OpenModel({"", std::move(bytes)}, options.signature);
+}
 
 ModelSource SourceOfNetwork(const armnn::INetwork& network) {
     Graph graph = GraphOf(network);
     ResolveForGood(graph, {.allowExpandedDims = ShapeRulesOf(network).allowExpandedDims});
     return SourceOf(std::move(graph));
+}
+
+bool AreSignaturesWithOneState(const Model& one, const Model& other) {
+    const auto isSame = [](const Port& left, const Port& right) {
+        return left.name == right.name && left.info == right.info;
+    };
+    return one.Signatures().size() > 1 && one.Signatures() == other.Signatures() &&
+           std::ranges::equal(one.Report().state, other.Report().state, isSame);
 }
 
 } // namespace
@@ -50,7 +63,8 @@ public:
             }
             planned = std::make_shared<const Planned>(model, needed); // a file may store 1 for what it declares free
         }
-        model->FinishLoading(options.keepsContent);
+        const std::shared_ptr<const Plan>& plan = planned->attempt_.plan;
+        model->FinishLoading(options.keepsContent || (plan && plan->schedule->callee));
         return planned;
     }
 
@@ -76,34 +90,30 @@ public:
         for (size_t port = 0; port < arrays.size(); ++port) {
             CheckFit(plan, "input", plan.inputs[port], arrays[port].Info(), arrays[port].Data());
         }
-        model->MakingRoom([&] {
-            results.resize(plan.outputs.size());
-            for (size_t port = 0; port < results.size(); ++port) {
-                results[port].Reuse(plan.outputs[port].info);
-            }
+        RunToArrays(plan, results, observer, state, [&](Workspace& workspace) {
+            std::ranges::transform(arrays, workspace.inputs.begin(), [](const Array& array) { return array.Data(); });
         });
+    }
 
-        const WorkspacePool::Lease workspace = Prepared(plan);
-        std::ranges::transform(arrays, workspace->inputs.begin(), [](const Array& array) { return array.Data(); });
-        std::ranges::transform(results, workspace->outputs.begin(), [](Array& array) { return array.Data(); });
-        state == nullptr ? workspace->Run(observer) : state->Run(*workspace, observer);
+    void Run(Span<const PortBuffer> sources, std::vector<Array>& results, State* state) const {
+        RunToArrays(*OwnPlan(), results, nullptr, state, [&](Workspace& workspace) { SetInputs(workspace, sources); });
     }
 
     void Run(Span<const PortBuffer> sources, Span<const PortBuffer> targets, State* state) const {
         const Plan& plan = *OwnPlan();
-        if (sources.size() != plan.inputs.size() || targets.size() != plan.outputs.size()) {
+        if (targets.size() != plan.outputs.size()) {
             throw armnn::InvalidArgumentException(
-                fmt::format("the model has {} inputs and {} outputs, but {} and {} were given", plan.inputs.size(),
-                            plan.outputs.size(), sources.size(), targets.size()));
+                fmt::format("the model has {} outputs, but {} were given", plan.outputs.size(), targets.size()));
         }
 
         const WorkspacePool::Lease workspace = Prepared(plan);
-        for (size_t port = 0; port < sources.size(); ++port) {
-            CheckFit(plan, "input", plan.inputs[port], plan.inputs[port].info, sources[port].address);
-            workspace->inputs[port] = sources[port].address;
-            workspace->inputMemories[port] = MemoryOf(plan, sources[port].backend);
-        }
+        SetInputs(*workspace, sources);
         for (size_t port = 0; port < targets.size(); ++port) {
+            if (plan.outputs[port].isSizedByRun) {
+                throw armnn::InvalidArgumentException(WithOrigin(
+                    plan.Origin(), fmt::format("only a run knows the shape of the output '{}': pass a vector of Arrays",
+                                               Printable(plan.outputs[port].name))));
+            }
             CheckFit(plan, "output", plan.outputs[port], plan.outputs[port].info, targets[port].address);
             workspace->outputs[port] = targets[port].address;
             workspace->outputMemories[port] = MemoryOf(plan, targets[port].backend);
@@ -116,6 +126,56 @@ public:
     std::vector<Port> inputs;
 
 private:
+    static void SetInputs(Workspace& workspace, Span<const PortBuffer> sources) {
+        const Plan& plan = workspace.CurrentPlan();
+        if (sources.size() != plan.inputs.size()) {
+            throw armnn::InvalidArgumentException(
+                fmt::format("the model has {} inputs, but {} were given", plan.inputs.size(), sources.size()));
+        }
+        for (size_t port = 0; port < sources.size(); ++port) {
+            CheckFit(plan, "input", plan.inputs[port], plan.inputs[port].info, sources[port].address);
+            workspace.inputs[port] = sources[port].address;
+            workspace.inputMemories[port] = MemoryOf(plan, sources[port].backend);
+        }
+    }
+
+    /// Where the graph itself depends on data, it starts again until it has a graph that holds for those.
+    template <typename SetSources>
+    void RunToArrays(const Plan& first, std::vector<Array>& results, const Observer* observer, State* state,
+                     const SetSources& setSources) const {
+        std::shared_ptr<const Plan> other;
+        for (size_t knownValues = 0;;) {
+            const Plan& plan = other ? *other : first;
+            SizeOutputs(plan, results);
+            try {
+                const WorkspacePool::Lease workspace = Prepared(plan);
+                setSources(*workspace);
+                std::ranges::transform(results, workspace->outputs.begin(), [](Array& array) { return array.Data(); });
+                workspace->sizedOutputs = results;
+                const Observer* shown = other ? nullptr : observer; // the report is that of the first
+                state == nullptr ? workspace->Run(shown) : state->Run(*workspace, shown);
+                return;
+            } catch (const NeedsOtherProgram& need) {
+                if (need.choice.size() <= std::exchange(knownValues, need.choice.size())) {
+                    throw armnn::RuntimeException(
+                        WithOrigin(model->origin, "the model's layers depend on values that are random"));
+                }
+                other = model->PlanFor(need.choice);
+            }
+        }
+    }
+
+    void SizeOutputs(const Plan& plan, std::vector<Array>& results) const {
+        model->MakingRoom([&] {
+            results.resize(plan.outputs.size());
+            for (size_t port = 0; port < results.size(); ++port) {
+                if (!plan.outputs[port].isSizedByRun) {
+                    results[port].Reuse(plan.outputs[port].info);
+                }
+            }
+        });
+    }
+
     /// The plan for the arrays' shapes, or null if its own is that.
     std::shared_ptr<const Plan> OtherPlanFor(const std::vector<Array>& arrays) const {
         const auto fits = [](const Port& port, const Array& array) {
@@ -142,7 +202,7 @@ private:
 };
 
 Model::Model(const std::string& path, const ModelOptions& options)
-    : planned_(Planned::Load(SourceOfFile(path), options)) {}
+    : planned_(Planned::Load(SourceOfFile(path, options), options)) {}
 
 Model::Model(const armnn::INetwork& network, const ModelOptions& options)
     : planned_(Planned::Load(SourceOfNetwork(network), options)) {}
@@ -152,7 +212,7 @@ Model Model::FromBytes(const void* bytes, size_t size, const ModelOptions& optio
         throw armnn::InvalidArgumentException("the model's bytes are null");
     }
     const auto* first = static_cast<const char*>(bytes);
-    return Model(Planned::Load(SourceOfBytes({first, first + size}), options));
+    return Model(Planned::Load(SourceOfBytes({first, first + size}, options), options));
 }
 
 std::string Model::ToBytes() const { return planned_->model->ToBytes(); }
@@ -173,13 +233,15 @@ const std::vector<Port>& Model::Outputs() const { return planned_->OwnPlan()->ou
 
 const ModelMetadata& Model::Metadata() const { return planned_->model->metadata; }
 
+const std::vector<std::string>& Model::Signatures() const { return planned_->model->signatures; }
+
+const std::string& Model::Signature() const { return planned_->model->signature; }
+
 std::vector<std::string> Model::Files() const { return planned_->model->files; }
 
 const NetworkReport& Model::Report() const { return planned_->OwnPlan()->Report(); }
 
-std::vector<double> Model::Floors() const {
-    return Executable(planned_->OwnPlan(), planned_->model->Workspaces()).Floors();
-}
+std::vector<double> Model::Floors() const { return planned_->OwnPlan()->Floors(); }
 
 std::vector<Array> Model::Run(const std::vector<Array>& inputs) const {
     std::vector<Array> outputs;
@@ -195,12 +257,17 @@ void Model::Run(Span<const PortBuffer> inputs, Span<const PortBuffer> outputs) c
     planned_->Run(inputs, outputs, nullptr);
 }
 
+void Model::Run(Span<const PortBuffer> inputs, std::vector<Array>& outputs) const {
+    planned_->Run(inputs, outputs, nullptr);
+}
+
 Session::Session(Model model)
     : model_(std::move(model)), state_(std::make_shared<State>(model_.planned_->FirstState())) {}
 
 Session Session::For(Model resized) const {
-    if (resized.planned_->model != model_.planned_->model) {
-        throw armnn::InvalidArgumentException("a session can only go on with its own model");
+    if (resized.planned_->model != model_.planned_->model && !AreSignaturesWithOneState(resized, model_)) {
+        throw armnn::InvalidArgumentException(
+            "a session can only go on with its own model, or with another signature that has the same variables");
     }
     Session session = *this;
     session.model_ = std::move(resized);
@@ -218,6 +285,10 @@ void Session::Run(const std::vector<Array>& inputs, std::vector<Array>& outputs)
 }
 
 void Session::Run(Span<const PortBuffer> inputs, Span<const PortBuffer> outputs) {
+    model_.planned_->Run(inputs, outputs, state_.get());
+}
+
+void Session::Run(Span<const PortBuffer> inputs, std::vector<Array>& outputs) {
     model_.planned_->Run(inputs, outputs, state_.get());
 }
 

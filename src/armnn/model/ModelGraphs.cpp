@@ -1,6 +1,7 @@
 #include "model/ModelGraphs.hpp"
 
 #include "formats/tenon/TenonFormat.hpp"
+#include "graph/Program.hpp"
 #include "rewrite/Passes.hpp"
 
 #include <algorithm>
@@ -31,7 +32,7 @@ ModelGraphs::ModelGraphs(ModelSource source, const InputSizes& sizes, Rewrites r
     try {
         Graph graph = ReadGraph(source_, sizes_, isFree_, std::nullopt);
         source_.Close(); // so that each of the file's constants goes when it has been folded
-        Optimize(graph, rewrites_);
+        ForEachPlainGraph(graph, [&](Graph& plain) { Optimize(plain, rewrites_); });
         general_ = std::make_shared<const Graph>(std::move(graph));
     } catch (const NeedsExample&) {
         return; // it is read when there are sizes
@@ -48,7 +49,7 @@ std::shared_ptr<const Graph> ModelGraphs::Read(const std::vector<bool>& isFree,
                                                const std::optional<SizeChoice>& choice) const {
     const std::shared_ptr<const void> reading = source_.constants->Memory().ReadAll();
     Graph graph = ReadGraph(source_, sizes_, isFree, choice);
-    Optimize(graph, rewrites_);
+    ForEachPlainGraph(graph, [&](Graph& plain) { Optimize(plain, rewrites_); });
     return std::make_shared<const Graph>(std::move(graph));
 }
 
@@ -57,11 +58,11 @@ std::shared_ptr<const Graph> ModelGraphs::ReadFor(const SizeChoice& choice) {
     if (!firstChoice_) {
         firstChoice_ = choice;
     }
-    for (size_t size = 0; size < choice.size(); ++size) {
+    for (size_t size = 0; size < sizes_.Count(); ++size) {
         isFree_[size] = isFree_[size] || choice[size] != (*firstChoice_)[size];
     }
 
-    const std::vector<bool> none(choice.size());
+    const std::vector<bool> none(sizes_.Count());
     if (needsNumbers_ || isFree_ == none) {
         return Read(none, choice);
     }

@@ -15,8 +15,8 @@ Graph ReadGraph(const ModelSource& source, const InputSizes& sizes, const std::v
 
 /// A model's graph, read and rewritten. As a rule there is one, for all sizes, and the source is then let go.
 ///
-/// There are more where the graph itself depends on a size, as an unrolled loop does. And a model that stores its sizes
-/// gets a graph for just those, which is the fastest, and a general one once it is resized.
+/// There are more where the graph itself depends on a size or on data, as an unrolled loop does. And a model that
+/// stores its sizes gets a graph for just those, which is the fastest, and a general one once it is resized.
 class ModelGraphs {
 public:
     ModelGraphs(ModelSource source, const InputSizes& sizes, Rewrites rewrites);

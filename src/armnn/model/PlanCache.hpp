@@ -10,14 +10,17 @@ namespace tenon {
 /// The plans that a model has used last, up to a bound on their bytes. Any number of threads may use it.
 class PlanCache {
 public:
+    /// So many caches share that bound.
+    explicit PlanCache(size_t sharers = 1);
+
     /// Null if there is none. It allocates nothing.
     std::shared_ptr<const Plan> Find(const SizeChoice& choice);
 
-    /// `bytes` is what would be freed with it.
-    void Add(const SizeChoice& choice, const std::shared_ptr<const Plan>& plan, size_t bytes);
+    /// Makes and keeps a plan from a schedule that it has. Null if none serves the choice. Throws as Replan does.
+    std::shared_ptr<const Plan> Derive(const SizeChoice& choice);
 
-    /// The latest plan of each schedule that can be replanned, the latest first.
-    std::vector<std::shared_ptr<const Plan>> Bases();
+    /// Keeps the first plan of a new schedule. `constantBytes` are those that only that schedule needs.
+    void AddFirst(const SizeChoice& choice, const std::shared_ptr<const Plan>& plan, size_t constantBytes);
 
     void Clear();
 
@@ -28,16 +31,27 @@ private:
         size_t bytes;
     };
 
+    /// `bytes` is what would be freed with it.
+    void Add(const SizeChoice& choice, const std::shared_ptr<const Plan>& plan, size_t bytes);
+    std::vector<std::shared_ptr<const Plan>> Bases();
+
+    size_t mostBytes_;
     std::list<Entry> entries_; // the last used first
     std::map<SizeChoice, std::list<Entry>::iterator> places_;
     size_t bytes_ = 0;
-    std::list<std::shared_ptr<const Plan>> bases_;
+    std::list<std::shared_ptr<const Plan>> bases_; // the latest plan of each schedule that can be replanned
 };
 
-/// About what a plan takes besides its schedule and the workloads that it shares with `base`, which may be null.
-size_t BytesOfPlan(const Plan& plan, const Plan* base);
-
-/// About what a schedule takes besides its constants.
-size_t BytesOfSchedule(const Schedule& schedule);
+/// Calls `plan`. If a size or the limit on memory is at fault, the message names the file.
+template <typename Work>
+auto NamingFile(const std::string& origin, Work plan) {
+    try {
+        return plan();
+    } catch (const SizeFault& fault) {
+        throw SizeFault(WithOrigin(origin, fault.what()));
+    } catch (const MemoryLimitException& error) {
+        throw MemoryLimitException(WithOrigin(origin, error.what()));
+    }
+}
 
 } // namespace tenon

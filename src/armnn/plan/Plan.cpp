@@ -92,13 +92,33 @@ const NetworkReport& Plan::Report() const {
     std::unique_lock lock(ShortLockOf(this));
     if (!report_) {
         lock.unlock();
-        auto made = std::make_unique<const NetworkReport>(ReportOf(*this));
+        auto made =
+            std::make_unique<const NetworkReport>(schedule->callee ? schedule->callee->Report(*this) : ReportOf(*this));
         lock.lock();
         if (!report_) {
             report_ = std::move(made);
         }
     }
     return *report_;
+}
+
+std::vector<double> Plan::Floors() const {
+    if (schedule->callee) {
+        return schedule->callee->Floors(*this);
+    }
+    std::vector<double> floors;
+    for (const Action& action : schedule->actions) {
+        floors.push_back(action.step && WorkloadOf(action).floor ? WorkloadOf(action).floor() : 0);
+    }
+    return floors;
+}
+
+const TensorInfo& InputInfo(const Plan& plan, size_t port) {
+    return port < plan.inputs.size() ? plan.inputs[port].info : plan.firstState[port - plan.inputs.size()].Info();
+}
+
+const TensorInfo& OutputInfo(const Plan& plan, size_t port) {
+    return port < plan.outputs.size() ? plan.outputs[port].info : plan.firstState[port - plan.outputs.size()].Info();
 }
 
 Port PortOf(const Plan& plan, const ScheduledPort& port) {
@@ -119,7 +139,7 @@ void CheckChoice(const Schedule& schedule, const SizeValues& values) {
         try {
             CheckTensorLimits(dims, layer.Output(slot).GetDataType(), "an output");
         } catch (const armnn::InvalidArgumentException& error) {
-            throw SizeFault(fmt::format("{}: {}, where {}", Label(layer), error.what(), table.Describe(values)));
+            throw SizeFault(table.WithValues(fmt::format("{}: {}", Label(layer), error.what()), values));
         }
     }
 }

@@ -27,6 +27,9 @@ public:
     /// It is made when it is first asked for.
     const NetworkReport& Report() const;
 
+    /// As Model::Floors.
+    std::vector<double> Floors() const;
+
     /// No two plans of a process have the same.
     uint64_t serial;
     std::shared_ptr<const Schedule> schedule;
@@ -46,6 +49,10 @@ private:
 
 /// One of a schedule's inputs or outputs, with numbers for its free sizes.
 Port PortOf(const Plan& plan, const ScheduledPort& port);
+
+/// For a public port, or one of the state.
+const TensorInfo& InputInfo(const Plan& plan, size_t port);
+const TensorInfo& OutputInfo(const Plan& plan, size_t port);
 
 /// Throws SizeFault if a requirement fails for these values, or a tensor is past a limit.
 void CheckChoice(const Schedule& schedule, const SizeValues& values);

@@ -53,7 +53,7 @@ StepReport ReportCopy(const Schedule& schedule, const Action& copy) {
 
 } // namespace
 
-NetworkReport ReportOf(const Plan& plan) {
+NetworkReport ReportOfPorts(const Plan& plan) {
     const Schedule& schedule = *plan.schedule;
     NetworkReport report;
     report.inputs = plan.inputs;
@@ -62,7 +62,12 @@ NetworkReport ReportOf(const Plan& plan) {
     for (const ScheduledPort& state : std::span(schedule.inputs).subspan(plan.inputs.size())) {
         report.state.push_back(PortOf(plan, state));
     }
+    return report;
+}
 
+NetworkReport ReportOf(const Plan& plan) {
+    const Schedule& schedule = *plan.schedule;
+    NetworkReport report = ReportOfPorts(plan);
     std::vector<StepReport> steps;
     for (size_t step = 0; step < schedule.steps.size(); ++step) {
         steps.push_back(ReportStep(plan, step, report));

@@ -6,4 +6,7 @@ namespace tenon {
 
 NetworkReport ReportOf(const Plan& plan);
 
+/// Without layers, steps and memory.
+NetworkReport ReportOfPorts(const Plan& plan);
+
 } // namespace tenon

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/Graph.hpp"
+#include "plan/Callee.hpp"
 #include "plan/Partition.hpp"
 
 #include <optional>
@@ -111,6 +112,9 @@ struct Schedule {
 
     /// Whether it can serve more than the one choice that it was made for.
     bool canBeReplanned = false;
+
+    /// For a model with control flow, whose schedule has only ports. Null for any other.
+    std::shared_ptr<Callee> callee;
 };
 
 /// How a failure of an action starts: the layer and the backend to blame.

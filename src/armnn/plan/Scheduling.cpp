@@ -12,8 +12,7 @@
 namespace tenon {
 namespace {
 
-/// Lists each free shape once. What is empty, what broadcasts and what is a mere view all follow from which sizes are
-/// 0 and which are 1, so the schedule assumes that much of each.
+/// Lists each free shape once.
 void NoteFreeTensors(Schedule& schedule) {
     std::set<std::pair<DataType, std::vector<std::pair<const Formula*, int64_t>>>> seen;
     for (size_t index = 0; index < schedule.graph.layers.size(); ++index) {
@@ -28,11 +27,15 @@ void NoteFreeTensors(Schedule& schedule) {
             }
             if (seen.emplace(outputs[slot].info.GetDataType(), std::move(shape)).second) {
                 schedule.freeTensors.emplace_back(index, slot);
-                for (const Size size : outputs[slot].formulas->sizes) {
-                    IsZeroNow(size);
-                }
             }
         }
+    }
+}
+
+/// What is empty, what broadcasts and what is a mere view all follow from which sizes are 0 and which are 1.
+void AssumeZerosAndOnes(const Schedule& schedule) {
+    for (const auto& [index, slot] : schedule.freeTensors) {
+        std::ranges::for_each(schedule.graph.layers[index].outputs[slot].formulas->sizes, IsZeroNow);
     }
 }
 
@@ -126,12 +129,37 @@ bool PlanIncrementally(const std::vector<NamedBackend>& backends) {
     return std::ranges::all_of(backends, [](const NamedBackend& named) { return named.backend.plansIncrementally; });
 }
 
+std::shared_ptr<const Plan> SchedulePorts(Graph graph, std::shared_ptr<Callee> callee) {
+    const auto schedule = std::make_shared<Schedule>();
+    schedule->graph = std::move(graph);
+    schedule->callee = std::move(callee);
+    schedule->canBeReplanned = true;
+    schedule->memories.push_back({nullptr, "host", "the host"});
+    const std::vector<Layer>& layers = schedule->graph.layers;
+    const auto addPorts = [&](LayerType type, Buffer::Home home, std::vector<ScheduledPort>& ports) {
+        for (const Layer* layer : PortLayers(schedule->graph, type)) {
+            const Port port = PortOf(*layer);
+            const Size count = port.isSizedByRun ? 0 : CountOf(TensorOfPort(*layer));
+            schedule->buffers.push_back({kHost, count * GetDataTypeSize(port.info.GetDataType()), home, ports.size()});
+            ports.push_back({port, static_cast<size_t>(layer - layers.data()), schedule->buffers.size() - 1});
+        }
+    };
+    addPorts(LayerType::Input, Buffer::Home::Input, schedule->inputs);
+    addPorts(LayerType::Output, Buffer::Home::Output, schedule->outputs);
+    NoteFreeTensors(*schedule);
+
+    const SizeValues& values = schedule->graph.sizes->Example();
+    CheckChoice(*schedule, values);
+    return std::make_shared<const Plan>(schedule, values, std::vector<std::shared_ptr<const Workload>>());
+}
+
 std::shared_ptr<const Plan> MakeSchedule(Graph graph, const Backends& backends, bool fusionEnabled, const Warn& warn) {
     LowerFor(graph, *backends);
     const auto schedule = std::make_shared<Schedule>();
     schedule->backends = backends;
     schedule->graph = std::move(graph);
     NoteFreeTensors(*schedule);
+    AssumeZerosAndOnes(*schedule);
     SizeTable& table = *schedule->graph.sizes;
     CheckChoice(*schedule, table.Example());
 

@@ -10,6 +10,9 @@ namespace tenon {
 /// Throws InvalidArgumentException if no backend takes a layer, and DeviceFailure.
 std::shared_ptr<const Plan> MakeSchedule(Graph graph, const Backends& backends, bool fusionEnabled, const Warn& warn);
 
+/// The same for the graph of a Program, which `callee` runs. The schedule has only the ports.
+std::shared_ptr<const Plan> SchedulePorts(Graph graph, std::shared_ptr<Callee> callee);
+
 /// Whether all of them have set Backend::plansIncrementally.
 bool PlanIncrementally(const std::vector<NamedBackend>& backends);
 

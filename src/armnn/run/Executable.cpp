@@ -36,14 +36,6 @@ void WorkspacePool::DropIdle() {
     count_ -= dropped.size();
 }
 
-std::vector<double> Executable::Floors() const {
-    std::vector<double> floors;
-    for (const Action& action : plan_->schedule->actions) {
-        floors.push_back(action.step && plan_->WorkloadOf(action).floor ? plan_->WorkloadOf(action).floor() : 0);
-    }
-    return floors;
-}
-
 Executable::Lease Executable::Borrow() const {
     Lease workspace = workspaces_->Borrow();
     workspace->Prepare(*plan_);
@@ -64,6 +56,10 @@ void Executable::Reserve() const {
 MemoryId MemoryOf(const Plan& plan, std::string_view backend) {
     const std::vector<Memory>& memories = plan.schedule->memories;
     const auto memory = std::ranges::find(memories, backend.empty() ? "host" : backend, &Memory::owner);
+    if (memory == memories.end() && plan.schedule->callee) {
+        throw armnn::InvalidArgumentException(WithOrigin(
+            plan.Origin(), "a model with branches, loops or sizes that come from data takes only host memory"));
+    }
     if (memory == memories.end()) {
         throw armnn::InvalidArgumentException(
             WithOrigin(plan.Origin(),

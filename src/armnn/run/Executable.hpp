@@ -40,7 +40,6 @@ public:
 
     const Plan& GetPlan() const { return *plan_; }
     const NetworkReport& Report() const { return plan_->Report(); }
-    std::vector<double> Floors() const;
 
     /// A workspace that is prepared for the plan.
     Lease Borrow() const;

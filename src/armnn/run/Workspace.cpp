@@ -98,8 +98,19 @@ void Workspace::Run(const Observer* observer) {
     };
     const std::unique_ptr<Workspace, decltype(end)> endsAnyway(this, end);
     Bind(storage_);
-    RunActions(observer);
+    CurrentSchedule().callee ? RunCallee(observer) : RunActions(observer);
     Deliver(storage_);
+}
+
+void Workspace::RunCallee(const Observer* observer) {
+    const Schedule& schedule = CurrentSchedule();
+    const auto addressOf = [&](const ScheduledPort& port) { return storage_.addresses[port.buffer]; };
+    packInputs_.resize(std::max(packInputs_.size(), schedule.inputs.size()));
+    packOutputs_.resize(std::max(packOutputs_.size(), schedule.outputs.size()));
+    std::ranges::transform(schedule.inputs, packInputs_.begin(), addressOf);
+    std::ranges::transform(schedule.outputs, packOutputs_.begin(), addressOf);
+    const TensorPack pack{{packInputs_.data(), schedule.inputs.size()}, {packOutputs_.data(), schedule.outputs.size()}};
+    schedule.callee->Run(*this, pack, observer);
 }
 
 void Workspace::RunActions(const Observer* observer) {

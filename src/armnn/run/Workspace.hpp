@@ -2,6 +2,7 @@
 
 #include "run/Arenas.hpp"
 #include "run/CallerBuffers.hpp"
+#include "run/Variables.hpp"
 
 namespace tenon {
 
@@ -23,9 +24,15 @@ public:
     /// Throws RuntimeException if a workload or a device fails.
     void Run(const Observer* observer);
 
+    Variables& ProgramVariables() { return variables_; }
+
+    /// By port, for the outputs that are sized by the run. Set it before a run that has any.
+    Span<Array> sizedOutputs;
+
 private:
     void LayOut(const Plan& plan);
     void RunActions(const Observer* observer);
+    void RunCallee(const Observer* observer);
     void Execute(size_t index, EventLog* events);
     void Copy(size_t index);
     void ExecuteObserved(size_t index, const Observer& observer);
@@ -39,6 +46,7 @@ private:
     std::vector<AlignedVector<std::byte>> hiddenOutputs_;
     std::vector<const void*> packInputs_;
     std::vector<void*> packOutputs_;
+    Variables variables_;
 };
 
 } // namespace tenon
