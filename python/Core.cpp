@@ -69,15 +69,30 @@ void RunOn(Runner& runner, const Model& model, const nb::list& inputs, const nb:
     Interruptibly([&] { runner.Run(Span<const PortBuffer>(given.list), Span<const PortBuffer>(taken.list)); });
 }
 
+/// The same where only the run knows the outputs' shapes. It gives each output's bytes and shape.
+template <typename Runner>
+nb::list RunSized(Runner& runner, const Model& model, const nb::list& inputs) {
+    const Buffers given(inputs, model.Inputs(), false);
+    std::vector<Array> arrays;
+    Interruptibly([&] { runner.Run(Span<const PortBuffer>(given.list), arrays); });
+    nb::list outputs;
+    for (Array& array : arrays) {
+        outputs.append(nb::make_tuple(nb::bytearray(array.Data(), array.Bytes()), DimsOf(array.Info())));
+        array = Array();
+    }
+    return outputs;
+}
+
 using OptionValue = std::variant<bool, int, float, std::string>;
 using OptionGroups = std::map<std::string, std::map<std::string, OptionValue>>;
 
 ModelOptions OptionsOf(std::vector<std::string> backends, unsigned int threads, const std::vector<nb::bytes>& paths,
-                       const OptionGroups& groups, bool fusion, int precision) {
+                       const OptionGroups& groups, bool fusion, int precision, std::string signature) {
     ModelOptions options;
     options.backends = std::move(backends);
     options.threads = threads;
     options.fusion = fusion;
+    options.signature = std::move(signature);
     options.keepsContent = true; // for a pickle, and for a child process that can't use its parent's device
     options.precision = static_cast<Precision>(precision);
     std::ranges::transform(paths, std::back_inserter(options.backendPaths), Bytes);
@@ -102,10 +117,11 @@ nb::list Describe(const std::vector<Port>& ports) {
     nb::list list;
     for (const Port& port : ports) {
         const TensorInfo& info = port.info;
-        list.append(nb::make_tuple(Text(port.name), Text(port.alias), DimsOf(info),
-                                   nb::make_tuple(port.freeAxes, Texts(port.sizeNames), port.takesAnyBatch),
-                                   armnn::GetDataTypeName(info.GetDataType()),
-                                   info.IsQuantized() ? info.GetQuantizationScale() : 0, info.GetQuantizationOffset()));
+        list.append(
+            nb::make_tuple(Text(port.name), Text(port.alias), DimsOf(info),
+                           nb::make_tuple(port.freeAxes, Texts(port.sizeNames), port.takesAnyBatch, port.isSizedByRun),
+                           armnn::GetDataTypeName(info.GetDataType()),
+                           info.IsQuantized() ? info.GetQuantizationScale() : 0, info.GetQuantizationOffset()));
     }
     return list;
 }
@@ -236,12 +252,20 @@ void Define(nb::module_& module) {
         .def("inputs", [](const Model& model) { return Describe(model.Inputs()); })
         .def("outputs", [](const Model& model) { return Describe(model.Outputs()); })
         .def("metadata", [](const Model& model) { return Describe(model.Metadata()); })
+        .def("signatures", [](const Model& model) { return Texts(model.Signatures()); })
+        .def("signature", [](const Model& model) { return Text(model.Signature()); })
         .def("placement", Placement)
+        .def("run_sized", [](const Model& model, const nb::list& in) { return RunSized(model, model, in); })
         .def("profile", Profile)
         .def("run", [](const Model& model, const nb::list& in, const nb::list& out) { RunOn(model, model, in, out); });
     nb::class_<Session>(module, "Session")
         .def(nb::init<Model>())
         .def("reset", [](Session& session) { Interruptibly([&] { session.Reset(); }); })
+        .def("run_sized",
+             [](const Session& session, const Model& model, const nb::list& in) {
+                 Session resized = session.For(model);
+                 return RunSized(resized, model, in);
+             })
         .def("run", [](const Session& session, const Model& model, const nb::list& in, const nb::list& out) {
             Session resized = session.For(model);
             RunOn(resized, model, in, out);

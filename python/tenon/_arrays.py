@@ -43,6 +43,8 @@ class Port:
     """Empty, or a name for each axis, as in "batch" or "past+length". That of a fixed or unnamed one is empty."""
     takes_any_batch: bool = field(default=False, compare=False)
     """Whether a call may bring more along axis 0, though the file stores a batch of 1."""
+    is_sized_by_run: bool = field(default=False, compare=False)
+    """Whether it is an output whose shape depends on data. `shape` then has 0 for each size that only a run knows."""
 
     def __str__(self) -> str:
         names = self.size_names or ("",) * len(self.shape)
@@ -63,9 +65,15 @@ class Port:
 
 
 def port_of(
-    name: str, alias: str, sizes: list[int], free: tuple[list[int], list[str], bool], kind: str, scale: float, zero: int
+    name: str,
+    alias: str,
+    sizes: list[int],
+    free: tuple[list[int], list[str], bool, bool],
+    kind: str,
+    scale: float,
+    zero: int,
 ) -> Port:
-    axes, size_names, takes_any_batch = free
+    axes, size_names, takes_any_batch, is_sized_by_run = free
     return Port(
         name=name,
         shape=tuple(sizes),
@@ -76,6 +84,7 @@ def port_of(
         alias=alias,
         size_names=tuple(size_names),
         takes_any_batch=takes_any_batch,
+        is_sized_by_run=is_sized_by_run,
     )
 
 

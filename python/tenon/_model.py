@@ -1,12 +1,13 @@
 """Loading a model, and running it."""
 
+import copy
 import ctypes
 import os
 import statistics
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
@@ -59,6 +60,7 @@ class Settings:
     fusion: bool = True
     precision: Precision = "exact"
     shapes: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    signature: str = ""
 
     def for_core(self) -> _core.Options:
         if self.threads < 0 or any(size < 0 for sizes in self.shapes.values() for size in sizes):
@@ -66,7 +68,9 @@ class Settings:
         if self.precision not in get_args(Precision):
             raise ValueError(f"precision must be 'exact', 'fast' or 'half', and not {self.precision!r}")
         precision = get_args(Precision).index(self.precision)
-        return _core.Options(self.backends, self.threads, self.backend_paths, self.options, self.fusion, precision)
+        return _core.Options(
+            self.backends, self.threads, self.backend_paths, self.options, self.fusion, precision, self.signature
+        )
 
 
 def folders_of(paths: PathName | Sequence[PathName]) -> list[bytes]:
@@ -87,6 +91,9 @@ class Plan:
         self.output_shapes = core.output_shapes()
         self.output_kinds: tuple[Port, ...] = earlier.output_kinds if earlier else self.outputs
         """Ports with the outputs' names and types, but perhaps with other shapes."""
+        self.is_sized_by_run: bool = (
+            earlier.is_sized_by_run if earlier else any(port.is_sized_by_run for port in self.outputs)
+        )
         self.names: dict[str, object] = (
             earlier.names
             if earlier
@@ -117,11 +124,19 @@ class Plan:
             arrays.append(x)
         return arrays
 
-    def run(self, runner: Callable[[list[Array], list[Array]], None], inputs: list[Array], dequantize: bool) -> Outputs:
-        arrays = []
-        for index, port in enumerate(self.output_kinds):
-            arrays.append(np.empty(self.output_shapes[index], port.dtype))
-        runner(inputs, arrays)
+    def run(self, inputs: list[Array], dequantize: bool, session: _core.Session | None = None) -> Outputs:
+        arrays: list[Array] = []
+        if self.is_sized_by_run:
+            results = session.run_sized(self.core, inputs) if session else self.core.run_sized(inputs)
+            for port, (content, shape) in zip(self.output_kinds, results, strict=True):
+                arrays.append(np.ndarray(shape, port.dtype, content))
+        else:
+            for index, port in enumerate(self.output_kinds):
+                arrays.append(np.empty(self.output_shapes[index], port.dtype))
+            if session:
+                session.run(self.core, inputs, arrays)
+            else:
+                self.core.run(inputs, arrays)
         outputs = Outputs(map(Port.dequantize, self.output_kinds, arrays) if dequantize else arrays)
         outputs.__dict__ = self.names
         return outputs
@@ -169,9 +184,9 @@ class Model:
         """
         plan = self._plan
         if plan is not None and (fitting := plan.as_they_are(self._inputs, values, named)) is not None:
-            return plan.run(plan.core.run, fitting, dequantize)
+            return plan.run(fitting, dequantize)
         plan, arrays = self._prepare(values, named)
-        return plan.run(plan.core.run, arrays, dequantize)
+        return plan.run(arrays, dequantize)
 
     @property
     def inputs(self) -> tuple[Port, ...]:
@@ -181,6 +196,16 @@ class Model:
     def outputs(self) -> tuple[Port, ...]:
         """For the shapes of the last call, or else those that it was loaded with."""
         return self._latest().outputs
+
+    @property
+    def signatures(self) -> list[str]:
+        """Those of its file, which tenon.load can choose among. The default is the first."""
+        return self._opened().signatures()
+
+    @property
+    def signature(self) -> str:
+        """The one that it is, or "" if its file has none."""
+        return self._opened().signature()
 
     @property
     def metadata(self) -> Metadata:
@@ -232,7 +257,13 @@ class Session:
 
     def __call__(self, /, *values: Any, dequantize: bool = False, **named: Any) -> Outputs:
         plan, arrays = self._model._prepare(values, named)
-        return plan.run(partial(self._core.run, plan.core), arrays, dequantize)
+        return plan.run(arrays, dequantize, self._core)
+
+    def sharing_with(self, model: Model) -> "Session":
+        """A session with the same state, for another signature of the same file."""
+        other = copy.copy(self)
+        other._model = model
+        return other
 
     def reset(self) -> None:
         """The next call starts from 0."""
@@ -261,18 +292,26 @@ def load(
     fusion: bool = True,
     precision: Precision = "exact",
     fp16: bool = False,
+    signature: str = "",
 ) -> Model:
     """Loads a .tflite, .onnx, .armnn or .tenon file, from its path or from its content as bytes.
 
     Each layer goes to the first of `backends` that takes it. `threads` is for CpuAcc, and 0 means all usable cores.
     `shapes` gives sizes before the first call does, as in {"batch": 8} or {"image": (1, 3, 224, 224)}. `backend_paths`
     are folders with plugins, and `options` is as in {"GpuAcc": {"TuningLevel": 1}}. `precision` says how much accuracy
-    may be traded for speed, and `fp16=True` is the same as "half".
+    may be traded for speed, and `fp16=True` is the same as "half". `signature` picks one of a TFLite file's.
     """
     names = [name.strip() for name in backends.split(",")] if isinstance(backends, str) else list(backends)
     sizes = {name: np.ravel(shape).tolist() for name, shape in (shapes or {}).items()}
     settings = Settings(
-        folders_of(backend_paths), copy_of(options), names, threads, fusion, "half" if fp16 else precision, sizes
+        folders_of(backend_paths),
+        copy_of(options),
+        names,
+        threads,
+        fusion,
+        "half" if fp16 else precision,
+        sizes,
+        signature,
     )
     if isinstance(path, bytes | bytearray | memoryview):
         return Model(Path(), settings, bytes(path))
