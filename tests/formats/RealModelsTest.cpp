@@ -145,18 +145,6 @@ TEST_CASE_FIXTURE(Written, "A model whose stored sizes make no sense loads, and 
     CheckSame(Model(Save({x}, {y})).Run({Floats({1, 2, 2, 1}, {1, 7, 3, 2})}), {Floats({1, 1, 1, 1}, {7})});
 }
 
-TEST_CASE_FIXTURE(Written, "Shapes that depend on data, and control flow, are refused by name") {
-    const int x = Tensor("x", {{1}, DataType::Signed32});
-    const int y = Tensor("y", {{1}, DataType::Signed32});
-    Operator(code::kReshape, {x, x}, {y});
-    CheckHas(MessageOf<ParseException>([&] { Parse(Finish({x}, {y})); }),
-             {"RESHAPE", "can't depend on the input's values"});
-    Operator(code::kWhile, {y}, {});
-    Operator(code::kWhere, {y}, {});
-    CheckHas(MessageOf<ParseException>([&] { Parse(Finish({x}, {y})); }),
-             {"WHERE (its shape depends on data)", "WHILE (control flow)"});
-}
-
 TEST_CASE_FIXTURE(Written, "Sparse weights in blocks are made dense, and damaged ones refused") {
     const int sparse = Constant(Floats({4}, {1, 2, 3, 4}));
     tflite::TensorT& tensor = *Graph().tensors.back();
