@@ -23,9 +23,9 @@ tenon::Tolerance ToleranceFor(const Example& example, DataType type) {
         return {.ofLargest = 1e-14};
     }
     const std::string& name = example.name;
-    const bool mayDiffer = name.ends_with("Normalization") || name.ends_with("Softmax") || name.ends_with("Lstm") ||
-                           name.ends_with("L2") || name.ends_with("Average") ||
-                           (name == "BatchMatMul" && type == DataType::QSymmS16);
+    const bool mayDiffer = name.ends_with("Normalization") || TypeOf(example).ends_with("Softmax") ||
+                           name.ends_with("Lstm") || name.ends_with("L2") || name.ends_with("Average") ||
+                           (TypeOf(example) == "BatchMatMul" && type == DataType::QSymmS16);
     return {.steps = mayDiffer ? 1 : 0, .absolute = 1e-6, .ofLargest = type == DataType::Float16 ? 4e-3 : 2e-5};
 }
 
@@ -63,11 +63,11 @@ std::map<std::string, std::string> Support(const Net& net, const std::string& ba
     const Model model = net.Load(options);
     std::map<std::string, std::string> support;
     for (const tenon::LayerReport& layer : model.Report().layers) {
-        const auto [entry, isFirst] = support.emplace(layer.name, "parts");
+        const auto [entry, isFirst] = support.emplace(layer.name, "lowered");
         if (isFirst && layer.name.substr(0, layer.name.find_first_of(" /")) == NameOf(layer.type)) {
             entry->second = "kernel";
         } else if (entry->second == "kernel") {
-            entry->second = "parts";
+            entry->second = "lowered";
         }
         if (layer.backend != backend) {
             entry->second = "no";
@@ -80,7 +80,7 @@ std::string Summary(const std::vector<DataType>& types, const std::function<std:
     std::string text = way(types[0]);
     std::map<std::string, std::vector<std::string>> others;
     for (const DataType type : types) {
-        if (way(type) != text) {
+        if (type != DataType::Float64 && way(type) != text) { // the page has one sentence for Float64
             others[way(type)].emplace_back(NameOf(type));
         }
     }

@@ -54,7 +54,7 @@ def lstm(sequence, output, cell):
 
 # These get and give their channels last.
 WITH_LAYOUT = {
-    "BatchMatMul": lambda x, y: np.einsum("nikc,jkc->nijc", x, y[0]),
+    "BatchMatMul (transposed, broadcast)": lambda x, y: np.einsum("nikc,jkc->nijc", x, y[0]),
     "Convolution3d": convolve3d,
     "Pooling3d": lambda x: pool3d(x, np.nanmax),
     "Pooling3d Average": lambda x: pool3d(x, np.nanmean),

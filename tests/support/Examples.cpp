@@ -170,8 +170,11 @@ std::vector<Example> ListArithmetic() {
     FieldList l2 = window;
     l2.emplace_back("PoolType", "L2");
     return {
-        Unary("ArgMinMax", &INetwork::AddArgMinMaxLayer, With<ArgMinMaxDescriptor>({{"Axis", 1}})),
+        Unary("ArgMinMax", &INetwork::AddArgMinMaxLayer, With<ArgMinMaxDescriptor>({{"Axis", -1}})),
+        Unary("ArgMinMax (inner axis)", &INetwork::AddArgMinMaxLayer, With<ArgMinMaxDescriptor>({{"Axis", 1}})),
         {"BatchMatMul",
+         [](Kit& k) { k.Add(k.net->AddBatchMatMulLayer({}, k.Name()), {k.In({2, 3, 4}), k.In({2, 4, 5})}); }},
+        {"BatchMatMul (transposed, broadcast)",
          [](Kit& k) {
              k.Add(k.net->AddBatchMatMulLayer({false, true, false, false, k.Layout(), k.Layout()}, k.Name()),
                    {k.Image({2, 3, 4, 5}), k.Image({1, 6, 4, 5})});
@@ -221,7 +224,8 @@ std::vector<Example> ListArithmetic() {
         Reduction("Reduce Max", "Max"),
         Reduction("Reduce Min", "Min"),
         Reduction("Reduce Prod", "Prod"),
-        Unary("Softmax", &INetwork::AddSoftmaxLayer, With<SoftmaxDescriptor>({{"Axis", 1}})),
+        Unary("Softmax", &INetwork::AddSoftmaxLayer, SoftmaxDescriptor()),
+        Unary("Softmax (inner axis)", &INetwork::AddSoftmaxLayer, With<SoftmaxDescriptor>({{"Axis", 1}})),
         {"TransposeConvolution2d",
          [](Kit& k) {
              k.Add(
