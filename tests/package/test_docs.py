@@ -29,6 +29,20 @@ def _files(tmp_path):
     (tmp_path / "labels.txt").write_text("\n".join("abcdefghij"))
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_links(page):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
+
+
 @pytest.mark.parametrize("script", snippets(r"^    (tenon [^\n]*)"))
 def test_commands(script, tmp_path):
     call("bash", "-ec", script, cwd=tmp_path, env={**os.environ, "PATH": f"{BUILD}/bin:{os.environ['PATH']}"})
