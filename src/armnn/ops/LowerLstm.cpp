@@ -141,12 +141,13 @@ Results LowerLstm(Builder& b, const Layer& layer) {
     cell.projectionClip = d.m_ClippingThresProj;
     const auto swapped = [&](const Operand& y) { return d.m_TimeMajor ? y : b.Transpose(y, {1, 0, 2}); };
     const RecurrentInputs inputs = InputsOfLstm(b, layer, isSequence ? swapped(x) : b.Reshape(x, {1, in[0], in[1]}));
-    const Results results = Recur(b, cell, inputs);
     if (isSequence) {
+        const Results results = Recur(b, cell, inputs);
         return {results[1], results[2], swapped(results[0])};
     }
     const Operand scratch = b.Filled(SizesOf(inputs.at(RecurrentInput::Sums)).Part(1, 3), {}, 0);
-    return {scratch, results[1], results[2], results[1]};
+    const Results states = RecurOnce(b, cell, inputs);
+    return {scratch, states[0], states[1], states[0]};
 }
 
 } // namespace tenon

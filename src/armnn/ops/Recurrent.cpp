@@ -22,6 +22,14 @@ RecurrentInputs NamedInputs(const RecurrentDescriptor& descriptor, const std::ve
     return named;
 }
 
+unsigned int BitsOf(const RecurrentInputs& inputs) {
+    unsigned int bits = 0;
+    for (const auto& [kind, operand] : inputs) {
+        bits |= 1U << static_cast<unsigned int>(kind);
+    }
+    return bits;
+}
+
 bool VariesByStep(RecurrentInput input) { return input == RecurrentInput::Sums || input == RecurrentInput::Mask; }
 
 /// Builds one step. The sums and the mask among its inputs are that step's, without their first dimension.
@@ -43,11 +51,8 @@ public:
         } else {
             next = {d_.cell == CellKind::Gru ? Gru() : Squash(d_.candidate, b_.Plus(Recalled(), Input(Sums)))};
         }
-        for (size_t state = 0; state < next.size(); ++state) {
-            const Operand& last = Input(state == 0 ? Hidden : Cell);
-            Require(AreEqual(SizesOf(next[state]), SizesOf(last)),
-                    "a state is {}, but the weights and the input give {}", SizesOf(last), SizesOf(next[state]));
-            next[state] = d_.Has(Mask) ? Choose(b_, Input(Mask), next[state], last) : next[state];
+        for (size_t state = 0; d_.Has(Mask) && state < next.size(); ++state) {
+            next[state] = Choose(b_, Input(Mask), next[state], Input(state == 0 ? Hidden : Cell));
         }
         return next;
     }
@@ -232,14 +237,21 @@ SubgraphView BuildStep(const Layer& layer) {
 
 Results Recur(Builder& b, RecurrentDescriptor descriptor, const RecurrentInputs& inputs) {
     Layer layer{.type = LayerType::Recurrent};
-    descriptor.inputs = 0;
+    descriptor.inputs = BitsOf(inputs);
     for (const auto& [kind, operand] : inputs) {
-        descriptor.inputs |= 1U << static_cast<unsigned int>(kind);
         layer.inputs.push_back(operand);
     }
     layer.descriptor = Share(std::move(descriptor));
     layer.outputs.resize(RecurrentOutputCount(layer));
     return b.Append(std::move(layer));
+}
+
+Results RecurOnce(Builder& b, RecurrentDescriptor descriptor, RecurrentInputs inputs) {
+    descriptor.inputs = BitsOf(inputs);
+    CheckShapes(descriptor, inputs);
+    Operand& sums = inputs.at(RecurrentInput::Sums);
+    sums = b.Reshape(sums, SizesOf(sums).Part(1, 3));
+    return CellStep(b, descriptor, inputs).Build();
 }
 
 GateActivation ActivationNumbered(uint32_t number) {
@@ -299,7 +311,8 @@ std::vector<Operand> InferRecurrent(const Layer& layer) {
     if (descriptor.IsLstm()) {
         SetSizes(outputs[2], SizesOf(inputs.at(RecurrentInput::Cell)));
     }
-    BuildStep(layer); // its layers check the rest
+    const Sizes next = SizesOf(BuildStep(layer).outputs[0]); // its layers check the rest
+    Require(AreEqual(next, hidden), "the state is {}, but a step gives {}", hidden, next);
     return outputs;
 }
 

@@ -13,6 +13,10 @@ using RecurrentInputs = std::map<RecurrentInput, Operand>;
 /// Adds a Recurrent layer, and returns its outputs. It sets the descriptor's `inputs`.
 Results Recur(Builder& b, RecurrentDescriptor descriptor, const RecurrentInputs& inputs);
 
+/// For a sequence of one step and no mask: that step's layers. Returns the next states. The hidden one may have another
+/// size than before, so that the caller can project it.
+Results RecurOnce(Builder& b, RecurrentDescriptor descriptor, RecurrentInputs inputs);
+
 /// A fused activation of TFLite, or an LstmDescriptor's m_ActivationFunc.
 GateActivation ActivationNumbered(uint32_t number);
 
