@@ -50,6 +50,13 @@ size_t ChooseMergedPixels(const ProductKernels& kernels, const StageRequest& req
     return best;
 }
 
+/// Whether a batch of small images can be taken as one tall image, so that a tile has pixels of several.
+bool StacksImages(const Convolution& shape) {
+    const Window& y = shape.y;
+    return shape.batch > 1 && y.taps == 1 && y.stride == 1 && y.input == y.output && !IsPointwise(shape) &&
+           y.output * shape.x.output < 4 * kTileMultiple;
+}
+
 /// The convolution as the kernel sees it. Where each output depends on one input pixel, all pixels are one long row.
 Convolution AsComputed(Convolution shape, size_t mergedPixels) {
     if (IsPointwise(shape)) {
@@ -57,6 +64,8 @@ Convolution AsComputed(Convolution shape, size_t mergedPixels) {
         shape.batch = 1;
         shape.y = {};
         shape.x = {pixels, pixels};
+    } else if (StacksImages(shape)) {
+        shape.y.input = shape.y.output = std::exchange(shape.batch, 1) * shape.y.input;
     }
     if (mergedPixels > 1) {
         shape.x.taps = Reach(shape.x, mergedPixels);
@@ -152,6 +161,8 @@ public:
             const size_t width = shape.x.output / weights_->mergedPixels;
             ForEachBlock({0, 0, (band.image * shape.y.output + band.first) * width, 1, (band.end - band.first) * width},
                          run);
+        } else if (grid_.batch < shape.batch) {
+            ForEachBlock({0, band.image * shape.y.output + band.first, 0, band.end - band.first, grid_.x.output}, run);
         } else {
             ForEachBlock({band.image, band.first, 0, band.end - band.first, grid_.x.output}, run);
         }
@@ -228,7 +239,7 @@ private:
     size_t PixelsThatStayCached(size_t shares) const {
         constexpr size_t kBlockBytesInL2 = machine::kL2Bytes * 25 / 64;
         if (WeightBytes() > machine::kL2Bytes / 4 || shares > 1) {
-            return kBlockBytesInL2 / PixelBytes();
+            return kBlockBytesInL2 / (PixelBytes() * (StacksImages(shape) ? grid_.x.stride : 1));
         }
         return machine::kL1Bytes / (PixelBytes() + grid_.outputChannels * elementBytes_);
     }
