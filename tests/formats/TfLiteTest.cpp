@@ -11,7 +11,7 @@ namespace {
 
 using enum DataType;
 
-enum Builtin : uint8_t { kAdd = 0, kHashtableLookup = 10, kRelu = 19, kSvdf = 27 };
+enum Builtin : uint8_t { kAdd = 0, kHashtableLookup = 10, kRelu = 19, kSkipGram = 30 };
 
 /// y = x + x, to be spoiled.
 struct Doubling : TfLiteWriter {
@@ -53,9 +53,9 @@ TEST_CASE_FIXTURE(Doubling, "Integers wrap, as TFLite's do, before a fused activ
 }
 
 TEST_CASE_FIXTURE(Doubling, "Every unsupported operator is named at once") {
-    Operator(kSvdf, {y}, {Tensor("z", {{2}, Signed32})});
+    Operator(kSkipGram, {y}, {Tensor("z", {{2}, Signed32})});
     Operator(kHashtableLookup, {y}, {Tensor("w", {{2}, Signed32})});
-    CheckHas(Fault(), {"unsupported operators: HASHTABLE_LOOKUP, SVDF"});
+    CheckHas(Fault(), {"unsupported operators: HASHTABLE_LOOKUP, SKIP_GRAM"});
 }
 
 TEST_CASE_FIXTURE(Doubling, "An unsound graph gets a message that names the cause") {

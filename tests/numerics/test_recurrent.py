@@ -151,3 +151,45 @@ def test_a_large_lstm_with_int8_weights(batch):
     ]
     options = schema.UnidirectionalSequenceLSTMOptionsT(TANH)
     check_builtin("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, [np.float32], options, atol=0.01)
+
+
+@pytest.mark.parametrize("merges", [False, True])
+@pytest.mark.parametrize("auxiliary", ["none", "backward", "both"])
+def test_bidirectional_operators(auxiliary, merges):
+    x, outputs = Fed(reals(4, 4, WIDTH)), [np.float32] * (2 - merges)
+    extra = None if auxiliary == "none" else Fed(reals(4, 4, WIDTH, seed=1))
+    more = [matrix(UNITS, WIDTH, 20 + index) if auxiliary == "both" else None for index in range(8)]
+
+    inputs = [x, *lstm_weights(0), *lstm_weights(9), *[state(4, UNITS)] * 4, extra, *more]
+    options = schema.BidirectionalSequenceLSTMOptionsT(TANH, mergeOutputs=merges, timeMajor=merges)
+    check_builtin("BIDIRECTIONAL_SEQUENCE_LSTM", inputs, outputs, options, runs=2, atol=2e-5)
+
+    cells = [[matrix(UNITS, WIDTH, seed), matrix(UNITS, UNITS, seed), reals(UNITS), state(4, UNITS)] for seed in (0, 1)]
+    # LiteRT ignores an auxiliary input without weights if the batch is first.
+    options = schema.BidirectionalSequenceRNNOptionsT(merges or auxiliary == "backward", TANH, mergeOutputs=merges)
+    check_builtin("BIDIRECTIONAL_SEQUENCE_RNN", [x, *cells[0], *cells[1], extra, *more[:2]], outputs, options, 2, 2e-5)
+
+
+@pytest.mark.parametrize("activation", range(5))
+def test_tflites_rnns(activation):
+    cell = [reals(UNITS, WIDTH, scale=3), matrix(UNITS, UNITS, 0), reals(UNITS), state(2, UNITS)]
+    check_builtin("RNN", [Fed(reals(2, WIDTH)), *cell], [np.float32], schema.RNNOptionsT(activation), 3, 2e-5)
+    options = schema.SequenceRNNOptionsT(False, activation)
+    check_builtin("UNIDIRECTIONAL_SEQUENCE_RNN", [Fed(reals(2, 4, WIDTH)), *cell], [np.float32], options, 2, 2e-5)
+
+
+@pytest.mark.parametrize("runs", [1, 3, 6])
+@pytest.mark.parametrize("rank", [1, 2])
+def test_svdf(rank, runs):
+    options = schema.SVDFOptionsT(rank, schema.ActivationFunctionType.RELU)
+    inputs = [Fed(reals(2, 7)), reals(6, 7), reals(6, 4), reals(6 // rank), state(2, 24)]
+    check_builtin("SVDF", inputs, [np.float32], options, runs, atol=1e-5)
+
+    inputs = [
+        Fed(integers(np.int8, 2, 7), quantization=Quantization(0.01, -9)),
+        Stored(np.int8, Quantization(0.01), values=integers(np.int8, 6, 7)),
+        Stored(np.int16, Quantization(0.002), values=integers(np.int16, 6, 4, lowest=-500, highest=500)),
+        Stored(np.int32, Quantization(2e-6), values=integers(np.int32, 6 // rank, lowest=-(10**5), highest=10**5)),
+        Stored(np.int16, Quantization(0.001), (2, 24)),
+    ]
+    check_builtin("SVDF", inputs, [Stored(np.int8, Quantization(0.03, 5))], options, runs, atol=1)

@@ -2,6 +2,7 @@
 
 #include "graph/SizeCopies.hpp"
 #include "ops/Operators.hpp"
+#include "ops/Random.hpp"
 
 #include <algorithm>
 #include <map>
@@ -101,7 +102,7 @@ private:
         for (size_t index = 0; index < whole_.layers.size(); ++index) {
             const Layer& layer = whole_.layers[index];
             const bool isOfConstants =
-                !IsPort(layer) && !layer.inputs.empty() && !HasFreeSizes(layer) &&
+                !IsPort(layer) && !layer.inputs.empty() && !HasFreeSizes(layer) && !IsFreshlyRandom(layer) &&
                 std::ranges::all_of(layer.inputs, [&](const Operand& input) { return IsCopied(input); });
             isCopied_.push_back(isOfConstants || IsTable(layer));
             for (const Operand& output : layer.outputs) {

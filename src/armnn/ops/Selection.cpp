@@ -109,7 +109,7 @@ std::vector<Operand> InferSuppression(const Layer& layer) {
 }
 
 Operand FirstRows(Builder& b, const Operand& padded, const Operand& count) {
-    return b.SliceAxis(padded, 0, 0, SizeIn(count, "count of results"));
+    return b.SliceAxis(padded, 0, 0, SizeIn(b.Known(count), "count of results"));
 }
 
 std::array<Operand, 2> PickBest(Builder& b, const Operand& x, size_t axis, Size count, bool wantsLargest) {

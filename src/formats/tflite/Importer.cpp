@@ -274,8 +274,8 @@ void Importer::Yield(Operand result, Activation activation) {
     } else if (activation == Activation::Tanh && IsFloatType(result.info.GetDataType())) {
         result = Activate({TanH, 1, 1}, result);
     } else {
-        Require(activation == Activation::None, "the fused activation {} (number {}) is not supported for {}",
-                EnumNameActivation(activation), static_cast<int>(activation), NameOf(result.info.GetDataType()));
+        Require(activation == Activation::None, "the fused activation {} is not supported for {}",
+                EnumNameActivation(activation), NameOf(result.info.GetDataType()));
     }
     Yield(std::vector{result});
 }

@@ -65,6 +65,14 @@ public:
     /// The one scale of an input, also if it is of wide integers, or 0.
     float InputScale(size_t slot) const { return HasInput(slot) ? File().ScaleOf(now_.inputs[slot]) : 0; }
 
+    /// A complex tensor is of floats, with one more axis for the real and the imaginary part.
+    bool IsComplexInput(size_t slot) const { return HasInput(slot) && File().IsComplex(now_.inputs[slot]); }
+    bool IsComplexOutput() const { return File().IsComplex(FirstOutput()); }
+
+    /// Also for wide integers, whose type has no place for a scale and an offset.
+    ElementType QuantizationOfInput(size_t slot) const { return File().QuantizationOf(now_.inputs.at(slot)); }
+    ElementType QuantizationOfOutput() const { return File().QuantizationOf(FirstOutput()); }
+
     /// The scale of one of the operator's inner results, or 0 if the file doesn't give it.
     float IntermediateScale(size_t index) const;
 

@@ -16,7 +16,8 @@ const std::map<std::string_view, tflite::Builtin>& AllBuiltins() {
     static const auto all = [] {
         std::map<std::string_view, tflite::Builtin> byName;
         for (const auto list : {tflite::ControlBuiltins(), tflite::ElementwiseBuiltins(), tflite::MovementBuiltins(),
-                                tflite::NetworkBuiltins()}) {
+                                tflite::NetworkBuiltins(), tflite::RecurrentBuiltins(), tflite::ScatterBuiltins(),
+                                tflite::SelectionBuiltins(), tflite::SpectralBuiltins()}) {
             for (const tflite::Builtin& builtin : list) {
                 byName.emplace(builtin.name, builtin);
             }
@@ -107,7 +108,8 @@ std::vector<Port> ResizableInputs(const tflite::TfLiteFile& file, const Lacking&
 const tflite::Builtin* tflite::FindBuiltin(const TfLiteFile& file, const Operator& op) {
     const std::string name = file.NameOf(op);
     const auto found = AllBuiltins().find(name);
-    return found == AllBuiltins().end() || file.IsCustom(op) != name.starts_with("TFLite_") ? nullptr : &found->second;
+    const bool isCustomName = name.starts_with("TFLite_") || name == "Convolution2DTransposeBias";
+    return found == AllBuiltins().end() || file.IsCustom(op) != isCustomName ? nullptr : &found->second;
 }
 
 ModelSource OpenTfLite(const ModelBytes& bytes, bool standInForUnsupported, const std::string& signature) {

@@ -1,6 +1,7 @@
 #include "formats/tflite/TfLiteFile.hpp"
 
 #include "formats/tflite/OperatorNames.hpp"
+#include "formats/tflite/PackedIntegers.hpp"
 #include "formats/tflite/ReadTfLite.hpp"
 #include "formats/tflite/Sparsity.hpp"
 
@@ -71,7 +72,13 @@ bool TfLiteFile::IsCustom(const Operator& op) const { return CodeOf(op) == kCust
 
 std::string TfLiteFile::NameOf(const Operator& op) const {
     if (!IsCustom(op)) {
-        return OperatorName(CodeOf(op));
+        const std::string name = OperatorName(CodeOf(op));
+        const auto hasComplex = [&](const flatbuffers::Vector<int>* tensors) {
+            return std::ranges::any_of(Elements(tensors),
+                                       [&](int tensor) { return tensor != -1 && IsComplex(tensor); });
+        };
+        const bool isAlwaysComplex = name == "RFFT2D" || name == "COMPLEX_ABS" || name == "REAL" || name == "IMAG";
+        return !isAlwaysComplex && (hasComplex(op.inputs()) || hasComplex(op.outputs())) ? name + " (COMPLEX)" : name;
     }
     return flatbuffers::GetString(model_->operator_codes()->Get(op.opcode_index())->custom_name());
 }
@@ -102,8 +109,10 @@ DataType TfLiteFile::StoredType(int tensor) const {
     const TensorType type = TensorAt(tensor).type();
     switch (type) {
     case TensorType::Float32:
+    case TensorType::Complex64:
         return DataType::Float32;
     case TensorType::Float64:
+    case TensorType::Complex128:
         return DataType::Float64;
     case TensorType::Float16:
         return DataType::Float16;
@@ -114,14 +123,19 @@ DataType TfLiteFile::StoredType(int tensor) const {
     case TensorType::Int16:
         return DataType::Int16;
     case TensorType::Int8:
+    case TensorType::Int4:
+    case TensorType::Int2:
         return DataType::Int8;
     case TensorType::UInt8:
+    case TensorType::UInt4:
         return DataType::UInt8;
     case TensorType::Bool:
         return DataType::Boolean;
     default:
-        bytes_.Fail("{} has the type {} (number {}), which Tenon doesn't have", TensorLabel(tensor),
-                    EnumNameTensorType(type), static_cast<int>(type));
+        const std::string_view name = EnumNameTensorType(type);
+        bytes_.Fail("{} has {}", TensorLabel(tensor),
+                    name.empty() ? "a type newer than Tenon knows"
+                                 : fmt::format("the type {}, which Tenon doesn't have", name));
     }
 }
 
@@ -162,6 +176,9 @@ TensorInfo TfLiteFile::TypeOf(int tensor) const {
 TensorInfo TfLiteFile::InfoOf(int tensor) const {
     std::vector<int> sizes = Elements(TensorAt(tensor).shape());
     std::ranges::replace(sizes, -1, 1);
+    if (IsComplex(tensor)) {
+        sizes.push_back(2);
+    }
     if (sizes.size() > armnn::MaxNumOfTensorDimensions) {
         bytes_.Fail("{} has {} dimensions; the limit is {}", TensorLabel(tensor), sizes.size(),
                     armnn::MaxNumOfTensorDimensions);
@@ -172,6 +189,19 @@ TensorInfo TfLiteFile::InfoOf(int tensor) const {
     TensorInfo info = TypeOf(tensor);
     info.SetShape(ShapeOf(Dims(sizes.begin(), sizes.end())));
     return info;
+}
+
+bool TfLiteFile::IsComplex(int tensor) const {
+    return TensorAt(tensor).type() == TensorType::Complex64 || TensorAt(tensor).type() == TensorType::Complex128;
+}
+
+ElementType TfLiteFile::QuantizationOf(int tensor) const {
+    const Quantization* quantization = TensorAt(tensor).quantization();
+    const std::vector<int64_t> offsets = Elements(quantization == nullptr ? nullptr : quantization->zero_point());
+    ElementType type(StoredType(tensor));
+    type.scale = ScaleOf(tensor);
+    type.offset = offsets.empty() ? 0 : static_cast<int32_t>(offsets[0]);
+    return type;
 }
 
 float TfLiteFile::ScaleOf(int tensor) const {
@@ -246,17 +276,21 @@ std::shared_ptr<const void> TfLiteFile::ConstantOf(int tensor) const {
         size = buffer.size();
     }
     const TensorInfo info = InfoOf(tensor);
-    const size_t needed = ByteCount(info);
+    const size_t each = IntegersInByte(declared.type());
+    const size_t needed = DivideUp(std::min(ByteCount(info), kMaxTensorBytes * 8), each);
     if (declared.sparsity() != nullptr) {
+        if (each > 1) {
+            bytes_.Fail("{} is sparse and has integers of under 8 bits, which Tenon doesn't read", TensorLabel(tensor));
+        }
         return Densify(*declared.sparsity(), info, {bytes_.Data() + offset, size});
     }
     if (size == 0 && needed > 0) {
         return nullptr;
     }
-    if (size < needed || needed > kMaxTensorBytes) {
+    if (size < needed || ByteCount(info) > kMaxTensorBytes) {
         bytes_.Fail("{} is {}, but its buffer has {} bytes", TensorLabel(tensor), ToString(info), size);
     }
-    return bytes_.Constant(offset, info);
+    return each > 1 ? UnpackIntegers(bytes_.Data() + offset, each, info) : bytes_.Constant(offset, info);
 }
 
 } // namespace tenon::tflite

@@ -3,6 +3,8 @@
 #include "TfLiteSchema_generated.h"
 #include "formats/import/FlatBuffers.hpp"
 
+#include <tenon/Elements.hpp>
+
 #include <memory>
 #include <string>
 #include <vector>
@@ -29,6 +31,8 @@ public:
     size_t OperatorCount() const { return subgraph_->operators() == nullptr ? 0 : subgraph_->operators()->size(); }
     const Operator& OperatorAt(size_t index) const { return At(subgraph_->operators(), index, "operator"); }
     bool IsCustom(const Operator& op) const;
+
+    /// With " (COMPLEX)" for an operator of real numbers that is used on complex ones.
     std::string NameOf(const Operator& op) const;
     std::vector<uint8_t> CustomOptionsOf(const Operator& op) const;
 
@@ -43,6 +47,11 @@ public:
 
     /// The scale of a tensor of wide integers, which its type has no place for; 0 if it has none.
     float ScaleOf(int tensor) const;
+    /// The same with its type and its offset.
+    ElementType QuantizationOf(int tensor) const;
+
+    /// Its info has a last axis of 2 that the file doesn't give it.
+    bool IsComplex(int tensor) const;
     bool IsVariable(int tensor) const { return TensorAt(tensor).is_variable(); }
 
     std::vector<Port> Inputs() const;
@@ -52,7 +61,7 @@ public:
     /// A buffer's bytes, in the FlatBuffer or after it.
     std::string_view BufferAt(size_t index) const;
 
-    /// Null if the file has no elements for it. A sparse one is made dense.
+    /// Null if the file has no elements for it. A sparse one is made dense, and integers of under 8 bits become bytes.
     std::shared_ptr<const void> ConstantOf(int tensor) const;
 
 private:

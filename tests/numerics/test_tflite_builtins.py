@@ -1,0 +1,153 @@
+"""TFLite's rarer operators and forms beside LiteRT."""
+
+import flatbuffers
+import numpy as np
+import pytest
+from ai_edge_litert import schema_py_generated as schema
+from runtimes import in_litert
+from single_operators import (
+    Fed,
+    Stored,
+    check_builtin,
+    check_outputs,
+    check_tflite,
+    integers,
+    loaded,
+    reals,
+    tflite_operator,
+)
+
+from tools.tflite_writer import Quantization
+
+
+def edited(model, edit):
+    unpacked = schema.ModelT.InitFromPackedBuf(model, 0)
+    edit(unpacked)
+    builder = flatbuffers.Builder()
+    builder.Finish(unpacked.Pack(builder), file_identifier=b"TFL3")
+    return bytes(builder.Output())
+
+
+@pytest.mark.parametrize("starts", [(1, 2, 1), (-4, 9, 9)])
+@pytest.mark.parametrize("shape", [(1, 5, 6), (4, 1, 6), (2, 2, 3), (4, 5, 6)])
+def test_an_update_is_moved_until_it_fits(shape, starts):
+    inputs = [Fed(reals(4, 5, 6)), Fed(reals(*shape, seed=1)), Fed(np.int32(starts))]
+    check_builtin("DYNAMIC_UPDATE_SLICE", inputs, [np.float32])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32])
+@pytest.mark.parametrize("function", ["SUM", "PROD", "MAX", "MIN"])
+def test_unsorted_segments(function, dtype):
+    inputs = [Fed(integers(dtype, 5, 3)), Fed(np.int32([3, 0, -1, 3, 1])), np.int32(5)]
+    check_builtin(f"UNSORTED_SEGMENT_{function}", inputs, [dtype])
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "dtype", "options"),
+    [
+        ("SEGMENT_SUM", [Fed(integers(np.float32, 5, 2)), Fed(np.int32([0, 0, 1, 2, 2]))], np.float32, None),
+        (
+            "SPARSE_TO_DENSE",
+            [Fed(np.int32([[0, 1], [2, 2]])), np.int32([3, 4]), Fed(reals(2)), np.float32(7)],
+            np.float32,
+            schema.SparseToDenseOptionsT(),
+        ),
+        (
+            "SPARSE_TO_DENSE",
+            [Fed(np.int32([1, 3])), np.int32([5]), np.int32(1), np.int32(0)],
+            np.int32,
+            schema.SparseToDenseOptionsT(),
+        ),
+        ("MATRIX_DIAG", [Fed(reals(2, 3))], np.float32, None),
+        ("MATRIX_SET_DIAG", [Fed(reals(2, 4, 3)), Fed(reals(2, 3))], np.float32, None),
+        ("MATRIX_SET_DIAG", [Fed(reals(2, 3)), Fed(reals(2))], np.float32, None),
+        (
+            "REVERSE_SEQUENCE",
+            [Fed(reals(3, 4, 2)), Fed(np.int32([4, 0, 3]))],
+            np.float32,
+            schema.ReverseSequenceOptionsT(1, 0),
+        ),
+        (
+            "REVERSE_SEQUENCE",
+            [Fed(reals(4, 3, 2)), Fed(np.int64([4, 2]))],
+            np.float32,
+            schema.ReverseSequenceOptionsT(0, 2),
+        ),
+        (
+            "BUCKETIZE",
+            [Fed(integers(np.float32, 4, 9, lowest=-3, highest=4))],
+            np.int32,
+            schema.BucketizeOptionsT([-1, 0.5, 2]),
+        ),
+    ],
+)
+def test_operators_that_compute_places(name, inputs, dtype, options):
+    check_builtin(name, inputs, [dtype], options)
+
+
+@pytest.mark.parametrize(("source", "target"), [(np.int16, np.int32), (np.int32, np.int16), (np.int32, np.int8)])
+def test_quantizing_to_and_from_int32(source, target):
+    x = Fed(integers(source, 50, lowest=-30000, highest=30000), quantization=Quantization(0.01))
+    scale = {np.int32: 0.0003, np.int16: 0.007, np.int8: 2}[target]
+    check_builtin("QUANTIZE", [x], [Stored(target, Quantization(scale))], atol=1)
+
+
+@pytest.mark.parametrize(("dtype", "offset"), [(np.int8, -3), (np.uint8, 100)])
+def test_a_softmax_of_bytes_gives_int16(dtype, offset):
+    x = Fed(integers(dtype, 2, 9, lowest=0), quantization=Quantization(0.05, offset))
+    check_builtin("SOFTMAX", [x], [Stored(np.int16, Quantization(2**-16, -32768))], schema.SoftmaxOptionsT(1), atol=64)
+
+
+def test_fake_quantization():
+    check_builtin(
+        "FAKE_QUANT", [Fed(reals(200, scale=3))], [np.float32], schema.FakeQuantOptionsT(-1.1, 2, 5), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("scales", [0.1, [0.1, 0.2, 0.05, 0.15]])
+@pytest.mark.parametrize(
+    ("name", "shape", "filter_shape", "options"),
+    [
+        ("FULLY_CONNECTED", (2, 6), (4, 6), schema.FullyConnectedOptionsT()),
+        ("CONV_2D", (1, 4, 4, 3), (4, 3, 3, 3), schema.Conv2DOptionsT(strideW=1, strideH=1)),
+    ],
+)
+def test_int4_weights(name, shape, filter_shape, options, scales):
+    x = Fed(integers(np.int8, *shape), quantization=Quantization(0.5, 2))
+    weights = integers(np.int8, *filter_shape, lowest=-7, highest=8)
+    bias = Stored(np.int32, Quantization(np.multiply(scales, 0.5)), values=integers(np.int32, 4))
+    inputs = [x, Stored(np.int8, Quantization(scales), values=weights), bias]
+
+    def pack(model):
+        halves = weights.view(np.uint8).ravel() & 15
+        model.subgraphs[0].tensors[1].type = schema.TensorType.INT4
+        model.buffers[1].data = halves[::2] | halves[1::2] << 4
+
+    model = tflite_operator(name, inputs, [Stored(np.int8, Quantization(2.0))], options)
+    check_tflite(edited(model, pack), [x.values], atol=1)
+
+
+@pytest.mark.parametrize(("padding", "output"), [(0, (1, 6, 4, 6, 2)), (1, (1, 7, 5, 6, 2))])
+def test_a_transposed_convolution_in_three_dimensions(padding, output):
+    inputs = [np.int32(output), reals(3, 2, 3, 2, 4), Fed(reals(1, 3, 4, 2, 4)), reals(2)]
+    options = schema.Conv3DOptionsT(padding, strideD=2, strideH=1, strideW=3)
+    check_builtin("CONV_3D_TRANSPOSE", inputs, [np.float32], options, atol=1e-5)
+
+
+@pytest.mark.parametrize(("padding", "output"), [(0, (1, 6, 12, 2)), (1, (1, 8, 12, 2))])
+def test_mediapipes_transposed_convolution_is_the_builtin_one(padding, output):
+    x, weights, bias = Fed(reals(1, 3, 4, 5)), reals(2, 4, 3, 5), reals(2)
+    options = schema.TransposeConvOptionsT(padding, strideW=3, strideH=2)
+    builtin = tflite_operator("TRANSPOSE_CONV", [np.int32(output), weights, x, bias], [np.float32], options)
+
+    def name(model):
+        model.operatorCodes[0].customCode = "Convolution2DTransposeBias"
+        model.subgraphs[0].operators[0].customOptions = np.int32([padding + 1, 3, 2]).view(np.uint8)
+
+    custom = edited(tflite_operator("CUSTOM", [x, weights, bias], [np.float32]), name)
+    check_outputs([ours(x.values) for ours in loaded(custom)], [in_litert(builtin, [x.values])], atol=1e-5)
+
+
+def test_an_operator_that_is_not_read_is_refused_by_name():
+    with pytest.raises(Exception, match="unsupported operators: STABLEHLO_SORT"):
+        next(loaded(tflite_operator("STABLEHLO_SORT", [Fed(reals(2))], [np.float32])))
