@@ -30,7 +30,7 @@ HWY_INLINE Vec<float> WeightOf(Vec<float> scores, Vec<float> shift) {
 /// Fetches one of `shares` parts of a key or a value, so that a pass over the block doesn't ask for all lines at once.
 HWY_INLINE void FetchShare(const float* row, size_t length, size_t share, size_t shares) {
     for (size_t index = share * kFloatsPerCacheLine; index < length; index += shares * kFloatsPerCacheLine) {
-        __builtin_prefetch(row + index, 0, 2);
+        __builtin_prefetch(row + index);
     }
 }
 
@@ -184,32 +184,61 @@ HWY_INLINE hn::Vec128<float> SumsOfFour(const Vec<float> (&vectors)[4]) {
     return SumOfBlocks(fold(fold(vectors[0], vectors[2]), fold(vectors[1], vectors[3])));
 }
 
-/// Meanwhile the query fetches its share of the values.
-[[gnu::flatten]] void ScoreAlong(const QueryBlock queries, const KeyBlock keys, size_t query) {
-    const float* own = queries.queries + query * InWholeVectors(queries.depth);
-    float* scores = queries.scores + query * kKeyBlock;
+/// Neighbouring queries that share each load of a key or a value. Meanwhile the tiles take turns to fetch.
+struct QueryTile {
+    size_t first;
+    size_t index;
+    size_t tiles;
+};
+
+/// The two passes over a block fetch the next one between them: each step a key or a value, by turns, since memory
+/// serves two streams faster than one. The first pass has the first half of the steps.
+HWY_INLINE void FetchNextBlock(const QueryBlock& queries, const KeyBlock& keys, const QueryTile& tile, size_t step) {
+    const size_t key = step / 2;
+    if (key >= keys.following) {
+        return;
+    }
+    if (step % 2 == 0) {
+        FetchShare(keys.keys + (keys.count + key) * keys.keyStride, queries.depth, tile.index, tile.tiles);
+    } else {
+        FetchShare(keys.values + (keys.count + key) * keys.valueStride, queries.valueDepth, tile.index, tile.tiles);
+    }
+}
+
+template <size_t Queries>
+HWY_INLINE void ScoreAlong(const QueryBlock& queries, const KeyBlock& keys, const QueryTile& tile) {
+    const size_t stride = InWholeVectors(queries.depth);
+    const float* own = queries.queries + tile.first * stride;
+    float* scores = queries.scores + tile.first * kKeyBlock;
     for (size_t first = 0; first < keys.count; first += 4) {
         const float* rows[4];
-        Vec<float> sums[4];
+        Vec<float> sums[Queries][4];
         Unroll<4>([&](auto next) {
             const size_t key = AtMost(first + next, keys.count - 1);
-            FetchShare(keys.values + key * keys.valueStride, queries.valueDepth, query, queries.count);
+            FetchNextBlock(queries, keys, tile, first + next);
             rows[next] = keys.keys + key * keys.keyStride;
-            sums[next] = hn::Zero(kFloatTag);
+            Unroll<Queries>([&](auto query) { sums[query][next] = hn::Zero(kFloatTag); });
         });
-        ForEachVector<float, true>(0, queries.depth, [&](size_t index, size_t lanes) {
-            const auto factors = LoadFloats(own + index);
+        ForEachVector<float>(0, queries.depth, [&](size_t index, size_t lanes) {
             Unroll<4>([&](auto next) {
-                sums[next] = hn::MulAdd(factors, LoadFloats(rows[next] + index, lanes), sums[next]);
+                const auto key = LoadFloats(rows[next] + index, lanes);
+                Unroll<Queries>([&](auto query) {
+                    sums[query][next] = hn::MulAdd(LoadFloats(own + query * stride + index), key, sums[query][next]);
+                });
             });
         });
-        hn::StoreU(SumsOfFour(sums), hn::Full128<float>(), scores + first);
+        Unroll<Queries>([&](auto query) {
+            hn::StoreU(SumsOfFour(sums[query]), hn::Full128<float>(), scores + query * kKeyBlock + first);
+        });
     }
 }
 
 /// As WeighAcross, for one query.
-[[gnu::flatten]] Vec<float> WeighAlong(const QueryBlock queries, const KeyBlock keys, size_t query) {
+[[gnu::flatten]] HWY_NOINLINE float WeighAlong(const QueryBlock& queries, const KeyBlock& keys, size_t query) {
     float* scores = queries.scores + query * kKeyBlock;
+    if (queries.softcap > 0) {
+        CapScores(scores, keys.count, queries.softcap);
+    }
     const auto before = hn::Set(kFloatTag, queries.highest[query]);
     auto highest = before;
     for (size_t key = 0; key < keys.count; key += kFloatLanes) {
@@ -230,63 +259,70 @@ HWY_INLINE hn::Vec128<float> SumsOfFour(const Vec<float> (&vectors)[4]) {
         hn::StoreU(weight, kFloatTag, scores + key);
         total = hn::Add(total, weight);
     }
-    const auto kept = WeightOf(before, shift);
+    const float kept = hn::GetLane(WeightOf(before, shift));
     queries.highest[query] = hn::GetLane(highest);
-    queries.totals[query] = queries.totals[query] * hn::GetLane(kept) + hn::GetLane(hn::SumOfLanes(kFloatTag, total));
+    queries.totals[query] = queries.totals[query] * kept + hn::GetLane(hn::SumOfLanes(kFloatTag, total));
     return kept;
 }
 
-/// Adds the weighted values to a query's sums from `first` on. The last vector has `lanes`. In its first pass over the
-/// values, the query fetches its share of the next keys.
-template <size_t Vectors>
-HWY_INLINE void AddValues(const QueryBlock& queries, const KeyBlock& keys, size_t query, Vec<float> kept, size_t first,
-                          size_t lanes = kFloatLanes) {
-    const float* weights = queries.scores + query * kKeyBlock;
-    const size_t fetched = first == 0 ? keys.following : 0;
-    Vec<float> sums[Vectors];
-    Unroll<Vectors>([&](auto vector) { sums[vector] = hn::Zero(kFloatTag); });
+/// Adds the weighted values to the sums from `first` on, in vectors of `lanes`. The first such pass fetches the next
+/// keys.
+template <size_t Queries, size_t Vectors>
+HWY_INLINE void AddValuesAlong(const QueryBlock& queries, const KeyBlock& keys, const QueryTile& tile,
+                               const float* kept, size_t first, size_t lanes = kFloatLanes) {
+    const float* weights = queries.scores + tile.first * kKeyBlock;
+    Vec<float> sums[Queries * Vectors];
+    Unroll<Queries * Vectors>([&](auto index) { sums[index] = hn::Zero(kFloatTag); });
     for (size_t key = 0; key < keys.count; ++key) {
-        if (key < fetched) {
-            FetchShare(keys.keys + (keys.count + key) * keys.keyStride, queries.depth, query, queries.count);
+        if (first == 0) {
+            FetchNextBlock(queries, keys, tile, keys.count + key);
         }
-        const auto weight = hn::Set(kFloatTag, weights[key]);
-        const float* value = keys.values + key * keys.valueStride + first;
         Unroll<Vectors>([&](auto vector) {
-            const auto elements = LoadFloats(value + vector * kFloatLanes, vector + 1 == Vectors ? lanes : kFloatLanes);
-            sums[vector] = hn::MulAdd(weight, elements, sums[vector]);
+            const auto value = LoadFloats(keys.values + key * keys.valueStride + first + vector * kFloatLanes, lanes);
+            Unroll<Queries>([&](auto query) {
+                Vec<float>& sum = sums[query * Vectors + vector];
+                sum = hn::MulAdd(hn::Set(kFloatTag, weights[query * kKeyBlock + key]), value, sum);
+            });
         });
     }
-    float* target = queries.sums + query * InWholeVectors(queries.valueDepth) + first;
-    Unroll<Vectors>([&](auto vector) {
-        float* place = target + vector * kFloatLanes;
-        hn::StoreU(hn::MulAdd(LoadFloats(place), kept, sums[vector]), kFloatTag, place);
+    const size_t stride = InWholeVectors(queries.valueDepth);
+    Unroll<Queries * Vectors>([&](auto index) {
+        float* place = queries.sums + (tile.first + index / Vectors) * stride + first + index % Vectors * kFloatLanes;
+        hn::StoreU(hn::MulAdd(LoadFloats(place), hn::Set(kFloatTag, kept[index / Vectors]), sums[index]), kFloatTag,
+                   place);
     });
 }
 
-[[gnu::flatten]] void AddValuesAlong(const QueryBlock queries, const KeyBlock keys, size_t query, Vec<float> kept) {
+/// The arguments are copies, which the stores can't alias.
+template <size_t Queries>
+[[gnu::flatten]] HWY_NOINLINE void AttendTileAlong(const QueryBlock queries, const KeyBlock keys,
+                                                   const QueryTile tile) {
+    ScoreAlong<Queries>(queries, keys, tile);
+    float kept[Queries];
+    for (size_t query = 0; query < Queries; ++query) {
+        kept[query] = WeighAlong(queries, keys, tile.first + query);
+    }
     size_t first = 0;
     for (; first + 4 * kFloatLanes <= queries.valueDepth; first += 4 * kFloatLanes) {
-        AddValues<4>(queries, keys, query, kept, first);
-    }
-    if (first + 2 * kFloatLanes <= queries.valueDepth) {
-        AddValues<2>(queries, keys, query, kept, first);
-        first += 2 * kFloatLanes;
+        AddValuesAlong<Queries, 4>(queries, keys, tile, kept, first);
     }
     for (; first < queries.valueDepth; first += kFloatLanes) {
-        AddValues<1>(queries, keys, query, kept, first, AtMost(queries.valueDepth - first, kFloatLanes));
+        AddValuesAlong<Queries, 1>(queries, keys, tile, kept, first, AtMost(queries.valueDepth - first, kFloatLanes));
     }
 }
 
-/// The first query reads the block from memory, and the others find it in the L1 cache.
+/// The first tile reads the block from memory, and any other finds it in the L1 cache.
 void AttendAlong(const QueryBlock& queries, const KeyBlock& keys) {
-    for (size_t query = 0; query < queries.count; ++query) {
-        ScoreAlong(queries, keys, query);
-    }
-    for (size_t query = 0; query < queries.count; ++query) {
-        if (queries.softcap > 0) {
-            CapScores(queries.scores + query * kKeyBlock, keys.count, queries.softcap);
-        }
-        AddValuesAlong(queries, keys, query, WeighAlong(queries, keys, query));
+    constexpr size_t kWidestTile = AtMost(kQueryVectors, kFloatLanes / 2);
+    const size_t tiles = (queries.count + kWidestTile - 1) / kWidestTile;
+    for (size_t index = 0; index < tiles; ++index) {
+        const size_t first = queries.count * index / tiles;
+        const size_t count = queries.count * (index + 1) / tiles - first;
+        Unroll<kWidestTile>([&](auto last) {
+            if (count == last + 1) {
+                AttendTileAlong<last + 1>(queries, keys, {first, index, tiles});
+            }
+        });
     }
 }
 

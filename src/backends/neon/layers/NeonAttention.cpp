@@ -21,6 +21,9 @@ constexpr float kHidden = -std::numeric_limits<float>::infinity();
 /// cut into stretches of this many. That doesn't depend on the threads, and so nor does the result.
 constexpr size_t kStretchKeys = 512;
 
+/// Few rows wait for memory, which is idle while they weigh a block. Shorter blocks keep it busier.
+constexpr size_t kKeyBlockOfFewRows = kKeyBlock / 2;
+
 /// How a layer is cut into tasks, and where those have their arrays. Sizes and offsets count floats.
 struct AttentionTiling {
     AttentionTiling(const Engine& itsEngine, const Layer& layer)
@@ -233,10 +236,11 @@ private:
         const int64_t end =
             std::min({keys.count, endStored - keys.firstStored, SightOf(count_ - 1).end - keys.firstPosition});
         const Attention::Segment& segment = keys.segment;
-        for (int64_t first = begin; first < end; first += int64_t{kKeyBlock}) {
+        const size_t step = tiling_.isAcross ? kKeyBlock : kKeyBlockOfFewRows;
+        for (int64_t first = begin; first < end; first += static_cast<int64_t>(step)) {
             const auto index = static_cast<size_t>(first);
             const auto left = static_cast<size_t>(end - first);
-            const size_t count = std::min(left, kKeyBlock);
+            const size_t count = std::min(left, step);
             KeyBlock block{.keys = pack_.Input<float>(keys.slot) + segment.keys.Offset(batch_, keyHead_, index),
                            .values = pack_.Input<float>(keys.slot + 1) + segment.values.Offset(batch_, keyHead_, index),
                            .keyStride = segment.keys.token,
