@@ -259,6 +259,10 @@ private:
         for (const Operand& input : layer.inputs) {
             (CostsToUndo(r, input, axes) ? cost : balance) += WeightOf(input);
         }
+        // One that leaves the last axis alone will meet no convolution's that pays for a new one.
+        if (cost > 0 && axes.back() + 1 == axes.size()) {
+            return std::nullopt;
+        }
         // A cache that grows by a few entries is far larger than its free size is taken to be.
         if (cost > balance ||
             (cost > 0 && isConcat && SizesOf(layer.outputs[0])[AxisOfConcat(layer).value()].IsFree())) {
