@@ -122,13 +122,16 @@ Operand AttentionCall::Scores(Builder& b, Stage stage) const {
     return stage == Stage::Probabilities ? ProbabilitiesOf(b, *this, scores) : scores;
 }
 
+Heads AttentionCall::Weighted(Builder& b, const Operand& probabilities) const {
+    return {MultiplyGroups(b, probabilities, AfterPast(b, pastValues, values), /*transposesShared=*/false)};
+}
+
 Results LowerAttention(Builder& b, const Layer& layer) {
     const AttentionCall call = AttentionCall::Of(layer);
     if (IsZeroNow(call.PastTokens() + call.keys.Tokens())) {
         return {b.Filled(SizesOf(layer.outputs[0]), layer.Input(), 0)};
     }
-    const Heads result{MultiplyGroups(b, call.Scores(b, AttentionCall::Stage::Probabilities),
-                                      AfterPast(b, call.pastValues, call.values), /*transposesShared=*/false)};
+    const Heads result = call.Weighted(b, call.Scores(b, AttentionCall::Stage::Probabilities));
     return {result.WithTokensAt(b, call.descriptor.outputTokenAxis)};
 }
 

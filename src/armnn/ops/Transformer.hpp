@@ -54,6 +54,9 @@ struct AttentionCall {
     /// As [batch, heads, queries, keys], from simpler layers.
     Operand Scores(Builder& b, Stage stage) const;
 
+    /// The values, weighted by probabilities of that shape, from simpler layers.
+    Heads Weighted(Builder& b, const Operand& probabilities) const;
+
     Size PastTokens() const { return pastKeys ? pastKeys->Tokens() : 0; }
 
     AttentionDescriptor descriptor = {};

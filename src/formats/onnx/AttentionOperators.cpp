@@ -32,6 +32,16 @@ Operand MaskForKeys(Importer& in, Operand mask, const AttentionCall& call) {
     return in.Add(LayerType::Pad, pad, {mask});
 }
 
+void SetScale(Importer& in, AttentionCall& call) {
+    call.descriptor.scale = ScaleOfScores(in, call.queries.Depth());
+    if (Operand& queries = call.queries.tensor;
+        queries.info.GetDataType() == DataType::Float64 && in.Real("scale", 0) == 0) {
+        // The descriptor's float would round the root.
+        queries = in.Over(queries, in.Like(queries, std::sqrt(static_cast<double>(call.queries.Depth().Number()))));
+        call.descriptor.scale = 1;
+    }
+}
+
 Operand ImportAttention(Importer& in) {
     const bool hasJoinedHeads = RankOf(in.Input()) == 3;
     const auto heads = [&](size_t slot, const std::string& attribute) {
@@ -53,13 +63,7 @@ Operand ImportAttention(Importer& in) {
     }
 
     AttentionDescriptor& descriptor = call.descriptor;
-    descriptor.scale = ScaleOfScores(in, call.queries.Depth());
-    if (Operand& queries = call.queries.tensor;
-        queries.info.GetDataType() == DataType::Float64 && in.Real("scale", 0) == 0) {
-        // The descriptor's float would round the root.
-        queries = in.Over(queries, in.Like(queries, std::sqrt(static_cast<double>(call.queries.Depth().Number()))));
-        descriptor.scale = 1;
-    }
+    SetScale(in, call);
     descriptor.softcap = std::max(in.Real("softcap", 0), 0.0F);
     descriptor.lookBack = WindowSize(in, "left_window_size");
     descriptor.lookAhead = WindowSize(in, "right_window_size");
@@ -80,6 +84,29 @@ Operand ImportAttention(Importer& in) {
         in.SetOutputs(3, {call.Scores(in, static_cast<AttentionCall::Stage>(stage))});
     }
     return hasJoinedHeads ? JoinHeads(in, result) : result.tensor;
+}
+
+/// Graphs of the node's own may change the scores and the probabilities, which must then exist whole.
+Operand ImportFlexAttention(Importer& in) {
+    in.Ignore("softmax_precision");
+    AttentionCall call{
+        .queries = HeadsFirst(in.Input(0)), .keys = HeadsFirst(in.Input(1)), .values = HeadsFirst(in.Input(2))};
+    SetScale(in, call);
+    Operand plain = call.AddTo(in).tensor; // which also checks the shapes
+    const AttributeProto* ofScores = in.Attribute("score_mod", AttributeProto::GRAPH);
+    const AttributeProto* ofProbabilities = in.Attribute("prob_mod", AttributeProto::GRAPH);
+    if (ofScores == nullptr && ofProbabilities == nullptr) {
+        return plain;
+    }
+    const auto modified = [&](const AttributeProto* modifier, const Operand& x) {
+        const Values results = modifier != nullptr ? in.Inline(modifier->g(), {Value::Of(x)}) : Values{Value::Of(x)};
+        Require(results.size() == 1 ? AreEqual(SizesOf(results[0].Tensor()), SizesOf(x)) : Condition(false),
+                "a modifier must give one tensor of the shape {}", SizesOf(x));
+        return results[0].Tensor();
+    };
+    const Operand scores = modified(ofScores, call.Scores(in, AttentionCall::Stage::Scaled));
+    const Operand probabilities = in.Add(LayerType::Softmax, armnn::SoftmaxDescriptor(), {scores});
+    return call.Weighted(in, modified(ofProbabilities, probabilities)).tensor;
 }
 
 Operand ImportRotaryEmbedding(Importer& in) {
@@ -121,6 +148,7 @@ constexpr Operator kAttentionOperators[] = {
     {"Attention", ImportAttention},
     {"RotaryEmbedding", ImportRotaryEmbedding},
     {"TensorScatter", ImportTensorScatter},
+    {"ai.onnx.preview.FlexAttention", ImportFlexAttention},
 };
 
 } // namespace

@@ -221,7 +221,7 @@ Operand ImportGroupQueryAttention(Importer& in) {
     };
     const Heads pastKeys = pastOf(3, call.keys);
     const Heads pastValues = pastOf(4, call.values);
-    const Size total = SizeIn(in.Input(6), "total_sequence_length");
+    const Size total = SizeIn(in.Known(6), "total_sequence_length");
     const auto updated = [&](const Heads& past, const Heads& current) {
         return UpdateCache(in, past.tensor, current.WithTokensAt(in, past.tokenAxis), starts, past.tokenAxis,
                            Max(total, past.Tokens()), /*clearsRest=*/true);

@@ -22,6 +22,7 @@ std::span<const Operator> GateOperators();
 std::span<const Operator> IndexOperators();
 std::span<const Operator> IntegerOperators();
 std::span<const Operator> LayerNormOperators();
+std::span<const Operator> LinearAttentionOperators();
 std::span<const Operator> MatrixOperators();
 std::span<const Operator> MovementOperators();
 std::span<const Operator> QuantizedOperators();
