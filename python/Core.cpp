@@ -3,6 +3,7 @@
 #include <tenon/Model.hpp>
 
 #include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
@@ -69,18 +70,56 @@ void RunOn(Runner& runner, const Model& model, const nb::list& inputs, const nb:
     Interruptibly([&] { runner.Run(Span<const PortBuffer>(given.list), Span<const PortBuffer>(taken.list)); });
 }
 
-/// The same where only the run knows the outputs' shapes. It gives each output's bytes and shape.
+/// Its bytes, which Python owns from then on, and its shape.
+nb::tuple HandOver(Array array) {
+    const Dims dims = DimsOf(array.Info());
+    if (array.Bytes() == 0) {
+        return nb::make_tuple(nb::bytearray(), dims);
+    }
+    auto owned = std::make_unique<Array>(std::move(array));
+    const nb::capsule owner(owned.get(), [](void* held) noexcept { delete static_cast<Array*>(held); });
+    Array& kept = *owned.release();
+    return nb::make_tuple(nb::ndarray<nb::numpy, uint8_t>(kept.Data(), {kept.Bytes()}, owner), dims);
+}
+
+nb::list HandOver(std::vector<Array> arrays) {
+    nb::list list;
+    for (Array& array : arrays) {
+        list.append(HandOver(std::move(array)));
+    }
+    return list;
+}
+
+/// A copy of an array that has a port's type.
+Array ArrayFor(const Port& port, nb::handle array, const Dims& shape) {
+    TensorInfo info = port.info;
+    info.SetShape(ShapeOf(shape));
+    View view;
+    return Array::FromBytes(info, view.Open(array, info.GetNumBytes(), false), info.GetNumBytes());
+}
+
+/// With the ports that are not tied.
+nb::list RunTied(Session& session, const nb::list& inputs, const std::vector<Dims>& shapes) {
+    std::vector<Array> arrays;
+    for (const Port& port : session.Inputs()) {
+        arrays.push_back(ArrayFor(port, inputs[arrays.size()], shapes.at(arrays.size())));
+    }
+    return HandOver(Interruptibly([&] { return session.Run(arrays); }));
+}
+
+void SetTied(Session& session, const Model& model, size_t input, nb::handle values, const Dims& shape) {
+    const Port& port = model.Inputs().at(input);
+    const Array array = ArrayFor(port, values, shape);
+    Interruptibly([&] { session.SetTied(port.name, array); });
+}
+
+/// The same as RunOn where only the run knows the outputs' shapes. It gives each output's bytes and shape.
 template <typename Runner>
 nb::list RunSized(Runner& runner, const Model& model, const nb::list& inputs) {
     const Buffers given(inputs, model.Inputs(), false);
     std::vector<Array> arrays;
     Interruptibly([&] { runner.Run(Span<const PortBuffer>(given.list), arrays); });
-    nb::list outputs;
-    for (Array& array : arrays) {
-        outputs.append(nb::make_tuple(nb::bytearray(array.Data(), array.Bytes()), DimsOf(array.Info())));
-        array = Array();
-    }
-    return outputs;
+    return HandOver(std::move(arrays));
 }
 
 using OptionValue = std::variant<bool, int, float, std::string>;
@@ -260,6 +299,15 @@ void Define(nb::module_& module) {
         .def("run", [](const Model& model, const nb::list& in, const nb::list& out) { RunOn(model, model, in, out); });
     nb::class_<Session>(module, "Session")
         .def(nb::init<Model>())
+        .def(nb::init<Model, Ties>())
+        .def("inputs", [](const Session& session) { return Describe(session.Inputs()); })
+        .def("outputs", [](const Session& session) { return Describe(session.Outputs()); })
+        .def("run_tied", RunTied)
+        .def("tied",
+             [](const Session& session, const std::string& name) {
+                 return HandOver(Interruptibly([&] { return session.Tied(name); }));
+             })
+        .def("set_tied", SetTied)
         .def("reset", [](Session& session) { Interruptibly([&] { session.Reset(); }); })
         .def("run_sized",
              [](const Session& session, const Model& model, const nb::list& in) {

@@ -43,7 +43,8 @@ endforeach()
 # The one exception: sizes and passes, on the objects that the library is made of.
 get_target_property(objects tenon SOURCES)
 get_target_property(libraries tenon LINK_LIBRARIES)
-add_executable(tenon_core_tests core/PassesTest.cpp core/SizeTest.cpp support/Main.cpp ${objects})
+add_executable(tenon_core_tests core/PassesTest.cpp core/SizeTest.cpp core/TransformerPassesTest.cpp
+    support/Main.cpp ${objects})
 set_target_properties(tenon_core_tests PROPERTIES UNITY_BUILD OFF)
 target_include_directories(tenon_core_tests PRIVATE ../include ../src/armnn)
 target_compile_options(tenon_core_tests PRIVATE -O1)

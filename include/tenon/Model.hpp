@@ -130,12 +130,27 @@ private:
 };
 
 class State;
+class TiedTensors;
+
+/// For each of some outputs, the input that it is in the next run: {{"next_state", "state"}}.
+using Ties = std::map<std::string, std::string>;
 
 /// Runs a model so that its state, such as an LSTM's, lasts from each run to the next. Copies share the state, and
 /// their runs take turns.
+///
+/// It also keeps the outputs that are *tied* to inputs, such as a decoder's cache, which it grows in place.
 class TENON_API Session {
 public:
+    /// Ties the ports whose names differ as "present.0.key" and "past_key_values.0.key" do, or "present_0" and
+    /// "past_0".
     explicit Session(Model model);
+
+    /// Ties these, and no others. A tied input starts as zeros, and empty along an axis that grows.
+    Session(Model model, const Ties& ties);
+
+    /// The model's ports that are not tied.
+    const std::vector<Port>& Inputs() const;
+    const std::vector<Port>& Outputs() const;
 
     /// A session with the same state, for what WithShapes or ForInputs has made of its model, or for another signature
     /// of its file that has the same variables.
@@ -143,17 +158,33 @@ public:
 
     /// As Model's. Sizes may change between runs, unless the state's shape would. A run that fails leaves the state as
     /// it was.
+    ///
+    /// These two take the session's own inputs, and give its own outputs. A run with all of the model's inputs gives
+    /// all of its outputs, and leaves the tied tensors alone.
     std::vector<Array> Run(const std::vector<Array>& inputs);
     void Run(const std::vector<Array>& inputs, std::vector<Array>& outputs);
+
+    /// With all of the model's ports.
     void Run(Span<const PortBuffer> inputs, Span<const PortBuffer> outputs);
     void Run(Span<const PortBuffer> inputs, std::vector<Array>& outputs);
 
-    /// The next run starts from 0.
+    /// A copy of what the next run gets for a tied input.
+    Array Tied(const std::string& input) const;
+
+    /// Replaces that, as to go back to an earlier token.
+    void SetTied(const std::string& input, const Array& values);
+
+    /// The next run is as the first.
     void Reset();
 
 private:
+    /// Null if its model has none.
+    TiedTensors* OwnTies() const;
+    TiedTensors& TiesWith(const std::string& input) const;
+
     Model model_;
     std::shared_ptr<State> state_;
+    std::shared_ptr<TiedTensors> ties_;
 };
 
 /// EnqueueWorkload keeps one state for each network. This makes its next run start from 0.

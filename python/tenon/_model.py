@@ -81,6 +81,11 @@ def copy_of(options: BackendOptions | None) -> BackendOptions:
     return {backend: dict(values) for backend, values in (options or {}).items()}
 
 
+def names_of(outputs: Sequence[Port]) -> dict[str, object]:
+    """The attributes of an Outputs."""
+    return {"positions": positions_of(outputs), "names": tuple(port.name for port in outputs)}
+
+
 class Plan:
     """A model at one choice of shapes."""
 
@@ -94,11 +99,7 @@ class Plan:
         self.is_sized_by_run: bool = (
             earlier.is_sized_by_run if earlier else any(port.is_sized_by_run for port in self.outputs)
         )
-        self.names: dict[str, object] = (
-            earlier.names
-            if earlier
-            else {"positions": positions_of(self.outputs), "names": tuple(port.name for port in self.outputs)}
-        )
+        self.names: dict[str, object] = earlier.names if earlier else names_of(self.outputs)
 
     @cached_property
     def outputs(self) -> tuple[Port, ...]:
@@ -229,8 +230,12 @@ class Model:
             for workload, backend, layers, times in plan.core.profile(arrays, runs)
         ]
 
-    def session(self) -> "Session":
-        return Session(self)
+    def session(self, ties: Mapping[str, str] | None = None) -> "Session":
+        """`ties` names the input that each of some outputs is in the next call, as in {"next_state": "state"}.
+
+        Without it, a decoder's "present" outputs are tied to its "past" inputs.
+        """
+        return Session(self, ties)
 
     def __repr__(self) -> str:
         return f"<tenon.Model {self._path.name!r} of {listed(self._inputs)}>"
@@ -248,16 +253,56 @@ class Model:
 class Session:
     """Runs a model so that its state, such as an LSTM's, lasts from each call to the next.
 
-    Shapes may change between calls, unless that of the state would.
+    Shapes may change between calls, unless that of the state would. It also keeps the outputs that are tied to inputs,
+    such as a decoder's cache. Those start as zeros, and empty along an axis that grows.
     """
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, ties: Mapping[str, str] | None = None) -> None:
         self._model = model
-        self._core = _core.Session(model._opened())
+        self._core = _core.Session(model._opened()) if ties is None else _core.Session(model._opened(), dict(ties))
+        self._inputs = tuple(port_of(*port) for port in self._core.inputs())
+        self._tied_model = model if len(self._inputs) < len(model.inputs) else None
+        self._outputs = tuple(port_of(*port) for port in self._core.outputs()) if self._tied_model else ()
+        self._names = names_of(self._outputs)
+
+    @property
+    def inputs(self) -> tuple[Port, ...]:
+        """The model's that are not tied."""
+        return self._inputs if self._model is self._tied_model else self._model.inputs
+
+    @property
+    def outputs(self) -> tuple[Port, ...]:
+        """The model's that are not tied."""
+        return self._outputs if self._model is self._tied_model else self._model.outputs
 
     def __call__(self, /, *values: Any, dequantize: bool = False, **named: Any) -> Outputs:
-        plan, arrays = self._model._prepare(values, named)
-        return plan.run(arrays, dequantize, self._core)
+        """As a model's. A call with all of the model's inputs gives all its outputs, and leaves the tied ones alone."""
+        count = len(named) + (len(values[0]) if len(values) == 1 and isinstance(values[0], Mapping) else len(values))
+        if self._model is not self._tied_model or count == len(self._model.inputs):
+            plan, arrays = self._model._prepare(values, named)
+            return plan.run(arrays, dequantize, self._core)
+
+        arrays = list(map(converted, self._inputs, in_order(self._inputs, values, named)))
+        shapes = [shape_for(port, array.shape) for port, array in zip(self._inputs, arrays, strict=True)]
+        results = zip(self._outputs, self._core.run_tied(arrays, shapes), strict=True)
+        arrays = [np.ndarray(shape, port.dtype, content) for port, (content, shape) in results]
+        outputs = Outputs(map(Port.dequantize, self._outputs, arrays) if dequantize else arrays)
+        outputs.__dict__ = self._names
+        return outputs
+
+    def tied(self, name: str) -> Array:
+        """A copy of what the next call gets for a tied input."""
+        content, shape = self._core.tied(name)
+        return np.ndarray(shape, self._model.inputs[positions_of(self._model.inputs)[name]].dtype, content)
+
+    def set_tied(self, name: str, values: Any) -> None:
+        """Replaces that, as to go back to an earlier token."""
+        place = positions_of(self._model.inputs).get(name)
+        if place is None:
+            raise ValueError(f"no input is named {name!r}; the inputs are {listed(self._model.inputs)}")
+        port = self._model.inputs[place]
+        array = converted(port, values)
+        self._core.set_tied(self._model._opened(), place, array, shape_for(port, array.shape))
 
     def sharing_with(self, model: Model) -> "Session":
         """A session with the same state, for another signature of the same file."""
@@ -266,7 +311,7 @@ class Session:
         return other
 
     def reset(self) -> None:
-        """The next call starts from 0."""
+        """The next call is as the first."""
         self._core.reset()
 
 

@@ -213,9 +213,12 @@ bool InputSizes::FitsButForFreeSizes(size_t input, const armnn::TensorShape& sha
     return fits;
 }
 
-void InputSizes::TakeFrom(const std::vector<Array>& arrays, SizeChoice& choice) const {
-    const auto fits = [&](size_t input) { return FitsButForFreeSizes(input, arrays[input].Info().GetShape(), choice); };
-    for (size_t input = 0; input < std::min(arrays.size(), inputs_.size()); ++input) {
+template <typename ShapeAt>
+void InputSizes::TakeFromEach(size_t count, ShapeAt shapeAt, SizeChoice& choice) const {
+    const auto fits = [&](size_t input) {
+        return shapeAt(input) != nullptr && FitsButForFreeSizes(input, *shapeAt(input), choice);
+    };
+    for (size_t input = 0; input < std::min(count, inputs_.size()); ++input) {
         if (!fits(input)) {
             continue;
         }
@@ -224,7 +227,7 @@ void InputSizes::TakeFrom(const std::vector<Array>& arrays, SizeChoice& choice) 
             if (!size) {
                 continue;
             }
-            const int64_t value = arrays[input].Info().GetShape()[axis];
+            const int64_t value = (*shapeAt(input))[axis];
             const size_t first = sizes_[*size].input;
             if (first < input && choice[*size] != value && fits(first)) {
                 Contradict(*size, InputLabel(inputs_[first]), choice[*size], InputLabel(inputs_[input]), value);
@@ -232,6 +235,14 @@ void InputSizes::TakeFrom(const std::vector<Array>& arrays, SizeChoice& choice) 
             choice[*size] = value;
         }
     }
+}
+
+void InputSizes::TakeFrom(const std::vector<Array>& arrays, SizeChoice& choice) const {
+    TakeFromEach(arrays.size(), [&](size_t input) { return &arrays[input].Info().GetShape(); }, choice);
+}
+
+void InputSizes::TakeFrom(const std::vector<const armnn::TensorShape*>& shapes, SizeChoice& choice) const {
+    TakeFromEach(shapes.size(), [&](size_t input) { return shapes[input]; }, choice);
 }
 
 std::vector<Sizes> InputSizes::Shapes(const Sizes& sizes) const {

@@ -37,6 +37,9 @@ public:
     /// Sets the sizes that a run's arrays have. Arrays that fit no choice are left to the run's own check.
     void TakeFrom(const std::vector<Array>& arrays, SizeChoice& choice) const;
 
+    /// The same from a shape for each input, or null.
+    void TakeFrom(const std::vector<const armnn::TensorShape*>& shapes, SizeChoice& choice) const;
+
     /// Ways to fill a choice's gaps, the most ordinary first.
     std::vector<SizeChoice> Guesses(const PartialChoice& given) const;
 
@@ -60,6 +63,8 @@ private:
 
     size_t FindOrAdd(FreeSize size, bool mayShare);
     std::string NameOf(size_t size) const;
+    template <typename ShapeAt>
+    void TakeFromEach(size_t count, ShapeAt shapeAt, SizeChoice& choice) const;
     bool FitsButForFreeSizes(size_t input, const armnn::TensorShape& shape, const SizeChoice& choice) const;
     int64_t Guess(size_t size, size_t attempt) const;
     std::optional<int64_t> SumInName(size_t size, const SizeChoice& choice) const;

@@ -67,27 +67,50 @@ LoadedModel::Attempt LoadedModel::PlanWith(const PartialChoice& given) {
     return {guesses[0], nullptr, fmt::format("{}\n{}", faults[0], sizes.AskFor(given, how))};
 }
 
-std::shared_ptr<const Plan> LoadedModel::PlanFor(const SizeChoice& choice, bool reserves) {
-    if (std::shared_ptr<const Plan> known = plans_.Find(choice)) {
+std::shared_ptr<const Plan> LoadedModel::PlanFor(const SizeChoice& choice, bool reserves, GrowingPlans* growing) {
+    if (std::shared_ptr<const Plan> known = (growing != nullptr ? growing->plans : plans_).Find(choice)) {
         return known;
     }
-    return NamingFile(origin, [&] { return MakingRoom([&] { return MakePlan(choice, reserves); }); });
+    return NamingFile(origin, [&] { return MakingRoom([&] { return MakePlan(choice, reserves, growing); }); });
 }
 
-std::shared_ptr<const Plan> LoadedModel::MakePlan(const SizeChoice& choice, bool reserves) {
-    if (std::shared_ptr<const Plan> plan = plans_.Derive(choice)) {
+std::shared_ptr<const Plan> LoadedModel::MakePlan(const SizeChoice& choice, bool reserves, GrowingPlans* growing) {
+    PlanCache& plans = growing != nullptr ? growing->plans : plans_;
+    if (std::shared_ptr<const Plan> plan = plans.Derive(choice)) {
         return plan;
     }
 
     const size_t memoryBefore = MemoryInUse();
-    const std::shared_ptr<const Graph> graph = graphs_.For(choice);
+    const std::shared_ptr<const Graph> graph = growing != nullptr ? growing->graph : graphs_.For(choice);
     graph->sizes->CheckRequirements(graph->sizes->Evaluate(choice));
     std::shared_ptr<const Plan> plan = PlanGraph(compiler_, *graph, choice, reserves);
 
     // After the load, what a schedule adds to the counted memory is mostly constants that only its sizes need.
     const size_t added = isLoaded_ ? std::max(MemoryInUse(), memoryBefore) - memoryBefore : 0;
-    plans_.AddFirst(choice, plan, added);
+    plans.AddFirst(choice, plan, added);
     return plan;
+}
+
+GrowingPlans* LoadedModel::GrowingPlansFor(const std::vector<TiedPorts>& ties) {
+    const Graph* general = graphs_.General();
+    if (general == nullptr) {
+        return nullptr;
+    }
+    const std::scoped_lock turn(growingTurn_);
+    if (const auto known = growing_.find(ties); known != growing_.end()) {
+        return known->second.get();
+    }
+    Graph graph = WithExample(*general, std::nullopt); // with a table of sizes that no other thread reads
+    auto growing = std::make_unique<GrowingPlans>();
+    for (const TiedPorts ports : ties) {
+        growing->growingAxes.push_back(GrowingAxes(graph, ports));
+    }
+    growing->growths = FindGrowths(graph, ties);
+    if (!growing->growths.empty()) {
+        GiveOnlyNewEntries(graph, growing->growths, compiler_->WantedRewrites());
+        growing->graph = std::make_shared<const Graph>(std::move(graph));
+    }
+    return growing_.emplace(ties, std::move(growing)).first->second.get();
 }
 
 void LoadedModel::FinishLoading(bool keepsGraph) {

@@ -3,10 +3,19 @@
 #include "model/Compiler.hpp"
 #include "model/ModelGraphs.hpp"
 #include "model/PlanCache.hpp"
+#include "rewrite/GrowingPorts.hpp"
 
 #include <set>
 
 namespace tenon {
+
+/// How some tied tensors grow, and plans that give only their new entries. Those share the model's weights.
+struct GrowingPlans {
+    std::vector<Dims> growingAxes;      ///< by tie
+    std::vector<Growth> growths;        ///< of those that can grow in place
+    std::shared_ptr<const Graph> graph; ///< null if there are none
+    PlanCache plans;
+};
 
 /// All that lasts as long as a model does: its graph, backends, weights, workspaces and latest plans. Every Model that
 /// WithShapes gives shares one, and any number of threads may use it.
@@ -25,7 +34,11 @@ public:
     Attempt PlanWith(const PartialChoice& given);
 
     /// Throws InvalidArgumentException or ParseException if the model can't run with these sizes.
-    std::shared_ptr<const Plan> PlanFor(const SizeChoice& choice, bool reserves = false);
+    std::shared_ptr<const Plan> PlanFor(const SizeChoice& choice, bool reserves = false,
+                                        GrowingPlans* growing = nullptr);
+
+    /// They last as long as the model. Null unless it has one graph for all sizes.
+    GrowingPlans* GrowingPlansFor(const std::vector<TiedPorts>& ties);
 
     /// Ends the load, after the first plan. From then on the model needs no file.
     void FinishLoading(bool keepsGraph);
@@ -55,7 +68,7 @@ public:
     const InputSizes sizes;
 
 private:
-    std::shared_ptr<const Plan> MakePlan(const SizeChoice& choice, bool reserves);
+    std::shared_ptr<const Plan> MakePlan(const SizeChoice& choice, bool reserves, GrowingPlans* growing);
     std::shared_ptr<Compiler> MakeCompiler(const ModelOptions& options);
     void WarnOnce(const std::string& warning);
 
@@ -64,6 +77,8 @@ private:
     std::shared_ptr<Compiler> compiler_;
     ModelGraphs graphs_;
     PlanCache plans_;
+    TurnLock growingTurn_;
+    std::map<std::vector<TiedPorts>, std::unique_ptr<GrowingPlans>> growing_;
     bool isLoaded_ = false;
 };
 

@@ -2,6 +2,7 @@
 #include "model/Interpreter.hpp"
 #include "model/LoadedModel.hpp"
 #include "model/ModelFile.hpp"
+#include "model/TiedTensors.hpp"
 #include "rewrite/Passes.hpp"
 #include "run/State.hpp"
 
@@ -119,6 +120,20 @@ public:
             workspace->outputMemories[port] = MemoryOf(plan, targets[port].backend);
         }
         state == nullptr ? workspace->Run(nullptr) : state->Run(*workspace, nullptr);
+    }
+
+    Ties UsualTies() const { return attempt_.plan ? tenon::UsualTies(inputs, attempt_.plan->outputs) : Ties(); }
+
+    /// Null if there are no ties.
+    std::shared_ptr<TiedTensors> Tie(const Ties& ties) const {
+        return ties.empty() ? nullptr
+                            : std::make_shared<TiedTensors>(model, attempt_.choice, inputs, OwnPlan()->outputs, ties);
+    }
+
+    void Run(TiedTensors& ties, const std::vector<Array>& arrays, std::vector<Array>& results, State* state) const {
+        ties.Run(arrays, results, [this, state](const Plan& plan, std::vector<Array>& all, const auto& bind) {
+            RunToArrays(plan, all, nullptr, state, bind);
+        });
     }
 
     std::shared_ptr<LoadedModel> model;
@@ -261,8 +276,32 @@ void Model::Run(Span<const PortBuffer> inputs, std::vector<Array>& outputs) cons
     planned_->Run(inputs, outputs, nullptr);
 }
 
-Session::Session(Model model)
-    : model_(std::move(model)), state_(std::make_shared<State>(model_.planned_->FirstState())) {}
+Session::Session(Model model) : Session(std::move(model), Ties()) {
+    ties_ = model_.planned_->Tie(model_.planned_->UsualTies());
+}
+
+Session::Session(Model model, const Ties& ties)
+    : model_(std::move(model)),
+      state_(std::make_shared<State>(model_.planned_->FirstState())),
+      ties_(model_.planned_->Tie(ties)) {}
+
+TiedTensors* Session::OwnTies() const { return ties_ && ties_->AreOf(*model_.planned_->model) ? ties_.get() : nullptr; }
+
+TiedTensors& Session::TiesWith(const std::string& input) const {
+    if (TiedTensors* ties = OwnTies()) {
+        return *ties;
+    }
+    throw armnn::InvalidArgumentException(
+        fmt::format("the session has tied neither '{}' nor any other input", Printable(input)));
+}
+
+const std::vector<Port>& Session::Inputs() const { return OwnTies() != nullptr ? ties_->Inputs() : model_.Inputs(); }
+
+const std::vector<Port>& Session::Outputs() const { return OwnTies() != nullptr ? ties_->Outputs() : model_.Outputs(); }
+
+Array Session::Tied(const std::string& input) const { return TiesWith(input).Get(input); }
+
+void Session::SetTied(const std::string& input, const Array& values) { TiesWith(input).Set(input, values); }
 
 Session Session::For(Model resized) const {
     if (resized.planned_->model != model_.planned_->model && !AreSignaturesWithOneState(resized, model_)) {
@@ -281,7 +320,11 @@ std::vector<Array> Session::Run(const std::vector<Array>& inputs) {
 }
 
 void Session::Run(const std::vector<Array>& inputs, std::vector<Array>& outputs) {
-    model_.planned_->Run(inputs, outputs, nullptr, state_.get());
+    if (TiedTensors* ties = OwnTies(); ties != nullptr && inputs.size() != model_.Inputs().size()) {
+        model_.planned_->Run(*ties, inputs, outputs, state_.get());
+    } else {
+        model_.planned_->Run(inputs, outputs, nullptr, state_.get());
+    }
 }
 
 void Session::Run(Span<const PortBuffer> inputs, Span<const PortBuffer> outputs) {
@@ -292,7 +335,12 @@ void Session::Run(Span<const PortBuffer> inputs, std::vector<Array>& outputs) {
     model_.planned_->Run(inputs, outputs, state_.get());
 }
 
-void Session::Reset() { state_->Reset(); }
+void Session::Reset() {
+    state_->Reset();
+    if (ties_) {
+        ties_->Reset();
+    }
+}
 
 std::vector<BackendStatus> ListBackends(const ModelOptions& options) {
     return Registry(options.backendPaths).Probe(BackendOptionsOf(options));

@@ -11,6 +11,7 @@ void CallerBuffers::ResetPorts(const Schedule& schedule) {
     inputs.resize(schedule.inputs.size());
     outputs.resize(schedule.outputs.size());
     inputMemories.assign(inputs.size(), kHost);
+    inputMirrors.assign(inputs.size(), nullptr);
     outputMemories.assign(outputs.size(), kHost);
     staging_.resize(inputs.size() + outputs.size());
     bindings_.reserve(staging_.size());
@@ -29,6 +30,7 @@ void CallerBuffers::Bind(Storage& storage) {
     };
     for (size_t port = 0; port < inputs.size(); ++port) {
         add(schedule.inputs[port], true, const_cast<void*>(inputs[port]), inputMemories[port]);
+        bindings_.back().mirror = inputMirrors[port];
     }
     for (size_t port = 0; port < outputs.size(); ++port) {
         add(schedule.outputs[port], false, outputs[port], outputMemories[port]);
@@ -68,6 +70,11 @@ void CallerBuffers::BindOnHost(Binding& binding, bool overlaps, Storage& storage
         if (binding.isInput) {
             std::copy_n(static_cast<const std::byte*>(binding.address), binding.bytes, binding.staging->data());
         }
+    }
+    if (port.twin && binding.mirror != nullptr) {
+        binding.twinsOwnRegion = std::exchange(storage.addresses[port.twin->buffer], binding.mirror);
+        storage.isSkipped[port.twin->action] = true;
+        return;
     }
     if (!port.twin || !port.twin->isOnlyUse || overlaps || binding.bytes == 0) {
         return;

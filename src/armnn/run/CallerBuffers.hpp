@@ -24,6 +24,9 @@ public:
     std::vector<MemoryId> inputMemories;
     std::vector<MemoryId> outputMemories;
 
+    /// For an input on the host: null, or a region of its twin's memory that has its bytes already.
+    std::vector<void*> inputMirrors;
+
 protected:
     /// Makes room for a schedule's ports, and puts them all on the host.
     void ResetPorts(const Schedule& schedule);
@@ -45,6 +48,7 @@ private:
         MemoryId memory = kHost;
         size_t bytes = 0;
         AlignedVector<std::byte>* staging = nullptr;
+        void* mirror = nullptr;
 
         bool isStaged = false;
         void* adopted = nullptr;

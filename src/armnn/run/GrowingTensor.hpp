@@ -1,0 +1,42 @@
+#pragma once
+
+#include <tenon/Array.hpp>
+
+namespace tenon {
+
+/// A tensor that grows along one axis. It is stored with that axis outermost, so its earlier entries stay where they
+/// are, and its room doubles when it runs out.
+class GrowingTensor {
+public:
+    /// Converts the values to `type`.
+    GrowingTensor(const Array& values, size_t axis, DataType type);
+
+    /// With its axis where it was, as an array of this type.
+    Array ToArray(DataType type) const;
+
+    /// With its axis where it was.
+    const armnn::TensorShape& Shape() const { return shape_; }
+    Span<const std::byte> Bytes() const { return bytes_; }
+
+    /// After this, Update allocates nothing for such a length.
+    void Reserve(size_t length);
+
+    /// Throws RuntimeException unless so many entries fit in a length from each start on.
+    static void CheckStarts(Span<const int32_t> starts, size_t count, size_t length);
+
+    /// Takes on a length that is no shorter, and entries that have their axis outermost. They go at each batch's start
+    /// or, without starts, at the old end. Returns how many of its first bytes are as they were.
+    size_t Update(const Array& entries, Span<const int32_t> starts, size_t length);
+
+private:
+    size_t EntryBytes() const { return outer_ * innerBytes_; }
+
+    armnn::TensorShape shape_;
+    unsigned int axis_;
+    DataType type_;
+    size_t outer_;      // the product of the sizes before the axis
+    size_t innerBytes_; // of all after it
+    AlignedVector<std::byte> bytes_;
+};
+
+} // namespace tenon

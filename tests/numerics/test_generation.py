@@ -1,0 +1,152 @@
+"""Sessions that tie outputs to inputs, against calls of ONNX Runtime that pass those tensors back by hand."""
+
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from conftest import BUILD, call
+from runtimes import BACKEND_LISTS
+
+import tenon
+from tools.tiny_transformers import DECODERS, decoder, with_weights
+
+PASTS = ["past_key_values.0.key", "past_key_values.0.value"]
+RANDOM = np.random.default_rng(5)
+
+
+class Stream:
+    """A session, and the same tokens through ONNX Runtime."""
+
+    def __init__(self, form, backends="CpuAcc", cache_type="float", batch=2):
+        content = decoder(form, cache_type).SerializeToString()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self.peer = onnxruntime.InferenceSession(content, options)
+        self.model = tenon.load(content, backends, threads=1)
+        self.session = self.model.session()
+        self.pasts = [np.zeros((batch, 2, 0, 16), self.model.inputs[2].dtype)] * 2
+        self.mask = np.ones((batch, 0), np.int64)
+        self.tolerance = 1e-5 if cache_type == "float" else 2e-3
+
+    def feed(self, count):
+        mask = np.pad(self.mask, [(0, 0), (0, count)], constant_values=1)
+        return {"input_ids": RANDOM.integers(0, 20, (len(mask), count)), "attention_mask": mask}
+
+    def step(self, count, feed=None):
+        feed = feed or self.feed(count)
+        expected, *self.pasts = self.peer.run(None, feed | dict(zip(PASTS, self.pasts, strict=True)))
+        self.mask = feed["attention_mask"]
+        (actual,) = self.session(feed)
+        is_token = self.mask[:, -count:] == 1
+        np.testing.assert_allclose(actual[is_token], expected[is_token], atol=self.tolerance)
+
+
+@pytest.mark.parametrize("backends", BACKEND_LISTS)
+@pytest.mark.parametrize("form", DECODERS)
+def test_a_session_keeps_the_cache(form, backends):
+    stream = Stream(form, backends, batch=1 if form == "grouped" else 2)  # ONNX Runtime's takes one second prompt
+    assert [port.name for port in stream.session.inputs] == ["input_ids", "attention_mask"]
+    for count in [5, 1, 1, 3, *[1] * 30, 70, 1]:
+        stream.step(count)
+    for name, past in zip(PASTS, stream.pasts, strict=True):
+        np.testing.assert_allclose(stream.session.tied(name), past, atol=1e-5)
+
+
+@pytest.mark.parametrize("form", DECODERS)
+def test_a_cache_of_halves(form):
+    stream = Stream(form, cache_type="float16")
+    for count in [4, 1, 1]:
+        stream.step(count)
+    assert stream.session.tied(PASTS[0]).dtype == np.float16
+    np.testing.assert_allclose(stream.session.tied(PASTS[0]), stream.pasts[0], atol=2e-3)
+
+
+@pytest.mark.parametrize("backends", BACKEND_LISTS)
+def test_prompts_of_two_lengths_go_on_from_their_own_ends(backends):
+    stream = Stream("grouped", backends)
+    feed = stream.feed(6)
+    feed["attention_mask"][1, 3:] = 0
+    stream.step(6, feed)
+    for _ in range(5):
+        stream.step(1)
+
+
+def test_a_failed_call_leaves_the_cache_as_it_was():
+    stream = Stream("spelled")
+    stream.step(3)
+    with pytest.raises(RuntimeError, match="out of range"):
+        stream.session(stream.feed(1) | {"input_ids": [[99], [99]]})
+    with pytest.raises(ValueError, match="batch"):
+        stream.session([[1]], [[1, 1, 1, 1]])
+    with pytest.raises(ValueError, match="total"):
+        stream.session([[1], [1]], [[1, 1]] * 2)
+    stream.step(1)
+
+
+def test_a_cache_can_be_reset_cut_and_passed_to_another_session():
+    stream = Stream("standard")
+    stream.step(6)
+    stream.session, earlier = stream.model.session(), stream.session
+    stream.pasts, stream.mask = [past[:, :, :4] for past in stream.pasts], stream.mask[:, :4]
+    for name in PASTS:
+        stream.session.set_tied(name, earlier.tied(name)[:, :, :4])
+    stream.step(1)
+
+    stream.session.reset()
+    stream.pasts, stream.mask = [past[:1, :, :0] for past in stream.pasts], stream.mask[:1, :0]
+    stream.step(2)
+    assert earlier.tied(PASTS[0]).shape == (2, 2, 6, 16)
+
+
+def test_a_call_with_all_inputs_gives_all_outputs_and_leaves_the_cache():
+    stream = Stream("standard")
+    feed = stream.feed(2) | dict(zip(PASTS, stream.pasts, strict=True))
+    assert len(stream.session(feed)) == 3
+    assert stream.session.tied(PASTS[0]).size == 0
+
+
+SUMS = """
+    sums (float[batch, 3] x, float[batch, 3] sum, float[count, 3] all) => (y, next_sum, next_all) {
+        next_sum = Add(sum, x)
+        next_all = Concat<axis = 0>(all, x)
+        y = ReduceMax<keepdims = 0>(next_all)
+    }
+"""
+
+
+@pytest.mark.parametrize("backends", BACKEND_LISTS)
+def test_ties_by_name_start_from_0_or_empty(backends):
+    model = tenon.load(with_weights(SUMS).SerializeToString(), backends)
+    session = model.session({"next_sum": "sum", "next_all": "all"})
+    rows = RANDOM.uniform(-1, 1, (4, 2, 3)).astype(np.float32)
+    for count, x in enumerate(rows, 1):
+        assert session(x)["y"] == rows[:count].max()
+    np.testing.assert_allclose(session.tied("sum"), rows.sum(axis=0), atol=1e-6)
+    np.testing.assert_array_equal(session.tied("all"), rows.reshape(-1, 3))
+
+
+def test_wrong_ties_are_refused_by_name():
+    model = tenon.load(with_weights(SUMS).SerializeToString())
+    for ties, message in [
+        ({"next": "sum"}, "no output is named 'next'"),
+        ({"y": "sum"}, "'y' can't be tied to the input 'sum'"),
+        ({"next_all": "sum", "next_sum": "sum"}, "tied already"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            model.session(ties)
+    with pytest.raises(ValueError, match="'x' is not tied"):
+        model.session({"next_sum": "sum"}).tied("x")
+
+
+@pytest.mark.parametrize("form", DECODERS)
+def test_attentions_memory_grows_in_step_with_the_length(form, tmp_path):
+    onnx.save(decoder(form), tmp_path / "model.onnx")
+
+    def bytes_for(length):
+        shapes = [f"--shape={name}={size}" for name, size in {"length": length, "total": length, "past": 0}.items()]
+        shown = call(BUILD / "bin/tenon", "inspect", tmp_path / "model.onnx", "--json", "--threads=1", *shapes).stdout
+        return json.loads(shown)["memory"][0]["arena_bytes"]
+
+    assert bytes_for(5120) <= 10 * bytes_for(512)
