@@ -40,6 +40,14 @@ bool KeepCommon(PartialShape& shape, const PartialShape& other) {
     return hasChanged;
 }
 
+/// A size after two branches. If the condition follows from sizes, as `truth` then does, no run is needed to know it.
+std::optional<Size> Either(const std::optional<Sizes>& truth, std::optional<Size> ifSo, std::optional<Size> otherwise) {
+    if (truth && ifSo && otherwise) {
+        return Select(Condition(truth->front()), *ifSo, *otherwise);
+    }
+    return ifSo == otherwise ? ifSo : std::nullopt;
+}
+
 /// Whether one variable can hold the tensors of either list.
 bool AreAlike(const OperandList& some, const OperandList& others) {
     return std::ranges::equal(some, others, [](const Operand& one, const Operand& other) {
@@ -254,6 +262,7 @@ std::optional<OperandList> FlowBuilder::AddBranches(const Operand& condition, co
     if (!fails(*first) && !fails(*second) && !AreAlike(some, others)) {
         return std::nullopt;
     }
+    const std::optional<Sizes> truth = ElementsOf(condition);
     OperandList results;
     for (size_t slot = 0; slot < std::max(some.size(), others.size()); ++slot) {
         const Operand& one = fails(*first) ? others[slot] : some[slot];
@@ -263,7 +272,10 @@ std::optional<OperandList> FlowBuilder::AddBranches(const Operand& condition, co
             continue;
         }
         PartialShape shape = ShapeOutside(one, outerNames);
-        KeepCommon(shape, ShapeOutside(other, outerNames));
+        const PartialShape otherShape = ShapeOutside(other, outerNames);
+        for (size_t axis = 0; axis < shape.size(); ++axis) {
+            shape[axis] = Either(truth, shape[axis], otherShape[axis]);
+        }
         results.push_back(Variable(whole_.tensorCount++, one.info, shape));
         if (!fails(*first)) {
             statements[*first].AddMove(one, results.back().id);

@@ -80,7 +80,10 @@ Size PlaceWithin(Size given, Size size, Size lowest, Size highest) {
     if (size.IsFree() && !given.IsFree() && (given.Number() >= INT32_MAX || given.Number() <= -INT32_MAX)) {
         return given.Number() > 0 ? highest : lowest;
     }
-    return Clamped(Select(given < 0, (MayBeMark(given) ? Min(given, 0) : given) + size, given), lowest, highest);
+    if (MayBeMark(given)) { // data may hold those ends too, with which sums would overflow
+        given = Clamped(given, -kRangeOfDimensions.highest - 1, kRangeOfDimensions.highest);
+    }
+    return Clamped(Select(given < 0, given + size, given), lowest, highest);
 }
 
 Window Sliding::Numbers() const {

@@ -5,6 +5,7 @@
 #include "ops/Inference.hpp"
 #include "system/LimitChecks.hpp"
 
+#include <tenon/Cancellation.hpp>
 #include <tenon/Elements.hpp>
 
 #include <google/protobuf/io/tokenizer.h>
@@ -39,6 +40,7 @@ public:
         : bytes_(bytes), blocks_(bytes.Data(), static_cast<int>(bytes.Size()), kBlockBytes) {}
 
     bool Next(const void** data, int* size) override {
+        CheckCancelled();
         if (ByteCount() >= kBlockBytes) {
             bytes_.Release(static_cast<size_t>(ByteCount() - kBlockBytes), kBlockBytes);
         }
