@@ -33,6 +33,8 @@ def judge(tenon: str, groups: list[list[Path]], seed: int, folder: Path) -> str:
     path = folder / f"{seed}{source.suffix}"
     path.write_bytes(damaged(source.read_bytes(), dice))
     command = [*CAPS, tenon, "bench", str(path), "--runs", "1", "--threads", "1"]
+    if source.parent.parent.name == "forms":  # these have loops, which damage can make endless
+        command += ["--timeout", "4"]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if result.returncode == 0 or (result.returncode == 1 and "tenon: " in result.stderr):
         path.unlink()

@@ -14,6 +14,7 @@
 
 #include <armnnDeserializer/IDeserializer.hpp>
 #include <armnnOnnxParser/IOnnxParser.hpp>
+#include <tenon/Cancellation.hpp>
 #include <tenon/Files.hpp>
 
 #include <fstream>
@@ -211,6 +212,10 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t roo
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-    test::MayRefuse([&] { test::target({data, data + size}); });
+    // A loop may be endless. Checks are counted, and not time, so that a finding can be reproduced.
+    constexpr size_t kMostChecks = 50'000;
+    size_t checks = 0;
+    const tenon::CancelScope limit([&] { return ++checks > kMostChecks; });
+    test::MayRefuse<tenon::CancelledException>([&] { test::MayRefuse([&] { test::target({data, data + size}); }); });
     return 0;
 }

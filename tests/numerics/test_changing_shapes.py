@@ -4,7 +4,6 @@ import json
 import multiprocessing
 import os
 import pickle
-import subprocess
 import threading
 from pathlib import Path
 
@@ -12,13 +11,13 @@ import numpy as np
 import onnx
 import pytest
 from ai_edge_litert.interpreter import Interpreter
+from commands import command
 from onnx import TensorProto, helper
 from runtimes import BACKEND_LISTS, OnnxGraph
 
 import tenon
 
 SOURCE = Path(__file__).parents[2]
-COMMAND = Path(tenon.__file__).parents[2] / "bin/tenon"
 DIGITS = SOURCE / "samples/classifier/digits/digits.tflite"
 WORDS = np.random.default_rng(0).uniform(-1, 1, (50, 128)).astype(np.float32)
 MATRIX = np.random.default_rng(1).uniform(-1, 1, (128, 128)).astype(np.float32)
@@ -39,12 +38,6 @@ def embedder():
 def check_embeds(model, *shape):
     ids = np.arange(np.prod(shape)).reshape(shape) % 50
     np.testing.assert_allclose(model(ids, ids % 2)[0], (WORDS[ids] + WORDS[ids % 2]) @ MATRIX, atol=1e-4)
-
-
-def command(*arguments, status=0):
-    result = subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False)
-    assert result.returncode == status, result.stderr
-    return result.stdout + result.stderr
 
 
 @pytest.fixture

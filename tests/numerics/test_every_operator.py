@@ -96,11 +96,15 @@ OTHERS = """And ArgMax ArgMin Cast Constant ConstantOfShape ConvInteger Dequanti
 Greater GreaterOrEqual If IsInf IsNaN Less LessOrEqual MatMulInteger Not Or QLinearConv QLinearMatMul QuantizeLinear
 Range Shape SimplifiedLayerNormalization Size SwiGLU Upsample Xor"""
 
+# These have test_onnx_control_flow.py.
+CONTROL_FLOW = """ConcatFromSequence Loop Optional OptionalGetElement OptionalHasElement Scan SequenceAt
+SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength SequenceMap SplitToSequence"""
+
 
 def test_every_operator_of_floats_has_an_example():
     listed = (SOURCE / "docs/operators.md").read_text().split("## ONNX")[1].split("##")[0]
     names = {name for name in re.findall(r"[\w.]+", listed) if "." not in name}
-    assert names == EXAMPLES.keys() | set(OTHERS.split())
+    assert names == EXAMPLES.keys() | set(OTHERS.split()) | set(CONTROL_FLOW.split())
 
 
 def quantized_graph(name, dtype):
