@@ -273,7 +273,8 @@ def test_branches_on_a_size_have_outputs_of_known_shapes():
         parsed("""g (float[n] x) => (float[?] y) <int64 four = {4}> {
             n = Size (x)
             c = Less (n, four)
-            y = If (c) <then_branch = t () => (a) { a = Concat <axis = 0> (x, x) }, else_branch = e () => (b) { b = Neg (x) }>
+            y = If (c) <then_branch = t () => (a) { a = Concat <axis = 0> (x, x) },
+                        else_branch = e () => (b) { b = Neg (x) }>
         }""")
     )
     for length, expected in (3, 6), (5, 5):
