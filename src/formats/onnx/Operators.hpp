@@ -30,6 +30,8 @@ std::span<const Operator> RecurrentOperators();
 std::span<const Operator> ReductionOperators();
 std::span<const Operator> ResizeOperators();
 std::span<const Operator> SequenceOperators();
+std::span<const Operator> SelectionOperators();
+std::span<const Operator> SpectralOperators();
 std::span<const Operator> WindowOperators();
 
 /// Null if we lack it.
