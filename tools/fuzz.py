@@ -17,6 +17,7 @@ import onnx
 from PIL import Image
 
 from tools.check_onnx_nodes import NODE_TESTS, read_case, with_constants
+from tools.tiny_transformers import all_models
 
 SOURCE = Path(__file__).parent.parent
 LONGEST = 24 << 10
@@ -27,6 +28,7 @@ def small_files(folder: Path, pattern: str) -> Iterator[bytes]:
 
 
 def onnx_seeds() -> Iterator[bytes]:
+    yield from (model.SerializeToString() for model in all_models())
     for folder in sorted(NODE_TESTS.iterdir()):
         yield with_constants(read_case(folder), 1).SerializeToString()
 
@@ -36,7 +38,7 @@ def with_free_sizes(seed: bytes) -> bytes:
     model = onnx.load_from_string(seed)
     for port in model.graph.input:
         for size in port.type.tensor_type.shape.dim:
-            size.dim_param = f"size_{size.dim_value}"
+            size.dim_param = size.dim_param or f"size_{size.dim_value}"
     return bytes(model.SerializeToString())
 
 
@@ -48,7 +50,7 @@ def shape_seeds(build: Path, others: Iterable[bytes]) -> Iterator[bytes]:
         yield seed
         source.write_bytes(seed)
         command: list[str | Path] = [build / "bin/tenon", "convert", source, "-o", target]
-        if index % 8 == 0 and subprocess.run(command, capture_output=True, check=False).returncode == 0:
+        if (index < 8 or index % 8 == 0) and subprocess.run(command, capture_output=True, check=False).returncode == 0:
             yield target.read_bytes()
 
 

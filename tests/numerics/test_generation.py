@@ -1,6 +1,8 @@
 """Sessions that tie outputs to inputs, against calls of ONNX Runtime that pass those tensors back by hand."""
 
+import itertools
 import json
+import pickle
 
 import numpy as np
 import onnx
@@ -10,6 +12,7 @@ from conftest import BUILD, call
 from runtimes import BACKEND_LISTS
 
 import tenon
+from samples.transformers.generate import generate
 from tools.tiny_transformers import DECODERS, decoder, with_weights
 
 PASTS = ["past_key_values.0.key", "past_key_values.0.value"]
@@ -105,6 +108,27 @@ def test_a_call_with_all_inputs_gives_all_outputs_and_leaves_the_cache():
     feed = stream.feed(2) | dict(zip(PASTS, stream.pasts, strict=True))
     assert len(stream.session(feed)) == 3
     assert stream.session.tied(PASTS[0]).size == 0
+
+
+@pytest.mark.parametrize("form", DECODERS)
+def test_a_saved_decoder_keeps_its_layers_and_its_ties(form):
+    stream = Stream(form)
+    saved = pickle.loads(pickle.dumps(stream.model))  # which holds a .tenon file
+    assert [layer.operation for layer in saved.placement].count("Attention") == 1
+    stream.session = saved.session()
+    for count in [3, 1]:
+        stream.step(count)
+
+
+def test_the_sample_generates_what_whole_texts_predict():
+    content = decoder("standard")
+    content.graph.node.append(onnx.helper.make_node("Einsum", ["y", "to_keys"], ["logits"], equation="blh,th->blt"))
+    content.graph.output[0].name = "logits"
+    model = tenon.load(content.SerializeToString(), threads=1)
+    text = [3, 1, 4]
+    text += itertools.islice(generate(model, [3, 1, 4]), 8)
+    logits = model.session()([text], [[1] * len(text)])[0]
+    assert list(logits[0, 2:-1].argmax(axis=1)) == text[3:]
 
 
 SUMS = """

@@ -6,7 +6,8 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from onnx import helper
+from onnx import helper, parser
+from onnx.reference import ReferenceEvaluator
 from runtimes import BACKEND_LISTS, Array
 
 import tenon
@@ -205,3 +206,42 @@ def test_the_gelu_family():
     check_node("com.microsoft.FastGelu", [x, reals(8)])
     check_node("com.microsoft.QuickGelu", [x])
     check_node("com.microsoft.QuickGelu", [x], alpha=1.0)
+
+
+def check_by_definition(graph: str, shapes: list[dict[str, tuple[int, ...]]]) -> None:
+    """Against ONNX's own evaluator, for operators that ONNX Runtime has no kernel for."""
+    model = parser.parse_model('<ir_version: 10, opset_import: ["": 29, "ai.onnx.preview": 1]>' + graph)
+    loaded = [tenon.load(model.SerializeToString(), backends, threads=1) for backends in BACKEND_LISTS]
+    for some in shapes:
+        feed = {name: reals(*shape) / 2 for name, shape in some.items()}
+        expected = ReferenceEvaluator(model).run(None, feed)
+        for ours in loaded:
+            for actual, wanted in zip(ours(feed), expected, strict=True):
+                np.testing.assert_allclose(actual, wanted, rtol=1e-4, atol=1e-5, strict=True)
+
+
+def test_linear_attention_of_any_length():
+    graph = """
+        g (float[2, n, 16] q, float[2, n, 8] k, float[2, n, 6] v, float[2, 2, 4, 3] past, float[2, n, 8] decay,
+           float[2, n, 1] rate) => (y, present, states) {
+            y, present, states = LinearAttention<q_num_heads = 4, kv_num_heads = 2>(q, k, v, past, decay, rate)
+        }"""
+    widths = {"q": 16, "k": 8, "v": 6, "decay": 8, "rate": 1}
+    shapes = [{name: (2, n, width) for name, width in widths.items()} | {"past": (2, 2, 4, 3)} for n in (5, 1, 0)]
+    check_by_definition(graph, shapes)
+
+
+def test_a_causal_convolution_of_any_length():
+    graph = """
+        g (float[2, 5, n] x, float[5, 1, 3] w, float[5] bias, float[2, 5, 4] past) => (y, present) {
+            y, present = CausalConvWithState<dilation = 2, activation = "silu">(x, w, bias, past)
+        }"""
+    check_by_definition(graph, [{"x": (2, 5, n), "w": (5, 1, 3), "bias": (5,), "past": (2, 5, 4)} for n in (9, 1)])
+
+
+def test_flex_attention_with_a_modifier():
+    graph = """
+        g (float[2, 4, n, 8] q, float[2, 2, 7, 8] k, float[2, 2, 7, 3] v) => (y) {
+            y = ai.onnx.preview.FlexAttention<score_mod = squash (float[b, h, s, t] x) => (z) { z = Tanh(x) }>(q, k, v)
+        }"""
+    check_by_definition(graph, [{"q": (2, 4, 5, 8), "k": (2, 2, 7, 8), "v": (2, 2, 7, 3)}])
