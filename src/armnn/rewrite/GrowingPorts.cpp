@@ -97,6 +97,15 @@ Dims MovingAxis(size_t axis, size_t rank, bool toFront) {
     return axes;
 }
 
+/// Ports with one index are in the order of their layers, which is about to change.
+void NumberPorts(Graph& graph) {
+    for (const LayerType type : {LayerType::Input, LayerType::Output}) {
+        for (size_t index = 0; const Layer* port : PortLayers(graph, type)) {
+            graph.layers[static_cast<size_t>(port - graph.layers.data())].index = index++;
+        }
+    }
+}
+
 /// Returns the past as its readers had it.
 Operand AddInputOfCache(Builder& b, const CachePath& path) {
     const Sizes old = SizesOf(path.Past());
@@ -149,6 +158,7 @@ std::vector<Growth> FindGrowths(const Graph& graph, std::span<const TiedPorts> t
 }
 
 void GiveOnlyNewEntries(Graph& graph, std::span<const Growth> growths, Rewrites rewrites) {
+    NumberPorts(graph);
     const CachePathFinder finder(graph);
     std::vector<CachePath> paths;
     std::set<const Layer*> replaced;
