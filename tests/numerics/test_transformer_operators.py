@@ -208,6 +208,30 @@ def test_the_gelu_family():
     check_node("com.microsoft.QuickGelu", [x], alpha=1.0)
 
 
+@pytest.mark.parametrize(
+    ("fused", "spelled"),
+    [
+        ("y = com.microsoft.BiasAdd(x, bias, x)", "sum = Add(x, bias) y = Add(sum, x)"),
+        (
+            "y = com.microsoft.BiasSplitGelu(x, bias)",
+            "sum = Add(x, bias) a, b = Split<axis = -1, num_outputs = 2>(sum) gate = Gelu(b) y = Mul(a, gate)",
+        ),
+        (
+            "y = com.microsoft.GemmFastGelu(x, x, bias)",
+            'product = MatMul(x, x) sum = Add(product, bias) y = Gelu<approximate = "tanh">(sum)',
+        ),
+    ],
+)
+def test_fused_operators_that_onnx_runtime_has_for_gpus_only(fused, spelled):
+    def model(body: str) -> onnx.ModelProto:
+        header = '<ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]>'
+        return parser.parse_model(f"{header} g (float[2, 4, 4] x, float[4] bias) => (y) {{ {body} }}")
+
+    feed = {"x": reals(2, 4, 4), "bias": reals(4)}
+    expected = ReferenceEvaluator(model(spelled)).run(None, feed)[0]
+    np.testing.assert_allclose(tenon.load(model(fused).SerializeToString())(feed)[0], expected, atol=1e-5)
+
+
 def check_by_definition(graph: str, shapes: list[dict[str, tuple[int, ...]]]) -> None:
     """Against ONNX's own evaluator, for operators that ONNX Runtime has no kernel for."""
     model = parser.parse_model('<ir_version: 10, opset_import: ["": 29, "ai.onnx.preview": 1]>' + graph)
