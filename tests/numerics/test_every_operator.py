@@ -58,6 +58,10 @@ EXAMPLES = {
     "Conv": Example([IMAGE, Weights((3, 4, 2, 2)), Weights((3,))]),
     "ConvTranspose": Example([IMAGE, Weights((4, 3, 3, 3)), Weights((3,))], {"strides": [2, 2]}),
     "CumSum": Example([IMAGE, 1]),
+    "Compress": Example([MATRIX, [True, False, True]], {"axis": 0}),
+    "DFT": Example([(2, 6, 2)]),
+    "STFT": Example([(1, 20, 1), 4, Weights((8,))]),
+    "Unique": Example([MATRIX]),
     "DepthToSpace": Example(attributes={"blocksize": 2}),
     "Einsum": Example([MATRIX, MATRIX], {"equation": "ij,kj->ik"}),
     "Expand": Example([IMAGE, [2, 1, 1, 1]]),
@@ -96,6 +100,10 @@ OTHERS = """And ArgMax ArgMin Cast Constant ConstantOfShape ConvInteger Dequanti
 Greater GreaterOrEqual If IsInf IsNaN Less LessOrEqual MatMulInteger Not Or QLinearConv QLinearMatMul QuantizeLinear
 Range Shape SimplifiedLayerNormalization Size SwiGLU Upsample Xor"""
 
+# These have test_selection.py and test_spectral.py.
+RANDOM_OR_SIZED = """Bernoulli BlackmanWindow HammingWindow HannWindow MelWeightMatrix Multinomial NonMaxSuppression
+NonZero RandomNormal RandomNormalLike RandomUniform RandomUniformLike TopK"""
+
 # These have test_onnx_control_flow.py.
 CONTROL_FLOW = """ConcatFromSequence Loop Optional OptionalGetElement OptionalHasElement Scan SequenceAt
 SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength SequenceMap SplitToSequence"""
@@ -104,7 +112,7 @@ SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength Sequ
 def test_every_operator_of_floats_has_an_example():
     listed = (SOURCE / "docs/operators.md").read_text().split("## ONNX")[1].split("##")[0]
     names = {name for name in re.findall(r"[\w.]+", listed) if "." not in name}
-    assert names == EXAMPLES.keys() | set(OTHERS.split()) | set(CONTROL_FLOW.split())
+    assert names == EXAMPLES.keys() | set(OTHERS.split()) | set(RANDOM_OR_SIZED.split()) | set(CONTROL_FLOW.split())
 
 
 def quantized_graph(name, dtype):
