@@ -16,7 +16,7 @@ constexpr std::nullptr_t EnumNames = nullptr;
 template <typename T> constexpr const char* EnumNames<Status, T>[] = {"Status::Success", "Status::Failure"};
 template <typename T> constexpr const char* EnumNames<DataType, T>[] = {
     "Float16", "Float32", "QAsymmU8", "Signed32", "Boolean", "QSymmS16", "QSymmS8", "QAsymmS8", "BFloat16", "Signed64",
-    "UInt8", "Int8", "Int16", "Float64"};
+    "UInt8", "Int8", "Int16", "Float64", "UInt16", "UInt32", "UInt64"};
 template <typename T> constexpr const char* EnumNames<DataLayout, T>[] = {"Unknown", "NCHW", "NHWC", "NDHWC", "NCDHW"};
 template <typename T> constexpr const char* EnumNames<ActivationFunction, T>[] = {
     "Sigmoid", "TanH", "Linear", "ReLu", "BoundedReLu", "SoftReLu", "LeakyReLu", "Abs", "Sqrt", "Square", "Elu",
@@ -25,7 +25,8 @@ template <typename T> constexpr const char* EnumNames<UnaryOperation, T>[] = {
     "Abs", "Exp", "Sqrt", "Rsqrt", "Neg", "LogicalNot", "Log", "Sin", "Ceil", "Floor", "Cos", "Round", "Erf",
     "Sinh", "Cosh"};
 template <typename T> constexpr const char* EnumNames<BinaryOperation, T>[] = {
-    "Add", "Div", "Maximum", "Minimum", "Mul", "Sub", "SqDiff", "Power", "FloorDiv", "Mod", "FloorMod"};
+    "Add", "Div", "Maximum", "Minimum", "Mul", "Sub", "SqDiff", "Power", "FloorDiv", "Mod", "FloorMod",
+    "BitwiseAnd", "BitwiseOr", "BitwiseXor"};
 template <typename T> constexpr const char* EnumNames<ComparisonOperation, T>[] = {
     "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "NotEqual"};
 template <typename T> constexpr const char* EnumNames<LogicalBinaryOperation, T>[] = {"LogicalAnd", "LogicalOr"};
@@ -55,7 +56,7 @@ template <typename T> constexpr const char* EnumNames<LayerType, T>[] = {
     "ElementwiseBinary", "ReverseV2", "Tile", "Fused", "BroadcastTo", "ScatterNd", "Select", "CumulativeSum",
     "Recurrent", "Dft", "Random",
     "TopK", "NonMaxSuppression", "NonZero", "Unique",
-    "GridSample",
+    "GridSample", "BitCast",
     "LayerNorm", "Attention", "Rotary", "CacheUpdate",
     "DynamicQuantize", "IntegerDense", "BlockDense", "BlockGather",
     "ControlFlow",

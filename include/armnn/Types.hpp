@@ -51,6 +51,9 @@ enum class DataType {
     Int16,
     // Tenon's too:
     Float64,
+    UInt16,
+    UInt32,
+    UInt64,
 };
 
 enum class DataLayout { NCHW = 1, NHWC, NDHWC, NCDHW };
@@ -106,6 +109,10 @@ enum class BinaryOperation {
     // Tenon's, for reals:
     Mod,      ///< the remainder with the dividend's sign, as C's fmod
     FloorMod, ///< the remainder with the divisor's sign
+    // Tenon's, for integers:
+    BitwiseAnd,
+    BitwiseOr,
+    BitwiseXor,
 };
 
 enum class ComparisonOperation { Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual };
@@ -159,7 +166,7 @@ enum class LayerType {
     Select, CumulativeSum,
     Recurrent, Dft, Random,
     TopK, NonMaxSuppression, NonZero, Unique,
-    GridSample,
+    GridSample, BitCast,
     LayerNorm, Attention, Rotary, CacheUpdate,
     DynamicQuantize, IntegerDense, BlockDense, BlockGather,
     // Tenon's, for all of a parsed model that has branches, loops or sizes that come from data. No backend sees it:

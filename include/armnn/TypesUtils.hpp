@@ -63,14 +63,17 @@ constexpr unsigned int GetDataTypeSize(DataType type) {
     switch (type) {
     case DataType::Float64:
     case DataType::Signed64:
+    case DataType::UInt64:
         return 8;
     case DataType::Float32:
     case DataType::Signed32:
+    case DataType::UInt32:
         return 4;
     case DataType::Float16:
     case DataType::BFloat16:
     case DataType::QSymmS16:
     case DataType::Int16:
+    case DataType::UInt16:
         return 2;
     default:
         return 1;

@@ -27,6 +27,12 @@ constexpr bool CompatibleTypes(armnn::DataType type) {
         return std::is_same<T, int32_t>::value;
     case armnn::DataType::Signed64:
         return std::is_same<T, int64_t>::value;
+    case armnn::DataType::UInt16:
+        return std::is_same<T, uint16_t>::value;
+    case armnn::DataType::UInt32:
+        return std::is_same<T, uint32_t>::value;
+    case armnn::DataType::UInt64:
+        return std::is_same<T, uint64_t>::value;
     default:
         return false;
     }

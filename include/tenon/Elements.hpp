@@ -17,9 +17,20 @@ constexpr bool IsFloatType(DataType type) {
 
 /// All that a tensor of a valid layer can have.
 inline constexpr DataType kDataTypes[] = {
-    DataType::Float16,  DataType::Float32, DataType::QAsymmU8, DataType::Signed32, DataType::Boolean,
-    DataType::QSymmS16, DataType::QSymmS8, DataType::QAsymmS8, DataType::Signed64, DataType::UInt8,
-    DataType::Int8,     DataType::Int16,   DataType::Float64};
+    DataType::Float16,  DataType::Float32,  DataType::QAsymmU8, DataType::Signed32,
+    DataType::Boolean,  DataType::QSymmS16, DataType::QSymmS8,  DataType::QAsymmS8,
+    DataType::Signed64, DataType::UInt8,    DataType::Int8,     DataType::Int16,
+    DataType::Float64,  DataType::UInt16,   DataType::UInt32,   DataType::UInt64};
+
+constexpr bool IsUnsignedType(DataType type) {
+    return type == DataType::UInt8 || type == DataType::UInt16 || type == DataType::UInt32 || type == DataType::UInt64;
+}
+
+/// Whether a factory's row that names no type takes this one. The others must be named, so that they never reach a
+/// kernel that takes every float to fit in fp32, or every integer wider than a byte to have a sign.
+constexpr bool IsUsualType(DataType type) {
+    return type != DataType::Float64 && (type == DataType::UInt8 || !IsUnsignedType(type));
+}
 
 /// The type that stores the same bytes without a scale: Int8 for QAsymmS8, and so on.
 constexpr DataType PlainType(DataType type) {
@@ -37,7 +48,7 @@ constexpr DataType PlainType(DataType type) {
 }
 
 constexpr bool IsIntegerType(DataType type) {
-    return type == DataType::UInt8 || type == DataType::Int8 || type == DataType::Int16 || type == DataType::Signed32 ||
+    return IsUnsignedType(type) || type == DataType::Int8 || type == DataType::Int16 || type == DataType::Signed32 ||
            type == DataType::Signed64;
 }
 
@@ -46,7 +57,7 @@ struct IntegerRange {
     int64_t highest;
 };
 
-/// The values that an integer, quantized or Boolean type stores.
+/// The values that an integer, quantized or Boolean type stores. For UInt64, only those that an int64_t holds.
 constexpr IntegerRange RangeOf(DataType type) {
     switch (PlainType(type)) {
     case DataType::Boolean:
@@ -59,6 +70,12 @@ constexpr IntegerRange RangeOf(DataType type) {
         return {INT16_MIN, INT16_MAX};
     case DataType::Signed32:
         return {INT32_MIN, INT32_MAX};
+    case DataType::UInt16:
+        return {0, UINT16_MAX};
+    case DataType::UInt32:
+        return {0, UINT32_MAX};
+    case DataType::UInt64:
+        return {0, INT64_MAX};
     default:
         return {INT64_MIN, INT64_MAX};
     }
@@ -92,7 +109,8 @@ struct TENON_API ElementType {
         return type == other.type && scale == other.scale && offset == other.offset;
     }
 
-    /// The stored integer, whatever the scale. A Boolean is 0 or 1. Not for float types.
+    /// The stored integer, whatever the scale. A Boolean is 0 or 1, and a UInt64 keeps its bits, so the upper half
+    /// of its values come out negative. Not for float types.
     int64_t LoadInteger(const void* data, size_t index) const;
 
     /// The real number that an element stands for, as float or double.

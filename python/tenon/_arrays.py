@@ -17,6 +17,9 @@ DTYPES = {
     "Signed32": "int32",
     "Signed64": "int64",
     "UInt8": "uint8",
+    "UInt16": "uint16",
+    "UInt32": "uint32",
+    "UInt64": "uint64",
     "Int8": "int8",
     "Int16": "int16",
     "QAsymmU8": "uint8",
@@ -140,6 +143,8 @@ def converted(port: Port, value: Any) -> Array:
     """Contiguous and of the port's type. It is the caller's own memory if that is so already."""
     is_foreign = not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__")
     array: Array = np.from_dlpack(value) if is_foreign else np.asarray(value)
+    if array.dtype.type.__module__.startswith("ml_dtypes"):  # bfloat16, int4 and the like, which ports hold wider
+        array = array.astype(np.float32)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"the input {port} needs numbers, and not {array.dtype}")
     if array.dtype.newbyteorder("=") == port.dtype:

@@ -45,6 +45,8 @@ Json ValuesOf(const Array& output) {
             list.push_back(NumberOf(type.LoadReal<double>(output.Data(), index)));
         } else if (IsFloatType(type.type) || type.IsQuantized()) {
             list.push_back(NumberOf(reals[index]));
+        } else if (type.type == DataType::UInt64) {
+            list.push_back(output.As<uint64_t>()[index]);
         } else {
             list.push_back(type.LoadInteger(output.Data(), index));
         }

@@ -38,8 +38,13 @@ void PrintSummary(const Port& port, const Array& array, const OutputLabels& labe
     const int digits = type.type == DataType::Float64 ? 16 : 6;
     std::vector<std::string> shown;
     for (size_t index = 0; index < std::min(values.size(), kShown); ++index) {
-        shown.push_back(IsIntegerType(type.type) ? fmt::format("{}", type.LoadInteger(array.Data(), index))
-                                                 : fmt::format("{:.{}g}", values[index], digits));
+        if (type.type == DataType::UInt64) {
+            shown.push_back(fmt::format("{}", array.As<uint64_t>()[index]));
+        } else if (IsIntegerType(type.type)) {
+            shown.push_back(fmt::format("{}", type.LoadInteger(array.Data(), index)));
+        } else {
+            shown.push_back(fmt::format("{:.{}g}", values[index], digits));
+        }
     }
     fmt::print("{}: {}{}\n  {}{}\n", Printable(port.name), ToString(array.Info()),
                type.IsQuantized() ? ", as real numbers" : "", fmt::join(shown, " "),

@@ -34,7 +34,7 @@ constexpr size_t kGraphWeight = 4;
 /// What a row takes that names no type.
 std::vector<DataType> UsualTypes() {
     std::vector<DataType> types(std::begin(kDataTypes), std::end(kDataTypes));
-    std::erase(types, DataType::Float64);
+    std::erase_if(types, [](DataType type) { return !IsUsualType(type); });
     return types;
 }
 

@@ -334,6 +334,13 @@ Proposal IndexByLists(CaseBuilder& b, LayerType type, const Operand& input) {
                      {input, indices, b.NewInput(updates)}, input.info);
 }
 
+/// At points in and around the image.
+Proposal Sample(CaseBuilder& b, LayerType type, const Operand& input) {
+    const TensorInfo points = b.Info({DimsOf(input.info)[0], b.Size(65)}, input.info.GetDataType());
+    const Operand rows = b.NewInput(points);
+    return b.Propose(type, Share(NullDescriptor()), {input, rows, b.NewInput(points)}, input.info);
+}
+
 constexpr Recipe kRecipes[] = {
     {LayerType::Addition, BinaryOf<BinaryOperation::Add>},
     {LayerType::Subtraction, BinaryOf<BinaryOperation::Sub>},
@@ -341,8 +348,10 @@ constexpr Recipe kRecipes[] = {
     {LayerType::Division, BinaryOf<BinaryOperation::Div>},
     {LayerType::Maximum, BinaryOf<BinaryOperation::Maximum>},
     {LayerType::Minimum, BinaryOf<BinaryOperation::Minimum>},
-    {LayerType::ElementwiseBinary, BinaryOf<BinaryOperation::SqDiff, BinaryOperation::Power, BinaryOperation::FloorDiv,
-                                            BinaryOperation::Mod, BinaryOperation::FloorMod>},
+    {LayerType::ElementwiseBinary,
+     BinaryOf<BinaryOperation::SqDiff, BinaryOperation::Power, BinaryOperation::FloorDiv, BinaryOperation::Mod,
+              BinaryOperation::FloorMod, BinaryOperation::BitwiseAnd, BinaryOperation::BitwiseOr,
+              BinaryOperation::BitwiseXor>},
     {LayerType::Comparison, Predicate<ComparisonDescriptor>},
     {LayerType::LogicalBinary, Predicate<LogicalBinaryDescriptor>},
     {LayerType::Prelu, Plain},
@@ -351,6 +360,7 @@ constexpr Recipe kRecipes[] = {
     {LayerType::ElementwiseUnary, Unary},
     {LayerType::Activation, Activate},
     {LayerType::Cast, Conversion},
+    {LayerType::BitCast, Conversion},
     {LayerType::Quantize, Conversion},
     {LayerType::Dequantize, Conversion},
     {LayerType::Convolution2d, Convolve<Convolution2dDescriptor>, 4},
@@ -369,6 +379,7 @@ constexpr Recipe kRecipes[] = {
     {LayerType::Transpose, Rearrange},
     {LayerType::StridedSlice, StridedSlice},
     {LayerType::Tile, Tile},
+    {LayerType::GridSample, Sample, 4},
     {LayerType::Gather, Gather},
     {LayerType::GatherNd, IndexByLists},
     {LayerType::ScatterNd, IndexByLists},

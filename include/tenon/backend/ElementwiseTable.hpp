@@ -15,6 +15,7 @@ enum class ElementwiseOp {
     Equal, NotEqual, Greater, GreaterOrEqual, Less, LessOrEqual, LogicalAnd, LogicalOr, LogicalNot, IsNonZero, Select,
     Convert, Abs, Neg, Square, ReLu, BoundedReLu, Exp, Log, Sqrt, Rsqrt, Sin, Cos, Ceil, Floor, Round, Erf,
     Sigmoid, TanH, Linear, SoftReLu, LeakyReLu, Elu, HardSwish, Gelu, GeluTanh, Sinh, Cosh, Mod, FloorMod,
+    BitwiseAnd, BitwiseOr, BitwiseXor,
 };
 // clang-format on
 
@@ -27,7 +28,11 @@ constexpr bool IsTranscendental(ElementwiseOp op) {
 }
 
 /// What a row takes. Quantized and Float16 values are reals.
-enum class Operands { Reals, Numbers, Booleans, Any };
+enum class Operands { Reals, Numbers, Booleans, Any, Integers };
+
+constexpr bool TakesReals(Operands operands) {
+    return operands != Operands::Booleans && operands != Operands::Integers;
+}
 
 /// A row's operator, arity and types. A predicate's expression gives the math object's mask type, and its output is
 /// Boolean.
@@ -76,6 +81,10 @@ constexpr void ForEachElementwiseRow(Row row) {
     });
     row(Signature<Op::Prelu, 2, Operands::Reals>(),
         [](auto& m, auto x, auto slope) { return m.Select(m.Less(x, m.Constant(0)), m.Mul(x, slope), x); });
+
+    row(Signature<Op::BitwiseAnd, 2, Operands::Integers>(), [](auto& m, auto a, auto b) { return m.BitAnd(a, b); });
+    row(Signature<Op::BitwiseOr, 2, Operands::Integers>(), [](auto& m, auto a, auto b) { return m.BitOr(a, b); });
+    row(Signature<Op::BitwiseXor, 2, Operands::Integers>(), [](auto& m, auto a, auto b) { return m.BitXor(a, b); });
 
     row(Relation<Op::Equal>(), [](auto& m, auto a, auto b) { return m.Equal(a, b); });
     row(Relation<Op::NotEqual>(), [](auto& m, auto a, auto b) { return m.Not(m.Equal(a, b)); });

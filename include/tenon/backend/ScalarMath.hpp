@@ -83,17 +83,37 @@ private:
 };
 
 /// For integers of every width. Wrapping or saturating at 64 bits, and again when storing, equals doing so once.
+/// A UInt64 is held by its bits.
 template <>
 class ScalarMath<int64_t> : public ScalarLogic<int64_t> {
     using T = int64_t;
 
 public:
     explicit ScalarMath(const Elementwise& operation)
-        : alpha_(Constant(operation.alpha)), beta_(Constant(operation.beta)), policy_(operation.policy) {}
+        : alpha_(Constant(operation.alpha)),
+          beta_(Constant(operation.beta)),
+          policy_(operation.policy),
+          isUnsigned_(!operation.inputs.empty() && operation.inputs.back().type == DataType::UInt64) {
+        if (isUnsigned_) {
+            ElementType(DataType::UInt64).StoreReal(&alpha_, 0, operation.alpha);
+            ElementType(DataType::UInt64).StoreReal(&beta_, 0, operation.beta);
+        }
+    }
 
     static T Load(const ElementType& type, const void* data, size_t index) { return type.LoadInteger(data, index); }
     void Store(const ElementType& type, void* data, size_t index, T value) const {
-        type.StoreInteger(data, index, value, policy_);
+        if (!isUnsigned_ || value >= 0) {
+            type.StoreInteger(data, index, value, policy_);
+        } else if (type.type == DataType::Float32) {
+            type.StoreReal(data, index,
+                           static_cast<float>(Bits(value))); // by way of a double it would be rounded twice
+        } else if (IsFloatType(type.type)) {
+            type.StoreReal(data, index, static_cast<double>(Bits(value)));
+        } else if (policy_ == ConvertPolicy::Wrap || type.type == DataType::UInt64) {
+            type.StoreInteger(data, index, value, ConvertPolicy::Wrap);
+        } else {
+            type.StoreInteger(data, index, std::numeric_limits<T>::max());
+        }
     }
 
     static T Constant(double value) { return Truncate(value, RangeOf(DataType::Signed64)); }
@@ -101,16 +121,28 @@ public:
     T Beta() const { return beta_; }
 
     T Add(T a, T b) const {
+        if (uint64_t sum = 0; isUnsigned_) {
+            const bool overflows = __builtin_add_overflow(Bits(a), Bits(b), &sum);
+            return overflows ? Overflow(static_cast<T>(sum), false) : static_cast<T>(sum);
+        }
         T wrapped = 0;
         return __builtin_add_overflow(a, b, &wrapped) ? Overflow(wrapped, a < 0) : wrapped;
     }
 
     T Sub(T a, T b) const {
+        if (isUnsigned_) {
+            const auto difference = static_cast<T>(Bits(a) - Bits(b));
+            return Less(a, b) ? Overflow(difference, true) : difference;
+        }
         T wrapped = 0;
         return __builtin_sub_overflow(a, b, &wrapped) ? Overflow(wrapped, a < 0) : wrapped;
     }
 
     T Mul(T a, T b) const {
+        if (uint64_t product = 0; isUnsigned_) {
+            const bool overflows = __builtin_mul_overflow(Bits(a), Bits(b), &product);
+            return overflows ? Overflow(static_cast<T>(product), false) : static_cast<T>(product);
+        }
         T wrapped = 0;
         return __builtin_mul_overflow(a, b, &wrapped) ? Overflow(wrapped, (a < 0) != (b < 0)) : wrapped;
     }
@@ -120,37 +152,53 @@ public:
             dividedByZero = true;
             return 0;
         }
+        if (isUnsigned_) {
+            return static_cast<T>(Bits(a) / Bits(b));
+        }
         return b == -1 ? Neg(a) : a / b;
     }
 
     T FloorDiv(T a, T b) {
         const T quotient = Div(a, b);
-        const bool roundedUp = b != 0 && b != -1 && a % b != 0 && (a < 0) != (b < 0);
+        const bool roundedUp = !isUnsigned_ && b != 0 && b != -1 && a % b != 0 && (a < 0) != (b < 0);
         return roundedUp ? quotient - 1 : quotient;
     }
 
     /// A negative exponent divides, and so truncates.
     T Pow(T base, T exponent) {
-        if (exponent < 0) {
+        if (Less(exponent, 0)) {
             return Pow(Div(1, base), exponent % 2 == 0 ? 2 : 1);
         }
         T result = 1;
-        for (; exponent != 0; exponent /= 2) {
-            result = exponent % 2 != 0 ? Mul(result, base) : result;
+        for (uint64_t rest = Bits(exponent); rest != 0; rest /= 2) {
+            result = rest % 2 != 0 ? Mul(result, base) : result;
             base = Mul(base, base);
         }
         return result;
     }
 
-    static T Max(T a, T b) { return a > b ? a : b; }
-    static T Min(T a, T b) { return a < b ? a : b; }
+    static T BitAnd(T a, T b) { return a & b; }
+    static T BitOr(T a, T b) { return a | b; }
+    static T BitXor(T a, T b) { return a ^ b; }
+
+    bool Less(T a, T b) const { return isUnsigned_ ? Bits(a) < Bits(b) : a < b; }
+    bool AtMost(T a, T b) const { return !Less(b, a); }
+    T Max(T a, T b) const { return Less(a, b) ? b : a; }
+    T Min(T a, T b) const { return Less(a, b) ? a : b; }
+    T NoLowerThan(T x, T bound) const { return Max(x, bound); }
+    T NoHigherThan(T x, T bound) const { return Min(x, bound); }
     T Neg(T x) const { return Sub(0, x); }
-    T Abs(T x) const { return x < 0 ? Neg(x) : x; }
+    T Abs(T x) const { return Less(x, 0) ? Neg(x) : x; }
 
 private:
+    static uint64_t Bits(T x) { return static_cast<uint64_t>(x); }
+
     T Overflow(T wrapped, bool isNegative) const {
         if (policy_ == ConvertPolicy::Wrap) {
             return wrapped;
+        }
+        if (isUnsigned_) {
+            return isNegative ? 0 : ~T{0};
         }
         return isNegative ? std::numeric_limits<T>::min() : std::numeric_limits<T>::max();
     }
@@ -158,13 +206,16 @@ private:
     T alpha_;
     T beta_;
     ConvertPolicy policy_;
+    bool isUnsigned_; ///< the operands are UInt64; narrower types need nothing special
 };
 
 /// Calls `visit(signature, expression, math)` with an operation's row and the ScalarMath of its domain.
 template <typename Visit>
 void VisitScalarRow(const Elementwise& operation, Visit visit) {
     VisitElementwiseRow(operation.op, [&](auto signature, auto expression) {
-        if (operation.domain == Domain::Float32) {
+        if constexpr (decltype(signature)::kOperands == Operands::Integers) {
+            visit(signature, expression, ScalarMath<int64_t>(operation));
+        } else if (operation.domain == Domain::Float32) {
             visit(signature, expression, ScalarMath<float>(operation));
         } else if (operation.domain == Domain::Float64) {
             visit(signature, expression, ScalarMath<double>(operation));

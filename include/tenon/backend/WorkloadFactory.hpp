@@ -27,7 +27,7 @@ public:
 
     struct Row {
         LayerType layerType{};
-        std::vector<DataType> dataTypes; ///< see DataTypesOf; none means any but Float64
+        std::vector<DataType> dataTypes; ///< see DataTypesOf; none means each that IsUsualType
         std::string operatorName;        ///< of a custom operator
         Create create;
         std::vector<Check> checks;

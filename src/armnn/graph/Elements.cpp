@@ -79,6 +79,10 @@ int64_t ElementType::LoadInteger(const void* data, size_t index) const {
         return Read<int16_t>(data, index);
     case DataType::Signed32:
         return Read<int32_t>(data, index);
+    case DataType::UInt16:
+        return Read<uint16_t>(data, index);
+    case DataType::UInt32:
+        return Read<uint32_t>(data, index);
     default:
         return Read<int64_t>(data, index);
     }
@@ -94,6 +98,9 @@ Real ElementType::LoadReal(const void* data, size_t index) const {
     }
     if (type == DataType::Float16) {
         return FloatFromHalf(Read<uint16_t>(data, index));
+    }
+    if (type == DataType::UInt64) {
+        return static_cast<Real>(Read<uint64_t>(data, index));
     }
     return static_cast<Real>(LoadInteger(data, index) - offset) * scale;
 }
@@ -124,6 +131,8 @@ void ElementType::StoreReal(void* data, size_t index, Real value) const {
         Write(data, index, HalfFromFloat(static_cast<float>(value)));
     } else if (type == DataType::Boolean) {
         Write<uint8_t>(data, index, value != 0);
+    } else if (type == DataType::UInt64 && value >= 0x1p63F) {
+        Write<uint64_t>(data, index, value >= 0x1p64F ? UINT64_MAX : static_cast<uint64_t>(value));
     } else {
         StoreInteger(data, index, IsQuantized() ? Quantize(value) : Truncate(value, RangeOf(type)));
     }

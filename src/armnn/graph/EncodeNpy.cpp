@@ -7,7 +7,7 @@ namespace tenon {
 
 std::string EncodeNpy(const Array& array) {
     const DataType type = array.Info().GetDataType();
-    char kind = PlainType(type) == DataType::UInt8 ? 'u' : 'i';
+    char kind = IsUnsignedType(PlainType(type)) ? 'u' : 'i';
     if (IsFloatType(type) || type == DataType::Boolean) {
         kind = IsFloatType(type) ? 'f' : 'b';
     }

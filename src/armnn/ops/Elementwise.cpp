@@ -31,9 +31,10 @@ std::optional<Elementwise> OperationOf(const Layer& layer) {
     case LayerType::Minimum:
     case LayerType::ElementwiseBinary: {
         const auto& binary = layer.Parameters<armnn::ElementwiseBinaryDescriptor>();
-        const Op op = RowFor(binary.m_Operation,
-                             {Op::Addition, Op::Division, Op::Maximum, Op::Minimum, Op::Multiplication, Op::Subtraction,
-                              Op::SquaredDifference, Op::Power, Op::FloorDiv, Op::Mod, Op::FloorMod});
+        const Op op =
+            RowFor(binary.m_Operation, {Op::Addition, Op::Division, Op::Maximum, Op::Minimum, Op::Multiplication,
+                                        Op::Subtraction, Op::SquaredDifference, Op::Power, Op::FloorDiv, Op::Mod,
+                                        Op::FloorMod, Op::BitwiseAnd, Op::BitwiseOr, Op::BitwiseXor});
         return Elementwise{.op = op, .policy = binary.m_ConvertPolicy};
     }
     case LayerType::ElementwiseUnary: {
@@ -101,6 +102,8 @@ Operand ConversionOutput(const Layer& layer, const Sizes& sizes) {
 void CheckOperandType(DataType type, Operands allowed) {
     const bool isReal = IsFloatType(type) || IsQuantizedType(type);
     Require(allowed != Operands::Reals || isReal, "an input is {}, but must be of a float or a quantized type",
+            NameOf(type));
+    Require(allowed != Operands::Integers || IsIntegerType(type), "an input is {}, but must be of integers",
             NameOf(type));
     Require(allowed != Operands::Numbers || type != DataType::Boolean, "an input is Boolean, but must be a number");
     Require(allowed != Operands::Booleans || type == DataType::Boolean, "an input is {}, but must be Boolean",

@@ -103,10 +103,12 @@ Sliding Slide(Sliding window, armnn::OutputShapeRounding rounding) {
             window.stride, window.dilation);
     const Size padded = window.padBefore + window.input + window.padAfter;
     const Size extent = window.Extent();
-    Require((extent <= padded) & (extent > 0), "the filter spans {}, but the padded image only {}", extent, padded);
 
-    const bool roundsUp = rounding == armnn::OutputShapeRounding::Ceiling;
-    window.output = (padded - extent + (roundsUp ? window.stride - 1 : 0)) / window.stride + 1;
+    // Rounding up lets the last window hang over the end, even if it is the only one.
+    const size_t overhang = rounding == armnn::OutputShapeRounding::Ceiling ? window.stride - 1 : 0;
+    Require((extent <= padded + overhang) & (extent > 0), "the filter spans {}, but the padded image only {}", extent,
+            padded);
+    window.output = (padded - extent + overhang) / window.stride + 1;
     return window;
 }
 

@@ -143,9 +143,10 @@ Results LowerReduction(Builder& b, const Layer& layer) {
     const bool isProduct = reduction.operation == ReduceOperation::Prod;
     const bool isMean = reduction.operation == ReduceOperation::Mean;
     Operand x = isProduct && layer.Input().IsQuantized() ? FloatInput(b, layer) : layer.inputs[0];
-    x = isMean ? b.Cast(x, {{1}, DataType::Signed64}) : x;
+    const DataType widest = type == DataType::UInt64 ? type : DataType::Signed64;
+    x = isMean ? b.Cast(x, {{1}, widest}) : x;
     x = FoldRows(b, b.Transpose(b.Reshape(b.Transpose(x, order), {results, terms}), {1, 0}), reduction.operation);
-    return {isMean ? b.Binary(BinaryOperation::Div, x, b.SizeTensor({}, {terms}, DataType::Signed64)) : x};
+    return {isMean ? b.Binary(BinaryOperation::Div, x, b.SizeTensor({}, {terms}, widest)) : x};
 }
 
 /// Softmax and ArgMinMax, for backends that take the last axis only.

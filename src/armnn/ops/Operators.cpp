@@ -1,9 +1,11 @@
 #include "ops/Operators.hpp"
 
 #include "graph/Program.hpp"
+#include "ops/BitCast.hpp"
 #include "ops/BlockProducts.hpp"
 #include "ops/CumulativeSum.hpp"
 #include "ops/Fourier.hpp"
+#include "ops/GridSample.hpp"
 #include "ops/Inference.hpp"
 #include "ops/IntegerProducts.hpp"
 #include "ops/Lowerings.hpp"
@@ -59,6 +61,7 @@ constexpr Slots kSink = {Exactly<1>, Exactly<0>};
 constexpr Slots kUnary = {Exactly<1>, Exactly<1>};
 constexpr Slots kBinary = {Exactly<2>, Exactly<1>};
 constexpr Slots kSelect = {Exactly<3>, Exactly<1>, {Role::Condition}};
+constexpr Slots kSample = {Exactly<3>, Exactly<1>, {Role::Data, Role::Indices, Role::Indices}};
 constexpr Slots kIndexed = {Exactly<2>, Exactly<1>, {Role::Data, Role::Indices}};
 constexpr Slots kScatter = {Exactly<3>, Exactly<1>, {Role::Data, Role::Indices, Role::Other}};
 constexpr Slots kConcat = {ViewCount<OriginsDescriptor>, Exactly<1>};
@@ -162,6 +165,7 @@ constexpr Operator kOperators[] = {
     {LayerType::Transpose, kKindOf<TransposeDescriptor>, kUnary, InferTranspose},
     {LayerType::StridedSlice, kKindOf<StridedSliceDescriptor>, kUnary, InferStridedSlice},
     {LayerType::Tile, kKindOf<TileDescriptor>, kUnary, InferTile},
+    {LayerType::BitCast, kKindOf<NullDescriptor>, kUnary, InferBitCast},
     {LayerType::Gather, kKindOf<GatherDescriptor>, kIndexed, InferGather},
     {LayerType::GatherNd, kKindOf<NullDescriptor>, kIndexed, InferGather},
     {LayerType::ScatterNd, kKindOf<ScatterNdDescriptor>, kScatter, InferScatter, LowerScatterIntoZeros, HasTensorInput},
@@ -217,6 +221,7 @@ constexpr Operator kOperators[] = {
     {LayerType::UnidirectionalSequenceLstm, kKindOf<LstmDescriptor>, kLstm<3>, InferByLowering, LowerLstm},
     {LayerType::QLstm, kKindOf<QLstmDescriptor>, kLstm<3>, InferByLowering, LowerQuantizedLstm},
     {LayerType::QuantizedLstm, kKindOf<NullDescriptor>, kLstm<2>, InferByLowering, LowerQuantizedLstm},
+    {LayerType::GridSample, kKindOf<NullDescriptor>, kSample, InferByLowering, LowerGridSample},
     {LayerType::Pooling3d, kKindOf<Pooling3dDescriptor>, kUnary, InferByLowering, LowerPooling3d},
     {LayerType::LogSoftmax, kKindOf<LogSoftmaxDescriptor>, kUnary, InferByLowering, LowerLogSoftmax},
     {LayerType::BatchNormalization, kKindOf<BatchNormalizationDescriptor>, kBatchNormalization, InferByLowering,

@@ -1,6 +1,7 @@
 #include "ops/Operators.hpp"
 
 #include <tenon/Cancellation.hpp>
+#include <tenon/Elements.hpp>
 #include <tenon/backend/WorkloadFactory.hpp>
 
 #include <fmt/format.h>
@@ -20,9 +21,8 @@ bool Includes(const std::vector<DataType>& types, DataType type) {
     return std::ranges::find(types, type) != types.end();
 }
 
-/// Float64 must be named, so that it never reaches a kernel that takes every float to fit in fp32.
 bool TakesType(const WorkloadFactory::Row& row, DataType type) {
-    return row.dataTypes.empty() ? type != DataType::Float64 : Includes(row.dataTypes, type);
+    return row.dataTypes.empty() ? IsUsualType(type) : Includes(row.dataTypes, type);
 }
 
 bool IsAbout(const WorkloadFactory::Row& row, const Layer& layer) {
@@ -88,8 +88,8 @@ const WorkloadFactory::Row* WorkloadFactory::Find(const Layer& layer, std::strin
     } else if (!offered.empty()) {
         reason = fmt::format("has no {} for {}; it has one for {}", NameOf(layer.type), TypeList(wanted, " with "),
                              TypeList(offered, ", "));
-    } else if (Includes(wanted, DataType::Float64)) {
-        reason = fmt::format("has no {} for Float64", NameOf(layer.type));
+    } else if (const auto rare = std::ranges::find_if_not(wanted, IsUsualType); rare != wanted.end()) {
+        reason = fmt::format("has no {} for {}", NameOf(layer.type), NameOf(*rare));
     } else if (layer.type == LayerType::StandIn) {
         reason = fmt::format("doesn't know the operator '{}'", OperationName(layer));
     } else {

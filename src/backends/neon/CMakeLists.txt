@@ -15,7 +15,7 @@ endfunction()
 
 set(all Fourier Selection
     Conversions Copies FloatProducts IntegerMaps Lookups QuantizedProducts RealMaps Reductions Softmax Winograd
-    Attention LayerNormAndRotary ByteProducts WideningProducts)
+    Attention LayerNormAndRotary ByteProducts WideningProducts Sampling)
 set(byteDot ByteProducts DotDepthwise FixedPoint QuantizedProducts)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
     # Highway 1.0.3 marks all its NEON code as needing AES. We use none of it, and compilers emit none unasked.

@@ -42,6 +42,7 @@ void InstallAll(Kernels& kernels) {
     InstallIntegerMaps<Set>(kernels);
     InstallConversions<Set>(kernels);
     InstallLookups<Set>(kernels);
+    InstallSampling<Set>(kernels);
     InstallCopies<Set>(kernels);
     InstallWinograd<Set>(kernels);
     InstallWideningProducts<Set>(kernels);

@@ -37,7 +37,12 @@ constexpr Lane LaneOf(DataType type) {
         return Lane::S16;
     case DataType::Signed32:
         return Lane::S32;
+    case DataType::UInt16:
+        return Lane::U16;
+    case DataType::UInt32:
+        return Lane::U32;
     case DataType::Signed64:
+    case DataType::UInt64: // which is only moved
         return Lane::S64;
     default:
         return Lane::U8;

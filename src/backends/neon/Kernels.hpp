@@ -12,10 +12,10 @@
 namespace tenon::neon {
 
 /// What a vector's lanes hold.
-enum class Lane { U8, S8, S16, S32, S64, F16, F32, F64 };
+enum class Lane { U8, S8, S16, S32, S64, F16, F32, F64, U16, U32 };
 
 constexpr size_t SizeOf(Lane lane) {
-    constexpr size_t kSizes[] = {1, 1, 2, 4, 8, 2, 4, 8};
+    constexpr size_t kSizes[] = {1, 1, 2, 4, 8, 2, 4, 8, 2, 4};
     return kSizes[static_cast<size_t>(lane)];
 }
 
@@ -268,6 +268,18 @@ struct RowsTask {
     size_t rowBytes;
 };
 
+/// Some points of one image of floats, each interpolated from the four pixels around it. Those outside count as 0.
+struct SampleTask {
+    const std::byte* image; ///< as [height][width][channels]
+    size_t height;
+    size_t width;
+    size_t channels;
+    const std::byte* rows; ///< each point's place, as a float
+    const std::byte* columns;
+    size_t points;
+    std::byte* output; ///< as [point][channels]
+};
+
 /// The place of the highest or the lowest of `count` values.
 using ArgKernel = size_t (*)(const std::byte* values, size_t count);
 
@@ -331,6 +343,8 @@ struct Kernels {
     /// Writes element `column` of each source row to element `row` of each target row.
     void (*transpose)(const TransposeTask&);
 
+    void (*sample)(const SampleTask&);
+
     void (*copyRows)(const RowsTask&);
     /// Makes stores that have passed the cache by visible to other threads.
     void (*endStreaming)();
@@ -370,6 +384,8 @@ template <InstructionSet>
 void InstallConversions(Kernels& kernels);
 template <InstructionSet>
 void InstallLookups(Kernels& kernels);
+template <InstructionSet>
+void InstallSampling(Kernels& kernels);
 template <InstructionSet>
 void InstallCopies(Kernels& kernels);
 

@@ -102,6 +102,8 @@ Backend MakeBackend(BackendSettings& settings) {
                                            UInt8,   Int8,     Int16,    Signed32, Signed64};
     const std::vector<DataType> any(std::begin(kDataTypes), std::end(kDataTypes));
     const std::vector<DataType> allButFloat64;
+    std::vector<DataType> computed = any; // no kernel compares, divides or converts UInt64
+    std::erase(computed, UInt64);
     const auto on = [&](auto make) { return std::bind_front(make, engine); };
     const auto alike = [&](auto make) {
         return [engine, make](const Layer& layer) {
@@ -116,7 +118,7 @@ Backend MakeBackend(BackendSettings& settings) {
     backend.description = fmt::format("{}, {} thread{}", engine.instructionSet, threads, threads == 1 ? "" : "s");
     WorkloadFactory& factory = backend.factory;
     for (const LayerType type : kElementwiseLayers) {
-        factory.Add(type, any, on(MakeOneElementwise)).Where(CheckElementwise);
+        factory.Add(type, computed, on(MakeOneElementwise)).Where(CheckElementwise);
     }
     const auto makeProduct = std::bind_front(MakeProduct, engine, settings.weights, settings.precision);
     for (const LayerType type : kProducts) {
@@ -146,9 +148,11 @@ Backend MakeBackend(BackendSettings& settings) {
     factory.Add(LayerType::Random, {Signed64, Float32}, alike(MakeRandom));
     factory.Add(LayerType::NonMaxSuppression, {Float32, Signed32}, alike(MakeSuppression)).Where(CheckSuppression);
     factory.Add(LayerType::DetectionPostProcess, {}, alike(MakeDetection)).Where(CheckDetection);
+    factory.Add(LayerType::GridSample, {Float32}, alike(MakeGridSample));
+    factory.Add(LayerType::BitCast, any, MakeBitCast);
     factory.Add(LayerType::Gather, any, on(MakeGather));
     factory.Add(LayerType::GatherNd, any, on(MakeGather));
-    factory.Add(LayerType::ScatterNd, any, on(MakeScatter));
+    factory.Add(LayerType::ScatterNd, computed, on(MakeScatter));
     for (const LayerType type : kMovementLayers) {
         factory.Add(type, any, alike(MakeMovement));
     }

@@ -42,6 +42,8 @@ Workload MakeSuppression(const Engine& engine, const Layer& layer);
 Objection CheckDetection(const Layer& layer);
 Workload MakeDetection(const Engine& engine, const Layer& layer);
 
+Workload MakeGridSample(const Engine& engine, const Layer& layer);
+Workload MakeBitCast(const Layer& layer);
 Workload MakeGather(const Engine& engine, const Layer& layer);
 Workload MakeScatter(const Engine& engine, const Layer& layer);
 Workload MakeMovement(const Engine& engine, const Layer& layer);

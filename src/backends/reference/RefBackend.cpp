@@ -38,6 +38,7 @@ Backend MakeBackend(BackendSettings& /*settings*/) {
     factory.Add(LayerType::Reduce, any, MakeReduction);
     factory.Add(LayerType::ArgMinMax, any, MakeArgMinMax);
     factory.Add(LayerType::BatchMatMul, any, MakeMatMul);
+    factory.Add(LayerType::BitCast, any, MakeBitCast);
     factory.Add(LayerType::Gather, any, MakeGather);
     factory.Add(LayerType::GatherNd, any, MakeGather);
     factory.Add(LayerType::ScatterNd, any, MakeScatter);

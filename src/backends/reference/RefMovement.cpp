@@ -23,6 +23,13 @@ void Copy(const StridedCopy& copy, const ElementType& from, const ElementType& t
 
 } // namespace
 
+Workload MakeBitCast(const Layer& layer) {
+    const auto run = [bytes = layer.Output().GetNumBytes()](const TensorPack& pack) {
+        std::memcpy(pack.outputs[0], pack.inputs[0], bytes);
+    };
+    return {.name = WorkloadName("Ref", layer), .run = run, .isView = true};
+}
+
 Workload MakeMovement(const Layer& layer) {
     const Movement movement(layer);
     std::vector<ElementType> inputs;

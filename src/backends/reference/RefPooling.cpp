@@ -113,6 +113,10 @@ Workload MakeArgMinMax(const Layer& layer) {
             const auto isBetter = [&](auto a, auto b) {
                 return !std::isnan(b) && (std::isnan(a) || (wantsMax ? a > b : a < b));
             };
+            if (input.type == DataType::UInt64) {
+                return isBetter(static_cast<uint64_t>(input.LoadInteger(pack.inputs[0], index)),
+                                static_cast<uint64_t>(input.LoadInteger(pack.inputs[0], best)));
+            }
             return IsFloatType(input.type)
                        ? isBetter(input.LoadReal<double>(pack.inputs[0], index),
                                   input.LoadReal<double>(pack.inputs[0], best))

@@ -32,6 +32,7 @@ Workload MakeRandom(const Layer& layer);
 Workload MakeRecurrent(const Layer& layer);
 Workload MakeDft(const Layer& layer);
 Workload MakeSoftmax(const Layer& layer);
+Workload MakeBitCast(const Layer& layer);
 Workload MakeMovement(const Layer& layer);
 
 } // namespace tenon::reference

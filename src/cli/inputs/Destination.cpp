@@ -12,8 +12,9 @@ namespace {
 
 bool IsStorable(Number number, const ElementType& type) {
     const IntegerRange range = RangeOf(type.type);
-    return number == std::trunc(number) && number >= static_cast<Number>(range.lowest) &&
-           number <= static_cast<Number>(range.highest);
+    const Number highest =
+        type.type == DataType::UInt64 ? static_cast<Number>(UINT64_MAX) : static_cast<Number>(range.highest);
+    return number == std::trunc(number) && number >= static_cast<Number>(range.lowest) && number <= highest;
 }
 
 /// Whether whole numbers for a quantized input are its stored values, and not real numbers. It doesn't guess.
@@ -80,6 +81,8 @@ Array Destination::Convert(const std::vector<Number>& numbers, bool areIntegers)
             fits = type.IsQuantized()
                        ? !std::isnan(number)
                        : std::isfinite(number) == std::isfinite(type.LoadReal<float>(array.Data(), index));
+        } else if (fits && type.type == DataType::UInt64) {
+            array.As<uint64_t>()[index] = static_cast<uint64_t>(number);
         } else if (fits) {
             type.StoreInteger(array.Data(), index, static_cast<int64_t>(number));
         }

@@ -65,6 +65,9 @@ public:
     std::string FloorDiv(Text a, Text b) {
         return isInteger_ ? OnLongs("FloorDiv", a, b, Equal(b, "0")) : Let("floor({} / {})", a, b);
     }
+    std::string BitAnd(Text a, Text b) { return Let("{} & {}", a, b); }
+    std::string BitOr(Text a, Text b) { return Let("{} | {}", a, b); }
+    std::string BitXor(Text a, Text b) { return Let("{} ^ {}", a, b); }
     std::string Mod(Text a, Text b) { return Let("fmod({}, {})", a, b); }
     std::string Pow(Text a, Text b) {
         return isInteger_ ? OnLongs("Pow", a, b, And(Equal(a, "0"), Less(b, "0"))) : Let("pow({}, {})", a, b);

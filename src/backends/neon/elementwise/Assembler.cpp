@@ -25,6 +25,14 @@ bool OnlyTests(Op op, size_t slot) {
 /// results must be the same bytes, and a remainder takes a loop.
 bool NeedsPairTable(Op op) { return op == Op::Power || op == Op::Mod || op == Op::FloorMod; }
 
+/// Lanes of the same width that have a kernel to copy them.
+Lane CopiedAs(Lane lane) {
+    if (lane == Lane::F16 || lane == Lane::U16) {
+        return Lane::S16;
+    }
+    return lane == Lane::U32 ? Lane::S32 : lane;
+}
+
 Quantization QuantizationOf(const ElementType& type) { return {type.scale, type.offset}; }
 
 MapParameters ParametersOf(const Elementwise& operation) {
@@ -63,10 +71,10 @@ void Assembler::AddOutput(ValueId value) {
     if (std::ranges::count(listing_.inputs, value, &Program::Input::value) > 0 ||
         std::ranges::count(listing_.outputs, value) > 0) {
         const Lane lane = listing_.values[value];
-        value = Emit(lane == Lane::F32 || lane == Lane::F64
-                         ? kernels_.findRealMap(Op::Convert, lane)
-                         : kernels_.findIntegerMap(Op::Convert, lane == Lane::F16 ? Lane::S16 : lane, true),
-                     {value}, lane);
+        value =
+            Emit(lane == Lane::F32 || lane == Lane::F64 ? kernels_.findRealMap(Op::Convert, lane)
+                                                        : kernels_.findIntegerMap(Op::Convert, CopiedAs(lane), true),
+                 {value}, lane);
     }
     listing_.outputs.push_back(value);
 }
@@ -148,6 +156,12 @@ ValueId Assembler::ToInteger(ValueId value, Lane to, ConvertPolicy policy) {
         const bool wraps = policy == ConvertPolicy::Wrap && SizeOf(next) < SizeOf(listing_.values[from]);
         return Convert(from, next, wraps ? Rounding::Wrap : Rounding::Nearest);
     };
+    // All lanes convert to and from S32 but U32, which does to and from S64.
+    if (listing_.values[value] == Lane::U32 && to != Lane::U32) {
+        value = step(value, Lane::S64);
+    } else if (to == Lane::U32 && listing_.values[value] != to) {
+        value = ToInteger(value, Lane::S64);
+    }
     const bool isDirect =
         listing_.values[value] == to || FindConversion(listing_.values[value], to, Rounding::Nearest) != nullptr;
     return step(isDirect ? value : step(value, Lane::S32), to);
@@ -157,10 +171,11 @@ ValueId Assembler::ToReal(ValueId value, const ElementType& type, Lane to) {
     if (IsFloatType(type.type)) {
         return Convert(type.type == DataType::Float16 ? Convert(value, Lane::F32) : value, to);
     }
-    if (listing_.values[value] == Lane::S64) {
-        return Convert(value, to);
+    const Lane from = listing_.values[value];
+    if (from == Lane::S64 || from == Lane::U32) {
+        return Convert(ToInteger(value, Lane::S64), to);
     }
-    return Convert(to == Lane::F64 ? ToInteger(value, Lane::S32) : value, to, Rounding::Nearest,
+    return Convert(to == Lane::F64 || from == Lane::U16 ? ToInteger(value, Lane::S32) : value, to, Rounding::Nearest,
                    {.inputs = {QuantizationOf(type)}});
 }
 
@@ -174,7 +189,7 @@ ValueId Assembler::FromReal(ValueId value, const ElementType& type) {
                                  {.output = QuantizationOf(type)}),
                          to);
     }
-    if (to == Lane::S64 || listing_.values[value] == Lane::F64) {
+    if (to == Lane::S64 || to == Lane::U32 || listing_.values[value] == Lane::F64) {
         return ToInteger(Convert(Convert(value, Lane::F64), Lane::S64, Rounding::Truncate), to);
     }
     return ToInteger(Convert(value, Lane::S32, Rounding::Truncate), to);

@@ -52,6 +52,15 @@ bool Narrow(const MapParameters& /*parameters*/, const std::byte* const* inputs,
     });
 }
 
+/// To the unsigned type of half the width.
+template <typename From, typename To>
+bool NarrowToUnsigned(const MapParameters& /*parameters*/, const std::byte* const* inputs, std::byte* output,
+                      size_t count) {
+    const auto highest = hn::Set(kTag<From>, std::numeric_limits<To>::max());
+    return Convert<From, To>(inputs[0], output, count,
+                             [&](auto x) { return LowBits<To>(hn::Min(hn::Max(x, hn::Zero(kTag<From>)), highest)); });
+}
+
 template <typename From, typename Real>
 bool Dequantize(const MapParameters& parameters, const std::byte* const* inputs, std::byte* output, size_t count) {
     const auto offset = hn::Set(kTag<Real>, static_cast<Real>(parameters.inputs[0].offset));
@@ -170,6 +179,13 @@ constexpr Conversion kConversions[] = {
     {S32, S8, Wrap, KeepLowBits<int32_t, uint8_t>},
     {S32, S16, Wrap, KeepLowBits<int32_t, uint16_t>},
     {S64, S32, Wrap, KeepLowBits<int64_t, uint32_t>},
+
+    {U16, S32, Nearest, Widen<uint16_t, uint32_t>},
+    {U32, S64, Nearest, Widen<uint32_t, uint64_t>},
+    {S32, U16, Nearest, NarrowToUnsigned<int32_t, uint16_t>},
+    {S64, U32, Nearest, NarrowToUnsigned<int64_t, uint32_t>},
+    {S32, U16, Wrap, KeepLowBits<int32_t, uint16_t>},
+    {S64, U32, Wrap, KeepLowBits<int64_t, uint32_t>},
 
     {U8, F32, Nearest, Dequantize<uint8_t, float>},
     {S8, F32, Nearest, Dequantize<int8_t, float>},

@@ -17,7 +17,9 @@ MapKernel KernelFor(bool wraps) {
     constexpr bool kIsSum = Signature::kOp == Op::Addition || Signature::kOp == Op::Subtraction;
     constexpr bool kIsLogic = Signature::kOperands == Operands::Booleans;
     constexpr bool kIsOfThisLane = Signature::kOperands != Operands::Reals && (!kIsLogic || std::is_same_v<T, uint8_t>);
-    if constexpr (kIsOfThisLane && !kCanOverflow<Signature>) {
+    if constexpr (Signature::kOperands == Operands::Integers && std::is_same_v<T, int8_t>) {
+        return KernelFor<uint8_t, Signature, Expression>(wraps);
+    } else if constexpr (kIsOfThisLane && !kCanOverflow<Signature>) {
         return Map<Signature, Expression, IntegerMath<T, true>>;
     } else if constexpr (kIsOfThisLane && (kIsSum || sizeof(T) >= 4)) {
         return wraps ? Map<Signature, Expression, IntegerMath<T, true>>

@@ -33,6 +33,9 @@ public:
     static HWY_INLINE M AtMost(V a, V b) { return hn::Not(hn::Lt(b, a)); }
     static HWY_INLINE V Max(V a, V b) { return hn::Max(a, b); }
     static HWY_INLINE V Min(V a, V b) { return hn::Min(a, b); }
+    static HWY_INLINE V BitAnd(V a, V b) { return hn::And(a, b); }
+    static HWY_INLINE V BitOr(V a, V b) { return hn::Or(a, b); }
+    static HWY_INLINE V BitXor(V a, V b) { return hn::Xor(a, b); }
     static HWY_INLINE V Neg(V x) { return Sub(Splat(0), x); }
     static HWY_INLINE V Abs(V x) { return hn::IfThenElse(IsNegative(x), Neg(x), x); }
 

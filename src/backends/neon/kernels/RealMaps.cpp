@@ -84,12 +84,12 @@ template <typename Signature, typename Expression>
 MapKernel FindRealMap(Op op, Lane lane) {
     MapKernel kernel = nullptr;
     VisitElementwiseRow(op, [&]<typename Signature, typename Expression>(Signature, Expression) {
-        if constexpr (Signature::kOperands != Operands::Booleans && Signature::kOp != Op::FloorDiv) {
+        if constexpr (TakesReals(Signature::kOperands) && Signature::kOp != Op::FloorDiv) {
             if (lane == Lane::F32) {
                 kernel = Map<Signature, Expression, RealMath<float>>;
             }
         }
-        if constexpr (Signature::kOperands != Operands::Booleans && !IsTranscendental(Signature::kOp)) {
+        if constexpr (TakesReals(Signature::kOperands) && !IsTranscendental(Signature::kOp)) {
             if (lane == Lane::F64) {
                 kernel = Map<Signature, Expression, RealMath<double>>;
             }
@@ -132,9 +132,8 @@ MapKernel FindQuantizedMap(Op op) {
     MapKernel kernel = nullptr;
     VisitElementwiseRow(op, [&]<typename Signature, typename Expression>(Signature, Expression) {
         // FloorDiv is computed in doubles, and the others that are left out are looked up.
-        if constexpr (Signature::kArity == 2 && Signature::kOperands != Operands::Booleans &&
-                      Signature::kOp != Op::FloorDiv && Signature::kOp != Op::Power && Signature::kOp != Op::Mod &&
-                      Signature::kOp != Op::FloorMod) {
+        if constexpr (Signature::kArity == 2 && TakesReals(Signature::kOperands) && Signature::kOp != Op::FloorDiv &&
+                      Signature::kOp != Op::Power && Signature::kOp != Op::Mod && Signature::kOp != Op::FloorMod) {
             kernel = MapQuantized<Signature, Expression>;
         }
     });

@@ -147,6 +147,13 @@ bool IsOneShortRow(const Layer& layer, const Movement& movement) {
 
 } // namespace
 
+Workload MakeBitCast(const Layer& layer) {
+    const auto run = [bytes = layer.Output().GetNumBytes()](const TensorPack& pack) {
+        std::memcpy(pack.outputs[0], pack.inputs[0], bytes);
+    };
+    return {.name = WorkloadName("Neon", layer), .run = run, .isView = true};
+}
+
 Workload MakeMovement(const Engine& engine, const Layer& layer) {
     const Movement movement(layer);
     Workload workload{.name = WorkloadName("Neon", layer), .isView = movement.isView};
