@@ -111,7 +111,7 @@ Operand ImportGatherBlockQuantized(Importer& in) {
     const BlockedBytes table{data, in.Input(2), in.Optional(3), AxisAmong(in.Int("quantize_axis", 1), RankOf(data)),
                              SizeOfBlocks(in, 128)};
     const unsigned int bits = BitsOfLevels(in);
-    const bool isPacked = data.info.GetDataType() == DataType::UInt8;
+    const bool isPacked = data.info.GetDataType() == DataType::UInt8 && in.NarrowTypeOf(0) == nullptr;
     const Operand reals = isPacked ? RealsOfPacked(in, table, bits) : DequantizeBlocks(in, table);
     in.StateOutputType(in.StatedType(2));
     return in.Gather(reals, AxisAmong(in.Int("gather_axis", 0), RankOf(data)), in.Input(1));

@@ -17,11 +17,6 @@ Operand Unary(Importer& in) {
     return in.Unary(Operation, in.Input());
 }
 
-template <ActivationFunction Function>
-Operand Activation(Importer& in) {
-    return in.Activate({Function, 1, 1}, in.Input());
-}
-
 template <BinaryOperation Operation>
 Operand Binary(Importer& in) {
     return in.Binary(Operation, in.Input(), in.Input(1));
@@ -50,17 +45,6 @@ Operand Logic(Importer& in) {
 Operand IsAbove(Importer& in, const Operand& x, float limit) {
     return Compare(in, ComparisonOperation::Greater, x, in.Like(x, limit));
 }
-
-Operand CastTo(Importer& in, DataType type) {
-    in.Ignore("saturate"); // these two are for 8-bit floats
-    in.Ignore("round_mode");
-    in.StateOutputType(type);
-    return in.Convert(in.Input(), type);
-}
-
-Operand ImportCast(Importer& in) { return CastTo(in, TypeOf(in.Int("to"))); }
-
-Operand ImportCastLike(Importer& in) { return CastTo(in, in.StatedType(1)); }
 
 /// A positive x is taken as it is, since x / alpha could overflow.
 Operand ImportCelu(Importer& in) {
@@ -104,18 +88,12 @@ Operand ImportDropout(Importer& in) {
     return in.Input();
 }
 
-Operand ImportElu(Importer& in) { return in.Activate({ActivationFunction::Elu, in.Real("alpha", 1)}, in.Input()); }
-
 Operand ImportGelu(Importer& in) {
     const bool isExact = in.Choice("approximate", {"none", "tanh"}) == "none";
     return in.Activate(isExact ? ActivationFunction::Gelu : ActivationFunction::GeluTanh, in.Input());
 }
 
-Operand ImportHardSigmoid(Importer& in) {
-    const Operand line =
-        in.Activate({ActivationFunction::Linear, in.Real("alpha", 0.2F), in.Real("beta", 0.5F)}, in.Input());
-    return in.Activate({ActivationFunction::BoundedReLu, 1, 0}, line);
-}
+Operand ImportGeGlu(Importer& in) { return in.Times(ImportGelu(in), in.Input(1)); }
 
 Operand ImportIsInf(Importer& in) {
     const Operand x = in.Input();
@@ -127,10 +105,6 @@ Operand ImportIsInf(Importer& in) {
 }
 
 Operand ImportIsNaN(Importer& in) { return Compare(in, ComparisonOperation::NotEqual, in.Input(), in.Input()); }
-
-Operand ImportLeakyRelu(Importer& in) {
-    return in.Activate({ActivationFunction::LeakyReLu, in.Real("alpha", 0.01F)}, in.Input());
-}
 
 /// The terms are first divided by a power of two, which is exact, so that their sum can't overflow.
 Operand ImportMean(Importer& in) {
@@ -193,29 +167,25 @@ Operand ImportPow(Importer& in) {
     return in.Convert(raised(y), x.info.GetDataType());
 }
 
-Operand ImportPRelu(Importer& in) { return in.Add(LayerType::Prelu, NullDescriptor(), {in.Input(), in.Input(1)}); }
+Operand ImportPRelu(Importer& in) {
+    const Operand x = in.Input();
+    return IsIntegerType(x.info.GetDataType()) ? Choose(in, IsAbove(in, x, 0), x, in.Times(x, in.Input(1)))
+                                               : in.Add(LayerType::Prelu, NullDescriptor(), {x, in.Input(1)});
+}
 
 Operand ImportReciprocal(Importer& in) { return in.Over(in.Scalar(1), in.Input()); }
 
-Operand ImportSelu(Importer& in) {
-    return in.Times(in.Activate({ActivationFunction::Elu, in.Real("alpha", 1.67326319F)}, in.Input()),
-                    in.Scalar(in.Real("gamma", 1.05070102F)));
-}
-
 Operand ImportShrink(Importer& in) {
-    const Operand x = in.Input();
+    const DataType type = in.Input().info.GetDataType();
+    const Operand x = IsIntegerType(type) ? in.Convert(in.Input(), DataType::Float64) : in.Input();
     const float limit = in.Real("lambd", 0.5F);
     const Operand bias = in.Scalar(in.Real("bias", 0));
     const Operand isBelow = Compare(in, ComparisonOperation::Less, x, in.Like(x, -limit));
     const Operand notBelow = Choose(in, IsAbove(in, x, limit), in.Minus(x, bias), in.Scalar(0));
-    return Choose(in, isBelow, in.Plus(x, bias), notBelow);
+    return in.Convert(Choose(in, isBelow, in.Plus(x, bias), notBelow), type);
 }
 
 Operand ImportSign(Importer& in) { return Sign(in, in.Input()); }
-
-Operand ImportSoftsign(Importer& in) {
-    return in.Over(in.Input(), in.Plus(in.Unary(UnaryOperation::Abs, in.Input()), in.Scalar(1)));
-}
 
 Operand ImportSwish(Importer& in) {
     return in.Times(in.Input(),
@@ -226,18 +196,12 @@ Operand ImportTan(Importer& in) {
     return in.Over(in.Unary(UnaryOperation::Sin, in.Input()), in.Unary(UnaryOperation::Cos, in.Input()));
 }
 
-Operand ImportThresholdedRelu(Importer& in) {
-    return Choose(in, IsAbove(in, in.Input(), in.Real("alpha", 1)), in.Input(), in.Scalar(0));
-}
-
 Operand ImportWhere(Importer& in) { return Choose(in, in.Input(), in.Input(1), in.Input(2)); }
 
 constexpr Operator kElementwise[] = {
     {"Abs", Unary<UnaryOperation::Abs>},
     {"Add", Binary<BinaryOperation::Add>},
     {"And", Logic<LogicalBinaryOperation::LogicalAnd>},
-    {"Cast", ImportCast},
-    {"CastLike", ImportCastLike},
     {"Ceil", Unary<UnaryOperation::Ceil>},
     {"Celu", ImportCelu},
     {"Clip", ImportClip},
@@ -245,19 +209,16 @@ constexpr Operator kElementwise[] = {
     {"Cosh", Unary<UnaryOperation::Cosh>},
     {"Div", Binary<BinaryOperation::Div>},
     {"Dropout", ImportDropout},
-    {"Elu", ImportElu},
     {"Equal", Comparison<ComparisonOperation::Equal>},
     {"Erf", Unary<UnaryOperation::Erf>},
     {"Exp", Unary<UnaryOperation::Exp>},
     {"Floor", Unary<UnaryOperation::Floor>},
+    {"GeGLU", ImportGeGlu},
     {"Gelu", ImportGelu},
     {"Greater", Comparison<ComparisonOperation::Greater>},
     {"GreaterOrEqual", Comparison<ComparisonOperation::GreaterOrEqual>},
-    {"HardSigmoid", ImportHardSigmoid},
-    {"HardSwish", Activation<ActivationFunction::HardSwish>},
     {"IsInf", ImportIsInf},
     {"IsNaN", ImportIsNaN},
-    {"LeakyRelu", ImportLeakyRelu},
     {"Less", Comparison<ComparisonOperation::Less>},
     {"LessOrEqual", Comparison<ComparisonOperation::LessOrEqual>},
     {"Log", Unary<UnaryOperation::Log>},
@@ -273,23 +234,16 @@ constexpr Operator kElementwise[] = {
     {"PRelu", ImportPRelu},
     {"Pow", ImportPow},
     {"Reciprocal", ImportReciprocal},
-    {"Relu", Activation<ActivationFunction::ReLu>},
     {"Round", Unary<UnaryOperation::Round>},
-    {"Selu", ImportSelu},
     {"Shrink", ImportShrink},
-    {"Sigmoid", Activation<ActivationFunction::Sigmoid>},
     {"Sign", ImportSign},
     {"Sin", Unary<UnaryOperation::Sin>},
     {"Sinh", Unary<UnaryOperation::Sinh>},
-    {"Softplus", Activation<ActivationFunction::SoftReLu>},
-    {"Softsign", ImportSoftsign},
     {"Sqrt", Unary<UnaryOperation::Sqrt>},
     {"Sub", Binary<BinaryOperation::Sub>},
     {"Sum", Joined<BinaryOperation::Add>},
     {"Swish", ImportSwish},
     {"Tan", ImportTan},
-    {"Tanh", Activation<ActivationFunction::TanH>},
-    {"ThresholdedRelu", ImportThresholdedRelu},
     {"Where", ImportWhere},
     {"Xor", Comparison<ComparisonOperation::NotEqual>},
 };

@@ -23,8 +23,10 @@ void Importer::Import(const std::vector<Sizes>& shapes) {
             SetPlace(index, port.name);
             const Operand input = AddInput(port, shapes[index], index);
             const DataType type = input.info.GetDataType();
-            inputs.push_back(
-                {Value::Kind::Tensor, {IsFloatType(type) ? ToFloat(input) : input}, type == DataType::Float16});
+            inputs.push_back({Value::Kind::Tensor,
+                              {IsFloatType(type) ? ToFloat(input) : input},
+                              type == DataType::Float16,
+                              file_.NarrowTypeOfInput(index)});
             ++index;
         }
         Values results;
@@ -113,6 +115,7 @@ void Importer::ImportNode(const NodeProto& proto, size_t index) {
         const Operand first = FindOperator(proto)->import(*this);
         if (!node_.hasYielded) {
             SetOutputs(0, {first});
+            NoteNarrowType();
             NoteHalves();
         }
         RefuseUnasked();
@@ -139,6 +142,16 @@ void Importer::RefuseUnasked() const {
     for (size_t slot = 0; const std::string& name : node_.proto->output()) {
         Require(name.empty() || node_.written.contains(slot), "output {} is not supported", slot);
         ++slot;
+    }
+}
+
+/// An operator that states no type passes on that of its first input, to the outputs that are held alike.
+void Importer::NoteNarrowType() {
+    const NarrowType* narrow =
+        node_.outputType || node_.proto->input().empty() ? node_.narrow : Find(node_.proto->input(0)).narrow;
+    for (const size_t slot : node_.written) {
+        Value& output = scopes_.back()->values[node_.proto->output(static_cast<int>(slot))];
+        output.narrow = narrow != nullptr && output.Tensor().info.GetDataType() == narrow->held ? narrow : nullptr;
     }
 }
 
@@ -171,8 +184,10 @@ Value Importer::Find(const std::string& name) {
         if (const auto initializer = (*scope)->initializers.find(name); initializer != (*scope)->initializers.end()) {
             // Only the innermost graph may keep it, since widening it may add a layer there.
             const TensorProto& tensor = *initializer->second;
-            return scopes_.back()->values[name] = {
-                       Value::Kind::Tensor, {Tensor(tensor)}, tensor.data_type() == TensorProto::FLOAT16};
+            return scopes_.back()->values[name] = {Value::Kind::Tensor,
+                                                   {Tensor(tensor)},
+                                                   tensor.data_type() == TensorProto::FLOAT16,
+                                                   FindNarrowType(tensor.data_type())};
         }
     }
     throw armnn::LayerValidationException(

@@ -21,7 +21,8 @@ struct Value {
 
     Kind kind = Kind::Tensor;
     OperandList tensors = {};
-    bool isHalf = false; ///< the file has its floats as Float16
+    bool isHalf = false;                ///< the file has its floats as Float16
+    const NarrowType* narrow = nullptr; ///< the type that the file has them in, if that is one
 };
 using Values = std::vector<Value>;
 
@@ -88,13 +89,19 @@ public:
 
     /// The type that the file gives an input, which may be Float16.
     DataType StatedType(size_t slot);
+    /// Null unless the file gives the input such a type.
+    const NarrowType* NarrowTypeOf(size_t slot) { return ValueAt(slot).narrow; }
     /// Says what type the file gives the node's outputs. Without it, those that are floats have the first float
     /// input's.
-    void StateOutputType(DataType type) { node_.outputType = type; }
+    void StateOutputType(DataType type, const NarrowType* narrow = nullptr) {
+        node_.outputType = type;
+        node_.narrow = narrow;
+    }
 
 private:
     void ImportNode(const NodeProto& proto, size_t index);
     void RefuseUnasked() const;
+    void NoteNarrowType();
     void NoteHalves();
     Value Find(const std::string& name);
     Values DeclaredOutputs();
@@ -105,6 +112,7 @@ private:
         std::set<size_t> read = {};
         std::set<size_t> written = {};
         std::optional<DataType> outputType = {};
+        const NarrowType* narrow = nullptr;
         bool hasYielded = false;
     };
 

@@ -54,10 +54,24 @@ Operand ElementIndices(Importer& in) {
 
 Operand Scatter(Importer& in, const Operand& indices, const Operand& updates) {
     using enum ScatterNdFunction;
-    const std::map<std::string, ScatterNdFunction> functions = {
-        {"none", Update}, {"add", Add}, {"mul", Mul}, {"max", Max}, {"min", Min}};
-    const ScatterNdDescriptor scatter(functions.at(in.Choice("reduction", {"none", "add", "mul", "max", "min"})), true);
-    return in.Add(LayerType::ScatterNd, scatter, {in.Input(), indices, updates});
+    const auto scatter = [&](ScatterNdFunction function, const Operand& data, const Operand& values) {
+        return in.Add(LayerType::ScatterNd, ScatterNdDescriptor(function, true), {data, indices, values});
+    };
+    const Operand x = in.Input();
+    const std::string reduction = in.Choice("reduction", {"none", "add", "mul", "max", "min", "mean"});
+    if (reduction != "mean") {
+        const std::map<std::string, ScatterNdFunction> functions = {
+            {"none", Update}, {"add", Add}, {"mul", Mul}, {"max", Max}, {"min", Min}};
+        return scatter(functions.at(reduction), x, updates);
+    }
+
+    // What was there counts as one of the terms.
+    const DataType type = x.info.GetDataType();
+    const DataType wide = IsIntegerType(type) && type != DataType::UInt64 ? DataType::Signed64 : type;
+    const Operand sums = scatter(Add, in.Convert(x, wide), in.Convert(updates, wide));
+    const Operand counts = scatter(Add, in.Filled(SizesOf(x), sums.info, 1), in.Filled(SizesOf(updates), sums.info, 1));
+    return in.Convert(in.Binary(IsIntegerType(type) ? BinaryOperation::FloorDiv : BinaryOperation::Div, sums, counts),
+                      type);
 }
 
 /// How far right of the diagonal each element of x's matrices is.
@@ -66,6 +80,23 @@ Operand Diagonals(Importer& in, const Operand& x) {
     Require(dims.size() >= 2, "the input {} has no matrices", dims);
     const Size rows = dims[dims.size() - 2];
     return in.Minus(Counting(in, dims.back()), in.Reshape(Counting(in, rows), {rows, 1}));
+}
+
+/// An odd difference leaves one more after the centre than before it.
+Operand ImportCenterCropPad(Importer& in) {
+    Operand x = in.Input();
+    const Sizes wanted = NoneNegative(in.SizeList("shape", 1).value_or(Sizes()), "a size");
+    const std::optional<Numbers> named = in.List("axes");
+    const Dims axes = named ? AxesAmong(*named, RankOf(x)) : AxesFrom(0, RankOf(x));
+    Require(wanted.size() == axes.size(), "there must be a size for each of the {} axes", axes.size());
+    for (size_t index = 0; index < axes.size(); ++index) {
+        const Size size = SizesOf(x)[axes[index]];
+        const Size kept = Min(size, wanted[index]);
+        const Size added = wanted[index] - kept;
+        x = in.PadAxis(in.SliceAxis(x, axes[index], (size - kept) / 2, kept), axes[index], added / 2,
+                       added - added / 2);
+    }
+    return x;
 }
 
 Operand ImportEyeLike(Importer& in) {
@@ -119,6 +150,7 @@ Operand ImportTrilu(Importer& in) {
 }
 
 constexpr Operator kIndex[] = {
+    {"CenterCropPad", ImportCenterCropPad},
     {"EyeLike", ImportEyeLike},
     {"Gather", ImportGather},
     {"GatherElements", ImportGatherElements},
@@ -131,6 +163,12 @@ constexpr Operator kIndex[] = {
 };
 
 } // namespace
+
+Operand GatherInEachRow(Importer& in, const Operand& x, const Operand& indices) {
+    GatherDescriptor gather(1);
+    gather.m_BatchDims = 1;
+    return in.Add(LayerType::Gather, gather, {x, indices});
+}
 
 std::span<const Operator> IndexOperators() { return kIndex; }
 

@@ -19,7 +19,7 @@ Operand ImportConcat(Importer& in) {
 /// The tensor in an attribute, whose type the node's output has.
 Operand ValueOf(Importer& in, const AttributeProto& attribute) {
     Operand value = in.Tensor(attribute.t());
-    in.StateOutputType(TypeOf(attribute.t().data_type()));
+    in.StateOutputType(TypeOf(attribute.t().data_type()), FindNarrowType(attribute.t().data_type()));
     return value;
 }
 
@@ -127,7 +127,17 @@ Operand ImportPad(Importer& in) {
         const size_t axis = axes[index];
         const Size before = pads[index];
         const Size after = pads[index + axes.size()];
-        const Size left = NotNegative(SizesOf(x)[axis] + Min(before, 0) + Min(after, 0), "what the pads leave");
+        const Size size = SizesOf(x)[axis];
+        const Size rest = size + Min(before, 0) + Min(after, 0);
+        if (mode == "constant" && !(rest >= 0).IsSure() && Max(before, 0) + Max(after, 0) != 0) {
+            // One end may cut off more than there is, and so cut into the padding of the other.
+            const Size total = NotNegative(size + before + after, "what the pads leave");
+            x = in.SliceAxis(x, axis, Min(0 - Min(before, 0), size), Max(rest, 0));
+            margins[axis].before = Min(Max(before, 0), total);
+            margins[axis].after = total - Max(rest, 0) - margins[axis].before;
+            continue;
+        }
+        const Size left = NotNegative(rest, "what the pads leave");
         x = in.SliceAxis(x, axis, 0 - Min(before, 0), left);
         margins[axis] = {Max(before, 0), Max(after, 0)};
         if (mode != "constant" && left != 0 && margins[axis] != Margin()) {

@@ -26,6 +26,15 @@ constexpr int kDeepestNesting = 100; // as protobuf's binary parser has it
 
 bool IsOwnDomain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
+/// ONNX's tools stamp a model with the last opset that changed its operators, and the meaning of these never has.
+bool SuitsAnyOpset(const NodeProto& node) {
+    constexpr std::string_view kUnchanged[] = {
+        "Abs",    "Constant", "Conv", "Exp",  "Flatten", "GlobalAveragePool", "GlobalMaxPool", "Identity", "Log",
+        "MatMul", "Neg",      "Not",  "Relu", "Shape",   "Sigmoid",           "Size",          "Softmax",  "Sqrt",
+        "Tanh",   "Transpose"};
+    return !IsOwnDomain(node.domain()) || std::ranges::count(kUnchanged, node.op_type()) > 0;
+}
+
 struct FirstError final : google::protobuf::io::ErrorCollector {
     void AddError(int line, int /*column*/, const std::string& message) override {
         text = text.empty() ? fmt::format("line {}: {}", line + 1, message) : text;
@@ -77,6 +86,13 @@ size_t CountFrom(const std::string& text) {
     return count;
 }
 
+TensorInfo HeldInfoOf(const TensorProto& tensor) {
+    const std::vector<uint32_t> sizes = AllUnsigned({tensor.dims().begin(), tensor.dims().end()}, "a size");
+    TensorInfo info(ShapeOf({sizes.begin(), sizes.end()}), TypeOf(tensor.data_type()));
+    CheckTensorLimits(DimsOf(info), info.GetDataType(), "it");
+    return info;
+}
+
 std::shared_ptr<const void> Owning(const Array& values) { return CopyConstant(values.Data(), values.Bytes()); }
 
 template <typename Field>
@@ -88,7 +104,7 @@ Array FromField(const TensorInfo& info, const Field& field) {
     const ElementType type(info.GetDataType() == DataType::Float16 ? DataType::Int16 : info.GetDataType());
     for (size_t index = 0; const auto value : field) {
         if constexpr (std::is_integral_v<decltype(value)>) {
-            type.StoreInteger(values.Data(), index++, value, ConvertPolicy::Wrap);
+            type.StoreInteger(values.Data(), index++, static_cast<int64_t>(value), ConvertPolicy::Wrap);
         } else {
             type.StoreReal(values.Data(), index++, value);
         }
@@ -125,8 +141,7 @@ OnnxFile::OnnxFile(const ModelBytes& bytes, bool isText) : place_(bytes.Origin()
     if (Opset() > kNewestOpset) {
         bytes.Fail("the model has opset {}, and the newest that Tenon reads is {}", Opset(), kNewestOpset);
     }
-    if (Opset() < kOldestOpset &&
-        std::ranges::any_of(MainGraph().node(), [](const NodeProto& node) { return IsOwnDomain(node.domain()); })) {
+    if (Opset() < kOldestOpset && !std::ranges::all_of(MainGraph().node(), SuitsAnyOpset)) {
         bytes.Fail(
             "the model has opset {}, and the oldest that Tenon reads is {}; onnx.version_converter can upgrade it",
             Opset(), kOldestOpset);
@@ -149,6 +164,7 @@ OnnxFile::OnnxFile(const ModelBytes& bytes, bool isText) : place_(bytes.Origin()
         try {
             if (taken.insert(input.name()).second) {
                 inputs_.push_back(PortOf(input));
+                narrowInputs_.push_back(FindNarrowType(input.type().tensor_type().elem_type()));
             }
         } catch (const armnn::Exception& error) {
             bytes.Fail("the input '{}': {}", Printable(input.name()), error.what());
@@ -242,9 +258,25 @@ std::shared_ptr<const void> OnnxFile::RawBytes(const TensorProto& tensor, const 
 }
 
 Operand OnnxFile::Decode(const TensorProto& tensor) const {
-    const std::vector<uint32_t> sizes = AllUnsigned({tensor.dims().begin(), tensor.dims().end()}, "a size");
-    const TensorInfo info(ShapeOf({sizes.begin(), sizes.end()}), TypeOf(tensor.data_type()));
-    CheckTensorLimits(DimsOf(info), info.GetDataType(), "it");
+    Operand stored = Stored(tensor);
+    const NarrowType* narrow = FindNarrowType(tensor.data_type());
+    if (narrow == nullptr) {
+        return stored;
+    }
+    const TensorInfo info = HeldInfoOf(tensor);
+    const auto widen = [&] { return Widen(*narrow, constants_->Memory().Read(stored).get(), info); };
+    return {0, info, constants_->Computed(TypeName(narrow->number) + ToString(info), {stored}, widen)};
+}
+
+Operand OnnxFile::Stored(const TensorProto& tensor) const {
+    TensorInfo info = HeldInfoOf(tensor);
+    if (const NarrowType* narrow = FindNarrowType(tensor.data_type())) {
+        const size_t count = info.GetNumElements();
+        info = narrow->bits == 16
+                   ? TensorInfo(ShapeOf({count}), DataType::UInt16)
+                   : TensorInfo(ShapeOf({DivideUp(count * static_cast<size_t>(narrow->bits), size_t{8})}),
+                                DataType::UInt8);
+    }
     if (const std::shared_ptr<const void> raw = RawBytes(tensor, info, ByteCount(info))) {
         return {0, info, raw};
     }
@@ -253,6 +285,9 @@ Operand OnnxFile::Decode(const TensorProto& tensor) const {
         return {0, info, Owning(FromField(info, tensor.float_data()))};
     case TensorProto::DOUBLE:
         return {0, info, Owning(FromField(info, tensor.double_data()))};
+    case TensorProto::UINT32:
+    case TensorProto::UINT64:
+        return {0, info, Owning(FromField(info, tensor.uint64_data()))};
     case TensorProto::INT64:
         return {0, info, Owning(FromField(info, tensor.int64_data()))};
     default:
@@ -266,7 +301,7 @@ std::string OnnxFile::Serialized() const {
         const TensorProto& own = MainGraph().initializer(index);
         TensorProto& copy = *whole.mutable_graph()->mutable_initializer(index);
         if (own.data_location() == TensorProto::EXTERNAL) {
-            const Operand decoded = Decode(own);
+            const Operand decoded = Stored(own);
             copy.set_raw_data(decoded.constant.get(), decoded.info.GetNumBytes());
             copy.clear_data_location();
             copy.clear_external_data();
@@ -278,19 +313,6 @@ std::string OnnxFile::Serialized() const {
         place_.Fail("the model is past 2 GiB, and can't be one ONNX file");
     }
     return whole.SerializeAsString();
-}
-
-DataType TypeOf(int64_t type) {
-    static const std::map<int64_t, DataType> types = {
-        {TensorProto::FLOAT, DataType::Float32},   {TensorProto::DOUBLE, DataType::Float64},
-        {TensorProto::FLOAT16, DataType::Float16}, {TensorProto::UINT8, DataType::UInt8},
-        {TensorProto::INT8, DataType::Int8},       {TensorProto::INT16, DataType::Int16},
-        {TensorProto::INT32, DataType::Signed32},  {TensorProto::INT64, DataType::Signed64},
-        {TensorProto::BOOL, DataType::Boolean}};
-    const bool hasName = std::in_range<int>(type) && TensorProto::DataType_IsValid(static_cast<int>(type));
-    Require(types.contains(type), "the type {} is not supported",
-            hasName ? TensorProto::DataType_Name(static_cast<int>(type)) : std::to_string(type));
-    return types.at(type);
 }
 
 std::string FullName(const NodeProto& node) {

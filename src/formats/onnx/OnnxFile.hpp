@@ -1,6 +1,7 @@
 #pragma once
 
 #include "formats/import/ModelBytes.hpp"
+#include "formats/onnx/TensorTypes.hpp"
 
 #include <onnx/onnx_pb.h>
 
@@ -28,6 +29,8 @@ public:
 
     /// Without those that have an initializer.
     const std::vector<Port>& Inputs() const { return inputs_; }
+    /// Null unless the file gives it such a type.
+    const NarrowType* NarrowTypeOfInput(size_t index) const { return narrowInputs_[index]; }
 
     /// A constant without an id.
     Operand Decode(const TensorProto& tensor) const;
@@ -37,6 +40,8 @@ public:
 
 private:
     Port PortOf(const ::onnx::ValueInfoProto& input) const;
+    /// The elements as the file packs them. Those of a narrow type are bytes, or pairs of bytes.
+    Operand Stored(const TensorProto& tensor) const;
     /// Null if the elements are in a typed field.
     std::shared_ptr<const void> RawBytes(const TensorProto& tensor, const TensorInfo& info, size_t size) const;
     void OpenDataOf(const TensorProto& tensor) const;
@@ -48,13 +53,11 @@ private:
     google::protobuf::Arena arena_;
     ::onnx::ModelProto& model_ = *::onnx::ModelProto::default_instance().New(&arena_);
     std::vector<Port> inputs_;
+    std::vector<const NarrowType*> narrowInputs_;
     /// Taken from the initializers, so that a constant in use keeps only itself alive.
     std::unordered_map<const TensorProto*, std::shared_ptr<const std::string>> raw_;
     mutable std::map<std::string, ModelBytes> external_;
 };
-
-/// Our type for one of TensorProto's. Throws LayerValidationException if there is none.
-DataType TypeOf(int64_t type);
 
 /// With its domain, unless that is ONNX's own.
 std::string FullName(const NodeProto& node);

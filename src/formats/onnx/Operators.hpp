@@ -13,18 +13,24 @@ struct Operator {
     Operand (*import)(Importer& in);
 };
 
+std::span<const Operator> ActivationOperators();
 std::span<const Operator> AttentionOperators();
 std::span<const Operator> BlockOperators();
 std::span<const Operator> ControlOperators();
+std::span<const Operator> CastOperators();
 std::span<const Operator> ElementwiseOperators();
 std::span<const Operator> FusedAttentionOperators();
 std::span<const Operator> GateOperators();
 std::span<const Operator> IndexOperators();
 std::span<const Operator> IntegerOperators();
+std::span<const Operator> InverseOperators();
 std::span<const Operator> LayerNormOperators();
 std::span<const Operator> LinearAttentionOperators();
+std::span<const Operator> LossOperators();
 std::span<const Operator> MatrixOperators();
 std::span<const Operator> MovementOperators();
+std::span<const Operator> PoolOperators();
+std::span<const Operator> QLinearOperators();
 std::span<const Operator> QuantizedOperators();
 std::span<const Operator> RecurrentOperators();
 std::span<const Operator> ReductionOperators();
@@ -32,6 +38,8 @@ std::span<const Operator> ResizeOperators();
 std::span<const Operator> SequenceOperators();
 std::span<const Operator> SelectionOperators();
 std::span<const Operator> SpectralOperators();
+std::span<const Operator> SamplingOperators();
+std::span<const Operator> SeriesOperators();
 std::span<const Operator> WindowOperators();
 
 /// Null if we lack it.
@@ -43,8 +51,19 @@ Operand Convolve(Importer& in, const Operand& x, const Operand& weights, const s
 Operand ConvolveIntegers(Importer& in, const Operand& x, const Operand& weights);
 /// As ConvInteger, for a line or an image whose channels are one group.
 Operand ConvolveOneGroupOfBytes(Importer& in, const Bytes& x, const Bytes& weights);
+/// As MaxPool's first output or as AveragePool, with the node's attributes.
+Operand Pooled(Importer& in, armnn::PoolingAlgorithm algorithm, const Operand& input);
+/// As Gemm, with the node's attributes.
+Operand Gemm(Importer& in, const Operand& a, const Operand& b, const std::optional<Operand>& term);
 /// As MatMul.
 Operand MultiplyMatrices(Importer& in, const Operand& left, const Operand& right);
+
+/// The nearest values of a narrow type of floats, as Float32, by the node's attributes 'saturate' and 'round_mode'.
+Operand RoundedToFloats(Importer& in, const Operand& given, const NarrowType& type);
+/// Where the largest or the smallest value is, as Signed64. The axis stays.
+Operand Search(Importer& in, armnn::ArgMinMaxFunction function, const Operand& x, size_t axis);
+/// A Gather along axis 1, in which each place along axis 0 has indices of its own.
+Operand GatherInEachRow(Importer& in, const Operand& x, const Operand& indices);
 
 /// One value for each place along an axis, shaped to broadcast over a tensor of this rank.
 Operand Along(Importer& in, const Operand& values, size_t axis, size_t rank);

@@ -15,13 +15,16 @@ const std::map<std::string_view, onnx::Operator>& AllOnnxOperators() {
     static const auto all = [] {
         std::map<std::string_view, onnx::Operator> byName;
         for (const auto list :
-             {onnx::BlockOperators(),     onnx::IntegerOperators(),        onnx::ElementwiseOperators(),
-              onnx::IndexOperators(),     onnx::MatrixOperators(),         onnx::MovementOperators(),
-              onnx::QuantizedOperators(), onnx::RecurrentOperators(),      onnx::ReductionOperators(),
-              onnx::ResizeOperators(),    onnx::SelectionOperators(),      onnx::SpectralOperators(),
-              onnx::WindowOperators(),    onnx::ControlOperators(),        onnx::SequenceOperators(),
-              onnx::AttentionOperators(), onnx::FusedAttentionOperators(), onnx::GateOperators(),
-              onnx::LayerNormOperators(), onnx::LinearAttentionOperators()}) {
+             {onnx::BlockOperators(),          onnx::IntegerOperators(),    onnx::ElementwiseOperators(),
+              onnx::IndexOperators(),          onnx::ActivationOperators(), onnx::CastOperators(),
+              onnx::InverseOperators(),        onnx::LossOperators(),       onnx::PoolOperators(),
+              onnx::QLinearOperators(),        onnx::SamplingOperators(),   onnx::SeriesOperators(),
+              onnx::MatrixOperators(),         onnx::MovementOperators(),   onnx::QuantizedOperators(),
+              onnx::RecurrentOperators(),      onnx::ReductionOperators(),  onnx::ResizeOperators(),
+              onnx::SelectionOperators(),      onnx::SpectralOperators(),   onnx::WindowOperators(),
+              onnx::ControlOperators(),        onnx::SequenceOperators(),   onnx::AttentionOperators(),
+              onnx::FusedAttentionOperators(), onnx::GateOperators(),       onnx::LayerNormOperators(),
+              onnx::LinearAttentionOperators()}) {
             for (const onnx::Operator& row : list) {
                 byName.emplace(row.name, row);
             }

@@ -3,6 +3,8 @@
 #include "ops/Lowerings.hpp"
 #include "ops/Transformer.hpp"
 
+#include <tenon/Elements.hpp>
+
 #include <algorithm>
 
 namespace tenon::onnx {
@@ -66,21 +68,19 @@ Operand Composed(Importer& in) {
     return OverAxes(in, std::bind_front(Reduce, std::ref(in)));
 }
 
+/// For a reduction with a root or a logarithm. That of integers is computed in doubles, and truncated.
+template <Operand (*Reduce)(Importer&, const Operand&, const Dims&)>
+Operand ComposedOfReals(Importer& in) {
+    return OverAxes(in, [&](const Operand& x, const Dims& axes) {
+        const DataType type = x.info.GetDataType();
+        return in.Convert(Reduce(in, IsIntegerType(type) ? in.Convert(x, DataType::Float64) : x, axes), type);
+    });
+}
+
 template <ReduceOperation Operation>
 Operand Global(Importer& in) {
     Require(RankOf(in.Input()) > 2, "the input must have 3 dimensions or more");
     return in.Reduce(Operation, in.Input(), AxesFrom(2, RankOf(in.Input())));
-}
-
-/// The axis stays.
-Operand Search(Importer& in, ArgMinMaxFunction function, const Operand& x, size_t axis) {
-    ArgMinMaxDescriptor search;
-    search.m_Function = function;
-    search.m_Axis = static_cast<int>(axis);
-    search.m_Output_Type = DataType::Signed64;
-    Sizes dims = SizesOf(x);
-    dims[axis] = 1;
-    return in.Reshape(in.Add(LayerType::ArgMinMax, search, {x}), dims);
 }
 
 template <ArgMinMaxFunction Function>
@@ -173,13 +173,34 @@ Operand ImportLpNormalization(Importer& in) {
 }
 
 Operand ImportLRN(Importer& in) {
+    const Operand x = in.Input();
     NormalizationDescriptor window;
     window.m_NormSize = Unsigned(in.Int("size"), "the size");
-    Require(window.m_NormSize % 2 == 1, "an even size is not supported");
+    Require(window.m_NormSize > 0 && RankOf(x) >= 2, "the size must be positive, and the input have channels");
     window.m_Alpha = in.Real("alpha", 1e-4F) / static_cast<float>(window.m_NormSize);
     window.m_Beta = in.Real("beta", 0.75F);
     window.m_K = in.Real("bias", 1);
-    return in.Add(LayerType::Normalization, window, {in.Input()});
+    if (window.m_NormSize % 2 == 1 && RankOf(x) == 4) {
+        return in.Add(LayerType::Normalization, window, {x});
+    }
+
+    // A window of an even size reaches one channel further up than down.
+    const Operand squares = in.PadAxis(in.Times(x, x), 1, (window.m_NormSize - 1) / 2, window.m_NormSize / 2);
+    Operand sum = in.SliceAxis(squares, 1, 0, SizesOf(x)[1]);
+    for (size_t tap = 1; tap < window.m_NormSize; ++tap) {
+        sum = in.Plus(sum, in.SliceAxis(squares, 1, tap, SizesOf(x)[1]));
+    }
+    const Operand base = in.Activate({ActivationFunction::Linear, window.m_Alpha, window.m_K}, sum);
+    return in.Times(x, in.Binary(BinaryOperation::Power, base, in.Scalar(-window.m_Beta)));
+}
+
+Operand ImportMeanVarianceNormalization(Importer& in) {
+    const Operand x = in.Input();
+    const Numbers named = in.List("axes").value_or(Numbers{0, 2, 3});
+    const Dims axes = named.empty() ? AxesFrom(0, RankOf(x)) : AxesAmong(named, RankOf(x));
+    const Operand centred = in.Minus(x, in.Reduce(ReduceOperation::Mean, x, axes));
+    const Operand variance = in.Reduce(ReduceOperation::Mean, in.Times(centred, centred), axes);
+    return in.Over(centred, in.Plus(in.Unary(UnaryOperation::Sqrt, variance), in.Scalar(in.Real("epsilon", 1e-9F))));
 }
 
 constexpr Operator kReduction[] = {
@@ -195,10 +216,11 @@ constexpr Operator kReduction[] = {
     {"LogSoftmax", Exponential<LayerType::LogSoftmax>},
     {"LpNormalization", ImportLpNormalization},
     {"LRN", ImportLRN},
+    {"MeanVarianceNormalization", ImportMeanVarianceNormalization},
     {"ReduceL1", Composed<SumOfSizes>},
-    {"ReduceL2", Composed<Length>},
-    {"ReduceLogSum", Composed<LogOfSum>},
-    {"ReduceLogSumExp", Composed<LogOfExponentials>},
+    {"ReduceL2", ComposedOfReals<Length>},
+    {"ReduceLogSum", ComposedOfReals<LogOfSum>},
+    {"ReduceLogSumExp", ComposedOfReals<LogOfExponentials>},
     {"ReduceMax", Plain<ReduceOperation::Max>},
     {"ReduceMean", Plain<ReduceOperation::Mean>},
     {"ReduceMin", Plain<ReduceOperation::Min>},
@@ -209,6 +231,16 @@ constexpr Operator kReduction[] = {
 };
 
 } // namespace
+
+Operand Search(Importer& in, ArgMinMaxFunction function, const Operand& x, size_t axis) {
+    ArgMinMaxDescriptor search;
+    search.m_Function = function;
+    search.m_Axis = static_cast<int>(axis);
+    search.m_Output_Type = DataType::Signed64;
+    Sizes dims = SizesOf(x);
+    dims[axis] = 1;
+    return in.Reshape(in.Add(LayerType::ArgMinMax, search, {x}), dims);
+}
 
 std::span<const Operator> ReductionOperators() { return kReduction; }
 
