@@ -16,11 +16,12 @@ import numpy as np
 import onnx
 from PIL import Image
 
-from tools.check_onnx_nodes import NODE_TESTS, read_case, with_constants
+from tools.check_onnx_nodes import read_cases
 from tools.tiny_transformers import all_models
 
 SOURCE = Path(__file__).parent.parent
 LONGEST = 24 << 10
+NODE_CASES = read_cases()  # the package collects them only once, and several threads want them
 
 
 def small_files(folder: Path, pattern: str) -> Iterator[bytes]:
@@ -28,9 +29,14 @@ def small_files(folder: Path, pattern: str) -> Iterator[bytes]:
 
 
 def onnx_seeds() -> Iterator[bytes]:
+    """In ONNX's node tests, all inputs but the first become constants, whose values the fuzzer can then change."""
     yield from (model.SerializeToString() for model in all_models())
-    for folder in sorted(NODE_TESTS.iterdir()):
-        yield with_constants(read_case(folder), 1).SerializeToString()
+    for case in NODE_CASES:
+        model = onnx.load_from_string(case.model.SerializeToString())
+        for port, values in list(zip(model.graph.input, case.inputs, strict=False))[1:]:
+            model.graph.initializer.append(onnx.numpy_helper.from_array(values, port.name))
+        if model.ByteSize() <= LONGEST:
+            yield model.SerializeToString()
 
 
 def with_free_sizes(seed: bytes) -> bytes:
