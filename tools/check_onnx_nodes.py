@@ -75,7 +75,10 @@ def agrees(case: Case, actual: Array, given: Array) -> bool:
     if expected.dtype.kind != "f":
         return np.array_equal(actual, expected)
     rtol = max(case.rtol, 2 * STEPS_OF_SHORT_FLOATS.get(given.dtype.name, 0))
-    return np.allclose(actual.astype(float), expected.astype(float), rtol, case.atol, equal_nan=True)
+    atol = case.atol
+    if case.model.graph.node[0].op_type in ("DFT", "STFT"):  # whose zeros are sums that cancel, to a float's last place
+        atol = max(atol, 2.0**-23 * float(np.abs(expected).max()))
+    return np.allclose(actual.astype(float), expected.astype(float), rtol, atol, equal_nan=True)
 
 
 def in_onnx_runtime(case: Case) -> list[Array] | None:

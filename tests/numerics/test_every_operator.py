@@ -50,6 +50,20 @@ EXAMPLES = {
         name: Example([(3, 1, 4), Weights((1, gates * 2, 4)), Weights((1, gates * 2, 2))], {"hidden_size": 2})
         for name, gates in {"RNN": 1, "GRU": 3, "LSTM": 4}.items()
     },
+    **{name: Example() for name in ("Asinh", "Atan", "GlobalLpPool")},
+    "AffineGrid": Example([(2, 2, 3), [2, 1, 4, 5]]),
+    "CenterCropPad": Example([MATRIX, [7, 3]]),
+    "Col2Im": Example([(1, 8, 6), [3, 4], [2, 2]]),
+    "DeformConv": Example([IMAGE, Weights((3, 4, 2, 2)), (1, 8, 4, 5)]),
+    "Det": Example([(5, 3, 3)]),
+    "GridSample": Example([IMAGE, (1, 3, 4, 2)]),
+    "LpPool": Example(attributes={"kernel_shape": [2, 3]}),
+    "MaxUnpool": Example([(1, 1, 4), PLACES[:, None, :4]], {"kernel_shape": [2]}),
+    "MeanVarianceNormalization": Example(),
+    "NegativeLogLikelihoodLoss": Example([MATRIX, PLACES[0, :4]]),
+    "ReverseSequence": Example([MATRIX, PLACES[0] + 1]),
+    "RoiAlign": Example([IMAGE, np.array([[1, 0, 4, 3.5]], np.float32), [0]]),
+    "SoftmaxCrossEntropyLoss": Example([MATRIX, PLACES[0, :4]]),
     "Attention": Example([IMAGE, IMAGE, IMAGE], {"is_causal": 1}, opset=23),
     "BatchNormalization": Example([IMAGE, *[CHANNELS] * 4], is_positive=True),
     "CastLike": Example([IMAGE, IMAGE]),
@@ -100,6 +114,10 @@ OTHERS = """And ArgMax ArgMin Cast Constant ConstantOfShape ConvInteger Dequanti
 Greater GreaterOrEqual If IsInf IsNaN Less LessOrEqual MatMulInteger Not Or QLinearConv QLinearMatMul QuantizeLinear
 Range Shape SimplifiedLayerNormalization Size SwiGLU Upsample Xor"""
 
+# These have test_onnx_forms.py, test_onnx_types.py or ONNX's own tests. Most take no floats, or only a part of them.
+CHECKED_ELSEWHERE = """Acos Acosh Asin Atanh BitCast BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor CumProd Expm1
+GeGLU Log1p LogCumSumExp TfIdfVectorizer"""
+
 # These have test_selection.py and test_spectral.py.
 RANDOM_OR_SIZED = """Bernoulli BlackmanWindow HammingWindow HannWindow MelWeightMatrix Multinomial NonMaxSuppression
 NonZero RandomNormal RandomNormalLike RandomUniform RandomUniformLike TopK"""
@@ -112,7 +130,9 @@ SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength Sequ
 def test_every_operator_of_floats_has_an_example():
     listed = (SOURCE / "docs/operators.md").read_text().split("## ONNX")[1].split("##")[0]
     names = {name for name in re.findall(r"[\w.]+", listed) if "." not in name}
-    assert names == EXAMPLES.keys() | set(OTHERS.split()) | set(RANDOM_OR_SIZED.split()) | set(CONTROL_FLOW.split())
+    assert names == EXAMPLES.keys() | set(OTHERS.split()) | set(CHECKED_ELSEWHERE.split()) | set(
+        RANDOM_OR_SIZED.split()
+    ) | set(CONTROL_FLOW.split())
 
 
 def quantized_graph(name, dtype):
@@ -157,7 +177,16 @@ def float_graph(name, dtype):
 
 
 # ONNX's own evaluator computes a part of these in floats. It has no Scatter, which is ScatterElements' early name.
-ROUNDED_BY_ONNX = {"Erf", "Gelu", "HardSwish", "GroupNormalization", "LayerNormalization", "RMSNormalization"}
+ROUNDED_BY_ONNX = {
+    "DeformConv",
+    "GridSample",
+    "Erf",
+    "Gelu",
+    "HardSwish",
+    "GroupNormalization",
+    "LayerNormalization",
+    "RMSNormalization",
+}
 
 
 @pytest.mark.parametrize("name", sorted(EXAMPLES.keys() - {"Scatter"}))
