@@ -118,8 +118,8 @@ size_t LowestDownTo(const fs::path& own, const GroupMount& mount, LimitReader li
     return lowest;
 }
 
-size_t LowestLimit(const fs::path& root, const std::string& controller, LimitReader limitOf) {
-    const std::vector<GroupMount> mounts = ReadGroupMounts(root);
+size_t LowestLimit(const fs::path& root, const std::vector<GroupMount>& mounts, const std::string& controller,
+                   LimitReader limitOf) {
     size_t lowest = SIZE_MAX;
 
     // A line for each hierarchy: "id:controllers:group". That of version 2 has no controllers.
@@ -138,24 +138,28 @@ size_t LowestLimit(const fs::path& root, const std::string& controller, LimitRea
     return lowest;
 }
 
+const ControlGroupLimits& OwnGroupLimits() {
+    static const ControlGroupLimits limits = ReadControlGroupLimits();
+    return limits;
+}
+
 } // namespace
 
 ControlGroupLimits ReadControlGroupLimits(const std::string& root) {
-    return {LowestLimit(root, "memory", MemoryOf), LowestLimit(root, "cpu", CoresOf)};
+    const std::vector<GroupMount> mounts = ReadGroupMounts(root);
+    return {LowestLimit(root, mounts, "memory", MemoryOf), LowestLimit(root, mounts, "cpu", CoresOf)};
 }
 
 size_t UsableCores() {
     cpu_set_t allowed;
     const size_t cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? static_cast<size_t>(CPU_COUNT(&allowed))
                                                                               : std::thread::hardware_concurrency();
-    static const size_t quota = LowestLimit("/", "cpu", CoresOf);
-    return std::max<size_t>(std::min(cores, quota), 1);
+    return std::max<size_t>(std::min(cores, OwnGroupLimits().cores), 1);
 }
 
 size_t UsableMemory() {
     const size_t physical = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
-    static const size_t ofGroups = LowestLimit("/", "memory", MemoryOf);
-    const size_t bytes = std::min(physical, ofGroups);
+    const size_t bytes = std::min(physical, OwnGroupLimits().memoryBytes);
     rlimit addresses{};
     return getrlimit(RLIMIT_AS, &addresses) == 0 ? std::min<size_t>(bytes, addresses.rlim_cur) : bytes;
 }
