@@ -111,6 +111,9 @@ OutputLabels Labels::OfValues(const std::vector<std::string>& packed, std::optio
     OutputLabels labels;
     if (text_) {
         const size_t count = classCount ? *classCount : ClassCountOfText(path_, *text_);
+        if (count == 0) {
+            throw WrongLabels(path_ + ": the file has no labels");
+        }
         labels.values = FromFile(count);
         if (labels.values.empty() && classCount && mayHaveBackground) {
             labels.values = FromFile(count + 1);

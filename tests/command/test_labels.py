@@ -31,6 +31,7 @@ def names_in(shown):
         "\ufeffa \r\nb, or {b}\r\nc\r\nd\r\n\r\n",
         "0  a\n1  b, or {b}\n2  c\n3  d\n",
         "2 c\n0 a\n\n3 d\n1 b, or {b}\n",
+        "\uff10,a\n1,b, or {b}\n\uff13,d\n2,c",
         "03:d\n02:c\n01:b, or {b}\n00:a",
         'id,name\n3,d\n1,"b, or {b}"\n0,a\n2,c',
         '3.0,d,\n1.0,"b, or {b}",\n0.0,a,\n2.0,c,',

@@ -27,9 +27,23 @@ std::string_view Unquoted(std::string_view text) {
     return isQuoted ? bare.substr(1, bare.size() - 2) : text;
 }
 
+/// East Asian keyboards type digits of full width, which are U+FF10 to U+FF19.
+std::string WithAsciiDigits(std::string_view text) {
+    std::string plain(text);
+    for (char digit = 0; digit < 10; ++digit) {
+        const std::string wide = {'\xEF', '\xBC', static_cast<char>(0x90 + digit)};
+        for (size_t at = 0; (at = plain.find(wide, at)) != std::string::npos;) {
+            plain.replace(at, wide.size(), 1, static_cast<char>('0' + digit));
+        }
+    }
+    return plain;
+}
+
 /// A spreadsheet may have written it as 3.0.
-std::optional<size_t> WholeNumber(std::string_view text) {
-    text = Trim(text, " \t,{}\"'");
+std::optional<size_t> WholeNumber(std::string_view numeral) {
+    constexpr size_t kLongest = 100;
+    const std::string plain = WithAsciiDigits(Trim(numeral, " \t,{}\"'").substr(0, kLongest));
+    const std::string_view text = plain;
     double number = 0;
     const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
     const bool isWhole = number >= 0 && number <= UINT32_MAX && number == std::trunc(number);
