@@ -126,12 +126,16 @@ using OptionValue = std::variant<bool, int, float, std::string>;
 using OptionGroups = std::map<std::string, std::map<std::string, OptionValue>>;
 
 ModelOptions OptionsOf(std::vector<std::string> backends, unsigned int threads, const std::vector<nb::bytes>& paths,
-                       const OptionGroups& groups, bool fusion, int precision, std::string signature) {
+                       const OptionGroups& groups, bool fusion, int precision, std::string signature,
+                       std::vector<std::string> outputs, std::map<std::string, std::string> layerBackends) {
     ModelOptions options;
     options.backends = std::move(backends);
     options.threads = threads;
     options.fusion = fusion;
     options.signature = std::move(signature);
+    options.outputs = std::move(outputs);
+    options.layerBackends = std::move(layerBackends);
+    options.wording = Wording::Python;
     options.keepsContent = true; // for a pickle, and for a child process that can't use its parent's device
     options.precision = static_cast<Precision>(precision);
     std::ranges::transform(paths, std::back_inserter(options.backendPaths), Bytes);

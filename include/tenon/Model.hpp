@@ -18,6 +18,9 @@ namespace tenon {
 /// An input's shape by its name, or one size by its own: {{"image", {1, 3, 224, 224}}} or {{"batch", {8}}}.
 using InputShapes = std::map<std::string, Dims>;
 
+/// Whose names a message uses when it says how to mend a fault: `ModelOptions::shapes`, `--shape` or `shapes=`.
+enum class Wording { Cpp, Command, Python };
+
 struct ModelOptions {
     /// Each layer goes to the first of these that takes it. An unknown one is an error; an unavailable one is skipped
     /// with a warning.
@@ -46,6 +49,16 @@ struct ModelOptions {
 
     /// Which of a TFLite file's signatures is loaded. Empty means "serving_default" or, without that, the first.
     std::string signature = {};
+
+    /// The names of the only outputs that the model is to have, in their order. Layers that serve only the others are
+    /// left out, unless it has branches, loops or sizes that come from data. Empty means all.
+    std::vector<std::string> outputs = {};
+
+    /// For a layer's name in the report, the backend of the list that is asked first: {{"conv1", "CpuRef"}}. A name
+    /// that ends in '*' stands for all that start that way. One that fits no layer is an error.
+    std::map<std::string, std::string> layerBackends = {};
+
+    Wording wording = Wording::Cpp;
 };
 
 /// Where an input or an output is.

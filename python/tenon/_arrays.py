@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+Targets: TypeAlias = Array | Sequence[Array] | Mapping[str, Array]
 
 DTYPES = {
     "Float64": "float64",
@@ -137,6 +138,39 @@ def in_order(ports: Sequence[Port], values: Sequence[object], named: Mapping[str
     if missing := [port for index, port in enumerate(ports) if index not in given]:
         raise TypeError(f"no array is given for {listed(missing)}")
     return [given[index] for index in range(len(ports))]
+
+
+def targets_for(ports: Sequence[Port], shapes: Sequence[Sequence[int]], given: Targets) -> list[Array]:
+    """An array for each output: the caller's own, once it is checked, or a new one where a mapping has none."""
+    if sized := [port for port in ports if port.is_sized_by_run]:
+        raise ValueError(f"only a run knows the shape of {listed(sized)}, so call the model in place of run_into")
+    if isinstance(given, Mapping):
+        positions = positions_of(ports)
+        if unknown := [name for name in given if name not in positions]:
+            raise TypeError(f"no output is named {unknown[0]!r}; the outputs are {listed(ports)}")
+        arrays = {positions[name]: array for name, array in given.items()}
+    else:
+        arrays = dict(enumerate([given] if isinstance(given, np.ndarray) else given))
+        if len(arrays) != len(ports):
+            raise TypeError(f"{len(arrays)} arrays are given to write into, but the outputs are {listed(ports)}")
+    for index, array in arrays.items():
+        check_target(ports[index], shapes[index], array)
+    return [
+        arrays[index] if index in arrays else np.empty(shapes[index], port.dtype) for index, port in enumerate(ports)
+    ]
+
+
+def check_target(port: Port, shape: Sequence[int], array: object) -> None:
+    if not isinstance(array, np.ndarray):
+        raise TypeError(f"the output {port.name!r} needs a NumPy array to write into, and not {type(array).__name__}")
+    if array.dtype != port.dtype or [size for size in array.shape if size != 1] != [
+        size for size in shape if size != 1
+    ]:
+        raise ValueError(
+            f"the output {port.name!r} is {port.dtype}{list(shape)}, but its array is {array.dtype}{list(array.shape)}"
+        )
+    if not (array.flags.c_contiguous and array.flags.writeable):
+        raise ValueError(f"the array for the output {port.name!r} must be contiguous and writable")
 
 
 def converted(port: Port, value: Any) -> Array:

@@ -32,6 +32,8 @@ class Options:
         fusion: bool,
         precision: int,
         signature: str,
+        outputs: Sequence[str],
+        layer_backends: Mapping[str, str],
         /,
     ) -> None: ...
 

@@ -14,7 +14,19 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 
 from tenon import _core
-from tenon._arrays import Array, Outputs, Port, converted, in_order, listed, port_of, positions_of, shape_for
+from tenon._arrays import (
+    Array,
+    Outputs,
+    Port,
+    Targets,
+    converted,
+    in_order,
+    listed,
+    port_of,
+    positions_of,
+    shape_for,
+    targets_for,
+)
 from tenon._metadata import Metadata, PortMetadata
 
 PathName: TypeAlias = str | os.PathLike[str]
@@ -61,6 +73,8 @@ class Settings:
     precision: Precision = "exact"
     shapes: Mapping[str, Sequence[int]] = field(default_factory=dict)
     signature: str = ""
+    outputs: Sequence[str] = ()
+    layer_backends: Mapping[str, str] = field(default_factory=dict)
 
     def for_core(self) -> _core.Options:
         if self.threads < 0 or any(size < 0 for sizes in self.shapes.values() for size in sizes):
@@ -69,7 +83,15 @@ class Settings:
             raise ValueError(f"precision must be 'exact', 'fast' or 'half', and not {self.precision!r}")
         precision = get_args(Precision).index(self.precision)
         return _core.Options(
-            self.backends, self.threads, self.backend_paths, self.options, self.fusion, precision, self.signature
+            self.backends,
+            self.threads,
+            self.backend_paths,
+            self.options,
+            self.fusion,
+            precision,
+            self.signature,
+            self.outputs,
+            self.layer_backends,
         )
 
 
@@ -142,6 +164,16 @@ class Plan:
         outputs.__dict__ = self.names
         return outputs
 
+    def run_into(self, targets: Targets, inputs: list[Array], session: _core.Session | None = None) -> Outputs:
+        arrays = targets_for(self.output_kinds, self.output_shapes, targets)
+        if session:
+            session.run(self.core, inputs, arrays)
+        else:
+            self.core.run(inputs, arrays)
+        outputs = Outputs(arrays)
+        outputs.__dict__ = self.names
+        return outputs
+
 
 class Model:
     """A model that is ready to run; tenon.load makes one. Any number of threads may call it at once."""
@@ -188,6 +220,14 @@ class Model:
             return plan.run(fitting, dequantize)
         plan, arrays = self._prepare(values, named)
         return plan.run(arrays, dequantize)
+
+    def run_into(self, outputs: Targets, /, *values: Any, **named: Any) -> Outputs:
+        """A call that writes into `outputs`: a list with an array for each output, or a dict with some by name.
+
+        Each must have its output's type and shape, and be contiguous. If the run fails, they may be partly written.
+        """
+        plan, arrays = self._prepare(values, named)
+        return plan.run_into(outputs, arrays)
 
     @property
     def inputs(self) -> tuple[Port, ...]:
@@ -304,6 +344,11 @@ class Session:
         array = converted(port, values)
         self._core.set_tied(self._model._opened(), place, array, shape_for(port, array.shape))
 
+    def run_into(self, outputs: Targets, /, *values: Any, **named: Any) -> Outputs:
+        """As a model's, with all of the model's inputs and outputs."""
+        plan, arrays = self._model._prepare(values, named)
+        return plan.run_into(outputs, arrays, self._core)
+
     def sharing_with(self, model: Model) -> "Session":
         """A session with the same state, for another signature of the same file."""
         other = copy.copy(self)
@@ -338,6 +383,8 @@ def load(
     precision: Precision = "exact",
     fp16: bool = False,
     signature: str = "",
+    outputs: str | Sequence[str] | None = None,
+    layer_backends: Mapping[str, str] | None = None,
 ) -> Model:
     """Loads a .tflite, .onnx, .armnn or .tenon file, from its path or from its content as bytes.
 
@@ -345,7 +392,13 @@ def load(
     `shapes` gives sizes before the first call does, as in {"batch": 8} or {"image": (1, 3, 224, 224)}. `backend_paths`
     are folders with plugins, and `options` is as in {"GpuAcc": {"TuningLevel": 1}}. `precision` says how much accuracy
     may be traded for speed, and `fp16=True` is the same as "half". `signature` picks one of a TFLite file's.
+
+    `outputs` names the only outputs that are needed. `layer_backends` chooses a backend of the list for single layers,
+    as in {"conv1": "CpuRef", "decoder/*": "CpuAcc"}.
     """
+    wanted = [outputs] if isinstance(outputs, str) else list(outputs or ())
+    if outputs is not None and not wanted:
+        raise ValueError("outputs= is empty; leave it out to get all outputs")
     names = [name.strip() for name in backends.split(",")] if isinstance(backends, str) else list(backends)
     sizes = {name: np.ravel(shape).tolist() for name, shape in (shapes or {}).items()}
     settings = Settings(
@@ -357,6 +410,8 @@ def load(
         "half" if fp16 else precision,
         sizes,
         signature,
+        wanted,
+        dict(layer_backends or {}),
     )
     if isinstance(path, bytes | bytearray | memoryview):
         return Model(Path(), settings, bytes(path))

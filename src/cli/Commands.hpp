@@ -47,6 +47,9 @@ struct Request {
     unsigned int timeout = 60; ///< in seconds
 };
 
+/// Says on standard error which signature runs, if the file has several and the request names none.
+void TellOfSignatures(const Request& request, const Model& model);
+
 // Each returns the exit status, or throws.
 int Run(const Request& request);
 int RunFolder(const Request& request);

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <sstream>
 
@@ -48,10 +49,11 @@ void PrintPorts(const char* role, const std::vector<Port>& ports, const std::vec
             info.IsQuantized()
                 ? fmt::format(", scale {}, offset {}", info.GetQuantizationScale(), info.GetQuantizationOffset())
                 : "";
-        PrintWrapped(role,
-                     fmt::format("{}{}: {}{}{}", Printable(port.name),
-                                 port.alias.empty() ? "" : fmt::format(" ({})", Printable(port.alias)), ToString(info),
-                                 quantization, port.freeAxes.empty() ? "" : ", and may be " + ToString(port)));
+        const std::string freedom = port.freeAxes.empty() ? "" : ", and may be " + ToString(port);
+        PrintWrapped(role, fmt::format("{}{}: {}{}{}", Printable(port.name),
+                                       port.alias.empty() ? "" : fmt::format(" ({})", Printable(port.alias)),
+                                       ToString(info), quantization,
+                                       port.isSizedByRun ? ", where a 0 is a size that only a run knows" : freedom));
         if (index < metadata.size()) {
             PrintPortMetadata(metadata[index]);
         }
@@ -137,6 +139,52 @@ void PrintEntries(const ModelMetadata& metadata) {
     }
 }
 
+void PrintOutlines(const char* role, const std::vector<PortOutline>& ports, const std::vector<PortMetadata>& metadata) {
+    for (size_t index = 0; index < ports.size(); ++index) {
+        const PortOutline& port = ports[index];
+        PrintWrapped(role, Printable(fmt::format("{}{}: {}{}", port.name,
+                                                 port.alias.empty() ? "" : " (" + port.alias + ")", port.type,
+                                                 port.sizes ? fmt::format("[{}]", fmt::join(*port.sizes, ",")) : "")));
+        if (index < metadata.size()) {
+            PrintPortMetadata(metadata[index]);
+        }
+    }
+}
+
+/// What can still be said of a model that doesn't load. That is nothing if its file can't be read at all.
+void PrintOutline(const Request& request, const std::string& error) {
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(request.model, ignored)) {
+        return; // a pipe can be read only once
+    }
+    ModelOutline outline;
+    try {
+        outline = ReadOutline(request.model, request.options.signature);
+    } catch (const armnn::Exception&) {
+        return;
+    }
+    if (request.json) {
+        Json json = Describe(outline);
+        json["error"] = error;
+        fmt::print("{}", ToText(json));
+        return;
+    }
+    PrintOutlines("input  ", outline.inputs, outline.metadata.inputs);
+    PrintOutlines("output ", outline.outputs, outline.metadata.outputs);
+    PrintEntries(outline.metadata);
+}
+
+Model LoadOrPrintOutline(const Request& request) {
+    try {
+        Model model = LoadModel(request, request.options);
+        model.Outputs(); // which throws if it needs sizes that no guess has found
+        return model;
+    } catch (const armnn::Exception& error) {
+        PrintOutline(request, error.what());
+        throw;
+    }
+}
+
 void Print(const Model& model) {
     const NetworkReport& report = model.Report();
     PrintPlacement(report);
@@ -144,6 +192,10 @@ void Print(const Model& model) {
         PrintWrapped("memory ",
                      fmt::format("{}: {} bytes for each run, and {} of constants that no workload has packed",
                                  Printable(memory.owner), memory.arenaBytes, memory.constantBytes));
+    }
+    if (model.Signatures().size() > 1) {
+        PrintWrapped("shown  ", Printable(fmt::format("the signature '{}'; --signature chooses among '{}'",
+                                                      model.Signature(), fmt::join(model.Signatures(), "', '"))));
     }
     PrintPorts("input  ", model.Inputs(), model.Metadata().inputs);
     PrintPorts("output ", report.outputs, model.Metadata().outputs);
@@ -156,7 +208,7 @@ void Print(const Model& model) {
 } // namespace
 
 int Inspect(const Request& request) {
-    const Model model = LoadModel(request, request.options);
+    const Model model = LoadOrPrintOutline(request);
     if (!request.dot.empty()) {
         RefuseToReplace(FilesRead(request, model), {request.dot});
         std::ostringstream dot;

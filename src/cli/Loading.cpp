@@ -15,7 +15,7 @@ std::optional<std::vector<Port>> PortsBeforeLoading(const Request& request) {
     if (request.inputs.files.empty() || !std::filesystem::is_regular_file(request.model, ignored)) {
         return std::nullopt;
     }
-    return WithinTimeout(request, "loading", [&] { return ReadInputPorts(request.model); });
+    return WithinTimeout(request, "loading", [&] { return ReadInputPorts(request.model, request.options.signature); });
 }
 
 } // namespace

@@ -27,6 +27,7 @@ int Convert(const Request& request) {
 class CommandLine {
 public:
     CommandLine() {
+        request_.options.wording = Wording::Command;
         app_.require_subcommand(1);
         app_.set_version_flag("--version", std::string("tenon ") + Version());
 
@@ -122,6 +123,14 @@ private:
         AddBackendOptions(app);
         app.add_flag_callback("--no-fusion", [this] { request_.options.fusion = false; }, "Run each layer on its own");
         AddPrecision(app);
+        app.add_option("--place",
+                       "A backend of the list for one layer, or for all that start alike: 'decoder/*=CpuAcc'")
+            ->type_name("LAYER=BACKEND")
+            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+            ->each([this](const std::string& text) { AddPlace(text); });
+        app.add_option("--signature", request_.options.signature,
+                       "Which of a TFLite file's signatures [serving_default]")
+            ->type_name("NAME");
         app.add_option("--timeout", request_.timeLimit, "Stop a load or a run that takes longer [0: no limit]")
             ->type_name("SECONDS")
             ->check(CLI::NonNegativeNumber);
@@ -163,6 +172,15 @@ private:
             }
         }
     }
+
+    void AddPlace(const std::string& text) {
+        const size_t equals = text.rfind('=');
+        if (equals == std::string::npos) {
+            throw WrongCall(fmt::format("--place takes LAYER=BACKEND, and not '{}'", Printable(text)));
+        }
+        request_.options.layerBackends[text.substr(0, equals)] = CLI::detail::trim_copy(text.substr(equals + 1));
+    }
+
     void AddJson(CLI::App& app) { app.add_flag("--json", request_.json, "Print JSON"); }
 
     void AddPrecision(CLI::App& app) {

@@ -17,7 +17,8 @@ Json Describe(const std::vector<Port>& ports) {
         list.emplace_back(Json{{"name", port.name},
                                {"alias", port.alias},
                                {"free_axes", port.freeAxes},
-                               {"size_names", port.sizeNames}})
+                               {"size_names", port.sizeNames},
+                               {"sized_by_run", port.isSizedByRun}})
             .update(Describe(port.info));
     }
     return list;
@@ -50,7 +51,27 @@ Json Describe(const ModelMetadata& metadata) {
         {"entries", metadata.entries}, {"inputs", Describe(metadata.inputs)}, {"outputs", Describe(metadata.outputs)}};
 }
 
+/// A size that is a number is one in JSON too.
+Json Describe(const std::vector<PortOutline>& ports) {
+    Json list = Json::array();
+    for (const PortOutline& port : ports) {
+        Json shape = port.sizes ? Json::array() : Json();
+        for (const std::string& size : port.sizes.value_or(std::vector<std::string>())) {
+            const Json number = Json::parse(size, nullptr, false);
+            shape.push_back(number.is_number_unsigned() ? number : Json(size));
+        }
+        list.push_back({{"name", port.name}, {"alias", port.alias}, {"type", port.type}, {"shape", shape}});
+    }
+    return list;
+}
+
 } // namespace
+
+Json Describe(const ModelOutline& outline) {
+    return {{"inputs", Describe(outline.inputs)},
+            {"outputs", Describe(outline.outputs)},
+            {"metadata", Describe(outline.metadata)}};
+}
 
 Json Describe(const Model& model) {
     const NetworkReport& report = model.Report();
@@ -58,6 +79,8 @@ Json Describe(const Model& model) {
                  {"state", Describe(report.state)},
                  {"outputs", Describe(report.outputs)},
                  {"metadata", Describe(model.Metadata())},
+                 {"signatures", model.Signatures()},
+                 {"signature", model.Signature()},
                  {"memory", Json::array()},
                  {"layers", Json::array()},
                  {"steps", Json::array()}};

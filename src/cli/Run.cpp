@@ -72,6 +72,14 @@ void PrintSummary(const Port& port, const Array& array, const OutputLabels& labe
 
 } // namespace
 
+void TellOfSignatures(const Request& request, const Model& model) {
+    if (request.options.signature.empty() && model.Signatures().size() > 1) {
+        fmt::print(stderr, "tenon: {}\n",
+                   Printable(fmt::format("this runs the signature '{}'; --signature chooses among '{}'",
+                                         model.Signature(), fmt::join(model.Signatures(), "', '"))));
+    }
+}
+
 int Run(const Request& request) {
     if (!HasFolder(request) && !CanDrawAs(request.answer.drawing)) {
         throw WrongCall(Printable(request.answer.drawing) + ": --draw expects a name that ends in .png, .jpg or .bmp");
@@ -81,6 +89,7 @@ int Run(const Request& request) {
     }
     const ModelWithInputs loaded = LoadWithInputs(request, Missing::IsAnError);
     RefuseToReplace(FilesRead(request, loaded.model), FilesWritten(request));
+    TellOfSignatures(request, loaded.model);
     Labels names(request, loaded.model.Metadata());
     const auto [ports, outputs, labels, answer] = RunAndSave(request, loaded.model, loaded.inputs, loaded.photo, names);
     if (answer) {

@@ -78,6 +78,7 @@ int RunFolder(const Request& request) {
     if (!request.output.empty() || !request.answer.drawing.empty()) {
         CheckFilesWritten(request, opened, items);
     }
+    TellOfSignatures(request, opened);
     Labels labels(request, opened.Metadata());
 
     // Each line then goes out in one write, so that not even a kill leaves a part of one in a file.

@@ -84,6 +84,33 @@ std::vector<uint8_t> Square() {
     return writer.Finish({x}, {y});
 }
 
+/// x + x, and the square of that.
+std::vector<uint8_t> TwoResults() {
+    constexpr int kAdd = 0;
+    constexpr int kMul = 18;
+    const TensorInfo info({2}, DataType::Float32);
+    TfLiteWriter writer;
+    const int x = writer.Tensor("x", info);
+    const int twice = writer.Tensor("twice", info);
+    const int square = writer.Tensor("square", info);
+    writer.Operator(kAdd, {x, x}, {twice});
+    writer.Operator(kMul, {twice, twice}, {square});
+    return writer.Finish({x}, {square, twice});
+}
+
+/// Tenon has neither its operator nor its input's type.
+std::vector<uint8_t> Lacking() {
+    constexpr int kLshProjection = 15;
+    TfLiteWriter writer;
+    writer.model.description = "a test";
+    const int words = writer.Tensor("words", {{1, 3}, DataType::Float32});
+    const int codes = writer.Tensor("codes", {{1, 2}, DataType::Float32});
+    writer.Graph().tensors[0]->type = tflite::TensorType::String;
+    writer.Graph().tensors[0]->shape_signature = {-1, 3};
+    writer.Operator(kLshProjection, {words}, {codes});
+    return writer.Finish({words}, {codes});
+}
+
 } // namespace
 
 int main(int /*argc*/, char** argv) {
@@ -112,6 +139,8 @@ int main(int /*argc*/, char** argv) {
     }
     Save(folder + "/long_names.tflite", Twice({{1, 2, 3}, DataType::Float32}, longName + "/end"));
     Save(folder + "/large.tflite", Twice({{1 << 21}, DataType::Float32})); // enough for several threads
+    Save(folder + "/lacking.tflite", Lacking());
+    Save(folder + "/two_results.tflite", TwoResults());
     Save(folder + "/square.tflite", Square());
     Save(folder + "/free.tflite", Echo({{1, 1, 1, 3}, DataType::Float32}, {-1, -1, -1, 3}));
     for (const auto& [name, bytes] : AnswerModels()) {

@@ -50,6 +50,10 @@ def test_no_output_is_left_if_one_cannot_be_written(tenon, tmp_path):
         (["inspect", DIFFERENCE, "-c", "CpuAcc"], 1, "CpuAcc needs constant weights"),
         (["inspect", CLASSIFIER, "--option", "threads"], 2, "BACKEND.NAME=VALUE"),
         (["inspect", CLASSIFIER, "--option", "CpuAcc.NumberOfThreads=99"], 1, "threads is 99"),
+        (["inspect", CLASSIFIER, "--place", "absent=CpuRef"], 1, "no layer that runs is named 'absent'"),
+        (["inspect", CLASSIFIER, "--place", "*=GpuAcc"], 1, "not in the list of backends"),
+        (["inspect", CLASSIFIER, "--place", "CpuRef"], 2, "LAYER=BACKEND"),
+        (["run", CLASSIFIER, "-i", "a.txt", "--signature", "train"], 1, "no signature 'train'"),
         (["conform", "Npu"], 1, "'Npu' is unknown"),
     ],
 )
@@ -68,6 +72,37 @@ def test_inspect(tenon, tmp_path):
         line for line in (tmp_path / "graph.dot").read_text(errors="replace").splitlines() if 'fillcolor="' in line
     ]
     assert len({node.split('"')[1] for node in nodes}) == 2
+
+
+def test_inspect_shows_the_ports_and_metadata_of_a_model_that_cannot_run(tenon, tmp_path):
+    lacking = BUILD / "tests/models/lacking.tflite"
+    done = tenon("inspect", lacking, status=1)
+    assert done.stdout.splitlines() == [
+        "input  words: String[?,3]",
+        "output codes: Float32[1,2]",
+        "about  producer: a test",
+    ]
+    assert "LSH_PROJECTION" in done.stderr
+    described = json.loads(tenon("inspect", lacking, "--json", status=1).stdout)
+    assert described["inputs"] == [{"name": "words", "alias": "", "type": "String", "shape": ["?", 3]}]
+    assert described["error"] in done.stderr
+
+    tenon("convert", DIFFERENCE, "-o", "saved.tenon")
+    assert "output size: Float32[1,1,1,1]" in tenon("inspect", "saved.tenon", "-c", "CpuAcc", status=1).stdout
+
+
+def test_a_backend_is_chosen_for_layers_by_name(tenon):
+    def placement(*options):
+        layers = json.loads(tenon("inspect", CLASSIFIER, "--json", *options).stdout)["layers"]
+        return {layer["name"]: layer["backend"] for layer in layers}
+
+    usual = placement()
+    first = next(iter(usual))
+    assert placement("--place", f"{first}=CpuRef") == usual | {first: "CpuRef"}
+    assert placement("--place", "*=CpuRef", "--place", f"{first}=CpuAcc") == dict.fromkeys(usual, "CpuRef") | {
+        first: "CpuAcc"
+    }
+    assert "despite its hint" in tenon("inspect", DIFFERENCE, "--place", "size=CpuAcc").stderr
 
 
 def test_bench(tenon, tmp_path):

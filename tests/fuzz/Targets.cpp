@@ -16,6 +16,7 @@
 #include <armnnOnnxParser/IOnnxParser.hpp>
 #include <tenon/Cancellation.hpp>
 #include <tenon/Files.hpp>
+#include <tenon/ModelOutline.hpp>
 
 #include <fstream>
 #include <sstream>
@@ -63,6 +64,10 @@ void Deserialized(const Bytes& bytes) {
 
 /// A model of any format, at sizes that change from run to run. Those that aren't declared free change too.
 void Shapes(const Bytes& bytes) {
+    static const TemporaryFolder folder;
+    std::ofstream(folder / "model") << TextOf(bytes);
+    MayRefuse([] { tenon::ReadOutline(folder / "model"); });
+
     const tenon::ModelOptions options{.threads = 1, .keepsContent = true};
     const Model model = Model::FromBytes(bytes.data(), bytes.size(), options);
     for (const size_t size : {size_t{2}, size_t{0}, 3 + bytes.size() % 7, size_t{1}}) {
@@ -141,6 +146,7 @@ void LabelText(const Bytes& bytes) {
 void Metadata(const Bytes& bytes) {
     static const TemporaryFolder folder;
     std::ofstream(folder / "model.tflite") << TextOf(bytes);
+    MayRefuse([] { tenon::ReadOutline(folder / "model.tflite"); });
     const Model model(folder / "model.tflite", On("CpuRef"));
     const size_t described = model.Metadata().inputs.size();
     if (described != 0 && described != model.Inputs().size()) {

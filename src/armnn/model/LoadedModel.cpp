@@ -1,6 +1,7 @@
 #include "model/LoadedModel.hpp"
 
 #include "model/Interpreter.hpp"
+#include "model/Wording.hpp"
 #include "system/Log.hpp"
 
 #include <algorithm>
@@ -14,17 +15,17 @@ LoadedModel::LoadedModel(ModelSource source, const ModelOptions& options)
       signatures(source.signatures),
       signature(source.signature),
       sizes(source),
+      wording_(options.wording),
       constants_(source.constants),
       compiler_(MakeCompiler(options)),
-      graphs_(std::move(source), sizes, compiler_->WantedRewrites()) {}
+      graphs_(std::move(source), sizes, compiler_->WantedRewrites(), options.layerBackends) {}
 
 std::shared_ptr<Compiler> LoadedModel::MakeCompiler(const ModelOptions& options) {
     CompileOptions translated;
     translated.preferences = options.backends;
     translated.precision = PrecisionOf(options);
     translated.backendOptions = BackendOptionsOf(options);
-    translated.whereToSeeWhy =
-        origin.empty() ? "Model::Report() says why" : fmt::format("'tenon inspect {}' says why", origin);
+    translated.whereToSeeWhy = WhereToSeeLayers(wording_, origin) + " says why";
     return std::make_shared<Compiler>(Registry(options.backendPaths), translated, constants_,
                                       [this](const std::string& text) { WarnOnce(text); });
 }
@@ -63,7 +64,7 @@ LoadedModel::Attempt LoadedModel::PlanWith(const PartialChoice& given) {
     if (graphs_.GeneralFault()) {
         std::rethrow_exception(graphs_.GeneralFault());
     }
-    const char* how = "with --shape NAME=SIZE or in ModelOptions::shapes (shapes= in Python)";
+    const char* how = HowToGiveSizes(wording_);
     return {guesses[0], nullptr, fmt::format("{}\n{}", faults[0], sizes.AskFor(given, how))};
 }
 

@@ -72,6 +72,7 @@ private:
     std::shared_ptr<Compiler> MakeCompiler(const ModelOptions& options);
     void WarnOnce(const std::string& warning);
 
+    Wording wording_;
     std::set<std::string> warned_;
     std::shared_ptr<ConstantPool> constants_;
     std::shared_ptr<Compiler> compiler_;

@@ -1,4 +1,5 @@
 #include "api/Network.hpp"
+#include "model/CallerChoices.hpp"
 #include "model/Interpreter.hpp"
 #include "model/LoadedModel.hpp"
 #include "model/ModelFile.hpp"
@@ -13,18 +14,22 @@
 namespace tenon {
 namespace {
 
-// These two let go of the bytes before the model is loaded, so that only what the source needs of them stays.
-ModelSource SourceOfFile(const std::string& path, const ModelOptions& options) {
-    return OpenModel(ModelBytes::Open(path), options.signature);
-}
-ModelSource SourceOfBytes(AlignedVector<char> bytes, const ModelOptions& options) {
-    return OpenModel({"", std::move(bytes)}, options.signature);
+ModelSource SourceOfContent(const ModelBytes& bytes, const ModelOptions& options) {
+    return WithOutputs(OpenModel(bytes, options.signature), options.outputs, &bytes);
 }
 
-ModelSource SourceOfNetwork(const armnn::INetwork& network) {
+// These two let go of the bytes before the model is loaded, so that only what the source needs of them stays.
+ModelSource SourceOfFile(const std::string& path, const ModelOptions& options) {
+    return SourceOfContent(ModelBytes::Open(path), options);
+}
+ModelSource SourceOfBytes(AlignedVector<char> bytes, const ModelOptions& options) {
+    return SourceOfContent({"", std::move(bytes)}, options);
+}
+
+ModelSource SourceOfNetwork(const armnn::INetwork& network, const ModelOptions& options) {
     Graph graph = GraphOf(network);
     ResolveForGood(graph, {.allowExpandedDims = ShapeRulesOf(network).allowExpandedDims});
-    return SourceOf(std::move(graph));
+    return WithOutputs(SourceOf(std::move(graph)), options.outputs, nullptr);
 }
 
 bool AreSignaturesWithOneState(const Model& one, const Model& other) {
@@ -65,6 +70,9 @@ public:
             planned = std::make_shared<const Planned>(model, needed); // a file may store 1 for what it declares free
         }
         const std::shared_ptr<const Plan>& plan = planned->attempt_.plan;
+        if (plan && !options.layerBackends.empty()) {
+            CheckLayerBackends(options, plan->Report(), origin);
+        }
         model->FinishLoading(options.keepsContent || (plan && plan->schedule->callee));
         return planned;
     }
@@ -220,7 +228,7 @@ Model::Model(const std::string& path, const ModelOptions& options)
     : planned_(Planned::Load(SourceOfFile(path, options), options)) {}
 
 Model::Model(const armnn::INetwork& network, const ModelOptions& options)
-    : planned_(Planned::Load(SourceOfNetwork(network), options)) {}
+    : planned_(Planned::Load(SourceOfNetwork(network, options), options)) {}
 
 Model Model::FromBytes(const void* bytes, size_t size, const ModelOptions& options) {
     if (bytes == nullptr && size > 0) {

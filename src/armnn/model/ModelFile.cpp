@@ -2,6 +2,7 @@
 
 #include "formats/armnn/ReadArmnn.hpp"
 #include "formats/tenon/TenonFormat.hpp"
+#include "formats/tflite/OutlineTfLite.hpp"
 #include "formats/tflite/ReadTfLite.hpp"
 #include "graph/Program.hpp"
 #include "model/ModelGraphs.hpp"
@@ -9,6 +10,7 @@
 #include "system/LimitChecks.hpp"
 
 #ifdef TENON_WITH_ONNX
+#include "formats/onnx/OutlineOnnx.hpp"
 #include "formats/onnx/ReadOnnx.hpp"
 #endif
 
@@ -42,6 +44,19 @@ Graph ResolvedAsSaved(Graph graph) {
 ModelSource WithoutSignatures(ModelSource source, const std::string& signature) {
     FindSignature({}, signature, source.origin);
     return source;
+}
+
+std::vector<PortOutline> OutlinesOfPorts(const std::vector<Port>& ports) {
+    std::vector<PortOutline> outlines;
+    for (const Port& port : ports) {
+        std::vector<std::string> sizes;
+        for (const size_t size : DimsOf(port.info)) {
+            const bool isFree = std::ranges::count(port.freeAxes, sizes.size()) > 0 || (port.isSizedByRun && size == 0);
+            sizes.push_back(isFree ? "?" : std::to_string(size));
+        }
+        outlines.push_back({port.name, port.alias, NameOf(port.info.GetDataType()), sizes});
+    }
+    return outlines;
 }
 
 } // namespace
@@ -98,6 +113,36 @@ ModelSource OpenModel(const ModelBytes& bytes, const std::string& signature) {
     }
     bytes.Fail("not a model that Tenon reads: it is no TFLite (.tflite), ONNX (.onnx), Arm NN (.armnn) or Tenon "
                "(.tenon) file");
+}
+
+ModelOutline OutlineOf(const ModelBytes& bytes, const std::string& signature) {
+    if (IsTfLite(bytes)) {
+        return OutlineTfLite(bytes, signature);
+    }
+    if (IsTenonFile(bytes)) {
+        if (const std::optional<ModelBytes> original = OriginalInTenon(bytes)) {
+            return OutlineOf(*original, signature);
+        }
+    }
+#ifdef TENON_WITH_ONNX
+    if (MayBeOnnx(bytes) && !IsTenonFile(bytes)) {
+        return OutlineOnnx(bytes);
+    }
+#endif
+
+    // The other formats hold nothing but Tenon's own layers, so their graphs can be read.
+    const ModelSource source = OpenModel(bytes, signature);
+    const InputSizes sizes(source);
+    std::vector<bool> isFree;
+    for (size_t size = 0; size < sizes.Count(); ++size) {
+        isFree.push_back(sizes.IsDeclared(size));
+    }
+    const Graph graph = ReadGraph(source, sizes, isFree, sizes.Guesses(sizes.Stored())[0]);
+    return {OutlinesOfPorts(source.inputs), OutlinesOfPorts(PublicPorts(graph, LayerType::Output)), source.metadata};
+}
+
+ModelOutline ReadOutline(const std::string& path, const std::string& signature) {
+    return OutlineOf(ModelBytes::Open(path), signature);
 }
 
 Graph ReadWithFixedSizes(const ModelSource& source, const InputShapes& shapes, std::string_view how) {

@@ -4,6 +4,7 @@
 #include "model/InputSizes.hpp"
 
 #include <tenon/Model.hpp>
+#include <tenon/ModelOutline.hpp>
 
 namespace tenon {
 
@@ -19,6 +20,9 @@ ModelSource OpenOnnxIfBuilt(const ModelBytes& bytes, bool isText = false);
 /// Opens a model in any format, which is told from its content. `signature` is as in ModelOptions. Throws
 /// ParseException, or InvalidArgumentException if it has no such signature.
 ModelSource OpenModel(const ModelBytes& bytes, const std::string& signature = {});
+
+/// As ReadOutline.
+ModelOutline OutlineOf(const ModelBytes& bytes, const std::string& signature);
 
 /// The graph for Arm NN's parsers, which has no free size and needs no file. `how` says where shapes are given. Throws
 /// ParseException.

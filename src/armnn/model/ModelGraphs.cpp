@@ -24,16 +24,19 @@ Graph ReadGraph(const ModelSource& source, const InputSizes& sizes, const std::v
     return graph;
 }
 
-ModelGraphs::ModelGraphs(ModelSource source, const InputSizes& sizes, Rewrites rewrites)
-    : source_(std::move(source)), sizes_(sizes), rewrites_(rewrites), isFree_(sizes.Count(), !source_.hasUsableSizes) {
+ModelGraphs::ModelGraphs(ModelSource source, const InputSizes& sizes, Rewrites rewrites, LayerBackends layerBackends)
+    : source_(std::move(source)),
+      sizes_(sizes),
+      rewrites_(rewrites),
+      layerBackends_(std::move(layerBackends)),
+      isFree_(sizes.Count(), !source_.hasUsableSizes) {
     if (source_.hasUsableSizes && sizes.Count() > 0) {
         return;
     }
     try {
         Graph graph = ReadGraph(source_, sizes_, isFree_, std::nullopt);
         source_.Close(); // so that each of the file's constants goes when it has been folded
-        ForEachPlainGraph(graph, [&](Graph& plain) { Optimize(plain, rewrites_); });
-        general_ = std::make_shared<const Graph>(std::move(graph));
+        general_ = Finished(std::move(graph));
     } catch (const NeedsExample&) {
         return; // it is read when there are sizes
     } catch (const armnn::ParseException&) {
@@ -48,8 +51,14 @@ ModelGraphs::ModelGraphs(ModelSource source, const InputSizes& sizes, Rewrites r
 std::shared_ptr<const Graph> ModelGraphs::Read(const std::vector<bool>& isFree,
                                                const std::optional<SizeChoice>& choice) const {
     const std::shared_ptr<const void> reading = source_.constants->Memory().ReadAll();
-    Graph graph = ReadGraph(source_, sizes_, isFree, choice);
-    ForEachPlainGraph(graph, [&](Graph& plain) { Optimize(plain, rewrites_); });
+    return Finished(ReadGraph(source_, sizes_, isFree, choice));
+}
+
+std::shared_ptr<const Graph> ModelGraphs::Finished(Graph graph) const {
+    ForEachPlainGraph(graph, [&](Graph& plain) {
+        Optimize(plain, rewrites_);
+        ChooseBackends(plain, layerBackends_);
+    });
     return std::make_shared<const Graph>(std::move(graph));
 }
 

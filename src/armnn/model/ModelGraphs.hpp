@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/CallerChoices.hpp"
 #include "model/InputSizes.hpp"
 #include "rewrite/Optimize.hpp"
 #include "system/Locks.hpp"
@@ -19,7 +20,7 @@ Graph ReadGraph(const ModelSource& source, const InputSizes& sizes, const std::v
 /// stores its sizes gets a graph for just those, which is the fastest, and a general one once it is resized.
 class ModelGraphs {
 public:
-    ModelGraphs(ModelSource source, const InputSizes& sizes, Rewrites rewrites);
+    ModelGraphs(ModelSource source, const InputSizes& sizes, Rewrites rewrites, LayerBackends layerBackends);
 
     /// The graph that holds for all sizes, or null if there is none.
     const Graph* General() const { return general_.get(); }
@@ -37,12 +38,15 @@ public:
     void Release();
 
 private:
+    /// Rewrites a graph that has been read.
+    std::shared_ptr<const Graph> Finished(Graph graph) const;
     std::shared_ptr<const Graph> Read(const std::vector<bool>& isFree, const std::optional<SizeChoice>& choice) const;
     std::shared_ptr<const Graph> ReadFor(const SizeChoice& choice);
 
     ModelSource source_;
     const InputSizes& sizes_;
     Rewrites rewrites_;
+    LayerBackends layerBackends_;
     std::shared_ptr<const Graph> general_;
     std::exception_ptr generalFault_;
 

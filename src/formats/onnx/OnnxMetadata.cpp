@@ -73,8 +73,21 @@ void AddLocations(const GraphProto& graph, std::set<std::string>& locations) {
 
 } // namespace
 
-ModelMetadata ReadMetadata(const OnnxFile& file) {
-    const ::onnx::ModelProto& model = file.Root();
+std::vector<const ::onnx::ValueInfoProto*> CallersInputs(const GraphProto& graph) {
+    std::set<std::string_view> taken;
+    for (const TensorProto& tensor : graph.initializer()) {
+        taken.insert(tensor.name());
+    }
+    std::vector<const ::onnx::ValueInfoProto*> inputs;
+    for (const ::onnx::ValueInfoProto& input : graph.input()) {
+        if (taken.insert(input.name()).second) {
+            inputs.push_back(&input);
+        }
+    }
+    return inputs;
+}
+
+ModelMetadata ReadMetadata(const ::onnx::ModelProto& model) {
     const GraphProto& graph = model.graph();
     ModelMetadata metadata;
     metadata.entries = {
@@ -87,15 +100,8 @@ ModelMetadata ReadMetadata(const OnnxFile& file) {
         metadata.entries[entry.key()] = entry.value();
     }
 
-    // The model's inputs are the graph's, in the same order, but for those with an initializer.
-    std::vector<const ::onnx::ValueInfoProto*> inputs;
-    for (const ::onnx::ValueInfoProto& input : graph.input()) {
-        if (inputs.size() < file.Inputs().size() && file.Inputs()[inputs.size()].name == input.name()) {
-            inputs.push_back(&input);
-        }
-    }
     const PortMetadata image = ImageMetadata(model);
-    metadata.inputs = DescribePorts(inputs, image);
+    metadata.inputs = DescribePorts(CallersInputs(graph), image);
     metadata.outputs = DescribePorts({graph.output().pointer_begin(), graph.output().pointer_end()}, image);
     return metadata;
 }
