@@ -114,9 +114,10 @@ OTHERS = """And ArgMax ArgMin Cast Constant ConstantOfShape ConvInteger Dequanti
 Greater GreaterOrEqual If IsInf IsNaN Less LessOrEqual MatMulInteger Not Or QLinearConv QLinearMatMul QuantizeLinear
 Range Shape SimplifiedLayerNormalization Size SwiGLU Upsample Xor"""
 
-# These have test_onnx_forms.py, test_onnx_types.py or ONNX's own tests. Most take no floats, or only a part of them.
+# These have test_onnx_forms.py, test_onnx_types.py, test_transformer_operators.py or ONNX's own tests. Most take no
+# floats, or only a part of them.
 CHECKED_ELSEWHERE = """Acos Acosh Asin Atanh BitCast BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor CumProd Expm1
-GeGLU Log1p LogCumSumExp TfIdfVectorizer"""
+CausalConvWithState GeGLU LinearAttention Log1p LogCumSumExp TfIdfVectorizer"""
 
 # These have test_selection.py and test_spectral.py.
 RANDOM_OR_SIZED = """Bernoulli BlackmanWindow HammingWindow HannWindow MelWeightMatrix Multinomial NonMaxSuppression
