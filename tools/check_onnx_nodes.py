@@ -47,7 +47,7 @@ def read_cases() -> list[Case]:
         return [numpy_helper.to_array(x) if isinstance(x, onnx.TensorProto) else np.asarray(x) for x in values]
 
     with warnings.catch_warnings(action="ignore"):  # of the overflows that some tests are about
-        tests = collect_testcases(None)  # type: ignore[arg-type]
+        tests = collect_testcases(None)
     cases = []
     for test in tests:
         assert test.model is not None and test.data_sets is not None

@@ -155,3 +155,9 @@ def test_integers_are_interpolated(dtype, antialias):
     x = graph.input(np.random.default_rng(0).integers(0, 256, (1, 2, 6, 5)).astype(dtype))
     graph.node("Resize", x, "", "", [1, 2, 3, 10], mode="linear", antialias=antialias)
     check(graph.in_tenon(), graph.in_onnx_runtime(), atol=antialias)
+
+
+@pytest.mark.parametrize("reduction", ["add", "mul"])
+def test_booleans_are_scattered_with_a_reduction(reduction):
+    graph = one_node("ScatterElements", normal(9) > 0, np.arange(12) % 7, normal(12) > 0, reduction=reduction)
+    check(graph.in_tenon(), graph.in_onnx_runtime())

@@ -62,6 +62,11 @@ Operand Scatter(Importer& in, const Operand& indices, const Operand& updates) {
     if (reduction != "mean") {
         const std::map<std::string, ScatterNdFunction> functions = {
             {"none", Update}, {"add", Add}, {"mul", Mul}, {"max", Max}, {"min", Min}};
+        if (reduction != "none" && x.info.GetDataType() == DataType::Boolean) {
+            const Operand counts = scatter(functions.at(reduction), in.Convert(x, DataType::Signed32),
+                                           in.Convert(updates, DataType::Signed32));
+            return in.Convert(counts, DataType::Boolean);
+        }
         return scatter(functions.at(reduction), x, updates);
     }
 
