@@ -215,3 +215,13 @@ def test_a_bias_near_the_end_of_int32_stays_on_the_backend_and_gives_the_same_by
     assert any("QAsymmU8" in step and ("Conv" in step or "Fully" in step) for step in workloads(model, x)) == (
         is_constant_channel
     )
+
+
+def test_a_table_of_bfloat16_numbers_is_picked_from_as_16_bits():
+    table = as_bfloat16(np.random.default_rng(9).normal(size=(4100, 128)))
+    table[0, :4] = np.inf, -0.0, np.nan, -(2.0**-133)
+    graph, rows = OnnxGraph(), np.array([[0, -1, 77]])
+    graph.node("Gather", table, graph.input(rows))
+    model = load(graph)
+    assert model(rows)[0].tobytes() == table[rows].tobytes()
+    assert workloads(model, rows)[0] == "NeonGatherInt16"

@@ -67,15 +67,19 @@ bool SuitBlocks(const BlockedBytes& weights) {
            (!weights.zeroPoints || matches(*weights.zeroPoints, values.info.GetDataType()));
 }
 
+bool FitNibbles(Builder& b, const Operand& bytes) {
+    const IntegerRange range = RangeOfBytes(b, bytes);
+    const int64_t lowest = RangeOf(bytes.info.GetDataType()).lowest / 16;
+    return range.lowest >= lowest && range.highest < lowest + 16;
+}
+
 Blocks ToBlocks(Builder& b, const BlockedBytes& weights) {
     Require(SuitBlocks(weights), "the weights {} and their scales {} are not bytes in blocks of {}", weights.values,
             weights.scales, weights.blockSize);
-    const IntegerRange values = RangeOfBytes(b, weights.values);
     const IntegerRange zeros = weights.zeroPoints ? RangeOfBytes(b, *weights.zeroPoints) : IntegerRange{0, 0};
     const bool isSigned = weights.values.info.GetDataType() == DataType::Int8;
-    const int64_t lowestNibble = isSigned ? -8 : 0;
-    const bool fitNibbles = std::min(values.lowest, zeros.lowest) >= lowestNibble &&
-                            std::max(values.highest, zeros.highest) < lowestNibble + 16;
+    const bool fitNibbles =
+        FitNibbles(b, weights.values) && (!weights.zeroPoints || FitNibbles(b, *weights.zeroPoints));
     const unsigned int bits = fitNibbles ? 4 : 8;
     const int64_t middle = int64_t{1} << (bits - 1);
     const int64_t raise = isSigned ? middle : 0;

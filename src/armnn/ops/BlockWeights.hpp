@@ -17,6 +17,9 @@ struct BlockedBytes {
 /// Whether they can be a matrix of blocks.
 bool SuitBlocks(const BlockedBytes& weights);
 
+/// Whether they are a constant whose values all fit in 4 bits, signed if its type is.
+bool FitNibbles(Builder& b, const Operand& bytes);
+
 /// The matrix whose rows are along their axis. It has 4 bits if the values are constant and fit in those.
 Blocks ToBlocks(Builder& b, const BlockedBytes& weights);
 

@@ -1,3 +1,4 @@
+#include "graph/ConstantPool.hpp"
 #include "ops/BlockWeights.hpp"
 #include "ops/IntegerProducts.hpp"
 #include "rewrite/Passes.hpp"
@@ -7,6 +8,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 namespace tenon {
 namespace {
@@ -122,8 +124,14 @@ std::optional<Blocks> BlocksBehind(Rewriter& r, const Operand& matrix, unsigned 
 
 std::optional<Operand> DenseOfBlocks(Rewriter& r, const Layer& dense) {
     const Operand& x = dense.inputs[0];
-    const std::optional<Blocks> matrix =
-        IsFloat32(x) ? BlocksBehind(r, dense.inputs[1], OutputAxisOfWeights(dense)) : std::nullopt;
+    const Operand& weights = dense.inputs[1];
+    if (!IsFloat32(x)) {
+        return std::nullopt;
+    }
+    // The layer can have bytes for weights as it is, but those may be twice as wide as they need be.
+    const std::optional<Blocks> matrix = weights.info.IsQuantized() && FitNibbles(r, weights)
+                                             ? BlocksOfQuantized(r, weights, OutputAxisOfWeights(dense))
+                                             : BlocksBehind(r, weights, OutputAxisOfWeights(dense));
     if (!matrix) {
         return std::nullopt;
     }
@@ -131,6 +139,37 @@ std::optional<Operand> DenseOfBlocks(Rewriter& r, const Layer& dense) {
     rows.back() = matrix->depth;
     return MultiplyByBlocks(r, r.Reshape(x, rows), *matrix,
                             dense.inputs.size() > 2 ? std::optional(r.ToFloat(dense.inputs[2])) : std::nullopt);
+}
+
+/// No layer has bfloat16 tensors. So the upper halves of the floats are picked, and then pick from a list of all that
+/// there are, where one that is below 0 as an Int16 counts from the end.
+std::optional<Operand> GatherOfBrainFloats(Rewriter& r, const Layer& gather) {
+    constexpr size_t kCodes = 1 << 16;
+    const Operand& table = gather.inputs[0];
+    if (!table.constant || !IsFloat32(table) || !(CountOf(table) >= 8 * kCodes).IsSure()) {
+        return std::nullopt;
+    }
+    const std::span bits(static_cast<const uint32_t*>(table.constant.get()), table.info.GetNumElements());
+    if (!std::ranges::all_of(bits, [](uint32_t value) { return value % kCodes == 0; })) {
+        return std::nullopt;
+    }
+    const TensorInfo halves(table.info.GetShape(), DataType::Int16);
+    const auto upper = r.Constants().Computed("upper halves", {table}, [&] {
+        Array array(halves);
+        std::ranges::transform(bits, static_cast<uint16_t*>(array.Data()),
+                               [](uint32_t value) { return static_cast<uint16_t>(value / kCodes); });
+        return array;
+    });
+    const TensorInfo list({kCodes}, DataType::Float32);
+    const auto all = r.Constants().Computed("all of bfloat16", {}, [&] {
+        Array array(list);
+        for (uint32_t code = 0; code < kCodes; ++code) {
+            static_cast<uint32_t*>(array.Data())[code] = code << 16;
+        }
+        return array;
+    });
+    const Operand codes = r.AddShared(gather.type, gather.descriptor, {r.Constant(halves, upper), gather.inputs[1]});
+    return r.Gather(r.Constant(list, all), 0, r.Cast(codes, {{1}, DataType::Signed32}));
 }
 
 std::optional<Operand> GatherOfBlocks(Rewriter& r, const Layer& gather) {
@@ -154,10 +193,22 @@ std::optional<Operand> NarrowOne(Rewriter& r, const Layer& layer) {
     case LayerType::FullyConnected:
         return DenseOfBlocks(r, layer);
     case LayerType::Gather:
-        return GatherOfBlocks(r, layer);
+        return layer.inputs[0].constant ? GatherOfBrainFloats(r, layer) : GatherOfBlocks(r, layer);
     default:
         return std::nullopt;
     }
+}
+
+/// Without such a layer, NarrowOne has nothing to do.
+bool MayBeNarrowed(const Layer& layer) {
+    using enum LayerType;
+    if (layer.type == FullyConnected) {
+        return layer.Input(1).IsQuantized() && IsFloat32(layer.inputs[0]);
+    }
+    if (layer.type == Gather) {
+        return layer.inputs[0].constant && IsFloat32(layer.inputs[0]);
+    }
+    return std::ranges::count(std::array{DynamicQuantize, BlockDense, BlockGather, Dequantize}, layer.type) > 0;
 }
 
 /// DynamicQuantize doesn't mind the order of its elements. It has three outputs, so its readers are given new ones.
@@ -193,17 +244,14 @@ private:
 } // namespace
 
 void KeepWeightsNarrow(Graph& graph) {
-    const auto has = [&](LayerType type) { return std::ranges::count(graph.layers, type, &Layer::type) > 0; };
-    if (has(LayerType::DynamicQuantize)) {
+    if (std::ranges::count(graph.layers, LayerType::DynamicQuantize, &Layer::type) > 0) {
         const TensorId before = graph.tensorCount;
         Rewriter::Run(graph, QuantizeBeforeTranspose());
         if (graph.tensorCount > before) {
             SinkTransposes(graph);
         }
     }
-    if (std::ranges::any_of(std::array{LayerType::DynamicQuantize, LayerType::BlockDense, LayerType::BlockGather,
-                                       LayerType::Dequantize},
-                            has)) {
+    if (std::ranges::any_of(graph.layers, MayBeNarrowed)) {
         Rewriter::Run(graph, NarrowOne);
     }
 }
