@@ -17,6 +17,7 @@ import onnx
 from PIL import Image
 
 from tools.check_onnx_nodes import read_cases
+from tools.narrow_seeds import onnx_narrow_seeds, tflite_block_seeds
 from tools.tiny_transformers import all_models
 
 SOURCE = Path(__file__).parent.parent
@@ -31,6 +32,7 @@ def small_files(folder: Path, pattern: str) -> Iterator[bytes]:
 def onnx_seeds() -> Iterator[bytes]:
     """In ONNX's node tests, all inputs but the first become constants, whose values the fuzzer can then change."""
     yield from (model.SerializeToString() for model in all_models())
+    yield from onnx_narrow_seeds()
     for case in NODE_CASES:
         model = onnx.load_from_string(case.model.SerializeToString())
         for port, values in list(zip(model.graph.input, case.inputs, strict=False))[1:]:
@@ -137,7 +139,7 @@ def seeds_by_target(build: Path, corpus: Path) -> dict[str, Callable[[], Iterabl
         return lambda: [seed for folder in folders for seed in small_files(folder, f"*.{suffix}")]
 
     return {
-        "tflite": models("tflite"),
+        "tflite": lambda: [*models("tflite")(), *tflite_block_seeds()],
         "onnx": onnx_seeds,
         "armnn": models("armnn"),
         "tenon": models("tenon"),

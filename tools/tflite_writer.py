@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 TENSOR_TYPES = {
     "float64": schema.TensorType.FLOAT64,
     "float32": schema.TensorType.FLOAT32,
+    "float16": schema.TensorType.FLOAT16,
     "complex64": schema.TensorType.COMPLEX64,
     "int64": schema.TensorType.INT64,
     "uint32": schema.TensorType.UINT32,

@@ -5,6 +5,9 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 from runtimes import OnnxGraph, check
 
+import tenon
+from tools.narrow_seeds import onnx_narrow_seeds, tflite_block_seeds
+
 MICROSOFT = "com.microsoft"
 
 
@@ -178,3 +181,9 @@ def test_weights_through_dequantize_linear(random, reader, dtype, limits, has_ze
         x = graph.input(random.normal(size=(3, 150)).astype(np.float32))
         graph.node(reader, x, weights, **({"transB": 1} if reader == "Gemm" else {}))
     check_sums(graph, graph.in_onnx_runtime())
+
+
+def test_the_fuzzers_seeds_run():
+    for seed in [*onnx_narrow_seeds(), *tflite_block_seeds()]:
+        model = tenon.load(seed, "CpuAcc", threads=1)
+        assert np.isfinite(model(np.zeros(model.inputs[0].shape, model.inputs[0].dtype))[0]).all()

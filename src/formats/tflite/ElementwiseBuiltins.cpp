@@ -94,6 +94,15 @@ void AddAll(Importer& in) {
     in.Yield(sum);
 }
 
+/// Blockwise weights are floats as soon as they are read.
+void ImportDequantize(Importer& in) {
+    if (in.Input(0).info.GetDataType() == DataType::Float32) {
+        in.Yield(in.Input(0));
+    } else {
+        Plain<LayerType::Dequantize>(in);
+    }
+}
+
 constexpr Builtin kElementwise[] = {
     {"ABS", Unary<UnaryOperation::Abs>},
     {"ADD", Binary<BinaryOperation::Add, AddOptions>},
@@ -101,7 +110,7 @@ constexpr Builtin kElementwise[] = {
     {"CAST", Convert},
     {"CEIL", Unary<UnaryOperation::Ceil>},
     {"COS", Unary<UnaryOperation::Cos>},
-    {"DEQUANTIZE", Plain<LayerType::Dequantize>},
+    {"DEQUANTIZE", ImportDequantize},
     {"DIV", Binary<BinaryOperation::Div, DivOptions>},
     {"ELU", Function<ActivationFunction::Elu, 1>},
     {"EQUAL", Relate<ComparisonOperation::Equal>},

@@ -1,3 +1,4 @@
+#include "formats/tflite/Blockwise.hpp"
 #include "formats/tflite/Builtins.hpp"
 #include "system/LimitChecks.hpp"
 
@@ -167,7 +168,10 @@ Value Importer::Read(int tensor) {
         return known->second;
     }
     if (std::shared_ptr<const void> elements = File().ConstantOf(tensor)) {
-        return now_.defined[tensor] = {Constant(File().InfoOf(tensor), std::move(elements))};
+        const Operand stored = Constant(File().InfoOf(tensor), std::move(elements));
+        const Blockwise* blocks = File().BlocksOf(tensor);
+        return now_.defined[tensor] = {blocks == nullptr ? stored
+                                                         : DequantizeBlockwise(*this, File(), stored, *blocks)};
     }
 
     for (size_t later = now_.place; later < File().OperatorCount(); ++later) {

@@ -149,8 +149,12 @@ TensorInfo TfLiteFile::TypeOf(int tensor) const {
         (stored != DataType::Int16 && stored != DataType::Int8 && stored != DataType::UInt8)) {
         return info;
     }
-    if (quantization->details_kind() != 0) {
-        bytes_.Fail("{} has blockwise or custom quantization, which Tenon doesn't read", TensorLabel(tensor));
+    if (BlocksOf(tensor) != nullptr) {
+        return info;
+    }
+    if (quantization->details_type() != QuantizationDetails::NONE) {
+        bytes_.Fail("{} has a custom kind of quantization, or blocks and no elements, which Tenon doesn't read",
+                    TensorLabel(tensor));
     }
     const std::vector<float> scales = Elements(quantization->scale());
     if (scales.empty() || scales == std::vector{0.0F}) {
@@ -189,6 +193,12 @@ TensorInfo TfLiteFile::InfoOf(int tensor) const {
     TensorInfo info = TypeOf(tensor);
     info.SetShape(ShapeOf(Dims(sizes.begin(), sizes.end())));
     return info;
+}
+
+const Blockwise* TfLiteFile::BlocksOf(int tensor) const {
+    const Quantization* quantization = TensorAt(tensor).quantization();
+    const Blockwise* blocks = quantization == nullptr ? nullptr : quantization->details_as_Blockwise();
+    return blocks == nullptr || BufferAt(TensorAt(tensor).buffer()).empty() ? nullptr : blocks;
 }
 
 bool TfLiteFile::IsComplex(int tensor) const {

@@ -50,6 +50,9 @@ public:
     /// The same with its type and its offset.
     ElementType QuantizationOf(int tensor) const;
 
+    /// Null unless it is a constant that is quantized in blocks. The type of one is that of its plain integers.
+    const Blockwise* BlocksOf(int tensor) const;
+
     /// Its info has a last axis of 2 that the file doesn't give it.
     bool IsComplex(int tensor) const;
     bool IsVariable(int tensor) const { return TensorAt(tensor).is_variable(); }
