@@ -1,3 +1,4 @@
+#include "neon/kernels/Halves.hpp"
 #include "neon/kernels/Narrow.hpp"
 
 #include <limits>
@@ -128,14 +129,7 @@ bool DropFraction(const MapParameters& /*parameters*/, const std::byte* const* i
 Vec<uint32_t> Bits(uint32_t bits) { return hn::Set(kTag<uint32_t>, bits); }
 
 bool FromHalves(const MapParameters& /*parameters*/, const std::byte* const* inputs, std::byte* output, size_t count) {
-    return Convert<uint16_t, float>(inputs[0], output, count, [](auto halves) {
-        const auto bits = hn::PromoteTo(kTag<uint32_t>, halves);
-        const auto size = hn::And(bits, Bits(0x7FFF));
-        const auto finite = hn::BitCast(
-            kTag<uint32_t>, hn::Mul(hn::BitCast(kTag<float>, hn::ShiftLeft<13>(size)), hn::Set(kTag<float>, 0x1p112F)));
-        return hn::Or3(finite, hn::IfThenElseZero(hn::Gt(size, Bits(0x7BFF)), Bits(0x7F800000)),
-                       hn::ShiftLeft<16>(hn::Xor(bits, size)));
-    });
+    return Convert<uint16_t, float>(inputs[0], output, count, [](auto halves) { return WidenHalves(halves); });
 }
 
 bool ToHalves(const MapParameters& /*parameters*/, const std::byte* const* inputs, std::byte* output, size_t count) {
