@@ -74,6 +74,13 @@ def byte_dense(random, graph, x):
     return lambda values: values @ ((weights - 99.0) * np.float32(0.01))
 
 
+def column_dense(random, graph, x):
+    weights, zeros = random.integers(0, 256, (DEPTH, CHANNELS), np.uint8), random.integers(0, 256, CHANNELS, np.uint8)
+    scales = random.uniform(0.01, 0.02, CHANNELS).astype(np.float32)
+    graph.node("MatMul", x, graph.node("DequantizeLinear", weights, scales, zeros))
+    return lambda values: values @ ((weights.astype(np.float64) - zeros) * scales)
+
+
 def dynamic_dense(random, graph, x):
     weights = random.integers(-128, 128, (DEPTH, CHANNELS), np.int8)
     zeros, scales = random.integers(-9, 9, CHANNELS, np.int8), random.uniform(0.01, 0.02, CHANNELS).astype(np.float32)
@@ -99,6 +106,7 @@ LAYERS = {
     "halves": (half_dense, {}),
     "bfloat16": (bfloat_dense, {}),
     "dequantized bytes": (byte_dense, {}),
+    "a zero point for each column": (column_dense, {}),
     "dynamic": (dynamic_dense, {}),
 }
 
@@ -136,7 +144,7 @@ def test_a_dense_layer_is_right_for_any_rows_and_the_same_with_threads(name, ins
 
 
 @pytest.mark.parametrize("name", LAYERS)
-def test_a_dense_layer_is_one_step_and_is_the_same_once_saved_or_unfused(name, tmp_path):
+def test_a_dense_layer_is_one_step_and_is_the_same_once_saved_or_unfused(name):
     graph, _ = dense_layer(name)
     model, x = load(graph), random_rows(7)
     assert [step.count("+") for step in workloads(model, x) if "Slice" not in step] == [1]
@@ -152,6 +160,11 @@ def test_a_nan_stays_in_its_row_unless_the_whole_input_has_one_scale(name):
     is_nan = np.isnan(load(dense_layer(name)[0])(x)[0])
     assert is_nan[1].all()
     assert (is_nan[[0, 2]] == (name == "dynamic")).all()
+
+
+@pytest.mark.parametrize("name", ["dequantized bytes", "a zero point for each column"])
+def test_dequantized_weights_stay_bytes(name):
+    assert "NeonBlockDenseFloat32+Addition" in workloads(load(dense_layer(name)[0]), random_rows(2))
 
 
 def test_fast_precision_rounds_the_input_of_blocks_to_bytes():

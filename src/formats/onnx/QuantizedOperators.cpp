@@ -69,6 +69,26 @@ Operand FromZeroPoint(Importer& in, const Operand& steps, const Quantization& q)
     return q.zero ? in.Plus(steps, in.ToFloat(Spread(in, *q.zero, steps, q.axis, q.block))) : steps;
 }
 
+/// A constant in blocks, or a matrix with a scale for each row or column, which is then one block.
+std::optional<BlockedBytes> AsBlockedBytes(Importer& in, const Operand& x, const Quantization& q) {
+    if (!x.constant || !IsOfPlainBytes(x) || CountOf(q.scale) == 1) {
+        return std::nullopt;
+    }
+    const size_t axis = AxisAmong(q.axis, RankOf(x));
+    if (q.block > 0) {
+        return BlockedBytes{x, q.scale, q.zero, axis, q.block};
+    }
+    if (RankOf(x) != 2 || RankOf(q.scale) != 1 || (q.zero && SizesOf(*q.zero) != SizesOf(q.scale))) {
+        return std::nullopt;
+    }
+    const auto spread = [&](const Operand& values) {
+        return in.Reshape(values, axis == 0 ? Sizes{CountOf(values), 1} : Sizes{1, CountOf(values)});
+    };
+    const Operand scales = spread(q.scale);
+    return BlockedBytes{x, scales, q.zero ? std::optional(spread(*q.zero)) : std::nullopt, 1 - axis,
+                        DimsOf(x)[1 - axis]};
+}
+
 Operand ImportDequantizeLinear(Importer& in) {
     const int64_t stated = in.Int("output_dtype", 0);
     const DataType type = stated == 0 ? in.StatedType(1) : TypeOf(stated);
@@ -116,11 +136,8 @@ Operand Dequantized(Importer& in, const Operand& x, const Quantization& q) {
     if (const std::optional<TensorInfo> type = QuantizedTypeFor(q, x, x.info.GetDataType())) {
         return in.ToFloat(x.constant ? in.Constant(*type, x.constant) : in.Cast(x, *type));
     }
-    if (x.constant && q.block > 0 && IsIntegerType(x.info.GetDataType())) {
-        const BlockedBytes weights{x, q.scale, q.zero, AxisAmong(q.axis, RankOf(x)), q.block};
-        if (SuitBlocks(weights)) {
-            return DequantizeBlocks(in, weights);
-        }
+    if (const std::optional<BlockedBytes> weights = AsBlockedBytes(in, x, q); weights && SuitBlocks(*weights)) {
+        return DequantizeBlocks(in, *weights);
     }
     return in.Times(StepsOf(in, x, q.zero, q.axis, q.block), Spread(in, q.scale, x, q.axis, q.block));
 }
