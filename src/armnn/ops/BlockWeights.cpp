@@ -18,7 +18,8 @@ constexpr size_t kBlockMultiple = 8;
 Dims MovingLast(size_t rank, size_t axis) {
     Dims axes(rank);
     std::iota(axes.begin(), axes.end(), 0);
-    std::rotate(axes.begin() + axis, axes.begin() + axis + 1, axes.end());
+    std::erase(axes, axis);
+    axes.push_back(axis);
     return axes;
 }
 
