@@ -21,7 +21,7 @@ struct StepAddress {
 constexpr size_t kNextStates = static_cast<size_t>(RecurrentInput::ProjectionBias) + 1; // the hidden and the cell state
 constexpr size_t kScratchBase = kNextStates + 2;
 constexpr size_t kFirstOwnConstant = kScratchBase + 1;
-constexpr size_t kMostBases = kFirstOwnConstant + 8;
+constexpr size_t kMostBases = kFirstOwnConstant + 16; // each of five activations may bring two
 constexpr size_t kMostPorts = 64; // of one workload
 
 /// The offset at which a layer's output already lies in its input, if it does.

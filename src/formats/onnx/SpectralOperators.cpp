@@ -94,6 +94,13 @@ Operand CosineWindow(Importer& in, double constant, double first, double second)
     return in.Convert(second == 0 ? sum : in.Plus(sum, term(second, 2)), type);
 }
 
+Operand ImportHammingWindow(Importer& in) {
+    if (in.Opset() < 29) {
+        return CosineWindow(in, 25.0 / 46, 21.0 / 46, 0);
+    }
+    return CosineWindow(in, in.Real("alpha", 0.54F), in.Real("beta", 0.46F), 0);
+}
+
 /// Triangles whose corners are evenly apart on the mel scale, and are then rounded down to bins. As ONNX defines it,
 /// the last corner is one step short of the upper edge.
 Operand ImportMelWeightMatrix(Importer& in) {
@@ -130,7 +137,7 @@ Operand ImportMelWeightMatrix(Importer& in) {
 constexpr Operator kSpectral[] = {
     {"BlackmanWindow", [](Importer& in) { return CosineWindow(in, 0.42, 0.5, 0.08); }},
     {"DFT", ImportDft},
-    {"HammingWindow", [](Importer& in) { return CosineWindow(in, 25.0 / 46, 21.0 / 46, 0); }},
+    {"HammingWindow", ImportHammingWindow},
     {"HannWindow", [](Importer& in) { return CosineWindow(in, 0.5, 0.5, 0); }},
     {"MelWeightMatrix", ImportMelWeightMatrix},
     {"STFT", ImportStft},

@@ -15,7 +15,8 @@ namespace {
 /// A pass costs as much as its radix. Past this one, the layer's lowering is faster.
 constexpr size_t kLargestRadix = 61;
 
-/// Nothing if the length has a larger factor.
+/// Nothing if the length has a larger factor. With the even ones last, no twiddle rounds the bin at half the length, so
+/// it is real for a real signal.
 std::optional<Dims> RadicesOf(size_t length) {
     Dims radices;
     const auto take = [&](size_t radix) {
@@ -27,6 +28,7 @@ std::optional<Dims> RadicesOf(size_t length) {
     for (size_t radix = 2; radix <= kLargestRadix; ++radix) {
         take(radix);
     }
+    std::ranges::reverse(radices);
     return length == 1 ? std::optional(radices) : std::nullopt;
 }
 
