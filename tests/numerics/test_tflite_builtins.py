@@ -151,3 +151,38 @@ def test_mediapipes_transposed_convolution_is_the_builtin_one(padding, output):
 def test_an_operator_that_is_not_read_is_refused_by_name():
     with pytest.raises(Exception, match="unsupported operators: STABLEHLO_SORT"):
         next(loaded(tflite_operator("STABLEHLO_SORT", [Fed(reals(2))], [np.float32])))
+
+
+def quantized(dtype, *shape, scale=0.02):
+    return Fed(integers(dtype, *shape, lowest=0), quantization=Quantization(scale))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.int16])
+def test_a_dense_layer_gives_int16_from_any_type(dtype):
+    weights = Stored(dtype, Quantization(0.01), values=integers(dtype, 3, 8, lowest=0))
+    inputs = [quantized(dtype, 2, 8), weights, Stored(np.int32, Quantization(2e-4), values=integers(np.int32, 3))]
+    check_builtin(
+        "FULLY_CONNECTED", inputs, [Stored(np.int16, Quantization(0.001))], schema.FullyConnectedOptionsT(), atol=1
+    )
+
+
+def test_matrices_of_int16_times_matrices_of_int8():
+    x, y = quantized(np.int16, 2, 3, 4), quantized(np.int8, 2, 4, 3)
+    model = tflite_operator(
+        "BATCH_MATMUL", [x, y], [Stored(np.int16, Quantization(0.01))], schema.BatchMatMulOptionsT()
+    )
+    expected = np.round(x.values @ y.values.astype(np.float64) * 0.04).astype(np.int16)
+    check_outputs([ours(x.values, y.values) for ours in loaded(model)], [expected], atol=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs"),
+    [
+        ("PADV2", [Fed(reals(2, 3)), np.int32([[1, 0], [0, 2]]), Fed(np.float32(3))]),
+        ("PADV2", [Fed(integers(np.int32, 2, 3)), np.int32([[1, 0], [0, 2]]), np.int32(2**30 + 1)]),
+        ("DILATE", [Fed(reals(2, 3, 2)), np.int32([2, 3, 1]), np.float32(5)]),
+        ("GATHER_ND", [Fed(reals(4, 3)), Fed(np.int16([[1], [2]]))]),
+    ],
+)
+def test_rare_forms_of_movement(name, inputs):
+    check_builtin(name, inputs, [inputs[0].values.dtype])

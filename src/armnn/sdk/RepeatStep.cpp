@@ -22,7 +22,7 @@ constexpr size_t kNextStates = static_cast<size_t>(RecurrentInput::ProjectionBia
 constexpr size_t kScratchBase = kNextStates + 2;
 constexpr size_t kFirstOwnConstant = kScratchBase + 1;
 constexpr size_t kMostBases = kFirstOwnConstant + 16; // each of five activations may bring two
-constexpr size_t kMostPorts = 64; // of one workload
+constexpr size_t kMostPorts = 64;                     // of one workload
 
 /// The offset at which a layer's output already lies in its input, if it does.
 std::optional<size_t> OffsetOfView(const Layer& layer) {

@@ -25,6 +25,11 @@ std::span<const Builtin> SpectralBuiltins();
 /// Null if it is not supported. A custom operator that has a builtin one's name is not that one.
 const Builtin* FindBuiltin(const TfLiteFile& file, const Operator& op);
 
+/// Whether a quantized input has an output of another type, as int16 from int8. That is computed in floats.
+inline bool ChangesKind(Importer& in) {
+    return in.Input(0).info.IsQuantized() && !IsSameKind(in.Input(0).info.GetDataType(), in.OutputType().GetDataType());
+}
+
 void ImportLstm(Importer& in);
 void ImportSequenceLstm(Importer& in);
 void ImportBidirectionalLstm(Importer& in);

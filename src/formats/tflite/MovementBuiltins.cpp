@@ -1,4 +1,5 @@
 #include "formats/tflite/Builtins.hpp"
+#include "ops/SpreadOut.hpp"
 
 #include <tenon/Elements.hpp>
 
@@ -51,7 +52,34 @@ void Transpose(Importer& in) {
             {in.Input(0)});
 }
 
+/// Puts `value` wherever `move` would put zeros. It is for a value that a PadDescriptor can't hold.
+template <typename Move>
+void YieldWithFill(Importer& in, const Operand& value, Move move) {
+    const Operand x = in.Input(0);
+    const Operand isOwn = move(in.Filled(SizesOf(x), {{1}, DataType::Boolean}, 1));
+    in.Yield(Choose(in, isOwn, move(x), in.As(in.Reshape(value, {}), x.info)));
+}
+
+void Dilate(Importer& in) {
+    const std::vector<uint32_t> steps = AllUnsigned(in.Values(1, "dilations"), "a dilation");
+    Require(steps.size() == RankOf(in.Input(0)) && std::ranges::count(steps, 0) == 0,
+            "each axis needs a dilation above 0");
+    YieldWithFill(in, in.Input(2), [&](Operand x) {
+        for (size_t axis = 0; axis < steps.size(); ++axis) {
+            const Size length = Max((SizesOf(x)[axis] - 1) * steps[axis] + 1, 0);
+            x = SpreadOut(in, x, axis, {.stride = steps[axis], .output = length});
+        }
+        return x;
+    });
+}
+
 void Pad(Importer& in) {
+    if (in.HasInput(2) && !IsExactFloat(in.Input(2))) {
+        armnn::PadDescriptor zeros;
+        SetPairs(in, zeros, "PadList", 1, "paddings");
+        YieldWithFill(in, in.Input(2), [&](const Operand& x) { return in.Add(LayerType::Pad, zeros, {x}); });
+        return;
+    }
     const float value = in.HasInput(2) ? PadValueOf(in.Input(2), in.OutputType())
                                        : static_cast<float>(ElementType(in.OutputType()).offset);
     armnn::PadDescriptor pad({}, value);
@@ -173,14 +201,21 @@ void StridedSlice(Importer& in) {
     in.Emit(LayerType::StridedSlice, descriptor, {in.Input(0)});
 }
 
+Operand WideIndices(Importer& in, const Operand& indices) {
+    return indices.info.GetDataType() == DataType::Int16 ? in.Cast(indices, {{1}, DataType::Signed32}) : indices;
+}
+
+void GatherByLists(Importer& in) {
+    in.Yield(in.Add(LayerType::GatherNd, armnn::NullDescriptor(), {in.Input(0), WideIndices(in, in.Input(1))}));
+}
+
 /// A table with a scale for each row is dequantized first. Any other stays as small as it is.
 void EmitGather(Importer& in, const Operand& table, const Operand& indices, const GatherOptionsT& options) {
     armnn::GatherDescriptor descriptor(options.axis);
     descriptor.m_BatchDims = Unsigned(options.batch_dims + (options.batch_dims < 0 ? std::ssize(SizesOf(indices)) : 0),
                                       "the count of batch dimensions");
     descriptor.m_NegativeFromEnd = false;
-    const Operand wide =
-        indices.info.GetDataType() == DataType::Int16 ? in.Cast(indices, {{1}, DataType::Signed32}) : indices;
+    const Operand wide = WideIndices(in, indices);
     in.Yield(in.Add(LayerType::Gather, descriptor,
                     {table.info.HasMultipleQuantizationScales() ? in.ToFloat(table) : table, wide}));
 }
@@ -251,11 +286,12 @@ constexpr Builtin kMovement[] = {
     {"CONCATENATION", Join},
     {"DENSIFY", [](Importer& in) { in.Yield(in.Input(0)); }},
     {"DEPTH_TO_SPACE", MoveBlocks<LayerType::DepthToSpace, DepthToSpaceOptions>},
+    {"DILATE", Dilate},
     {"EMBEDDING_LOOKUP", LookUp},
     {"EXPAND_DIMS", ExpandDims},
     {"FILL", [](Importer& in) { in.Yield(in.BroadcastTo(in.Input(1), in.Shape(0, "shape"))); }},
     {"GATHER", [](Importer& in) { EmitGather(in, in.Input(0), in.Input(1), in.Options<GatherOptions>()); }},
-    {"GATHER_ND", [](Importer& in) { in.Yield(in.Add(LayerType::GatherNd, armnn::NullDescriptor(), in.Inputs())); }},
+    {"GATHER_ND", GatherByLists},
     {"MIRROR_PAD", MirrorPad},
     {"ONE_HOT", MakeOneHot},
     {"PACK", Pack},

@@ -45,11 +45,6 @@ Descriptor WithWindow(const Table& options, const Sizes& image, const Sizes& fil
     return descriptor;
 }
 
-/// Whether a quantized input has an output of another type, as int16 from int8. No layer does that.
-bool ChangesKind(Importer& in) {
-    return in.Input(0).info.IsQuantized() && !IsSameKind(in.Input(0).info.GetDataType(), in.OutputType().GetDataType());
-}
-
 bool AreSymmetricBytes(const Operand& weights) {
     return weights.constant && PlainType(weights.info.GetDataType()) == DataType::Int8 &&
            weights.info.GetQuantizationOffset() == 0;
@@ -168,6 +163,17 @@ void TransposeConvolve3d(Importer& in) {
     in.Emit(LayerType::Convolution3d, descriptor, inputs, options.activation);
 }
 
+/// For a quantized product of types that no kernel takes. Its bias counts in units of the sum.
+std::vector<Operand> AsRealProduct(Importer& in) {
+    std::vector<Operand> inputs = {in.ToFloat(in.Input(0)), in.ToFloat(in.Input(1))};
+    if (in.HasInput(2)) {
+        const std::vector<float> scales = in.Input(1).info.GetQuantizationScales();
+        const Operand units = in.Times(in.Floats({scales.size()}, scales), in.Scalar(in.InputScale(0)));
+        inputs.push_back(in.Times(in.ToFloat(in.Input(2)), units));
+    }
+    return inputs;
+}
+
 void FullyConnected(Importer& in) {
     const auto options = in.Options<FullyConnectedOptions>();
     Require(options.weights_format == 0, "shuffled weights are not supported");
@@ -175,6 +181,10 @@ void FullyConnected(Importer& in) {
     descriptor.m_BiasEnabled = in.HasInput(2);
     descriptor.m_TransposeWeightMatrix = true;
     descriptor.m_KeepDimensions = options.keep_num_dims;
+    if (ChangesKind(in) || (in.Input(0).info.IsQuantized() && in.Input(1).info.GetDataType() == DataType::QSymmS16)) {
+        in.Yield(in.Add(LayerType::FullyConnected, descriptor, AsRealProduct(in)), options.activation);
+        return;
+    }
     in.Emit(LayerType::FullyConnected, descriptor, WithWeights(in, 0, 2, true), options.activation);
 }
 
@@ -194,6 +204,9 @@ void MatMul(Importer& in) {
         descriptor.m_TransposeWeightMatrix = options.adjoint_y;
         descriptor.m_KeepDimensions = true;
         in.Emit(LayerType::FullyConnected, descriptor, in.Inputs());
+    } else if (in.Input(0).info.IsQuantized() &&
+               !IsSameKind(in.Input(0).info.GetDataType(), right.info.GetDataType())) {
+        in.Yield(in.Add(LayerType::BatchMatMul, product, AsRealProduct(in)));
     } else {
         in.Emit(LayerType::BatchMatMul, product, WithWeights(in, 0, 2));
     }
