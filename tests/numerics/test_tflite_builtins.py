@@ -186,3 +186,31 @@ def test_matrices_of_int16_times_matrices_of_int8():
 )
 def test_rare_forms_of_movement(name, inputs):
     check_builtin(name, inputs, [inputs[0].values.dtype])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_angle_of_a_point(dtype):
+    values = np.array([0.0, -0.0, 1e-20, 0.3, -0.3, -7, 1e20, np.inf, -np.inf, np.nan], dtype)
+    y, x = (np.ascontiguousarray(grid) for grid in np.meshgrid(values, values))
+    check_builtin("ATAN2", [Fed(y), Fed(x)], [dtype], atol=8 * float(np.finfo(dtype).eps))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int16, np.int32])
+def test_bitwise_operators(dtype):
+    x = Fed(integers(dtype, 2, 40, lowest=-(2**31), highest=2**31))
+    check_builtin("BITWISE_XOR", [x, Fed(integers(dtype, 40))], [dtype])
+    check_builtin("RIGHT_SHIFT", [x, Fed(np.arange(-2, 38).astype(dtype))], [dtype])
+
+
+@pytest.mark.parametrize(
+    ("x", "dtype"),
+    [
+        (reals(2, 3), np.int32),
+        (reals(2, 3), np.uint8),
+        (integers(np.int64, 3, lowest=-(2**62), highest=2**62), np.int16),
+        (integers(np.int8, 3, 4), np.int32),
+        (integers(np.int32, 3, 2), np.int64),
+    ],
+)
+def test_bit_casts(x, dtype):
+    check_builtin("BITCAST", [Fed(x)], [dtype])

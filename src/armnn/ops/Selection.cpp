@@ -37,7 +37,7 @@ Operand SwappedAxes(Builder& b, const Operand& x, size_t one, size_t other) {
 uint64_t OrderKey(const ElementType& type, const void* data, size_t index) {
     constexpr uint64_t kSign = uint64_t{1} << 63;
     if (!IsFloatType(type.type)) {
-        return static_cast<uint64_t>(type.LoadInteger(data, index)) ^ kSign;
+        return static_cast<uint64_t>(type.LoadInteger(data, index)) ^ (IsUnsignedType(type.type) ? 0 : kSign);
     }
     const auto value = type.LoadReal<double>(data, index);
     if (std::isnan(value)) {

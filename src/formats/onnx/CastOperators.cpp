@@ -1,6 +1,7 @@
 #include "formats/onnx/Operators.hpp"
 
 #include "ops/BitCast.hpp"
+#include "ops/Formulas.hpp"
 
 #include <tenon/Elements.hpp>
 
@@ -94,15 +95,10 @@ Operand ImportBitShift(Importer& in) {
     const Operand distance = in.Input(1);
     const DataType type = x.info.GetDataType();
     Require(IsIntegerType(type), "the input is {}, but must be of integers", x);
-    const Operand zero = in.Like(x, 0);
-    const Operand power = in.Binary(BinaryOperation::Power, in.Like(x, 2), distance);
     if (in.Choice("direction", {"LEFT", "RIGHT"}) == "LEFT") {
-        return in.Times(x, power);
+        return in.Times(x, in.Binary(BinaryOperation::Power, in.Like(x, 2), distance));
     }
-    const Operand leavesDigits = Compare(in, ComparisonOperation::Greater, power, zero);
-    const Operand quotient = in.Binary(BinaryOperation::FloorDiv, x, Choose(in, leavesDigits, power, in.Like(x, 1)));
-    const Operand sign = Choose(in, Compare(in, ComparisonOperation::Less, x, zero), in.Like(x, -1), zero);
-    return Choose(in, leavesDigits, quotient, sign);
+    return ShiftRight(in, x, distance);
 }
 
 constexpr Operator kCast[] = {

@@ -1,4 +1,5 @@
 #include "formats/onnx/Operators.hpp"
+#include "ops/Formulas.hpp"
 
 #include <numbers>
 
@@ -13,30 +14,6 @@ Operand RootOf(Importer& in, const Operand& x) { return in.Unary(UnaryOperation:
 
 Operand IsNegativeNumber(Importer& in, const Operand& x) {
     return Compare(in, ComparisonOperation::Less, x, in.Like(x, 0));
-}
-
-/// t / (1 + sqrt(1 + t^2)), which is the tangent of half the angle.
-Operand TangentOfHalf(Importer& in, const Operand& t) {
-    const Operand one = in.Like(t, 1);
-    return in.Over(t, in.Plus(one, RootOf(in, in.Plus(one, in.Times(t, t)))));
-}
-
-/// The angle of a point that is neither below nor left of the origin.
-Operand AngleOf(Importer& in, const Operand& up, const Operand& across) {
-    // The angle to the nearer axis is up to 45 degrees. A quarter of that has a tangent below 0.2, where Taylor's
-    // series gains 4.6 bits a term.
-    const Operand ratio =
-        in.Over(in.Binary(BinaryOperation::Minimum, up, across), in.Binary(BinaryOperation::Maximum, up, across));
-    const Operand t = TangentOfHalf(in, TangentOfHalf(in, ratio));
-    const Operand square = in.Times(t, t);
-    const int terms = t.info.GetDataType() == DataType::Float64 ? 11 : 5;
-    Operand series = in.Like(t, 4.0 / (2 * terms - 1));
-    for (int term = terms - 1; term > 0; --term) {
-        series = in.Minus(in.Like(t, 4.0 / (2 * term - 1)), in.Times(square, series));
-    }
-    const Operand angle = in.Times(t, series);
-    return Choose(in, Compare(in, ComparisonOperation::Greater, up, across),
-                  in.Minus(in.Like(t, std::numbers::pi / 2), angle), angle);
 }
 
 /// sqrt(1 - x^2).

@@ -2,6 +2,7 @@
 #include "formats/onnx/Windows.hpp"
 
 #include "ops/Lowerings.hpp"
+#include "ops/SpreadOut.hpp"
 
 #include <algorithm>
 
@@ -35,14 +36,8 @@ Operand ImportConv(Importer& in) { return Convolve(in, in.Input(), in.Input(1), 
 /// A transposed convolution by its definition: an ordinary one with mirrored weights, over inputs with zeros between.
 Operand SpreadAndConvolve(Importer& in, Operand x, Operand weights, Windows windows, size_t groups) {
     for (size_t axis = 2; Sliding & window : windows) {
-        Sizes dims = SizesOf(x);
-        const auto [outer, length, inner] = AroundAxis(dims, axis);
-        x = in.PadAxis(in.Reshape(x, {outer, length, 1, inner}), 2, 0, window.stride - 1);
-        const Size wanted = window.output + window.Extent() - 1;
-        x = in.PadAxis(in.Reshape(x, {outer, length * window.stride, inner}), 1, window.Extent() - 1,
-                       window.padBefore + window.output);
-        dims[axis] = wanted;
-        x = in.Reshape(in.SliceAxis(x, 1, window.padBefore, wanted), dims);
+        x = SpreadOut(in, x, axis, window);
+        const Size wanted = SizesOf(x)[axis];
         weights = Reversed(in, weights, axis++);
         window = {.input = wanted, .taps = window.taps, .dilation = window.dilation};
     }

@@ -13,6 +13,7 @@ struct Builtin {
     void (*import)(Importer&);
 };
 
+std::span<const Builtin> BitBuiltins();
 std::span<const Builtin> ControlBuiltins();
 std::span<const Builtin> ElementwiseBuiltins();
 std::span<const Builtin> MovementBuiltins();

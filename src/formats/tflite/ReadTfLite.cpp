@@ -15,9 +15,9 @@ namespace {
 const std::map<std::string_view, tflite::Builtin>& AllBuiltins() {
     static const auto all = [] {
         std::map<std::string_view, tflite::Builtin> byName;
-        for (const auto list : {tflite::ControlBuiltins(), tflite::ElementwiseBuiltins(), tflite::MovementBuiltins(),
-                                tflite::NetworkBuiltins(), tflite::RecurrentBuiltins(), tflite::ScatterBuiltins(),
-                                tflite::SelectionBuiltins(), tflite::SpectralBuiltins()}) {
+        for (const auto list : {tflite::BitBuiltins(), tflite::ControlBuiltins(), tflite::ElementwiseBuiltins(),
+                                tflite::MovementBuiltins(), tflite::NetworkBuiltins(), tflite::RecurrentBuiltins(),
+                                tflite::ScatterBuiltins(), tflite::SelectionBuiltins(), tflite::SpectralBuiltins()}) {
             for (const tflite::Builtin& builtin : list) {
                 byName.emplace(builtin.name, builtin);
             }
