@@ -26,6 +26,7 @@ target_link_libraries(tenon_tests PRIVATE tenon_test_main $<TARGET_NAME_IF_EXIST
 
 add_dependencies(tenon_tests minimal accelerator)
 add_subdirectory(backends/plugins)
+add_subdirectory(kernels)
 
 set(suites api backends bytes conform convolutions elementwise every_layer formats fusion layers limits operators
     shapes threads)

@@ -9,7 +9,7 @@ from runtimes import OnnxGraph
 import tenon
 
 ARM = ["neon", "neon-dot"]
-X86 = ["sse4", "avx2", "avx-vnni", "avx512", "avx512-vnni"]
+X86 = ["sse4", "avx2", "avx-vnni", "avx512", "avx512-vnni", "amx"]
 INSTRUCTION_SETS = ARM if platform.machine() == "aarch64" else X86
 DEPTH, CHANNELS = 421, 203
 ROWS = [1, 2, 7, 1, 300]

@@ -91,7 +91,7 @@ tenon::ModelOptions OnCpuAcc(const std::string& instructionSet, unsigned int thr
 const std::vector<std::string>& InstructionSets() {
     static const std::vector<std::string> present = [] {
         std::vector<std::string> names = {"sse4",        "avx2", "avx-vnni", "avx512",   "avx512-vnni",
-                                          "avx512-vbmi", "neon", "neon-dot", "neon-i8mm"};
+                                          "avx512-vbmi", "amx",  "neon",     "neon-dot", "neon-i8mm"};
         std::erase_if(names, [](const std::string& name) {
             tenon::ModelOptions options = OnCpuAcc(name);
             options.backendOptions.push_back({"GpuAcc", {{"TuningLevel", -1}}}); // refused before OpenCL starts

@@ -11,6 +11,8 @@
 #include <cpuid.h>
 #endif
 #include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
@@ -60,6 +62,18 @@ void InstallByteDot(Kernels& kernels) {
     InstallFixedPoint<Set>(kernels);
 }
 
+#if defined(__x86_64__)
+/// Linux lets a process use the tiles once it has asked, since they make each signal's frame 8 KiB larger.
+bool ObtainAmx() {
+    constexpr unsigned int kTilesAndInt8 = 3U << 24;
+    constexpr int kRequestPermission = 0x1023; // ARCH_REQ_XCOMP_PERM, from Linux 5.16 on
+    constexpr int kTileData = 18;
+    unsigned int leaf[4] = {};
+    __get_cpuid_count(7, 0, &leaf[0], &leaf[1], &leaf[2], &leaf[3]);
+    return (leaf[3] & kTilesAndInt8) == kTilesAndInt8 && syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+}
+#endif
+
 std::vector<Tier> ListTiers() {
 #if defined(__x86_64__)
     // The builtin also checks that the system saves the wider registers. Every processor with AVX2 has F16C.
@@ -77,7 +91,8 @@ std::vector<Tier> ListTiers() {
             {"avx512-vnni", static_cast<bool>(__builtin_cpu_supports("avx512vnni")),
              InstallByteDot<InstructionSet::Avx512Vnni>},
             {"avx512-vbmi", static_cast<bool>(__builtin_cpu_supports("avx512vbmi")),
-             InstallLookups<InstructionSet::Avx512Vbmi>}};
+             InstallLookups<InstructionSet::Avx512Vbmi>},
+            {"amx", ObtainAmx(), InstallAmx}};
 #elif defined(__aarch64__)
     return {
         {"neon", true, InstallAll<InstructionSet::Neon>},

@@ -139,6 +139,8 @@ struct ProductKernels : ProductLayout {
     /// The most vectors in a panel for a single pixel, which needs more to have enough sums in flight.
     size_t rowVectors;
     void (*gemm)(const GemmTask&);
+    /// The same on a matrix unit, or null. It declines a task that would fill too little of a tile.
+    bool (*tryGemmOnTiles)(const GemmTask&);
     /// Multiplies in registers alone, so many times over, and returns how many products that was.
     size_t (*spin)(size_t rounds);
 
@@ -286,6 +288,7 @@ using ArgKernel = size_t (*)(const std::byte* values, size_t count);
 struct TransformerKernels;
 struct WideningKernels;
 struct ByteKernels;
+struct NarrowTask;
 
 struct FourierPass;
 struct SelectionKernels;
@@ -301,6 +304,8 @@ struct Kernels {
     // In NarrowKernels.hpp.
     const WideningKernels* widening;
     const ByteKernels* bytes;
+    /// Null without a matrix unit. Unless it declines, it leaves all of an IntegerDense's sums in the task's scratch.
+    bool (*trySumOnTiles)(const NarrowTask&);
 
     FixedPointKernels fixedPoint;
     DotDepthwiseKernels dotDepthwise;

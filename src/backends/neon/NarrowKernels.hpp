@@ -98,6 +98,8 @@ struct ByteKernels {
     void (*stageBytes)(const NarrowLayout&, const std::byte* row, bool isSigned, std::byte* staged);
     void (*stageFloats)(const NarrowLayout&, const float* row, Quantization, std::byte* staged);
     void (*multiplyIntegers)(const NarrowTask&, const IntegerTerms&);
+    /// The end of that, for sums at the start of the scratch that are those of some rows from `first` on.
+    void (*storeIntegerSums)(const NarrowTask&, const IntegerTerms&, size_t first, size_t rows);
 
     // For a BlockDense that quantizes its input.
     void (*stageBlocks)(const NarrowLayout&, const float* row, std::byte* staged);
@@ -111,5 +113,6 @@ template <InstructionSet>
 void InstallWideningProducts(Kernels& kernels);
 template <InstructionSet>
 void InstallByteProducts(Kernels& kernels);
+void InstallAmx(Kernels& kernels);
 
 } // namespace tenon::neon

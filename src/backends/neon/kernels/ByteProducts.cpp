@@ -331,6 +331,7 @@ constexpr ByteKernels kByteKernels{.takesSignedWeights = kSignedWeights,
                                    .stageBytes = StageBytes,
                                    .stageFloats = StageFloats,
                                    .multiplyIntegers = MultiplyIntegers,
+                                   .storeIntegerSums = StoreIntegerSums,
                                    .stageBlocks = StageBlocks,
                                    .multiplyBlocks = MultiplyBlocks};
 

@@ -404,7 +404,9 @@ private:
             gemm.ahead = &panel == &panels.back() ? ahead : panels_->BytesOf((&panel)[1]);
             gemm.channels = panel.channels;
             gemm.output = Displaced(epilogue.Target(pack), (start + panel.firstChannel) * elementBytes_);
-            kernels_.gemm(gemm);
+            if (kernels_.tryGemmOnTiles == nullptr || !kernels_.tryGemmOnTiles(gemm)) {
+                kernels_.gemm(gemm);
+            }
         }
 
         if (epilogue.IsEmpty()) {

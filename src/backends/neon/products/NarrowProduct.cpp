@@ -287,6 +287,8 @@ private:
                 (isStaged ? kernels.widening->multiplyRow : kernels.widening->multiplyRows)(task);
             } else if (factors_ == Factors::BlockBytes) {
                 kernels.bytes->multiplyBlocks(task);
+            } else if (kernels.trySumOnTiles != nullptr && kernels.trySumOnTiles(task)) {
+                kernels.bytes->storeIntegerSums(task, TermsFrom(channel, quantization), 0, task.rows);
             } else {
                 kernels.bytes->multiplyIntegers(task, TermsFrom(channel, quantization));
             }
