@@ -195,7 +195,7 @@ def test_the_angle_of_a_point(dtype):
     check_builtin("ATAN2", [Fed(y), Fed(x)], [dtype], atol=8 * float(np.finfo(dtype).eps))
 
 
-@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int16, np.int32])
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int16, np.int32, np.uint32])
 def test_bitwise_operators(dtype):
     x = Fed(integers(dtype, 2, 40, lowest=-(2**31), highest=2**31))
     check_builtin("BITWISE_XOR", [x, Fed(integers(dtype, 40))], [dtype])
@@ -214,3 +214,8 @@ def test_bitwise_operators(dtype):
 )
 def test_bit_casts(x, dtype):
     check_builtin("BITCAST", [Fed(x)], [dtype])
+
+
+def test_a_product_of_int16_gives_bytes():
+    x = Fed(integers(np.int16, 50, lowest=-30000, highest=30000), quantization=Quantization(2**-15))
+    check_builtin("MUL", [x, x], [Stored(np.int8, Quantization(2**-7))], schema.MulOptionsT(), atol=1)

@@ -26,6 +26,10 @@ void Binary(Importer& in) {
     if constexpr (!std::is_void_v<Table>) {
         activation = in.Options<Table>().activation;
     }
+    if (ChangesKind(in)) {
+        in.Yield(in.Binary(Operation, in.ToFloat(in.Input(0)), in.ToFloat(in.Input(1))), activation);
+        return;
+    }
     in.Emit(LayerType::ElementwiseBinary, armnn::ElementwiseBinaryDescriptor(Operation, PolicyOf(in)), in.Inputs(),
             activation);
 }

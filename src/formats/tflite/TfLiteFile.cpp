@@ -129,6 +129,12 @@ DataType TfLiteFile::StoredType(int tensor) const {
     case TensorType::UInt8:
     case TensorType::UInt4:
         return DataType::UInt8;
+    case TensorType::UInt16:
+        return DataType::UInt16;
+    case TensorType::UInt32:
+        return DataType::UInt32;
+    case TensorType::UInt64:
+        return DataType::UInt64;
     case TensorType::Bool:
         return DataType::Boolean;
     default:
