@@ -2,6 +2,7 @@
 
 #include <tenon/backend/Elementwise.hpp>
 #include <tenon/backend/Movement.hpp>
+#include <tenon/backend/Transformer.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -32,7 +33,7 @@ enum class Needs {
 
 /// How a layer treats the floats that it reads.
 enum class Role {
-    Product,    ///< convolutions and matrix products
+    Product,    ///< convolutions, matrix products and attention
     Moves,      ///< its results are among its inputs
     Gentle,     ///< errors and magnitudes stay about as they are
     Squashes,   ///< the same, and its results are small whatever its inputs
@@ -123,6 +124,7 @@ Role RoleOf(const Layer& layer) {
     case LayerType::DepthwiseConvolution2d:
     case LayerType::FullyConnected:
     case LayerType::BatchMatMul:
+    case LayerType::Attention:
     case LayerType::BlockDense:
         return Role::Product;
     case LayerType::Gather:
@@ -135,11 +137,15 @@ Role RoleOf(const Layer& layer) {
         return Role::Gentle;
     case LayerType::Softmax:
     case LayerType::LayerNorm:
-    case LayerType::Attention:
         return Role::Normalizes;
     default:
         return std::ranges::count(kMovementLayers, layer.type) > 0 ? Role::Moves : Role::Delicate;
     }
+}
+
+/// How many of a product's inputs it multiplies. The rest, such as a bias or a mask, are added in fp32.
+size_t FactorCount(const Layer& layer) {
+    return layer.type == LayerType::Attention ? layer.Parameters<AttentionDescriptor>().MaskSlot() : 2;
 }
 
 bool IsOrdinary(float largest) { return largest == 0 || (largest >= kSmallestOrdinary && largest <= kLargestOrdinary); }
@@ -187,12 +193,13 @@ bool HasOrdinaryConstants(const Layer& layer) {
         return false;
     }
 
-    // A product's bias is added in fp32, so it may be as small as it likes.
-    const size_t count = RoleOf(layer) == Role::Product ? 2 : layer.inputs.size();
+    const size_t count = RoleOf(layer) == Role::Product ? FactorCount(layer) : layer.inputs.size();
     return std::all_of(
         layer.inputs.begin(), layer.inputs.begin() + static_cast<ptrdiff_t>(count),
         [](const Operand& input) { return !input.constant || !IsNarrowFloat(input) || HasOrdinaryMagnitude(input); });
 }
+
+bool HasOrdinaryScale(const Layer& norm) { return !norm.inputs[1].constant || HasOrdinaryMagnitude(norm.inputs[1]); }
 
 bool HasIntegerConstants(const Layer& layer) {
     return std::ranges::all_of(layer.inputs, [](const Operand& input) {
@@ -228,11 +235,13 @@ public:
     }
 
 private:
-    /// How many of a layer's float inputs that are not constant hold this.
+    /// How many of a layer's float inputs that are not constant hold this. An attention's mask doesn't count.
     size_t CountInputs(const Layer& layer, Holds holds) const {
-        return static_cast<size_t>(std::ranges::count_if(layer.inputs, [&](const Operand& input) {
-            return !input.constant && IsNarrowFloat(input) && facts_[input.id].holds == holds;
-        }));
+        const size_t count = layer.type == LayerType::Attention ? FactorCount(layer) : layer.inputs.size();
+        return static_cast<size_t>(
+            std::ranges::count_if(std::span(layer.inputs).first(count), [&](const Operand& input) {
+                return !input.constant && IsNarrowFloat(input) && facts_[input.id].holds == holds;
+            }));
     }
 
     Holds WhatOutputsHold(const Layer& layer) const {
@@ -242,6 +251,9 @@ private:
         }
         if (role == Role::Rounds || (layer.type == LayerType::Cast && !IsNarrowFloat(layer.inputs[0]))) {
             return Holds::Integers;
+        }
+        if (layer.type == LayerType::LayerNorm && !HasOrdinaryScale(layer)) {
+            return Holds::AnyRange;
         }
         if (role == Role::Squashes || role == Role::Normalizes || role == Role::Periodic ||
             (layer.type == LayerType::Dequantize && layer.Input().IsQuantized())) {
@@ -319,6 +331,9 @@ private:
             facts.needs = std::max(facts.needs, NeedsOf(role, slot, passed));
             if (role == Role::Product && facts.holds == Holds::AnyRange && passed >= Needs::Float32) {
                 facts.needs = std::max(facts.needs, Needs::Float32); // a sum of squares, spelled as a product
+            }
+            if (layer.type == LayerType::Attention && slot >= FactorCount(layer)) {
+                facts.needs = std::max(facts.needs, Needs::Float32);
             }
             facts.isToQuantized = facts.isToQuantized || isToQuantized;
         }
