@@ -98,6 +98,42 @@ TEST_CASE("Products use the device's own instructions, and no others") {
     }
 }
 
+TEST_CASE("With cl_khr_fp16, half multiplies in Float16 and carries long sums in fp32") {
+    const Variable noCache("TENON_CACHE_DIR", "");
+    FakeDriver driver;
+    driver.texts[CL_DEVICE_EXTENSIONS] = "cl_khr_fp16";
+
+    // Clang has the arithmetic even where the driver has none of the extension's declarations.
+    driver.builtIns = R"(
+        #ifndef cl_khr_fp16
+        #pragma OPENCL EXTENSION cl_khr_fp16 : begin
+        #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        typedef half half4 __attribute__((ext_vector_type(4)));
+        #undef convert_half4
+        #undef convert_float4
+        #define convert_half4(x) __builtin_convertvector(x, half4)
+        #define convert_float4(x) __builtin_convertvector(x, float4)
+        #endif
+    )";
+    const gpu::Context context = FakeDriver::NewContext();
+    tenon::ModelOptions options = In(context);
+    options.precision = tenon::Precision::Half;
+    const Net convolution = SmallConvolution(DataType::Float32);
+    CheckSame(convolution.Run(options), convolution.Run(On("CpuRef")),
+              tenon::ToleranceOf("Convolution2d", DataType::Float32, options.precision));
+
+    // In Float16, 2050 + 0.5 is 2050. So each run of 32 terms loses its small ones, and the total is past Float16's
+    // range.
+    std::vector<float> terms(4096, 0.5F);
+    for (size_t first = 0; first < terms.size(); first += 32) {
+        terms[first] = 2048;
+    }
+    Net sum;
+    const Slot weights = sum.Constant(Floats({4096, 1}, std::vector<float>(4096, 1.0F + 0x1p-10F)));
+    sum.Output(Net::Then(sum->AddFullyConnectedLayer({}), {sum.Input(Floats({1, 4096}, terms)), weights}));
+    CHECK(sum.Run(options)[0].ToReals()[0] == 128 * 2050);
+}
+
 TEST_CASE("A device of the CPU kind is used only if it is named or the list has no CpuAcc") {
     const Variable unnamed("TENON_GPU_DEVICE", "");
     const tenon::ModelOptions named = OnGpu({}, {"GpuAcc", "CpuAcc"});

@@ -1,6 +1,6 @@
 #include "Buffers.hpp"
 
-// What GpuAcc joins into one kernel beyond the fusion pass: norms and their like, attention, and transposes.
+// What GpuAcc joins into one kernel beyond the fusion pass: norms and their like, dense layers, and transposes.
 namespace test {
 namespace {
 
@@ -86,7 +86,23 @@ TEST_CASE("A result that a softmax reads as well as a transpose is stored as it 
     CHECK(net.CheckAndCount() == 3);
 }
 
-TEST_CASE("Attention is within the limits of each precision, and one kernel where there are matrix instructions") {
+TEST_CASE("Dense layers of one input are one kernel, each with its own bias and expression") {
+    Lines net;
+    const Slot x = net.Values({5, 12});
+    FullyConnectedDescriptor biased;
+    biased.m_BiasEnabled = true;
+    const auto constant = [&](const TensorShape& shape) {
+        return net.Constant(Random({shape, DataType::Float32}, shape[0]));
+    };
+    net.Output(Net::Then(net->AddFullyConnectedLayer(biased), {x, constant({12, 16}), constant({16})}));
+    net.Output(
+        net.Activate(ActivationFunction::Abs, Net::Then(net->AddFullyConnectedLayer({}), {x, constant({12, 8})})));
+    net.Output(
+        net.Activate(ActivationFunction::ReLu, Net::Then(net->AddFullyConnectedLayer({}), {x, constant({12, 24})})));
+    CHECK(net.CheckAndCount() == 1);
+}
+
+TEST_CASE("Attention is within the limits of each precision, and one kernel") {
     for (const tenon::Precision precision : {tenon::Precision::Fast, tenon::Precision::Half}) {
         const bool hasHeads = precision == tenon::Precision::Half;
         const unsigned int channels = hasHeads ? 32 : 64;
@@ -112,9 +128,7 @@ TEST_CASE("Attention is within the limits of each precision, and one kernel wher
         const Model model = net.Load(options);
         CheckSame(model.Run(net.inputs), net.Run(On("CpuRef")),
                   tenon::ToleranceOf("BatchMatMul", DataType::Float32, precision));
-        if (gpu::Context::Default().DeviceName().starts_with("NVIDIA H")) {
-            CHECK(std::ranges::count(model.Report().steps, "ClAttention", &tenon::StepReport::workload) == 1);
-        }
+        CHECK(std::ranges::count(model.Report().steps, "ClAttentionFloat32", &tenon::StepReport::workload) == 1);
     }
 }
 

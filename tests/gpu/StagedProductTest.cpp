@@ -3,8 +3,8 @@
 
 #include <tenon/Files.hpp>
 
-// The product that stages tiles in local memory. It is no default on a processor, so a tuning file asks for it. On a
-// GPU with matrix instructions, these tests run those.
+// The kernels that stage tiles or sums in local memory. They are no defaults on a processor, so a tuning file asks for
+// them. On a GPU with matrix instructions, these tests run those.
 namespace test {
 namespace {
 
@@ -14,17 +14,15 @@ struct StagedSize {
     int warpRows, warpColumns, down, across, slices, turns, stages;
 };
 
-/// `key` is that of the network's one product at the precision Exact.
-void CheckStaged(const Net& net, const std::string& key, const StagedSize& size, Precision precision) {
+/// `key` is that of the network's one product at the precision Exact. `macros` is the work size as JSON's members, and
+/// `definition` a line that it puts into the program.
+void CheckWorkSize(const Net& net, const std::string& key, const std::string& macros, const std::string& definition,
+                   Precision precision) {
     CAPTURE(key);
     const TemporaryFolder folder;
     std::ostringstream json;
     json << R"({"format_version": 1, "devices": {")" << gpu::Context::Default().DeviceName() << R"(": {")" << key
-         << std::array{"", ", fast", ", half"}[static_cast<size_t>(precision)] << R"(": {"WARP_ROWS": )"
-         << size.warpRows << R"(, "WARP_COLUMNS": )" << size.warpColumns << R"(, "DOWN": )" << size.down
-         << R"(, "ACROSS": )" << size.across << R"(, "SLICES": )" << size.slices << R"(, "TURNS": )" << size.turns
-         << R"(, "STAGES": )" << size.stages << R"(, "GROUP_SIZE": )" << 32 * size.down * size.across * size.slices
-         << "}}}}";
+         << std::array{"", ", fast", ", half"}[static_cast<size_t>(precision)] << R"(": {)" << macros << "}}}}";
     tenon::WriteFiles({{folder / "tuning", json.view()}});
     tenon::ModelOptions options = OnGpu(
         {{"TuningFile", folder / "tuning"}, {"SaveCachedNetwork", true}, {"CachedNetworkFilePath", folder / "net"}});
@@ -33,7 +31,16 @@ void CheckStaged(const Net& net, const std::string& key, const StagedSize& size,
     CheckSame(net.Run(options), expected,
               tenon::ToleranceOf("Convolution2d", expected[0].Info().GetDataType(), precision));
     const tenon::AlignedVector<char> program = tenon::ReadFile(folder / "net");
-    CheckHas({program.begin(), program.end()}, {"#define WARP_ROWS " + std::to_string(size.warpRows) + "\n"});
+    CheckHas({program.begin(), program.end()}, {definition});
+}
+
+void CheckStaged(const Net& net, const std::string& key, const StagedSize& size, Precision precision) {
+    std::ostringstream macros;
+    macros << R"("WARP_ROWS": )" << size.warpRows << R"(, "WARP_COLUMNS": )" << size.warpColumns << R"(, "DOWN": )"
+           << size.down << R"(, "ACROSS": )" << size.across << R"(, "SLICES": )" << size.slices << R"(, "TURNS": )"
+           << size.turns << R"(, "STAGES": )" << size.stages << R"(, "GROUP_SIZE": )"
+           << 32 * size.down * size.across * size.slices;
+    CheckWorkSize(net, key, macros.str(), "#define WARP_ROWS " + std::to_string(size.warpRows) + "\n", precision);
 }
 
 /// A padded 3x3 convolution with 50 pixels and 38 channels, so that tiles stick out both ways.
@@ -82,6 +89,21 @@ TEST_CASE("A staged product of two tensors is right, with whole tiles and with a
         net.Output(net.Binary(BinaryOperation::Add, Net::Then(net->AddBatchMatMulLayer({}), {left, right}), side));
         CheckStaged(net, "BatchMatMul Float32[2,70,37] to [2,70," + std::to_string(columns) + "]", kFourTiles,
                     precision);
+    }
+}
+
+TEST_CASE("A depthwise convolution whose rows of taps are shared among warps is right") {
+    DepthwiseConvolution2dDescriptor descriptor;
+    descriptor.m_DataLayout = DataLayout::NHWC;
+    descriptor.m_PadTop = descriptor.m_PadLeft = descriptor.m_PadBottom = descriptor.m_PadRight = 3;
+    for (const DataType type : {DataType::Float32, DataType::QAsymmS8}) {
+        Net net;
+        const std::vector<Slot> operands = {net.Input(Random({{1, 5, 5, 12}, type, 0.1F, 9}, 1)),
+                                            net.Constant(Random({{1, 7, 7, 12}, type, 0.01F, 0}, 2))};
+        net.Output(Net::Then(net->AddDepthwiseConvolution2dLayer(descriptor), operands, {{1}, type, 1, 7}));
+        CheckWorkSize(net,
+                      std::string("DepthwiseConvolution2d ") + NameOf(type) + "[1,5,5,12] by [1,7,7,12] to [1,5,5,12]",
+                      R"("RUN": 2, "SHARES_ROWS": 1, "GROUP_SIZE": 224)", "#define SHARES_ROWS 1", Precision::Exact);
     }
 }
 

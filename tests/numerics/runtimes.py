@@ -53,7 +53,9 @@ class OnnxGraph:
 
     def model(self) -> onnx.ModelProto:
         """Its output is the last node's."""
-        model = helper.make_model(self.graph, opset_imports=[helper.make_opsetid("", self.opset)], ir_version=10)
+        opsets = [helper.make_opsetid("", self.opset)]
+        opsets += [helper.make_opsetid(domain, 1) for domain in {node.domain for node in self.graph.node} - {""}]
+        model = helper.make_model(self.graph, opset_imports=opsets, ir_version=10)
         model.graph.output.append(helper.make_empty_tensor_value_info(self.graph.node[-1].output[0]))
         return model
 

@@ -37,6 +37,14 @@ images (float[batch, 3, height, width] x) => (float[batch, 8, rows, columns] y) 
     y = Mul(pooled, mean)
 }"""
 
+SUMS = """
+sums (int64[batch, length] mask, float[batch, length, 3] x)
+    => (int64[batch, length] places, float[batch, length, 3] y) {
+    axis = Constant<value_int = 1>()
+    places = CumSum(mask, axis)
+    y = CumSum<exclusive = 1, reverse = 1>(x, axis)
+}"""
+
 WEIGHTS = {"table": (50, 64), "gamma": (64,), "dense": (64, 64), "filters": (8, 3, 3, 3), "depthwise": (8, 1, 3, 3)}
 RANDOM = np.random.default_rng(1)
 
@@ -54,12 +62,18 @@ DECODER_CALLS = [
     decoder_inputs(*sizes) for sizes in [(2, 5, 3), (1, 1, 8), (1, 32, 0), (3, 1, 0), (2, 2, 2), (1, 67, 1)]
 ]
 IMAGE_CALLS = [{"x": floats(n, 3, h, w)} for n, h, w in [(1, 9, 12), (2, 16, 16), (1, 1, 1), (3, 2, 33), (1, 8, 3)]]
+SUM_CALLS = [{"mask": RANDOM.integers(-9, 9, (2, n)), "x": floats(2, n, 3)} for n in [*range(2, 40), 300, 5000]]
 
 
 @pytest.mark.parametrize(
     ("graph", "calls", "precision"),
-    [(DECODER, DECODER_CALLS, "exact"), (DECODER, DECODER_CALLS[::-1], "half"), (IMAGES, IMAGE_CALLS, "exact")],
-    ids=["decoder", "decoder_in_half", "images"],
+    [
+        (DECODER, DECODER_CALLS, "exact"),
+        (DECODER, DECODER_CALLS[::-1], "half"),
+        (IMAGES, IMAGE_CALLS, "exact"),
+        (SUMS, SUM_CALLS, "exact"),
+    ],
+    ids=["decoder", "decoder_in_half", "images", "sums"],
 )
 def test_gpuacc_builds_no_program_for_new_sizes(graph, calls, precision, tmp_path):
     proto = onnx.parser.parse_model('<ir_version: 8, opset_import: ["" : 17]>' + graph)

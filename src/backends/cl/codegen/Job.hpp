@@ -1,10 +1,12 @@
 #pragma once
 
 #include <tenon/Array.hpp>
+#include <tenon/backend/Transformer.hpp>
 #include <tenon/backend/Workload.hpp>
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +19,9 @@ using WorkSize = std::map<std::string, size_t>;
 
 inline size_t GroupSizeOf(const WorkSize& size) { return size.at("GROUP_SIZE"); }
 
+/// Such a kernel may have more local memory and more work-items than NVIDIA's driver reports room for.
+inline bool UsesWarpgroups(const WorkSize& size) { return size.contains("WARPGROUPS"); }
+
 /// The ways to share out a kernel's work. Each is right for all values of the free sizes.
 struct WorkSizes {
     /// From the likeliest to be fastest. It is called only for a kernel that has to be built.
@@ -24,6 +29,9 @@ struct WorkSizes {
 
     /// How many work-groups one of them takes at this plan's sizes.
     std::function<size_t(const WorkSize&)> countGroups;
+
+    /// If a cost model orders them: Estimate::Terms for one.
+    std::function<std::string(const WorkSize&)> explain = nullptr;
 };
 
 /// How to make a constant that a kernel reads in a layout of its own. The first two are its key in the weight store.
@@ -39,6 +47,9 @@ struct Argument {
 
     Kind kind;
     size_t index = 0; ///< among the job's inputs or outputs, or the kernel's packings
+
+    /// An earlier argument, whose buffer this one has if it is null.
+    std::optional<size_t> fallback = std::nullopt;
 };
 
 /// Free sizes are passed this many to a parameter, after the buffers.
@@ -61,6 +72,14 @@ struct KernelText {
 /// output of the last one is stored in its place.
 using TransposedStores = std::map<TensorId, std::vector<Layer>>;
 
+/// Where an attention's kernel finds one of its inputs, in a tensor that the input would be copied from.
+struct StridedRead {
+    Operand tensor;
+    Attention::Strides strides;
+    size_t offset = 0;
+};
+using StridedReads = std::map<size_t, StridedRead>; ///< by the input's slot
+
 /// The kernels of one workload, in the order in which they run.
 struct Job {
     std::string name;
@@ -68,6 +87,7 @@ struct Job {
     std::vector<Operand> inputs = {};
     std::vector<Operand> outputs = {};
     TransposedStores transposes = {};
+    StridedReads reads = {};
     std::vector<KernelText> kernels = {};
     std::vector<LayerFailure> failures = {}; ///< by the number that a kernel gives FAIL
     std::vector<std::shared_ptr<const void>> stored =

@@ -73,6 +73,17 @@ void KernelWriter::AddParameter(const std::string& declaration, const std::strin
     declarations_.push_back(fmt::format("{} {}", declaration, rest));
     kernelDeclarations_.push_back(fmt::format("{} {}{}", declaration, isRestricted ? "restrict " : "", rest));
     names_.push_back(fmt::format("{0}, {0}At", name));
+
+    // Outputs stay apart from the rest, so that the compiler knows that stores change nothing that is loaded.
+    std::string buffer = name;
+    if (target_.gpu->SparesRepeatedBuffers() && argument.kind != Argument::Kind::Output) {
+        if (const auto earlier = latestOfKind_.find(argument.kind); earlier != latestOfKind_.end()) {
+            argument.fallback = earlier->second.first;
+            buffer = fmt::format("({0} != 0 ? {0} : {1}Buffer)", name, earlier->second.second);
+        }
+        latestOfKind_[argument.kind] = {kernel_.arguments.size(), name};
+    }
+    Define(name + "Buffer", buffer);
     kernel_.arguments.push_back(argument);
 }
 
@@ -142,6 +153,28 @@ size_t KernelWriter::WidthOf(const FusedGroup& group, const Extent& run, size_t 
 
 void KernelWriter::WriteFinish(const FusedGroup& group, size_t width, Anchor anchor) {
     Define("WIDTH", width);
+    AddFinish("_finish", group, width, anchor);
+}
+
+void KernelWriter::WriteFinishSideBySide(std::span<const FusedGroup> groups, size_t width) {
+    Define("WIDTH", width);
+    std::string branches;
+    size_t columns = 0;
+    for (const FusedGroup& group : groups) {
+        const std::string name = fmt::format("_finishFrom{}", columns);
+        const size_t own = ExtentsOf(group.outputs[0]).back().value;
+        AddFinish(name, group, width, Anchor::Sums);
+        branches +=
+            fmt::format("    {}if (column < {}u) JOIN(NAME, {})(ARGUMENTS, row * {}u + (column - {}u), anchor);\n",
+                        columns == 0 ? "" : "else ", columns + own, name, own, columns);
+        columns += own;
+    }
+    AddFunction(fmt::format("void JOIN(NAME, _finish)(PARAMETERS, uint index, {0} anchor) {{\n"
+                            "    const uint row = index / {1}u;\n    const uint column = index % {1}u;\n{2}}}\n",
+                            VectorOf("float", width), columns, branches));
+}
+
+void KernelWriter::AddFinish(const std::string& name, const FusedGroup& group, size_t width, Anchor anchor) {
     ExpressionText expression(*this, group.outputs[0], width);
     const char* type =
         group.anchor && anchor == Anchor::Stored ? RegisterType(group.anchor->Output().GetDataType()) : "float";
@@ -159,7 +192,7 @@ void KernelWriter::WriteFinish(const FusedGroup& group, size_t width, Anchor anc
     for (const Operand& output : group.outputs) {
         expression.Store(output, !group.anchor);
     }
-    AddFunction(fmt::format("void JOIN(NAME, _finish)(PARAMETERS, uint index, {} anchor) {{\n{}}}\n",
+    AddFunction(fmt::format("void JOIN(NAME, {})(PARAMETERS, uint index, {} anchor) {{\n{}}}\n", name,
                             VectorOf(type, width), expression.Text()));
 }
 

@@ -92,11 +92,15 @@ public:
     /// Defines WIDTH and the function behind FINISH.
     void WriteFinish(const FusedGroup& group, size_t width, Anchor anchor = Anchor::Sums);
 
+    /// The same for groups whose results are side by side along the last axis, as far as FINISH's index is concerned.
+    void WriteFinishSideBySide(std::span<const FusedGroup> groups, size_t width);
+
     void Add(std::string_view body, std::string shape, WorkSizes workSizes) &&;
 
 private:
     void AddParameter(const std::string& declaration, const std::string& name, Argument argument,
                       bool isRestricted = false);
+    void AddFinish(const std::string& name, const FusedGroup& group, size_t width, Anchor anchor);
     void DefineLoad(const std::string& name, DataType type, size_t width);
 
     const Target& target_;
@@ -107,6 +111,7 @@ private:
     std::vector<std::string> names_;
     KernelText kernel_;
     std::map<TensorId, std::string> inputNames_;
+    std::map<Argument::Kind, std::pair<size_t, std::string>> latestOfKind_; // an argument's index and name
     std::string functions_;
 };
 

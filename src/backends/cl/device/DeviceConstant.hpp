@@ -1,11 +1,11 @@
 #pragma once
 
 #include "cl/codegen/Job.hpp"
-#include "cl/device/Gpu.hpp"
+#include "cl/device/Stream.hpp"
 
 #include <tenon/backend/WeightStore.hpp>
 
-#include <mutex>
+#include <span>
 
 namespace tenon::opencl {
 
@@ -17,14 +17,16 @@ public:
 
     explicit DeviceConstant(Array values) : state_(std::make_unique<State>()) { state_->values = std::move(values); }
 
-    /// Uploads it unless that is done. The buffer lasts as long as this object. Throws cl::Error.
-    cl_mem BufferOn(const Gpu& gpu) const;
+    /// Uploads those that are not on the device yet, into one buffer if that can be so large. A place lasts as long as
+    /// its constant. Throws cl::Error.
+    static std::vector<Place> PlacesOn(const Gpu& gpu,
+                                       std::span<const std::shared_ptr<const DeviceConstant>> constants);
 
 private:
     struct State {
-        std::mutex mutex;
         Array values;
         cl::Buffer buffer;
+        size_t offset = 0;
     };
 
     std::unique_ptr<State> state_;

@@ -4,9 +4,10 @@
 
 #include <fmt/format.h>
 
-#include <unistd.h>
+#include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -108,8 +109,10 @@ cl::Device FindDevice(const std::string& name, bool avoidsProcessor) {
 } // namespace
 
 void RefuseIfForked() {
-    static const pid_t starter = getpid();
-    if (getpid() != starter) {
+    // Each launch comes here, so it makes no system call.
+    static std::atomic<bool> isForked = false;
+    [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { isForked = true; });
+    if (isForked) {
         throw armnn::BackendUnavailableException(
             "OpenCL was started before this process was forked, and drivers don't survive that; spawn it instead");
     }
@@ -165,6 +168,13 @@ Gpu::Gpu(cl::Context itsContext, cl::Device itsDevice)
     if (Has("cl_nv_device_attribute_query")) {
         computeCapability = static_cast<int>(device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() * 10 +
                                              device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());
+    }
+    if (computeCapability == 90) {
+        // That driver is the oldest that was seen to give OpenCL these instructions, and the local memory for them.
+        hasWarpgroups = std::strtol(device.getInfo<CL_DRIVER_VERSION>().c_str(), nullptr, 10) >= 580;
+
+        // The H800 and the H20 are the same chip with slow doubles, and only the name tells.
+        hasFastDoubles = name.find("H100") != std::string::npos || name.find("H200") != std::string::npos;
     }
 }
 

@@ -10,7 +10,7 @@ namespace tenon::opencl {
 /// The work-items that a GPU typically runs in step.
 constexpr size_t kWarp = 32;
 
-/// No kernel asks for more work-items in a group.
+/// Only a kernel with warpgroups asks for more work-items in a group.
 constexpr size_t kLargestGroup = 256;
 
 /// An OpenCL device with a context, and what kernels must know of it.
@@ -28,6 +28,9 @@ struct Gpu {
     /// Whether it has NVIDIA's matrix instructions for bytes, Float16 and TF32.
     bool HasMatrixUnit() const { return computeCapability >= 80; }
 
+    /// NVIDIA's driver takes 0.3 µs for each buffer that a launch names, even twice, and nothing for a null one.
+    bool SparesRepeatedBuffers() const { return computeCapability > 0; }
+
     cl::Context context;
     cl::Device device;
     cl::CommandQueue timedQueue; ///< for the profiler and the tuner
@@ -38,8 +41,10 @@ struct Gpu {
     bool sharesHostMemory;
     bool dividesExactly; ///< fp32 division and square root can be correctly rounded
     bool hasFma;
-    bool hasOwnLocalMemory;    ///< if not, as on Mali, local memory is global memory and no faster
-    int computeCapability = 0; ///< NVIDIA's, as 90 for 9.0. It says which instructions inline PTX may use
+    bool hasOwnLocalMemory;      ///< if not, as on Mali, local memory is global memory and no faster
+    int computeCapability = 0;   ///< NVIDIA's, as 90 for 9.0. It says which instructions inline PTX may use
+    bool hasWarpgroups = false;  ///< the instructions of kernels/WarpgroupProduct.cl
+    bool hasFastDoubles = false; ///< its matrix instruction for doubles is as fast as fp32 arithmetic
     size_t computeUnits;
     size_t mostWorkItems; ///< in a group
     size_t localBytes;

@@ -16,11 +16,12 @@ Launcher::Launcher(const Gpu& gpu, const WeightStore& store, const Job& job,
                                                        .numbers = text.numbers,
                                                        .groups = text.workSizes.countGroups(size),
                                                        .groupSize = GroupSizeOf(size)});
+        std::vector<std::shared_ptr<const DeviceConstant>> constants;
         for (const auto& packingFor : text.packings) {
-            const std::shared_ptr<const DeviceConstant> constant = DeviceConstant::Of(store, packingFor(size));
-            launch.packed.push_back(constant->BufferOn(gpu));
-            stored_.push_back(constant);
+            constants.push_back(DeviceConstant::Of(store, packingFor(size)));
         }
+        launch.packed = DeviceConstant::PlacesOn(gpu, constants);
+        stored_.insert(stored_.end(), constants.begin(), constants.end());
     }
 }
 
@@ -34,7 +35,7 @@ void Launcher::EnqueueOn(const cl::CommandQueue& queue, Place status, const Buff
             case Argument::Kind::Output:
                 return buffers.placeOf(buffers.outputs[argument.index]);
             case Argument::Kind::Packed:
-                return Place{launch.packed[argument.index]};
+                return launch.packed[argument.index];
             default:
                 return status;
             }
@@ -47,7 +48,10 @@ void Launcher::EnqueueOn(const cl::CommandQueue& queue, Place status, const Buff
 
         const std::scoped_lock lock(launch.built->mutex);
         for (const Argument& argument : launch.arguments) {
-            const Place place = placeOf(argument);
+            Place place = placeOf(argument);
+            if (argument.fallback && place.buffer == placeOf(launch.arguments[*argument.fallback]).buffer) {
+                place.buffer = nullptr;
+            }
             pass(static_cast<const void*>(&place.buffer), sizeof(cl_mem));
             pass(&place.offset, sizeof(place.offset));
         }

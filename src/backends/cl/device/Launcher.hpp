@@ -38,7 +38,7 @@ private:
     struct Launch {
         std::shared_ptr<const BuiltKernel> built;
         std::vector<Argument> arguments;
-        std::vector<cl_mem> packed;
+        std::vector<Place> packed;
         std::vector<uint32_t> numbers;
         size_t groups;
         size_t groupSize;

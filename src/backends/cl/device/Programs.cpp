@@ -2,6 +2,8 @@
 
 #include "KernelFiles.hpp"
 
+#include <armnn/Logging.hpp>
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -30,33 +32,53 @@ const char* DotProductOptions(const Gpu& gpu) {
 }
 
 std::string OptionsFor(const Gpu& gpu) {
-    constexpr int kFirstWithShuffle = 50;
-    std::string options = fmt::format("{} -w", DotProductOptions(gpu));
+    std::string options = fmt::format("{} -w -DCOMPUTE_CAPABILITY={}", DotProductOptions(gpu), gpu.computeCapability);
     if (gpu.dividesExactly) {
         options += " -cl-fp32-correctly-rounded-divide-sqrt";
     }
     if (gpu.hasFma) {
         options += " -DHAS_FMA";
     }
-    if (gpu.computeCapability >= kFirstWithShuffle) {
-        options += " -DHAS_SHUFFLE";
+    if (gpu.Has("cl_khr_fp16")) {
+        options += " -DHAS_HALVES";
     }
     return options;
 }
 
-/// The largest work-group with which the kernel might fit, given how it came out with groups of `groupSize`. One that
+/// The largest work-group with which the kernel might fit, given how it came out at this work size. One that
 /// needs many registers may allow fewer work-items than the device does, and a compiler may add local memory of its
 /// own.
-size_t LargestGroupOf(const Gpu& gpu, const cl::Kernel& kernel, size_t groupSize) {
+size_t LargestGroupOf(const Gpu& gpu, const cl::Kernel& kernel, const WorkSize& size) {
+    if (UsesWarpgroups(size)) {
+        return GroupSizeOf(size);
+    }
     const size_t limit = kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(gpu.device);
     if (kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(gpu.device) > gpu.localBytes) {
-        return std::min(limit, groupSize - 1);
+        return std::min(limit, GroupSizeOf(size) - 1);
     }
     return limit;
 }
 
 void DropLargerGroups(std::vector<WorkSize>& choices, size_t limit) {
     std::erase_if(choices, [limit](const WorkSize& choice) { return GroupSizeOf(choice) > limit; });
+}
+
+/// Warpgroups rest on what NVIDIA doesn't promise for OpenCL. If a driver refuses them, the other templates still do.
+cl::Program BuildProgram(const Gpu& gpu, ProgramCache& cache, std::span<KernelRequest> requests) {
+    try {
+        return cache.Build(gpu, SourceOf(requests), OptionsFor(gpu));
+    } catch (const armnn::RuntimeException& error) {
+        if (std::ranges::none_of(requests, [](const KernelRequest& request) {
+                return !request.choices.empty() && UsesWarpgroups(request.choices[0]);
+            })) {
+            throw;
+        }
+        ARMNN_LOG(warning) << "GpuAcc goes on without warpgroup instructions: " << error.what();
+    }
+    for (KernelRequest& request : requests) {
+        std::erase_if(request.choices, UsesWarpgroups);
+    }
+    return cache.Build(gpu, SourceOf(requests), OptionsFor(gpu));
 }
 
 } // namespace
@@ -89,14 +111,14 @@ std::string SourceOf(std::span<const KernelRequest> requests) {
 BuiltKernels Build(const Gpu& gpu, ProgramCache& cache, std::span<KernelRequest> requests) {
     BuiltKernels built(requests.size());
     for (bool allFit = requests.empty(); !allFit;) {
-        const cl::Program program = cache.Build(gpu, SourceOf(requests), OptionsFor(gpu));
+        const cl::Program program = BuildProgram(gpu, cache, requests);
         allFit = true;
         for (size_t index = 0; index < requests.size(); ++index) {
             std::vector<WorkSize>& choices = requests[index].choices;
             const cl::Kernel kernel(program, KernelName(index).c_str());
             built[index] = std::shared_ptr<const BuiltKernel>(new BuiltKernel{kernel, choices[0]});
 
-            const size_t limit = LargestGroupOf(gpu, kernel, GroupSizeOf(choices[0]));
+            const size_t limit = LargestGroupOf(gpu, kernel, choices[0]);
             if (GroupSizeOf(choices[0]) > limit) {
                 allFit = false;
                 DropLargerGroups(choices, limit);

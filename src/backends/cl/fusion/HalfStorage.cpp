@@ -22,6 +22,15 @@ std::set<TensorId> FindHalves(const SubgraphView& subgraph, const std::vector<Pa
         halves.erase(output.id);
     }
 
+    // A kernel that picks between past keys and others needs both in one type.
+    for (const Part& part : parts) {
+        if (IsAttention(part) && part.groups[0].anchor.value().Parameters<AttentionDescriptor>().hasPast) {
+            for (size_t slot = 1; slot < AttentionDescriptor::kPastSlot + 2; ++slot) {
+                halves.erase(part.step.inputs[slot].id);
+            }
+        }
+    }
+
     // A view has the bytes of its input, so all that share them must agree.
     std::for_each(views.rbegin(), views.rend(), [&](const Step* view) {
         if (!halves.contains(view->outputs[0].id)) {
@@ -50,6 +59,9 @@ void StoreAsHalves(const std::set<TensorId>& halves, std::vector<Part>& parts) {
         narrow(part.step);
         for (auto& [result, layers] : part.transposes) {
             std::ranges::for_each(layers, narrow);
+        }
+        for (auto& [slot, read] : part.reads) {
+            read.tensor = part.step.inputs[slot];
         }
         for (FusedGroup& group : part.groups) {
             narrow(group);

@@ -20,6 +20,9 @@ bool IsLineAnchor(const Layer& layer) {
         sizes.back().value == 0 || sizes.back().typical > kLongestLine) {
         return false;
     }
+    if (layer.type == LayerType::LayerNorm) {
+        return true;
+    }
     if (layer.type == LayerType::Softmax) {
         return AxisOf(layer) == sizes.size() - 1;
     }

@@ -6,6 +6,16 @@
 namespace tenon::opencl {
 namespace {
 
+/// Whether it is a Transpose or a Permute that changes no value.
+bool IsPlainTranspose(const Part& part) {
+    if (part.kind != Part::Kind::Group || !part.groups[0].anchor) {
+        return false;
+    }
+    const Layer& layer = *part.groups[0].anchor;
+    return (layer.type == LayerType::Transpose || layer.type == LayerType::Permute) &&
+           layer.Input().IsTypeSpaceMatch(layer.Output());
+}
+
 /// A scatter reads its own output back.
 bool CanStoreTransposed(const Part& part) {
     if (part.kind == Part::Kind::View) {

@@ -57,15 +57,6 @@ std::vector<Part> InOrder(std::vector<Part> parts) {
 
 } // namespace
 
-bool IsPlainTranspose(const Part& part) {
-    if (part.kind != Part::Kind::Group || !part.groups[0].anchor) {
-        return false;
-    }
-    const Layer& layer = *part.groups[0].anchor;
-    return (layer.type == LayerType::Transpose || layer.type == LayerType::Permute) &&
-           layer.Input().IsTypeSpaceMatch(layer.Output());
-}
-
 std::unordered_map<TensorId, size_t> CountReads(const SubgraphView& subgraph, const std::vector<Part>& parts) {
     std::unordered_map<TensorId, size_t> reads;
     for (const Part& part : parts) {
@@ -100,7 +91,8 @@ std::vector<Part> OutlineOf(const Target& target, const SubgraphView& subgraph) 
     parts = InOrder(std::move(parts));
     if (subgraph.fusionEnabled) {
         JoinLines(subgraph, parts, mostLayers);
-        JoinAttention(target, subgraph, parts, mostLayers);
+        JoinReads(target, subgraph, parts);
+        JoinSiblings(target, parts, mostLayers);
         JoinTransposes(subgraph, parts);
     }
     return parts;

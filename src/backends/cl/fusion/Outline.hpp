@@ -13,30 +13,20 @@ namespace tenon::opencl {
 /// A step, and what its kernels compute.
 struct Part {
     enum class Kind {
-        View,      ///< it needs no kernel, and has no group
-        Group,     ///< one group of the fusion pass
-        Lines,     ///< groups that work along the last axis of one shape, each after those that it reads from
-        Attention, ///< the groups of AttentionGroup
+        View,     ///< it needs no kernel, and has no group
+        Group,    ///< one group of the fusion pass
+        Lines,    ///< groups that work along the last axis of one shape, each after those that it reads from
+        Siblings, ///< dense layers of one input, which run as one product
     };
 
     Kind kind;
     Step step; ///< its workload has only a name so far
     std::vector<FusedGroup> groups;
     TransposedStores transposes = {};
+    StridedReads reads = {};
 };
 
-/// The places of an attention's groups. One that it lacks is empty.
-enum AttentionGroup {
-    kScores,  ///< the product of queries and keys
-    kMasking, ///< elementwise layers, whose first input is the scores
-    kSoftmax,
-    kWeighted, ///< the product with the values
-    kKeys,     ///< the transpose that puts the keys' depth before their length
-    kAttentionGroups,
-};
-
-/// Whether it is a Transpose or a Permute that changes no value.
-bool IsPlainTranspose(const Part& part);
+bool IsAttention(const Part& part);
 
 /// Each part follows those that it reads from.
 std::vector<Part> OutlineOf(const Target& target, const SubgraphView& subgraph);
@@ -49,12 +39,15 @@ std::unordered_map<TensorId, size_t> CountReads(const SubgraphView& subgraph, co
 std::set<TensorId> FindHalves(const SubgraphView& subgraph, const std::vector<Part>& parts);
 void StoreAsHalves(const std::set<TensorId>& halves, std::vector<Part>& parts);
 
-/// Joins a softmax or a reduction of floats along the last axis with the neighbouring parts that work on the same
-/// lines. So a norm is one kernel, however it is spelled. None gets more than `mostLayers`.
+/// Joins a norm, a softmax or a reduction of floats along the last axis with the neighbouring parts that work on the
+/// same lines, such as a residual sum. None gets more than `mostLayers`.
 void JoinLines(const SubgraphView& subgraph, std::vector<Part>& parts, size_t mostLayers);
 
-/// Joins two products and the softmax between them, where the device and the precision allow TF32 instructions.
-void JoinAttention(const Target& target, const SubgraphView& subgraph, std::vector<Part>& parts, size_t mostLayers);
+/// Has each attention read through the transposes, slices and gathers that only it reads.
+void JoinReads(const Target& target, const SubgraphView& subgraph, std::vector<Part>& parts);
+
+/// Joins dense layers of floats that read the same tensor, such as those that make queries, keys and values.
+void JoinSiblings(const Target& target, std::vector<Part>& parts, size_t mostLayers);
 
 /// Where only a transpose reads a result, perhaps through views, has the part that makes it store it transposed.
 void JoinTransposes(const SubgraphView& subgraph, std::vector<Part>& parts);

@@ -1,22 +1,33 @@
 // A depthwise convolution, with weights as [tap][channel]. Each work-item makes WIDTH channels of RUN neighbouring
 // outputs of a row. Its loops are unrolled, so the compiler loads the inputs that those have in common only once.
+//
+// With SHARES_ROWS, a work-group has a warp for each row of taps, so that all rows' loads are on their way together.
 
 #define RUNS ((OUTPUT_X + RUN - 1) / RUN)
 
 KERNEL {
-    const uint channel = get_global_id(0) % (CHANNELS / WIDTH) * WIDTH;
-    const uint run = get_global_id(0) / (CHANNELS / WIDTH);
-    const uint row = run / RUNS;
-    if (row >= BATCH * OUTPUT_Y) {
-        return;
-    }
+#if defined(SHARES_ROWS)
+    const uint item = get_group_id(0) * 32 + (uint)get_local_id(0) % 32;
+    const uint firstTapY = (uint)get_local_id(0) / 32;
+#define OWN_TAPS_Y 1
+#else
+    const uint item = get_global_id(0);
+    const uint firstTapY = 0;
+#define OWN_TAPS_Y TAPS_Y
+#endif
+    const uint channel = item % (CHANNELS / WIDTH) * WIDTH;
+    const uint run = item / (CHANNELS / WIDTH);
+    const bool isThere = run / RUNS < BATCH * OUTPUT_Y;
+    const uint row = min(run / RUNS, BATCH * OUTPUT_Y - 1);
     const uint first = run % RUNS * RUN;
 
     SUM sums[RUN];
     UNROLLED for (uint r = 0; r < RUN; ++r) {
-        sums[r] = LOAD_bias(channel);
+        sums[r] = firstTapY == 0 ? LOAD_bias(channel) : (SUM)0;
     }
-    UNROLL_Y for (uint tapY = 0; tapY < TAPS_Y; ++tapY) {
+    UNROLL_Y for (uint ownTapY = 0; ownTapY < OWN_TAPS_Y; ++ownTapY) {
+        const uint tapY = firstTapY + ownTapY;
+
         // Positions in the padding wrap around.
         const uint y = row % OUTPUT_Y * STRIDE_Y + tapY * DILATION_Y - PAD_Y;
         UNROLL_X for (uint tapX = 0; tapX < TAPS_X; ++tapX) {
@@ -34,8 +45,20 @@ KERNEL {
             }
         }
     }
+#if defined(SHARES_ROWS)
+    local SUM shared[RUN][GROUP_SIZE];
     UNROLLED for (uint r = 0; r < RUN; ++r) {
-        if (first + r < OUTPUT_X) {
+        shared[r][get_local_id(0)] = sums[r];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    UNROLLED for (uint r = 0; r < RUN; ++r) {
+        UNROLLED for (uint other = 32; other < GROUP_SIZE && firstTapY == 0; other += 32) {
+            sums[r] += shared[r][get_local_id(0) + other];
+        }
+    }
+#endif
+    UNROLLED for (uint r = 0; r < RUN; ++r) {
+        if (isThere && firstTapY == 0 && first + r < OUTPUT_X) {
             FINISH((row * OUTPUT_X + first + r) * CHANNELS + channel, TO_FLOATS(sums[r]) * MULTIPLIERS(channel));
         }
     }

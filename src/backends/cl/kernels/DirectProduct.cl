@@ -35,6 +35,53 @@ void JOIN(NAME, _load)(PARAMETERS, WORD* words, uint start, uint chunk, bool isI
 #endif
 }
 
+void JOIN(NAME, _storeIfThere)(PARAMETERS, SUM4 sums, uint group, uint pixel, uint vector) {
+    if (pixel < PIXELS && vector < VECTORS) {
+        JOIN(NAME, _store)(ARGUMENTS, sums, group, pixel, vector);
+    }
+}
+
+#define TURNS_OF_A_TAP ((WORDS / CHUNK + SLICES - 1) / SLICES)
+#define IS_PAST_TAP(chunk) (WORDS / CHUNK % SLICES != 0 && (chunk) >= WORDS / CHUNK)
+
+#if defined(HALVES_OF_INPUT)
+// Sums in Float16 take only 32 terms before they join those in fp32, so that their rounding errors stay small.
+#define TURNS_IN_HALVES 8
+
+// Adds the products of a tap's turns from `first` on.
+static void JOIN(NAME, _addHalves)(PARAMETERS, float4 sums[TILE_PIXELS][TILE_VECTORS], const uint3* corners, uint group,
+                                   uint tap, uint first, uint slice, uint firstVector) {
+#pragma OPENCL FP_CONTRACT ON
+    half4 partial[TILE_PIXELS][TILE_VECTORS] = {{(half4)0}};
+    for (uint turn = first; turn < min(first + TURNS_IN_HALVES, (uint)TURNS_OF_A_TAP); ++turn) {
+        const uint chunk = turn * SLICES + slice;
+        if (IS_PAST_TAP(chunk)) {
+            break;
+        }
+        half4 words[TILE_PIXELS];
+        UNROLLED for (uint p = 0; p < TILE_PIXELS; ++p) {
+            words[p] = IS_INSIDE(corners[p], tap) ? HALVES_OF_INPUT(START_OF(corners[p], tap) + chunk * 4) : (half4)0;
+        }
+        const uint row = (group * TAPS_Y * TAPS_X + tap) * WORDS + chunk * 4;
+        UNROLLED for (uint v = 0; v < TILE_VECTORS; ++v) {
+            global const half4* factors =
+                AT(const half4, weights) + row * VECTORS + min(firstVector + v * ACROSS, (uint)VECTORS - 1);
+            UNROLLED for (uint p = 0; p < TILE_PIXELS; ++p) {
+                partial[p][v] += words[p].x * factors[0];
+                partial[p][v] += words[p].y * factors[VECTORS];
+                partial[p][v] += words[p].z * factors[2 * VECTORS];
+                partial[p][v] += words[p].w * factors[3 * VECTORS];
+            }
+        }
+    }
+    UNROLLED for (uint p = 0; p < TILE_PIXELS; ++p) {
+        UNROLLED for (uint v = 0; v < TILE_VECTORS; ++v) {
+            sums[p][v] += convert_float4(partial[p][v]);
+        }
+    }
+}
+#endif
+
 KERNEL {
     const uint item = get_local_id(0);
     const uint block = get_group_id(0);
@@ -57,9 +104,14 @@ KERNEL {
 #endif
 
     for (uint tap = 0; tap < TAPS_Y * TAPS_X; ++tap) {
-        for (uint turn = 0; turn < (WORDS / CHUNK + SLICES - 1) / SLICES; ++turn) {
+#if defined(HALVES_OF_INPUT)
+        for (uint first = 0; first < TURNS_OF_A_TAP; first += TURNS_IN_HALVES) {
+            JOIN(NAME, _addHalves)(ARGUMENTS, sums, corners, group, tap, first, slice, firstVector);
+        }
+#else
+        for (uint turn = 0; turn < TURNS_OF_A_TAP; ++turn) {
             const uint chunk = turn * SLICES + slice;
-            if (WORDS / CHUNK % SLICES != 0 && chunk >= WORDS / CHUNK) {
+            if (IS_PAST_TAP(chunk)) {
                 break;
             }
             WORD words[TILE_PIXELS][CHUNK];
@@ -82,6 +134,7 @@ KERNEL {
 #endif
             }
         }
+#endif
     }
 
 #if SLICES > 1

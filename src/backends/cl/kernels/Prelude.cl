@@ -5,6 +5,9 @@
 #if defined(cl_khr_fp64)
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
+#if defined(HAS_HALVES)
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#endif
 #if defined(HAS_ARM_DOT_ACC)
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_accumulate_int8 : enable
 #elif defined(HAS_ARM_DOT)
@@ -31,8 +34,8 @@
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void NAME(KERNEL_PARAMETERS)
 #define FINISH(index, values) JOIN(NAME, _finish)(ARGUMENTS, index, values)
 
-// A tensor is passed as a buffer and an offset in bytes.
-#define AT(type, name) ((global type*)(name + name##At))
+// A tensor is passed as a buffer and an offset in bytes. Each kernel defines which buffer a name stands for.
+#define AT(type, name) ((global type*)(name##Buffer + name##At))
 
 // Only the first failure of a run is kept.
 #define FAIL(number) atomic_cmpxchg(status, 0u, (uint)statusAt + (number))
@@ -50,15 +53,6 @@
     barrier(CLK_LOCAL_MEM_FENCE);                                                                                      \
     value = shared[get_local_id(0) - lane * (stride)];                                                                 \
     barrier(CLK_LOCAL_MEM_FENCE)
-
-#if defined(HAS_SHUFFLE)
-// The value of the warp's work-item whose number differs in these bits. All 32 must call it.
-float FromOtherLane(float value, uint bits) {
-    float other;
-    asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(other) : "f"(value), "r"(bits));
-    return other;
-}
-#endif
 
 #define SUM_OF(a, b) ((a) + (b))
 #define MAX_OR_NAN(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))

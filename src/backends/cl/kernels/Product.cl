@@ -1,7 +1,7 @@
 // A convolution or a dense layer as a matrix product of PIXELS rows by GROUP_OUTPUTS columns, for each of GROUPS. A
 // batched matrix product is the same with a group for each matrix, and so with another ROW_OF(pixel, group).
 //
-// This is what the two templates that follow it have in common. The work size picks one of them.
+// This is what the templates that follow it have in common. The work size picks one of them.
 
 #define SUM4 JOIN(SUM, 4)
 #define VECTORS ((GROUP_OUTPUTS + 3) / 4)
@@ -27,12 +27,12 @@ uint3 JOIN(NAME, _corner)(PARAMETERS, uint group, uint wanted) {
 // Finishes the sums of 4 neighbouring channels, of which at least the first exists.
 void JOIN(NAME, _store)(PARAMETERS, SUM4 sums, uint group, uint pixel, uint vector) {
     const uint column = (group * VECTORS + vector) * 4;
-    const float4 values = RESULT(sums, column);
+    const JOIN(RESULT_TYPE, 4) values = RESULT(sums, column);
     const uint index = ROW_OF(pixel, group) * GROUP_OUTPUTS + vector * 4;
 #if WIDTH == 4
     FINISH(index, values);
 #else
-    float lanes[4];
+    RESULT_TYPE lanes[4];
     vstore4(values, 0, lanes);
     UNROLLED for (uint lane = 0; lane < 4; ++lane) {
         if (vector * 4 + lane < GROUP_OUTPUTS) {
@@ -40,10 +40,4 @@ void JOIN(NAME, _store)(PARAMETERS, SUM4 sums, uint group, uint pixel, uint vect
         }
     }
 #endif
-}
-
-void JOIN(NAME, _storeIfThere)(PARAMETERS, SUM4 sums, uint group, uint pixel, uint vector) {
-    if (pixel < PIXELS && vector < VECTORS) {
-        JOIN(NAME, _store)(ARGUMENTS, sums, group, pixel, vector);
-    }
 }

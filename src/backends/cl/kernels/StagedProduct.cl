@@ -1,11 +1,11 @@
-// The product that stages both of its factors in local memory, and multiplies them with matrix instructions if
-// MATRIX_INSTRUCTION is defined. Packed weights are [group][channel][tap][input], with each channel padded to a chunk.
+// The product that stages both of its factors in local memory, and multiplies them with the matrix instruction
+// MULTIPLY_FRAGMENT if that is defined. With IN_DOUBLES, floats are multiplied by the matrix instruction for doubles.
+// Packed weights are [group][channel][tap][input], with each channel padded to a chunk.
 //
-// A piece is 16 bytes along the depth, and a chunk is 4 pieces. A warp of 32 work-items keeps the sums of WARP_ROWS by
-// WARP_COLUMNS fragments, each of 16 pixels by 8 channels. Of a fragment, a work-item has the rows lane / 4 and
-// lane / 4 + 8, and the columns lane % 4 * 2 and the next, as the instructions have it. A work-group is DOWN by ACROSS
-// such tiles, and SLICES warps share each one along the depth. In a step, a warp multiplies TURNS chunks while the next
-// step's pieces are on their way from global memory to registers.
+// Nvidia.cl says what pieces and fragments are. A chunk is 4 pieces. A warp of 32 work-items keeps the sums of WARP_ROWS
+// by WARP_COLUMNS fragments, each of 16 pixels by 8 channels. A work-group is DOWN by ACROSS such tiles, and SLICES
+// warps share each one along the depth. In a step, a warp multiplies TURNS chunks while the next step's pieces are on
+// their way from global memory to registers.
 #if defined(WARP_ROWS)
 
 #define ROWS (16 * WARP_ROWS * DOWN)
@@ -66,9 +66,9 @@ uint4 JOIN(NAME, _narrow)(const uint* floats) {
     uint words[4];
     UNROLLED for (uint w = 0; w < 4; ++w) {
 #if FACTOR_BYTES == 2
-        asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(words[w]) : "f"(as_float(floats[2 * w + 1])), "f"(as_float(floats[2 * w])));
-#elif defined(MATRIX_INSTRUCTION)
-        asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(words[w]) : "f"(as_float(floats[w])));
+        words[w] = PackHalves(as_float(floats[2 * w]), as_float(floats[2 * w + 1]));
+#elif defined(MULTIPLY_FRAGMENT)
+        words[w] = RoundToTf32(as_float(floats[w]));
 #else
         words[w] = floats[w];
 #endif
@@ -116,41 +116,28 @@ void JOIN(NAME, _fetchWeights)(PARAMETERS, uint* words, uint group, uint column,
 }
 #endif
 
-#if defined(MATRIX_INSTRUCTION)
-// Loads 4 matrices of 8 lines by one piece. Each work-item names one such piece, and gets one word of each matrix.
-uint4 JOIN(NAME, _loadMatrices)(local const uint4* piece) {
-    uint words[4];
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-                 : "l"(piece)
-                 : "memory");
-    return vload4(0, words);
-}
-
-#if IS_BYTES
-#define IN_OUT(sum) "+r"(sum)
+#if defined(IN_DOUBLES)
+#define RUNNING_SUM double
+#define MULTIPLY_FRAGMENT MultiplyInDoubles
 #else
-#define IN_OUT(sum) "+f"(sum)
+#define RUNNING_SUM SUM
 #endif
 
+#if defined(MULTIPLY_FRAGMENT)
 // Adds a chunk's products to a warp's sums. An instruction takes half of it. `rows` and `columns` are the warp's first
 // lines. After a row's fragments come the sums of its inputs, if WEIGHT_SHIFT needs them.
-void JOIN(NAME, _multiply)(SUM sums[WARP_ROWS][WARP_COLUMNS + 1][4], local const uint4* rows,
+void JOIN(NAME, _multiply)(RUNNING_SUM sums[WARP_ROWS][WARP_COLUMNS + 1][4], local const uint4* rows,
                            local const uint4* columns, uint lane) {
     uint right[WARP_COLUMNS + 1][4];
     UNROLLED for (uint c = 0; c < WARP_COLUMNS; ++c) {
-        vstore4(JOIN(NAME, _loadMatrices)(&PIECE_AT(columns, lane % 8, 8 * c, lane / 8)), 0, right[c]);
+        vstore4(LoadMatrices(&PIECE_AT(columns, lane % 8, 8 * c, lane / 8)), 0, right[c]);
     }
     vstore4((uint4)0x01010101, 0, right[WARP_COLUMNS]);
     UNROLLED for (uint part = 0; part < 4; part += 2) {
         UNROLLED for (uint r = 0; r < WARP_ROWS; ++r) {
-            const uint4 left = JOIN(NAME, _loadMatrices)(&PIECE_AT(rows, lane % 16, 16 * r, part + lane / 16));
+            const uint4 left = LoadMatrices(&PIECE_AT(rows, lane % 16, 16 * r, part + lane / 16));
             UNROLLED for (uint c = 0; c < WARP_COLUMNS + (WEIGHT_SHIFT != 0); ++c) {
-                SUM* own = sums[r][c];
-                asm volatile(MATRIX_INSTRUCTION " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                             : IN_OUT(own[0]), IN_OUT(own[1]), IN_OUT(own[2]), IN_OUT(own[3])
-                             : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "r"(right[c][part]),
-                               "r"(right[c][part + 1]));
+                MULTIPLY_FRAGMENT(sums[r][c], left, vload2(0, right[c] + part));
             }
         }
     }
@@ -198,19 +185,6 @@ void JOIN(NAME, _multiply)(SUM sums[WARP_ROWS][WARP_COLUMNS + 1][4], local const
         }                                                                                                              \
     }
 
-// One vector of a pass, summed over the slices.
-#define FINISH_VECTOR(store, vector)                                                                                   \
-    {                                                                                                                  \
-        const uint row = (vector) / (COLUMNS / 4);                                                                     \
-        const uint column = (vector) % (COLUMNS / 4);                                                                  \
-        SUM4 total = ((local const SUM4*)shared)[row * (SUMS_STRIDE / 4) + column];                                    \
-        UNROLLED for (uint other = 1; other < SLICES; ++other) {                                                       \
-            total += ((local const SUM4*)shared)[(other * DOWN * 16 + row) * (SUMS_STRIDE / 4) + column];              \
-        }                                                                                                              \
-        JOIN(NAME, store)(ARGUMENTS, total, group, firstPixel + (row / 16 * WARP_ROWS + pass) * 16 + row % 16,         \
-                          firstColumn / 4 + column);                                                                   \
-    }
-
 KERNEL {
     local uint4 shared[STAGES * STAGE_SIZE > SUMS_SIZE ? STAGES * STAGE_SIZE : SUMS_SIZE];
     const uint item = get_local_id(0);
@@ -235,10 +209,10 @@ KERNEL {
     const uint across = item / 32 % ACROSS;
     const uint down = item / (32 * ACROSS) % DOWN;
     const uint slice = SLICES == 1 ? 0 : item / (32 * ACROSS * DOWN);
-    SUM sums[WARP_ROWS][WARP_COLUMNS + 1][4];
+    RUNNING_SUM sums[WARP_ROWS][WARP_COLUMNS + 1][4];
     UNROLLED for (uint r = 0; r < WARP_ROWS; ++r) {
         UNROLLED for (uint c = 0; c <= WARP_COLUMNS; ++c) {
-            vstore4((SUM4)0, 0, sums[r][c]);
+            vstore4((JOIN(RUNNING_SUM, 4))0, 0, sums[r][c]);
         }
     }
 
@@ -272,11 +246,10 @@ KERNEL {
     // The sums pass through local memory, so that neighbouring work-items store neighbouring channels.
     local SUM* own = (local SUM*)shared + ((slice * DOWN + down) * 16 + lane / 4) * SUMS_STRIDE +
                      across * WARP_COLUMNS * 8 + lane % 4 * 2;
-    const bool isWhole = firstPixel + ROWS <= PIXELS && firstColumn + COLUMNS <= GROUP_OUTPUTS;
     ROLLED for (uint pass = 0; pass < WARP_ROWS; ++pass) {
         barrier(CLK_LOCAL_MEM_FENCE);
         UNROLLED for (uint c = 0; c < WARP_COLUMNS; ++c) {
-            SUM4 fragment = vload4(0, sums[0][c]);
+            SUM4 fragment = JOIN(convert_, SUM4)(vload4(0, sums[0][c]));
 #if WEIGHT_SHIFT != 0
             fragment += vload4(0, sums[0][WARP_COLUMNS]) * WEIGHT_SHIFT;
 #endif
@@ -292,14 +265,18 @@ KERNEL {
         }
         barrier(CLK_LOCAL_MEM_FENCE);
 
-        // Without tests in between, the loads of a fused expression all start at once.
-        if (isWhole && PASS_VECTORS % GROUP_SIZE == 0) {
-            UNROLLED for (uint first = 0; first < PASS_VECTORS; first += GROUP_SIZE) {
-                FINISH_VECTOR(_store, first + item);
-            }
-        } else {
-            ROLLED for (uint vector = item; vector < PASS_VECTORS; vector += GROUP_SIZE) {
-                FINISH_VECTOR(_storeIfThere, vector);
+        // What sticks out stores the last pixel or vector again. Without tests, a fused expression's loads start together.
+        _Pragma("unroll 4") for (uint first = 0; first < PASS_VECTORS; first += GROUP_SIZE) {
+            if (PASS_VECTORS % GROUP_SIZE == 0 || first + item < PASS_VECTORS) {
+                const uint row = (first + item) / (COLUMNS / 4);
+                const uint vector = min(firstColumn / 4 + (first + item) % (COLUMNS / 4), VECTORS - 1);
+                local const SUM4* slices = (local const SUM4*)shared + row * (SUMS_STRIDE / 4) + (vector - firstColumn / 4);
+                SUM4 total = slices[0];
+                UNROLLED for (uint other = 1; other < SLICES; ++other) {
+                    total += slices[other * DOWN * 16 * (SUMS_STRIDE / 4)];
+                }
+                const uint pixel = firstPixel + (row / 16 * WARP_ROWS + pass) * 16 + row % 16;
+                JOIN(NAME, _store)(ARGUMENTS, total, group, min(pixel, PIXELS - 1), vector);
             }
         }
     }

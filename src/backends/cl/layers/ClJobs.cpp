@@ -42,12 +42,19 @@ constexpr Kind kAnchors[] = {
     {LayerType::DepthwiseConvolution2d, WriteDepthwise},
     {LayerType::Pooling2d, WritePooling, CheckPooling},
     {LayerType::BatchMatMul, WriteMatMul},
+    {LayerType::BlockDense, WriteBlockDense, CheckBlockDense},
+    {LayerType::IntegerDense, WriteIntegerDense},
+    {LayerType::CumulativeSum, WriteCumulativeSum, CheckCumulativeSum},
     {LayerType::Mean, WriteReduction},
     {LayerType::Reduce, WriteReduction},
     {LayerType::ArgMinMax, WriteArgMinMax},
     {LayerType::Gather, WriteGather},
     {LayerType::GatherNd, WriteGather},
     {LayerType::Softmax, WriteSoftmax},
+    {LayerType::Attention, WriteAttention, CheckAttention},
+    {LayerType::LayerNorm, WriteLayerNorm},
+    {LayerType::Rotary, WriteRotary},
+    {LayerType::CacheUpdate, WriteCacheUpdate},
 };
 
 Objection CheckSizes(const Gpu& gpu, const Layer& layer) {
@@ -91,6 +98,8 @@ WorkloadFactory MakeFactory(const std::shared_ptr<const Gpu>& gpu, const WeightS
         }
         if (kind.write == WriteConvolution || kind.write == WriteDepthwise) {
             row.Where([store](const Layer& layer) { return CheckStoredFilter(store, layer); });
+        } else if (kind.write == WriteIntegerDense) {
+            row.Where([store](const Layer& layer) { return CheckIntegerDense(store, layer); });
         }
     }
     std::ranges::for_each(kMovementLayers, add);
@@ -113,11 +122,12 @@ Job WriteJob(const Target& target, const Part& part) {
     Job job{.name = part.step.workload.name,
             .label = Label(group.anchor ? *group.anchor : group.expression[0]),
             .outputs = part.step.outputs,
-            .transposes = part.transposes};
+            .transposes = part.transposes,
+            .reads = part.reads};
     if (part.kind == Part::Kind::Lines) {
-        WriteLines(target, part, job);
-    } else if (part.kind == Part::Kind::Attention) {
-        WriteAttention(target, part, job);
+        WriteLines(target, part.groups, job);
+    } else if (part.kind == Part::Kind::Siblings) {
+        WriteSiblings(target, part.groups, job);
     } else if (!group.anchor) {
         WriteElementwise(target, group, job);
     } else if (group.anchor->type == LayerType::ScatterNd) {

@@ -23,6 +23,10 @@ Job WriteJob(const Target& target, const Part& part);
 
 void WriteElementwise(const Target& target, const FusedGroup& group, Job& job);
 void WriteConvolution(const Target& target, const FusedGroup& group, Job& job);
+void WriteSiblings(const Target& target, std::span<const FusedGroup> groups, Job& job);
+void WriteBlockDense(const Target& target, const FusedGroup& group, Job& job);
+void WriteIntegerDense(const Target& target, const FusedGroup& group, Job& job);
+void WriteCumulativeSum(const Target& target, const FusedGroup& group, Job& job);
 void WriteDepthwise(const Target& target, const FusedGroup& group, Job& job);
 void WritePooling(const Target& target, const FusedGroup& group, Job& job);
 void WriteReduction(const Target& target, const FusedGroup& group, Job& job);
@@ -32,8 +36,16 @@ void WriteGather(const Target& target, const FusedGroup& group, Job& job);
 void WriteScatter(const Target& target, const Layer& layer, Job& job);
 void WriteCopy(const Target& target, const Layer& layer, const StridedCopy& copy, Job& job);
 void WriteSoftmax(const Target& target, const FusedGroup& group, Job& job);
-void WriteAttention(const Target& target, const Part& part, Job& job);
-void WriteLines(const Target& target, const Part& part, Job& job);
+void WriteAttention(const Target& target, const FusedGroup& group, Job& job);
+void WriteLayerNorm(const Target& target, const FusedGroup& group, Job& job);
+void WriteRotary(const Target& target, const FusedGroup& group, Job& job);
+void WriteCacheUpdate(const Target& target, const FusedGroup& group, Job& job);
+void WriteLines(const Target& target, std::span<const FusedGroup> groups, Job& job);
 void WriteMovement(const Target& target, const FusedGroup& group, Job& job);
+
+Objection CheckAttention(const Layer& layer);
+Objection CheckBlockDense(const Layer& layer);
+Objection CheckIntegerDense(const WeightStore& store, const Layer& layer);
+Objection CheckCumulativeSum(const Layer& layer);
 
 } // namespace tenon::opencl

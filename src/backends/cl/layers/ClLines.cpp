@@ -3,6 +3,7 @@
 #include "cl/layers/ClJobs.hpp"
 
 #include <tenon/backend/Pooling.hpp>
+#include <tenon/backend/Transformer.hpp>
 
 #include <fmt/core.h>
 
@@ -24,6 +25,8 @@ public:
     void Add(const FusedGroup& group) {
         if (group.anchor && group.anchor->type == LayerType::Softmax) {
             AddSoftmax(*group.anchor);
+        } else if (group.anchor && group.anchor->type == LayerType::LayerNorm) {
+            AddLayerNorm(*group.anchor);
         } else if (group.anchor) {
             AddReduction(group);
             return;
@@ -137,6 +140,27 @@ private:
                             }});
     }
 
+    void AddLayerNorm(const Layer& layer) {
+        const auto& descriptor = layer.Parameters<LayerNormDescriptor>();
+        std::string mean = "0";
+        if (!descriptor.isRms) {
+            mean = Accumulate(layer.inputs[0], false, std::identity());
+            text_ += fmt::format("{} /= (float)LENGTH;\n", mean);
+        }
+        const auto centred = [mean](const std::string& value) { return fmt::format("({} - {})", value, mean); };
+        const std::string factor = Accumulate(
+            layer.inputs[0], false, [&](const std::string& value) { return fmt::format("{0} * {0}", centred(value)); });
+        text_ += fmt::format("{0} = rsqrt({0} / (float)LENGTH + {1});\n", factor, Literal(descriptor.epsilon));
+        recipes_.push_back({layer.outputs[0], layer.inputs, [&layer, centred, factor](ExpressionText& text) {
+                                std::string value = centred(text.ValueOf(layer.inputs[0])) + " * " + factor;
+                                value += " * " + text.ValueOf(layer.inputs[1]);
+                                if (layer.inputs.size() > 2) {
+                                    value += " + " + text.ValueOf(layer.inputs[2]);
+                                }
+                                text.Bind(layer.outputs[0].id, Rounded(text, layer, text.Lane().Let("float", value)));
+                            }});
+    }
+
     static std::string Rounded(ExpressionText& text, const Layer& layer, const std::string& value) {
         return text.Lane().Round(ElementType(layer.Output()), value, -INFINITY, INFINITY);
     }
@@ -185,12 +209,11 @@ private:
 };
 
 /// The results that leave the kernel, as they are before any transpose.
-std::vector<Operand> StoredResults(const Part& part) {
+std::vector<Operand> StoredResults(std::span<const FusedGroup> groups, const Job& job) {
     std::vector<Operand> stored;
-    for (const FusedGroup& group : part.groups) {
+    for (const FusedGroup& group : groups) {
         std::ranges::copy_if(group.outputs, std::back_inserter(stored), [&](const Operand& result) {
-            return part.transposes.contains(result.id) ||
-                   std::ranges::count(part.step.outputs, result.id, &Operand::id) > 0;
+            return job.transposes.contains(result.id) || std::ranges::count(job.outputs, result.id, &Operand::id) > 0;
         });
     }
     return stored;
@@ -209,9 +232,9 @@ WorkSizes LineWorkSizes(const Gpu& gpu, const Extent& lines, size_t vectors) {
 
 } // namespace
 
-void WriteLines(const Target& target, const Part& part, Job& job) {
+void WriteLines(const Target& target, std::span<const FusedGroup> groups, Job& job) {
     const Operand& elements =
-        std::ranges::find_if(part.groups, [](const FusedGroup& group) { return group.anchor.has_value(); })->inputs[0];
+        std::ranges::find_if(groups, [](const FusedGroup& group) { return group.anchor.has_value(); })->inputs[0];
     Extents sizes = ExtentsOf(elements);
     const Extent length = sizes.back();
     sizes.pop_back();
@@ -222,14 +245,16 @@ void WriteLines(const Target& target, const Part& part, Job& job) {
     writer.Define("LENGTH", length);
     writer.Define("WIDTH", width);
     writer.Define("UNROLL_TURNS", target.gpu->isGpu && !length.isFree ? "_Pragma(\"unroll 8\")" : "");
-    const std::vector<Operand> stored = StoredResults(part);
+    const std::vector<Operand> stored = StoredResults(groups, job);
     PassWriter passes(writer, stored, elements, width);
-    for (const FusedGroup& group : part.groups) {
+    for (const FusedGroup& group : groups) {
         passes.Add(group);
     }
     writer.AddFunction(passes.Finish());
     std::move(writer).Add(kLinesCl, fmt::format("{} {}", job.name, TensorKey(elements)),
                           LineWorkSizes(*target.gpu, ProductOf(sizes), length.typical / width));
 }
+
+void WriteLayerNorm(const Target& target, const FusedGroup& group, Job& job) { WriteLines(target, {&group, 1}, job); }
 
 } // namespace tenon::opencl

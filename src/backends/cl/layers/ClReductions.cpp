@@ -2,6 +2,7 @@
 #include "cl/codegen/ClText.hpp"
 #include "cl/layers/ClJobs.hpp"
 
+#include <tenon/backend/CumulativeSum.hpp>
 #include <tenon/backend/Pooling.hpp>
 
 #include <fmt/core.h>
@@ -9,7 +10,7 @@
 #include <algorithm>
 #include <bit>
 
-// Pooling, reductions and softmax.
+// Pooling, reductions, cumulative sums and softmax.
 namespace tenon::opencl {
 namespace {
 
@@ -141,6 +142,39 @@ void WriteArgMinMax(const Target& target, const FusedGroup& group, Job& job) {
     writer.Define("JOIN_TERMS(a, b)", "(a.x > b.x || (a.x == b.x && a.y < b.y) ? a : b)");
     writer.Define("RESULT(total)", "total.y");
     AddReduction(std::move(writer), *target.gpu, group, isReduced, KernelWriter::Anchor::Stored);
+}
+
+Objection CheckCumulativeSum(const Layer& layer) {
+    const DataType type = layer.Input().GetDataType();
+    const bool isPlain = IsFloatType(type) || IsIntegerType(type);
+    return isPlain && layer.Output().GetDataType() == type ? std::nullopt : Objection("takes no quantized sums whole");
+}
+
+void WriteCumulativeSum(const Target& target, const FusedGroup& group, Job& job) {
+    const Layer& layer = group.anchor.value();
+    const auto& descriptor = layer.Parameters<CumulativeSumDescriptor>();
+    const Extents sizes = ExtentsOf(layer.inputs[0]);
+    const Extent& length = sizes[descriptor.axis];
+    const Extent stride = ProductOf(std::span(sizes).subspan(descriptor.axis + 1));
+    const Extent lines = ProductOf(std::span(sizes).first(descriptor.axis)) * stride;
+    const DataType type = layer.Input().GetDataType();
+    const bool isFloat = IsFloatType(type);
+
+    KernelWriter writer(target, job);
+    writer.Define("COUNT", lines);
+    writer.Define("LENGTH", length);
+    writer.Define("STRIDE", stride);
+    writer.DefineFlag("IS_EXCLUSIVE", descriptor.isExclusive);
+    writer.DefineFlag("IS_REVERSED", descriptor.isReversed);
+
+    // Integers wrap.
+    writer.Define("TOTAL", isFloat ? "float" : "ulong");
+    writer.Define("RESULT(total)", isFloat ? "total" : fmt::format("({})(total)", StoredType(type)));
+    writer.Read("input", layer.inputs[0], 1);
+    writer.WriteFinish(group, 1, isFloat ? KernelWriter::Anchor::Sums : KernelWriter::Anchor::Stored);
+    std::move(writer).Add(kCumulativeSumCl,
+                          fmt::format("CumulativeSum {} along {}", TensorKey(layer.inputs[0]), descriptor.axis),
+                          SharedWorkSizes(*target.gpu, lines, length, {.fewest = 1, .most = kLargestGroup}));
 }
 
 void WriteSoftmax(const Target& target, const FusedGroup& group, Job& job) {

@@ -1,13 +1,14 @@
 #include "cl/layers/ProductWeights.hpp"
 
-#include "cl/tuning/Tiling.hpp"
-
 #include <tenon/backend/Filter.hpp>
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cmath>
+#include <cstring>
 
 namespace tenon::opencl {
 namespace {
@@ -60,6 +61,57 @@ void ForEachWeight(const Convolution& shape, size_t firstChannel, size_t endChan
             }
         }
     }
+}
+
+const char* FactorName(Factors factors) { return factors.IsTf32() ? "TF32" : NameOf(factors.type); }
+
+/// As [channel][tap][input], with each channel padded to a multiple of so many bytes.
+Array RowsOfChannels(const Convolution& shape, const Filter& filter, Factors factors, size_t multipleBytes) {
+    const size_t inputs = shape.GroupInputs();
+    const size_t depth = RoundUp(shape.y.taps * shape.x.taps * inputs, multipleBytes / GetDataTypeSize(factors.type));
+    Array packed({ShapeOf({shape.outputChannels, depth}), factors.type});
+    StoreWeights(packed, filter, [&](auto store) {
+        const auto copy = [&](size_t channel, size_t tap, size_t input) {
+            store(channel * depth + tap * inputs + input, shape.WeightIndex(channel, 0, tap, input));
+        };
+        if (shape.inputStride != 1) {
+            ForEachWeight(shape, 0, shape.outputChannels, copy);
+            return;
+        }
+        for (size_t channel = 0; channel < shape.outputChannels; ++channel) {
+            ForEachWeight(shape, channel, channel + 1, copy);
+        }
+    });
+    if (factors.IsTf32()) {
+        std::ranges::transform(packed.As<float>(), packed.As<float>().begin(), RoundToTf32);
+    }
+    return packed;
+}
+
+using HalvesOfAPiece = std::array<uint16_t, kPieceBytes / 2>;
+
+/// A work-item that narrows floats pairs the same word of two pieces of them.
+void InterleavePieces(std::span<HalvesOfAPiece> pieces) {
+    for (HalvesOfAPiece& piece : pieces) {
+        piece = {piece[0], piece[4], piece[1], piece[5], piece[2], piece[6], piece[3], piece[7]};
+    }
+}
+
+/// From [group][channel][turn] to [group][turn][channel], with piece p of channel c in place p ^ c % 8.
+Array TurnsOfChannels(const Convolution& shape, const Array& rows) {
+    constexpr size_t kPieces = kTurnBytes / kPieceBytes;
+    const size_t outputs = shape.GroupOutputs();
+    const size_t turns = rows.Bytes() / kTurnBytes / shape.outputChannels;
+    Array packed(rows.Info());
+    const auto* source = static_cast<const std::byte*>(rows.Data());
+    for (size_t channel = 0; channel < shape.outputChannels; ++channel) {
+        for (size_t piece = 0; piece < turns * kPieces; ++piece, source += kPieceBytes) {
+            const size_t line = (channel / outputs * turns + piece / kPieces) * outputs + channel % outputs;
+            const size_t place = line * kPieces + (piece ^ (channel % outputs)) % kPieces;
+            std::memcpy(static_cast<std::byte*>(packed.Data()) + place * kPieceBytes, source, kPieceBytes);
+        }
+    }
+    return packed;
 }
 
 /// An array with an element for each channel, in which each group's are padded.
@@ -119,29 +171,23 @@ Packing ProductWeights::ForDirectProduct(DataType word) const {
     return Describe(fmt::format("words of {}", NameOf(word)), 1, pack);
 }
 
-Packing ProductWeights::ForStagedProduct(DataType factor, bool roundsToTf32) const {
-    const auto pack = [factor, roundsToTf32](const Convolution& shape, const Filter& filter) {
-        const size_t inputs = shape.GroupInputs();
-        const size_t depth = RoundUp(shape.y.taps * shape.x.taps * inputs, kChunkBytes / GetDataTypeSize(factor));
-        Array packed({ShapeOf({shape.outputChannels, depth}), factor});
-        StoreWeights(packed, filter, [&](auto store) {
-            const auto copy = [&](size_t channel, size_t tap, size_t input) {
-                store(channel * depth + tap * inputs + input, shape.WeightIndex(channel, 0, tap, input));
-            };
-            if (shape.inputStride != 1) {
-                ForEachWeight(shape, 0, shape.outputChannels, copy);
-                return;
-            }
-            for (size_t channel = 0; channel < shape.outputChannels; ++channel) {
-                ForEachWeight(shape, channel, channel + 1, copy);
-            }
-        });
-        if (roundsToTf32) {
-            std::ranges::transform(packed.As<float>(), packed.As<float>().begin(), RoundToTf32);
-        }
-        return packed;
+Packing ProductWeights::ForStagedProduct(Factors factors) const {
+    const auto pack = [factors](const Convolution& shape, const Filter& filter) {
+        return RowsOfChannels(shape, filter, factors, kChunkBytes);
     };
-    return Describe(fmt::format("rows of {}", roundsToTf32 ? "TF32" : NameOf(factor)), 1, pack);
+    return Describe(fmt::format("rows of {}", FactorName(factors)), 1, pack);
+}
+
+Packing ProductWeights::ForWarpgroupProduct(Factors factors) const {
+    const bool narrowsInput = ElementType(layer_.Input()).Size() > GetDataTypeSize(factors.type);
+    const auto pack = [factors, narrowsInput](const Convolution& shape, const Filter& filter) {
+        Array rows = RowsOfChannels(shape, filter, factors, kTurnBytes);
+        if (narrowsInput) {
+            InterleavePieces({static_cast<HalvesOfAPiece*>(rows.Data()), rows.Bytes() / kPieceBytes});
+        }
+        return TurnsOfChannels(shape, rows);
+    };
+    return Describe(fmt::format("{}turns of {}", narrowsInput ? "interleaved " : "", FactorName(factors)), 1, pack);
 }
 
 Packing ProductWeights::ForDepthwise(DataType type) const {
@@ -183,6 +229,34 @@ Packing ProductWeights::Multipliers(size_t columnMultiple) const {
                                 NameOf(layer_.Input().GetDataType()), ElementType(layer_.Input()).scale,
                                 ElementType(layer_.Output()).scale),
                     1, pack);
+}
+
+Packing SideBySide(std::vector<Packing> packings, size_t rows) {
+    if (packings.size() == 1) {
+        return std::move(packings[0]);
+    }
+    Packing joined{.sources = {}, .layout = fmt::format("{} rows", rows), .pack = nullptr};
+    for (const Packing& packing : packings) {
+        joined.sources.insert(joined.sources.end(), packing.sources.begin(), packing.sources.end());
+        joined.layout += fmt::format("; {} from {}", packing.layout, packing.sources.size());
+    }
+    joined.pack = [packings = std::move(packings), rows] {
+        std::vector<Array> parts;
+        size_t count = 0;
+        for (const Packing& packing : packings) {
+            count += parts.emplace_back(packing.pack()).Count();
+        }
+        Array whole({ShapeOf({count}), parts[0].Info().GetDataType()});
+        auto* target = static_cast<std::byte*>(whole.Data());
+        for (size_t row = 0; row < rows; ++row) {
+            for (const Array& part : parts) {
+                const size_t bytes = part.Bytes() / rows;
+                target = std::copy_n(static_cast<const std::byte*>(part.Data()) + row * bytes, bytes, target);
+            }
+        }
+        return whole;
+    };
+    return joined;
 }
 
 } // namespace tenon::opencl

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cl/codegen/KernelWriter.hpp"
+#include "cl/tuning/Tiling.hpp"
 
 #include <tenon/backend/Convolution.hpp>
 
@@ -23,7 +24,10 @@ public:
     Packing ForDirectProduct(DataType word) const;
 
     /// As [group][channel][tap][input], with each channel padded to 64 bytes. Int8 stands for shifted bytes.
-    Packing ForStagedProduct(DataType factor, bool roundsToTf32) const;
+    Packing ForStagedProduct(Factors factors) const;
+
+    /// As [group][turn][channel][piece], in the order that kernels/WarpgroupProduct.cl wants within a turn.
+    Packing ForWarpgroupProduct(Factors factors) const;
 
     /// As [tap][channel].
     Packing ForDepthwise(DataType type) const;
@@ -40,5 +44,8 @@ private:
     WeightStore store_;
     Layer layer_;
 };
+
+/// Each packing is so many rows, and the result has them joined row by row.
+Packing SideBySide(std::vector<Packing> packings, size_t rows);
 
 } // namespace tenon::opencl

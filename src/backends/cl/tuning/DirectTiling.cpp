@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 // The work sizes of kernels/DirectProduct.cl, and its cost model.
 namespace tenon::opencl {
@@ -13,7 +12,6 @@ struct DirectShape {
     explicit DirectShape(const ProductShape& shape)
         : pixels(shape.pixels.typical),
           vectors(DivideUp(shape.outputs.typical, 4)),
-          groups(shape.groups.typical),
           taps(shape.taps),
           chunkWords(shape.ChunkWords()),
           chunks(DivideUp(shape.Words(), chunkWords)),
@@ -21,7 +19,6 @@ struct DirectShape {
 
     size_t pixels;
     size_t vectors; ///< of 4 output channels, in a group
-    size_t groups;
     size_t taps;
     size_t chunkWords;
     size_t chunks; ///< in a tap
@@ -38,29 +35,15 @@ struct DirectTile {
     size_t Items() const { return across * down * slices; }
 };
 
-/// In cycles of a compute unit, which is held up by issuing instructions, by reading the L2 cache, or by the latency of
-/// one work-item's loads.
-double CyclesOf(const Gpu& gpu, const DirectShape& shape, const DirectTile& tile) {
-    // Cycles, fitted to the layers of MobileNetV2 and ResNet-50 on an H100.
-    constexpr double kProduct = 0.25; // these four are for a warp
-    constexpr double kLoad = 2.1;
-    constexpr double kCacheLine = 0.64;
-    constexpr double kStore = 3.3;
-    constexpr double kScatteredStore = 80; // shared by the work-items that store side by side
-    constexpr double kWordFromL2 = 0.07;
-    constexpr double kLoadLatency = 575;
-    constexpr double kProductLatency = 3.5;
-    constexpr double kStoreLatency = 700;
-
+Estimate EstimateOf(const Gpu& gpu, const ProductShape& product, const DirectTile& tile) {
     constexpr size_t kVectorsInALine = 8;
-    const auto real = [](size_t count) { return static_cast<double>(count); };
+    const DirectShape shape(product);
     const size_t sums = tile.pixels * tile.vectors;
-    const double turns = real(shape.taps * DivideUp(shape.chunks, tile.slices));
-    const double products = real(sums * 4 * shape.chunkWords);
-    const size_t allGroups = DivideUp(shape.pixels, tile.pixels * tile.down) *
-                             DivideUp(shape.vectors, tile.vectors * tile.across) * shape.groups;
-    const double groups = real(DivideUp(allGroups, gpu.computeUnits));
-    const double warps = real(DivideUp(tile.Items(), kWarp));
+    const size_t turns = shape.taps * DivideUp(shape.chunks, tile.slices);
+    const size_t products = turns * sums * 4 * shape.chunkWords;
+    const size_t groups =
+        DivideUp(product.TypicalTiles(tile.pixels * tile.down, 4 * tile.vectors * tile.across), gpu.computeUnits);
+    const size_t warps = DivideUp(tile.Items(), kWarp);
 
     // The cache lines that one warp's loads touch in a turn.
     const size_t lanes = std::min(tile.Items(), kWarp);
@@ -69,16 +52,23 @@ double CyclesOf(const Gpu& gpu, const DirectShape& shape, const DirectTile& tile
     const size_t lines = tile.pixels * (lanes / across / slices) * DivideUp(slices, kVectorsInALine) +
                          tile.vectors * shape.chunkWords * slices * DivideUp(across, kVectorsInALine);
     const size_t loads = tile.pixels + tile.vectors * shape.chunkWords;
-    const double turn = kProduct * products + kLoad * real(loads) + kCacheLine * real(lines);
-    const double issue = groups * warps * (turns * turn + real(sums) * (kStore + kScatteredStore / real(across)));
-
     const size_t words =
         (tile.pixels * tile.down + 4 * tile.vectors * tile.across * shape.taps) * shape.chunks * shape.chunkWords;
+
+    Estimate estimate = EstimateOfResults(gpu, product);
+    estimate.Add(Estimate::kIssue, kDirectMultiply, groups * warps * products);
+    estimate.Add(Estimate::kIssue, kDirectLoad, groups * warps * turns * loads);
+    estimate.Add(Estimate::kIssue, kDirectCacheLine, groups * warps * turns * lines);
+    estimate.Add(Estimate::kIssue, kDirectStore, groups * warps * sums);
+    estimate.Add(Estimate::kIssue, kDirectScatteredStore, DivideUp(groups * warps * sums, across));
+    estimate.Add(Estimate::kCache, kDirectWord, groups * words);
+
     const size_t registers = 40 + 8 * sums;
-    const double resident = std::max(std::floor(real(kRegistersOfALane) / real(registers) / warps), 1.0);
-    const double latencyOfAGroup =
-        turns * (kLoadLatency + kProductLatency * products) + kStoreLatency * real(DivideUp(sums, tile.slices));
-    return std::hypot(issue, kWordFromL2 * groups * real(words), std::ceil(groups / resident) * latencyOfAGroup);
+    const size_t waves = DivideUp(groups, std::max<size_t>(kRegistersOfALane / registers / warps, 1));
+    estimate.Add(Estimate::kLatency, kDirectLoadLatency, waves * turns);
+    estimate.Add(Estimate::kLatency, kDirectMultiplyLatency, waves * products);
+    estimate.Add(Estimate::kLatency, kDirectStoreLatency, waves * DivideUp(sums, tile.slices));
+    return estimate;
 }
 
 bool IsSensible(const Gpu& gpu, const DirectShape& shape, const DirectTile& tile) {
@@ -124,8 +114,9 @@ std::vector<Tiling> DirectTilings(const Gpu& gpu, const ProductShape& product) {
                                         {"DOWN", tile.down},
                                         {"SLICES", tile.slices},
                                         {"GROUP_SIZE", tile.Items()}},
-                               .cycles = CyclesOf(gpu, shape, tile) * (SuitsDevice(gpu, tile) ? 1 : kUnsuitable),
-                               .family = {tile.pixels, tile.vectors, tile.slices}});
+                               .estimate = EstimateOf(gpu, product, tile),
+                               .family = {0, tile.pixels, tile.vectors, tile.slices},
+                               .suitsDevice = SuitsDevice(gpu, tile)});
         }
     }
     return tilings;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 // The work sizes of kernels/StagedProduct.cl, and its cost model.
 namespace tenon::opencl {
@@ -16,6 +15,7 @@ struct StagedTile {
     size_t across;
     size_t slices;
     size_t turns;
+    bool isInDoubles = false;
 
     size_t Warps() const { return down * across * slices; }
     size_t Items() const { return kWarp * Warps(); }
@@ -27,9 +27,7 @@ struct StagedTile {
     size_t SumBytes() const { return slices * down * 16 * (Columns() + 8) * sizeof(float); }
 };
 
-size_t ChunksOf(const ProductShape& shape) {
-    return DivideUp(shape.taps * shape.inputs.typical * GetDataTypeSize(shape.factors.value().type), kChunkBytes);
-}
+size_t ChunksOf(const ProductShape& shape) { return DivideUp(shape.DepthBytes(), kChunkBytes); }
 
 /// The driver takes a little local memory for itself.
 size_t UsableLocalBytes(const Gpu& gpu) { return std::min<size_t>(gpu.localBytes, 48 << 10) * 15 / 16; }
@@ -46,7 +44,8 @@ size_t RegistersOf(const ProductShape& shape, const StagedTile& tile) {
     const size_t forInputs =
         tile.Fetches(tile.Rows()) * (factorsInAPiece * shape.inputBytes / 4 + (shape.taps > 1 ? 3 : 1));
     const size_t forWeights = tile.Fetches(tile.Columns()) * (shape.hasPackedWeights ? 5 : factorsInAPiece);
-    return 4 * (tile.warpRows * tile.warpColumns + tile.warpColumns + 2) + forInputs + forWeights + kForAddresses;
+    const size_t forFragments = (tile.isInDoubles ? 8 : 4) * (tile.warpRows * tile.warpColumns + tile.warpColumns + 2);
+    return forFragments + forInputs + forWeights + kForAddresses;
 }
 
 /// How many work-groups a compute unit holds at once. It has a few times the local memory that one may ask for.
@@ -66,73 +65,77 @@ bool IsSensible(const Gpu& gpu, const ProductShape& shape, const StagedTile& til
            tile.Columns() <= std::max<size_t>(std::bit_ceil(shape.outputs.typical), 16);
 }
 
-/// The cycles of a compute unit for each of these. They were fitted to 16 tilings each of 335 layers of five networks
-/// on an H100, and leave the chosen tiling about a tenth slower than the best.
-struct StagedCosts {
-    // For issuing a warp's instructions.
-    double fragmentChunk;
-    double lineRead; ///< of 8 lines of a chunk, from local memory
-    double globalLoad = 2.6;
-    double windowedLoad = 3.7; ///< more, for finding its tap
-    double fragmentStore = 6.5;
-
-    // For the L2 cache.
-    double lineChunk = 1.05;
-    double loneLineChunk = 0.66; ///< more, if a step reads only half of a cache line
-    double resultByte = 0.11;
-
-    // For a work-group's latency.
-    double start = 1150;
-    double step = 370;
-    double secondBarrier = 225;
-    double fragmentLatency;
-    double loadLatency = 21;
-    double vectorLatency = 134;
-    double expressionLatency = 370; ///< more for each vector
+/// The costs that depend on which instructions multiply.
+struct Multiplying {
+    const Cost* issue;
+    const Cost* read;
+    const Cost* latency;
 };
 
-constexpr StagedCosts kWithMatrixUnit{.fragmentChunk = 4, .lineRead = 2.9, .fragmentLatency = 0};
-constexpr StagedCosts kWithoutMatrixUnit{.fragmentChunk = 15, .lineRead = 13, .fragmentLatency = 67};
+Multiplying MultiplyingOf(const ProductShape& shape, const StagedTile& tile) {
+    if (tile.isInDoubles) {
+        return {.issue = &kDoubleMultiply, .read = &kDoubleRead, .latency = &kDoubleLatency};
+    }
+    if (shape.factors.value().usesMatrixUnit) {
+        return {.issue = &kMatrixMultiply, .read = &kMatrixRead, .latency = &kMatrixLatency};
+    }
+    return {.issue = &kPlainMultiply, .read = &kPlainRead, .latency = &kPlainLatency};
+}
 
-/// What a kernel of this template costs beyond one of the other, whatever its size.
-constexpr double kCyclesToStart = 2500;
-
-/// A compute unit is held up by issuing instructions, by the L2 cache, or by the latency of a work-group.
-double CyclesOf(const Gpu& gpu, const ProductShape& shape, const StagedTile& tile) {
-    const auto real = [](size_t count) { return static_cast<double>(count); };
-    const StagedCosts& costs = shape.factors.value().usesMatrixUnit ? kWithMatrixUnit : kWithoutMatrixUnit;
+Estimate EstimateOf(const Gpu& gpu, const ProductShape& shape, const StagedTile& tile) {
+    const Multiplying multiplying = MultiplyingOf(shape, tile);
     const size_t factorBytes = GetDataTypeSize(shape.factors.value().type);
-    const size_t allGroups = DivideUp(shape.pixels.typical, tile.Rows()) *
-                             DivideUp(shape.outputs.typical, tile.Columns()) * shape.groups.typical;
-    const size_t groups = DivideUp(allGroups, gpu.computeUnits);
-    const double steps = real(DivideUp(ChunksOf(shape), tile.StepChunks()));
-    const double fragments = real(tile.warpRows * tile.warpColumns);
-    const double turns = real(tile.turns);
-
     const size_t factorsInAPiece = kPieceBytes / factorBytes;
-    const double inputLoads = real(tile.Fetches(tile.Rows()) * (factorsInAPiece * shape.inputBytes / shape.RunBytes()));
-    const double loads =
-        inputLoads + real(tile.Fetches(tile.Columns()) * (shape.hasPackedWeights ? 1 : factorsInAPiece));
-    const double issueOfAStep =
-        turns * (fragments * costs.fragmentChunk + real(2 * tile.warpRows + tile.warpColumns) * costs.lineRead) +
-        loads * costs.globalLoad + (shape.taps > 1 ? inputLoads * costs.windowedLoad : 0);
-    const double issue = real(groups * tile.Warps()) * (steps * issueOfAStep + fragments * costs.fragmentStore) +
-                         real(groups * tile.Rows() * tile.Columns()) * costs.resultByte;
+    const size_t groups = DivideUp(shape.TypicalTiles(tile.Rows(), tile.Columns()), gpu.computeUnits);
+    const size_t warps = groups * tile.Warps();
+    const size_t steps = DivideUp(ChunksOf(shape), tile.StepChunks());
+    const size_t turns = steps * tile.turns;
+    const size_t fragments = tile.warpRows * tile.warpColumns;
+    const size_t inputLoads = steps * tile.Fetches(tile.Rows()) * factorsInAPiece * shape.inputBytes / shape.RunBytes();
+    const size_t loads =
+        inputLoads + steps * tile.Fetches(tile.Columns()) * (shape.hasPackedWeights ? 1 : factorsInAPiece);
 
-    const double lines = real(tile.Rows() * shape.inputBytes) / real(factorBytes) + real(tile.Columns());
-    const double lineCost = costs.lineChunk + (tile.StepChunks() == 1 ? costs.loneLineChunk : 0);
-    const size_t resultBytes = shape.pixels.typical * shape.outputs.typical * shape.groups.typical * shape.inputBytes;
-    const double cache = real(groups * ChunksOf(shape)) * lines * lineCost +
-                         real(resultBytes * (shape.hasExpression ? 2 : 1)) / real(gpu.computeUnits) * costs.resultByte;
+    Estimate estimate = EstimateOfResults(gpu, shape);
+    estimate.Add(Estimate::kStart, kStagedLaunch, 1);
+    estimate.Add(Estimate::kIssue, *multiplying.issue, warps * turns * fragments);
+    estimate.Add(Estimate::kIssue, *multiplying.read, warps * turns * (2 * tile.warpRows + tile.warpColumns));
+    estimate.Add(Estimate::kIssue, kStagedLoad, warps * loads);
+    estimate.Add(Estimate::kIssue, kStagedWindow, shape.taps > 1 ? warps * inputLoads : 0);
+    estimate.Add(Estimate::kIssue, kStagedStore, warps * fragments);
+    estimate.Add(Estimate::kIssue, kStagedResult, groups * tile.Rows() * tile.Columns());
 
-    const size_t stages = StagesOf(gpu, shape, tile);
-    const double latencyOfAStep = costs.step + (stages == 1 ? costs.secondBarrier : 0) +
-                                  turns * fragments * costs.fragmentLatency + loads * costs.loadLatency;
-    const double vectors = real(DivideUp(tile.Rows() * tile.Columns() / 4, tile.Items()));
-    const double latency = costs.start + steps * latencyOfAStep +
-                           vectors * (costs.vectorLatency + (shape.hasExpression ? costs.expressionLatency : 0));
-    return kCyclesToStart +
-           std::hypot(issue, cache, real(DivideUp(groups, ResidentGroups(gpu, shape, tile))) * latency);
+    const size_t chunks = groups * ChunksOf(shape) * (tile.Rows() * shape.inputBytes / factorBytes + tile.Columns());
+    estimate.Add(Estimate::kCache, kStagedChunk, chunks);
+    estimate.Add(Estimate::kCache, kStagedLoneChunk, tile.StepChunks() == 1 ? chunks : 0);
+
+    const size_t waves = DivideUp(groups, ResidentGroups(gpu, shape, tile));
+    const size_t vectors = waves * DivideUp(tile.Rows() * tile.Columns() / 4, tile.Items());
+    estimate.Add(Estimate::kLatency, kStagedFirstStep, waves);
+    estimate.Add(Estimate::kLatency, kStagedStep, waves * steps);
+    estimate.Add(Estimate::kLatency, kStagedSecondBarrier, StagesOf(gpu, shape, tile) == 1 ? waves * steps : 0);
+    estimate.Add(Estimate::kLatency, *multiplying.latency, waves * turns * fragments);
+    estimate.Add(Estimate::kLatency, kStagedLoadLatency, waves * loads);
+    estimate.Add(Estimate::kLatency, kStagedVectorLatency, vectors);
+    estimate.Add(Estimate::kLatency, kStagedExpressionLatency, shape.hasExpression ? vectors : 0);
+    return estimate;
+}
+
+Tiling TilingOf(const Gpu& gpu, const ProductShape& shape, const StagedTile& tile) {
+    WorkSize size = {{"WARP_ROWS", tile.warpRows},
+                     {"WARP_COLUMNS", tile.warpColumns},
+                     {"DOWN", tile.down},
+                     {"ACROSS", tile.across},
+                     {"SLICES", tile.slices},
+                     {"TURNS", tile.turns},
+                     {"STAGES", StagesOf(gpu, shape, tile)},
+                     {"GROUP_SIZE", tile.Items()}};
+    if (tile.isInDoubles) {
+        size["IN_DOUBLES"] = 1;
+    }
+    return {.size = std::move(size),
+            .estimate = EstimateOf(gpu, shape, tile),
+            .family = {tile.isInDoubles ? 3U : 1U, tile.warpRows, tile.warpColumns, tile.slices},
+            .suitsDevice = gpu.isGpu && gpu.hasOwnLocalMemory};
 }
 
 std::vector<StagedTile> AllStagedTiles() {
@@ -162,20 +165,14 @@ std::vector<Tiling> StagedTilings(const Gpu& gpu, const ProductShape& shape) {
     if (!shape.factors) {
         return {};
     }
-    const bool suitsDevice = gpu.isGpu && gpu.hasOwnLocalMemory;
     std::vector<Tiling> tilings;
-    for (const StagedTile& tile : AllStagedTiles()) {
+    for (StagedTile tile : AllStagedTiles()) {
         if (IsSensible(gpu, shape, tile)) {
-            tilings.push_back({.size = {{"WARP_ROWS", tile.warpRows},
-                                        {"WARP_COLUMNS", tile.warpColumns},
-                                        {"DOWN", tile.down},
-                                        {"ACROSS", tile.across},
-                                        {"SLICES", tile.slices},
-                                        {"TURNS", tile.turns},
-                                        {"STAGES", StagesOf(gpu, shape, tile)},
-                                        {"GROUP_SIZE", tile.Items()}},
-                               .cycles = CyclesOf(gpu, shape, tile) * (suitsDevice ? 1 : kUnsuitable),
-                               .family = {tile.warpRows, tile.warpColumns, tile.slices}});
+            tilings.push_back(TilingOf(gpu, shape, tile));
+        }
+        tile.isInDoubles = true;
+        if (gpu.hasFastDoubles && !shape.factors->usesMatrixUnit && IsSensible(gpu, shape, tile)) {
+            tilings.push_back(TilingOf(gpu, shape, tile));
         }
     }
     return tilings;

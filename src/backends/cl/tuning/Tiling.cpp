@@ -3,16 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <tuple>
+#include <utility>
 
 namespace tenon::opencl {
 namespace {
 
-void SortByCycles(std::vector<Tiling>& tilings) {
-    std::ranges::sort(tilings, {}, [](const Tiling& tiling) { return std::tie(tiling.cycles, tiling.size); });
-}
-
-std::vector<WorkSize> ListWorkSizes(const Gpu& gpu, ProductShape shape) {
+std::vector<Tiling> AllTilings(const Gpu& gpu, ProductShape shape) {
     // A free count of rows is as likely to be of tokens as of images.
     constexpr size_t kFewestTypicalRows = 64;
     if (shape.pixels.isFree) {
@@ -20,29 +16,54 @@ std::vector<WorkSize> ListWorkSizes(const Gpu& gpu, ProductShape shape) {
     }
     std::vector<Tiling> tilings = DirectTilings(gpu, shape);
     std::ranges::move(StagedTilings(gpu, shape), std::back_inserter(tilings));
-    SortByCycles(tilings);
+    std::ranges::move(WarpgroupTilings(gpu, shape), std::back_inserter(tilings));
+    return tilings;
+}
+
+std::vector<WorkSize> ListWorkSizes(const Gpu& gpu, const ProductShape& shape) {
+    constexpr double kPenaltyIfUnsuitable = 1000;
+    std::vector<Tiling> tilings = AllTilings(gpu, shape);
+    std::vector<std::pair<double, size_t>> ranking; // cycles, and the tiling's index
+    for (const Tiling& tiling : tilings) {
+        ranking.emplace_back(tiling.estimate.Cycles() * (tiling.suitsDevice ? 1 : kPenaltyIfUnsuitable),
+                             ranking.size());
+    }
+    std::ranges::sort(ranking);
 
     // The tuner tries the first few, so those should not be all of a kind.
     constexpr double kPenaltyOfARepeat = 1.15;
-    std::map<std::pair<bool, std::array<size_t, 3>>, int> earlierOfItsFamily;
-    for (Tiling& tiling : tilings) {
-        tiling.cycles *= std::pow(kPenaltyOfARepeat, earlierOfItsFamily[{IsStaged(tiling.size), tiling.family}]++);
+    std::map<std::array<size_t, 4>, int> earlierOfItsFamily;
+    for (auto& [cycles, index] : ranking) {
+        cycles *= std::pow(kPenaltyOfARepeat, earlierOfItsFamily[tilings[index].family]++);
     }
-    SortByCycles(tilings);
+    std::ranges::sort(ranking);
 
     std::vector<WorkSize> choices;
     choices.reserve(tilings.size());
-    for (Tiling& tiling : tilings) {
-        choices.push_back(std::move(tiling.size));
+    for (const auto& [cycles, index] : ranking) {
+        choices.push_back(std::move(tilings[index].size));
     }
     return choices;
 }
 
-size_t CountGroups(const ProductShape& shape, const WorkSize& size) {
+/// The pixels and the channels of a work-group.
+std::pair<size_t, size_t> TileOf(const WorkSize& size) {
+    if (UsesWarpgroups(size)) {
+        return {64 * size.at("WARPGROUPS"), size.at("COLUMNS")};
+    }
     const size_t rows = IsStaged(size) ? 16 * size.at("WARP_ROWS") : size.at("TILE_PIXELS");
     const size_t columns = IsStaged(size) ? 8 * size.at("WARP_COLUMNS") : 4 * size.at("TILE_VECTORS");
-    return shape.groups.value * DivideUp(shape.pixels.value, rows * size.at("DOWN")) *
-           DivideUp(shape.outputs.value, columns * size.at("ACROSS"));
+    return {rows * size.at("DOWN"), columns * size.at("ACROSS")};
+}
+
+size_t CountGroups(const ProductShape& shape, const WorkSize& size) {
+    const auto [rows, columns] = TileOf(size);
+    return shape.groups.value * DivideUp(shape.pixels.value, rows) * DivideUp(shape.outputs.value, columns);
+}
+
+std::string Explain(const Gpu& gpu, const ProductShape& shape, const WorkSize& size) {
+    const std::vector<Tiling> tilings = AllTilings(gpu, shape);
+    return std::ranges::find(tilings, size, &Tiling::size)->estimate.Terms();
 }
 
 } // namespace
@@ -59,9 +80,18 @@ size_t ProductShape::RunBytes() const {
     return std::gcd(inputs.factor * inputBytes, std::min(storedBytesOfAPiece, kPieceBytes));
 }
 
+Estimate EstimateOfResults(const Gpu& gpu, const ProductShape& shape) {
+    const size_t bytes = shape.TypicalTiles(1, 1) * shape.inputBytes * (shape.hasExpression ? 2 : 1);
+    Estimate estimate;
+    estimate.Add(Estimate::kStart, kLaunch, 1);
+    estimate.Add(Estimate::kCache, kResultByte, bytes / gpu.computeUnits);
+    return estimate;
+}
+
 WorkSizes ProductWorkSizes(std::shared_ptr<const Gpu> gpu, const ProductShape& shape) {
-    return {.list = [gpu = std::move(gpu), shape] { return ListWorkSizes(*gpu, shape); },
-            .countGroups = [shape](const WorkSize& size) { return CountGroups(shape, size); }};
+    return {.list = [gpu, shape] { return ListWorkSizes(*gpu, shape); },
+            .countGroups = [shape](const WorkSize& size) { return CountGroups(shape, size); },
+            .explain = [gpu = std::move(gpu), shape](const WorkSize& size) { return Explain(*gpu, shape, size); }};
 }
 
 } // namespace tenon::opencl

@@ -2,6 +2,10 @@
 
 #include "cl/device/Launcher.hpp"
 
+#include <armnn/Logging.hpp>
+
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 
 namespace tenon::opencl {
@@ -45,6 +49,15 @@ WorkSize FindFastest(const Gpu& gpu, const WeightStore& store, const KernelReque
         }
     }
     stream.Abandon();
+    for (size_t trial = 0; request.text->workSizes.explain && trial < times.size(); ++trial) {
+        const WorkSize& size = kernels[trial]->workSize;
+        ARMNN_LOG(debug) << "GpuAcc's trial: "
+                         << nlohmann::json{{"shape", request.text->shape},
+                                           {"size", size},
+                                           {"nanoseconds", times[trial].count()},
+                                           {"terms", nlohmann::json::parse(request.text->workSizes.explain(size))}}
+                                .dump();
+    }
     return kernels[static_cast<size_t>(std::ranges::min_element(times) - times.begin())]->workSize;
 }
 

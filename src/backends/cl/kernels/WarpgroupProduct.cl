@@ -1,0 +1,215 @@
+// The product for NVIDIA's compute capability 9.0, in which warpgroups multiply while later steps are being copied.
+// Packed weights are [group][turn][channel][piece], as the instruction reads them. A turn is 8 pieces along the depth.
+//
+// A work-group is WARPGROUPS times 64 pixels by COLUMNS channels, and a step is TURNS turns. Local memory is a ring of
+// STAGES steps. One work-item has the weights copied for all. Each warp copies the inputs of its own 16 pixels as they
+// are stored, and converts them on their way to registers. So warps wait for each other only to reuse a stage.
+// Where tiles are few, a work-group has SLICES of all that, each with a stretch of the depth.
+#if defined(WARPGROUPS)
+
+#define WARPS (4 * WARPGROUPS)
+#define BLOCKS_ACROSS ((GROUP_OUTPUTS + COLUMNS - 1) / COLUMNS)
+#define BLOCKS_DOWN ((PIXELS + 16 * WARPS - 1) / (16 * WARPS))
+
+#define DEPTH (TAPS_Y * TAPS_X * GROUP_INPUTS)
+#define ALL_TURNS ((DEPTH * FACTOR_BYTES + 127) / 128)
+#define STEPS (ALL_TURNS / TURNS / SLICES)
+
+// Sizes are in pieces. A sheet is 8 pieces of each of a warp's pixels. A turn of floats that become halves takes two.
+#define SHEETS (TURNS * INPUT_BYTES / FACTOR_BYTES)
+#define SHEET_INPUTS (128 / INPUT_BYTES)
+#define WEIGHTS_SIZE (TURNS * COLUMNS * 8)
+#define INPUTS_SIZE (SHEETS * 16 * 8)
+#define RING_SIZE (STAGES * (WEIGHTS_SIZE + WARPS * INPUTS_SIZE))
+#define PIECE_OF(sheets, sheet, row, piece) ((sheets) + ((row) * 8 + ((piece) ^ (row) % 8)) + (sheet) * 16 * 8)
+
+// At the end, the stages' memory takes the sums, as [slice][row][column].
+#define SUMS_STRIDE (COLUMNS + 8)
+#define SUMS_SIZE (WARPS * 16 * SUMS_STRIDE / 4)
+
+#if RUN_BYTES == 16
+#define CACHE_LEVEL "cg"
+#else
+#define CACHE_LEVEL "ca"
+#endif
+
+// A work-item has the same piece of every fourth pixel.
+static void JOIN(NAME, _copyInputs)(PARAMETERS, local uint4* sheets, const uint3* corners, uint step, uint lane) {
+    UNROLLED for (uint run = 0; run < SHEETS * 16; run += RUN_BYTES) {
+        const uint depth = (step * SHEETS + run / 16) * SHEET_INPUTS + (lane % 8 * 16 + run % 16) / INPUT_BYTES;
+        const uint tap = TAPS_Y * TAPS_X == 1 ? 0 : depth / GROUP_INPUTS;
+        const bool isInDepth = DEPTH * FACTOR_BYTES % 128 == 0 || depth < DEPTH;
+        UNROLLED for (uint f = 0; f < 4; ++f) {
+            local char* target = (local char*)PIECE_OF(sheets, run / 16, lane / 8 + 4 * f, lane % 8) + run % 16;
+            const bool isThere = isInDepth && IS_INSIDE(corners[f], tap);
+            const uint index = isThere ? START_OF(corners[f], tap) + (depth - tap * GROUP_INPUTS) : 0;
+            if (IS_BYTES && IS_PADDED && !isThere) {
+                *(local RUN_TYPE*)target = (RUN_TYPE)PADDING;
+            } else {
+                START_COPY(CACHE_LEVEL, target, AT(const char, input) + index * INPUT_BYTES, RUN_BYTES, isThere);
+            }
+        }
+    }
+}
+
+// `first` is the line of the first channel in the slice's first turn. Channels that don't exist keep what was in the stage.
+static void JOIN(NAME, _copyWeights)(PARAMETERS, local uint4* stage, uint first, uint channels, uint step,
+                                     local ulong* signal) {
+    ArriveAndExpect(signal, TURNS * channels * 128);
+    UNROLLED for (uint turn = 0; turn < TURNS; ++turn) {
+        const uint line = first + (step * TURNS + turn) * GROUP_OUTPUTS;
+        StartBulkCopy(stage + turn * COLUMNS * 8, AT(const uint4, weights) + line * 8, channels * 128, signal);
+    }
+}
+
+// The left factors of a step's instruction number `part`.
+static uint4 JOIN(NAME, _loadLeft)(local const uint4* sheets, uint part, uint lane) {
+#if INPUT_BYTES > FACTOR_BYTES
+    // The weights are in the order that this gives.
+    const float4 near = as_float4(LoadMatrices(PIECE_OF(sheets, part / 2, lane % 16, part % 2 * 4 + lane / 16)));
+    const float4 far = as_float4(LoadMatrices(PIECE_OF(sheets, part / 2, lane % 16, part % 2 * 4 + 2 + lane / 16)));
+    return (uint4)(PackFourHalves(near.xzyw), PackFourHalves(far.xzyw));
+#else
+    const uint4 words = LoadMatrices(PIECE_OF(sheets, part / 4, lane % 16, part % 4 * 2 + lane / 16));
+#if FACTOR_BYTES == 4
+    return RoundFourToTf32(as_float4(words));
+#else
+    return words ^ (uint)SIGN_FLIP;
+#endif
+#endif
+}
+
+#if COLUMNS == 256
+#define AT_ONCE 128
+#elif COLUMNS == 192
+#define AT_ONCE 96
+#else
+#define AT_ONCE COLUMNS
+#endif
+
+#if IS_BYTES
+#define START_PART START_BYTES
+#define IN_OUT "+r"
+#elif FACTOR_BYTES == 2
+#define START_PART START_HALVES
+#define IN_OUT "+f"
+#else
+#define START_PART START_TF32
+#define IN_OUT "+f"
+#endif
+
+KERNEL {
+    ENABLE_WARPGROUPS();
+    local uint4 shared[SLICES * (RING_SIZE > SUMS_SIZE ? RING_SIZE : SUMS_SIZE)] __attribute__((aligned(1024)));
+    local ulong signals[SLICES][2][STAGES];
+    const uint slice = SLICES == 1 ? 0 : (uint)get_local_id(0) / (32 * WARPS);
+    const uint item = (uint)get_local_id(0) % (32 * WARPS);
+    const uint lane = item % 32;
+    const uint warp = item / 32;
+    local ulong* filled = signals[slice][0];
+    local ulong* emptied = signals[slice][1];
+    const uint block = get_group_id(0);
+    const uint group = GROUPS == 1 ? 0 : block / BLOCKS_ACROSS / BLOCKS_DOWN;
+    const uint firstColumn = block % BLOCKS_ACROSS * COLUMNS;
+    const uint firstPixel = ((block / BLOCKS_ACROSS - group * BLOCKS_DOWN) * WARPS + warp) * 16;
+    const uint firstStep = slice * STEPS;
+    const uint firstLine = (group * ALL_TURNS + firstStep * TURNS) * GROUP_OUTPUTS + firstColumn;
+    const uint channels = GROUP_OUTPUTS % COLUMNS == 0 ? COLUMNS : min((uint)COLUMNS, GROUP_OUTPUTS - firstColumn);
+    local uint4* ring = shared + slice * RING_SIZE;
+    local uint4* ownInputs = ring + STAGES * (WEIGHTS_SIZE + warp * INPUTS_SIZE);
+
+    if (item == 0) {
+        UNROLLED for (uint stage = 0; stage < STAGES; ++stage) {
+            MakeSignal(filled + stage, 1);
+            MakeSignal(emptied + stage, WARPS);
+        }
+        PublishSignals();
+    }
+    uint3 corners[4];
+    UNROLLED for (uint f = 0; f < 4; ++f) {
+        corners[f] = JOIN(NAME, _corner)(ARGUMENTS, group, firstPixel + lane / 8 + 4 * f);
+    }
+    ROLLED for (uint step = 0; step < STAGES; ++step) {
+        if (item == 0) {
+            JOIN(NAME, _copyWeights)(ARGUMENTS, ring + step * WEIGHTS_SIZE, firstLine, channels, step, filled + step);
+        }
+        JOIN(NAME, _copyInputs)(ARGUMENTS, ownInputs + step * INPUTS_SIZE, corners, firstStep + step, lane);
+        END_COPY_BATCH();
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    SUM sums[COLUMNS / 2];
+    UNROLLED for (uint s = 0; s < COLUMNS / 2; ++s) {
+        sums[s] = 0;
+    }
+    ROLLED for (uint step = 0; step < STEPS; ++step) {
+        const uint stage = step % STAGES;
+        AWAIT_COPY_BATCHES(STAGES - 1);
+        MeetInWarp();
+        uint4 left[4 * TURNS];
+        UNROLLED for (uint part = 0; part < 4 * TURNS; ++part) {
+            left[part] = JOIN(NAME, _loadLeft)(ownInputs + stage * INPUTS_SIZE, part, lane);
+        }
+        AwaitEndOfRound(filled + stage, step / STAGES);
+        MeetInWarp();
+        BEGIN_PRODUCTS();
+        UNROLLED for (uint part = 0; part < 4 * TURNS; ++part) {
+            UNROLLED for (uint column = 0; column < COLUMNS; column += AT_ONCE) {
+                local const uint4* right = ring + stage * WEIGHTS_SIZE + (part / 4 * COLUMNS + column) * 8 + part % 4 * 2;
+                START_PART(AT_ONCE, sums + column / 2, left[part], right);
+            }
+        }
+        END_PRODUCTS();
+
+        // This step's inputs are in registers by now, but only the last step's weights are done with.
+        if (STEPS > STAGES && step + STAGES < STEPS) {
+            JOIN(NAME, _copyInputs)(ARGUMENTS, ownInputs + stage * INPUTS_SIZE, corners, firstStep + step + STAGES, lane);
+        }
+        END_COPY_BATCH();
+        if (STEPS > STAGES && item == 0 && step > 0 && step - 1 + STAGES < STEPS) {
+            const uint last = (step - 1) % STAGES;
+            AwaitEndOfRound(emptied + last, (step - 1) / STAGES);
+            JOIN(NAME, _copyWeights)(ARGUMENTS, ring + last * WEIGHTS_SIZE, firstLine, channels, step - 1 + STAGES,
+                                     filled + last);
+        }
+        MeetInWarp();
+        AWAIT_PRODUCTS();
+        if (STEPS > STAGES && lane == 0) {
+            Arrive(emptied + stage);
+        }
+    }
+    UNROLLED for (uint s = 0; s < COLUMNS / 2; ++s) {
+        HOLD_SUM(IN_OUT, sums[s]);
+    }
+
+    // The sums pass through local memory, so that neighbouring work-items store neighbouring channels.
+    barrier(CLK_LOCAL_MEM_FENCE);
+    local SUM4* rowsOfSums = (local SUM4*)shared + warp * 16 * SUMS_STRIDE / 4;
+    local SUM* ownSums = (local SUM*)(rowsOfSums + slice * SUMS_SIZE);
+    UNROLLED for (uint s = 0; s < COLUMNS / 2; s += 2) {
+        local SUM* pair = ownSums + (lane / 4 * SUMS_STRIDE + lane % 4 * 2) + (s / 2 % 2 * 8 * SUMS_STRIDE + s / 4 * 8);
+        *(local JOIN(SUM, 2)*)pair = vload2(0, sums + s);
+    }
+#if SLICES == 1
+    MeetInWarp();
+#else
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+    if (firstPixel >= PIXELS) {
+        return;
+    }
+
+    // What sticks out stores the last pixel or vector again. Without tests, a fused expression's loads start together.
+    _Pragma("unroll 4") for (uint round = 0; round < COLUMNS / 8 / SLICES; ++round) {
+        const uint index = (round * SLICES + slice) * 32 + lane;
+        const uint row = index / (COLUMNS / 4);
+        const uint vector = min(index % (COLUMNS / 4), (channels - 1) / 4);
+        SUM4 total = rowsOfSums[row * (SUMS_STRIDE / 4) + vector];
+        UNROLLED for (uint other = 1; other < SLICES; ++other) {
+            total += rowsOfSums[other * SUMS_SIZE + row * (SUMS_STRIDE / 4) + vector];
+        }
+        JOIN(NAME, _store)(ARGUMENTS, total, group, min(firstPixel + row, PIXELS - 1), firstColumn / 4 + vector);
+    }
+}
+
+#endif
