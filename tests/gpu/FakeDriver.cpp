@@ -1,6 +1,7 @@
 #include "FakeDriver.hpp"
 
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 #include <atomic>
 
@@ -59,8 +60,17 @@ bool IsImported(cl_mem buffer) {
     return driver != nullptr && driver->imported.contains(buffer);
 }
 
-cl_mem ImportMemory(cl_context context, cl_mem_flags flags, const cl_import_properties_arm* /*properties*/, void* host,
+cl_mem ImportMemory(cl_context context, cl_mem_flags flags, const cl_import_properties_arm* properties, void* host,
                     size_t size, cl_int* status) {
+    if (properties != nullptr && properties[0] == CL_IMPORT_TYPE_ARM && properties[1] == CL_IMPORT_TYPE_DMA_BUF_ARM) {
+        if (!active.load()->knowsConsistency && properties[2] != 0) {
+            *status = CL_INVALID_PROPERTY;
+            return nullptr;
+        }
+        CHECK((!active.load()->knowsConsistency ||
+               (properties[2] == CL_IMPORT_DMA_BUF_DATA_CONSISTENCY_WITH_HOST_ARM && properties[3] == CL_TRUE)));
+        host = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, *static_cast<const int*>(host), 0);
+    }
     cl_mem buffer =
         ForwardCreation<clCreateBuffer>("clCreateBuffer", status, context, flags | CL_MEM_USE_HOST_PTR, size, host);
     ++active.load()->calls["clImportMemoryARM"];
@@ -140,7 +150,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                               const size_t* global, const size_t* local, cl_uint count, const cl_event* after,
                               cl_event* event) {
     test::FakeDriver* driver = active;
-    if (driver != nullptr && driver->limits.contains(CL_DEVICE_MAX_WORK_GROUP_SIZE)) {
+    if (driver != nullptr && local != nullptr && driver->limits.contains(CL_DEVICE_MAX_WORK_GROUP_SIZE)) {
         CHECK(*local <= driver->limits[CL_DEVICE_MAX_WORK_GROUP_SIZE]);
     }
     return Forward<clEnqueueNDRangeKernel>(__func__, queue, kernel, rank, offset, global, local, count, after, event);

@@ -32,6 +32,10 @@ public:
     /// The buffers of cl_arm_import_memory, which is there if `texts` lists it, with their sizes.
     std::map<cl_mem, size_t> imported;
 
+    /// Whether it knows CL_IMPORT_DMA_BUF_DATA_CONSISTENCY_WITH_HOST_ARM. Any file that can be mapped is a dma_buf to
+    /// it.
+    bool knowsConsistency = true;
+
     /// If it is set, the call of any function that can fail comes after so many others, and fails. It counts down.
     std::optional<int> callsBeforeFailure;
 

@@ -19,30 +19,39 @@ namespace tenon {
 template <typename Pointer, typename Tensors>
 class Bindings {
 public:
-    Bindings(const Executable& executable, const char* role, const std::vector<Port>& ports);
+    /// `source` is the kind of memory that tensors are in, unless an import names another. Throws MemoryImportException
+    /// if the network can't take that kind.
+    Bindings(const Executable& executable, const char* role, const std::vector<Port>& ports,
+             armnn::MemorySource source);
 
     const Port& PortOf(armnn::LayerBindingId id) const { return ports_[IndexOf(id)]; }
 
-    std::vector<unsigned int> Import(const Tensors& tensors);
+    std::vector<unsigned int> Import(const Tensors& tensors, armnn::MemorySource source);
     void Clear(const std::vector<unsigned int>& ids);
 
-    /// Fills the start of `all` with an address for each port, and checks that each is given. An import wins over a
-    /// tensor.
-    void Bind(const Tensors& tensors, const std::vector<unsigned int>& importedIds, std::vector<Pointer>& all) const;
+    /// Fills the starts of `all` and `memories` for each port, and checks that each is given. An import wins over a
+    /// tensor. The result must outlive the run.
+    [[nodiscard]] std::vector<std::shared_ptr<void>> Bind(const Tensors& tensors,
+                                                          const std::vector<unsigned int>& importedIds,
+                                                          std::vector<Pointer>& all,
+                                                          std::vector<MemoryId>& memories) const;
 
 private:
     struct Bound {
         size_t port;
         Pointer address;
+        MemoryId memory = kHost;
+        std::shared_ptr<void> dmaBuf = nullptr; ///< keeps the handle that `address` is
     };
 
     size_t IndexOf(armnn::LayerBindingId id) const;
-    Bound Check(const typename Tensors::value_type& tensor) const;
+    Bound Check(const typename Tensors::value_type& tensor, MemoryId memory) const;
     Bound FindImport(unsigned int id) const;
 
     const Executable& executable_;
     const char* role_;
     const std::vector<Port>& ports_;
+    MemoryId memory_; // which takes the tensors
     std::unordered_map<armnn::LayerBindingId, size_t> indices_;
 
     mutable std::mutex importMutex_;
@@ -69,13 +78,13 @@ private:
 };
 
 struct LoadedNetwork {
-    explicit LoadedNetwork(const OptimizedNetwork& optimized)
+    LoadedNetwork(const OptimizedNetwork& optimized, const armnn::INetworkProperties& properties)
         : executable(optimized.executable),
           profiler(std::static_pointer_cast<Profiler>(optimized.profiler)),
           debugger(optimized.debugger),
           state(executable->GetPlan().firstState),
-          inputs(*executable, "input", executable->GetPlan().inputs),
-          outputs(*executable, "output", executable->GetPlan().outputs),
+          inputs(*executable, "input", executable->GetPlan().inputs, properties.m_InputSource),
+          outputs(*executable, "output", executable->GetPlan().outputs, properties.m_OutputSource),
           sizedOutputs(executable->GetPlan()) {}
 
     std::shared_ptr<const Executable> executable;

@@ -13,17 +13,11 @@
 namespace armnn {
 namespace {
 
-void RequireHostMemory(MemorySource source) {
-    if (source != MemorySource::Undefined && source != MemorySource::Malloc) {
-        throw MemoryImportException(
-            "DmaBuf, DmaBufProtected and Gralloc memory are not implemented; use MemorySource::Malloc");
-    }
-}
-
 class Runtime final : public IRuntime {
 public:
     struct Entry {
-        explicit Entry(const tenon::OptimizedNetwork& optimized) : network(optimized) {}
+        Entry(const tenon::OptimizedNetwork& optimized, const INetworkProperties& properties)
+            : network(optimized, properties) {}
 
         tenon::LoadedNetwork network;
         std::shared_mutex inUse; ///< shared by each call in flight, and taken whole to unload
@@ -113,15 +107,13 @@ Status IRuntime::LoadNetwork(NetworkId& id, IOptimizedNetworkPtr network, std::s
         if (!network) {
             throw InvalidArgumentException("the optimized network is null");
         }
-        RequireHostMemory(properties.m_InputSource);
-        RequireHostMemory(properties.m_OutputSource);
         const auto& optimized = tenon::OptimizedNetwork::From(*network);
         const auto profiler = std::static_pointer_cast<tenon::Profiler>(optimized.profiler);
         profiler->EnableProfiling(properties.m_ProfilingEnabled || profiler->IsProfilingEnabled());
         if (properties.m_OutputNetworkDetailsMethod != ProfilingDetailsMethod::Undefined) {
             profiler->EnableNetworkDetailsToStdOut(properties.m_OutputNetworkDetailsMethod);
         }
-        id = Runtime::From(*this).Add(std::make_shared<Runtime::Entry>(optimized));
+        id = Runtime::From(*this).Add(std::make_shared<Runtime::Entry>(optimized, properties));
         profiler->Record(tenon::Profiler::Phase::Load, start);
         return Status::Success;
     } catch (const Exception& error) {
@@ -166,8 +158,10 @@ Status IRuntime::EnqueueWorkload(NetworkId id, const InputTensors& inputs, const
         const auto start =
             listener == nullptr ? std::chrono::steady_clock::time_point() : std::chrono::steady_clock::now();
         const tenon::Executable::Lease workspace = network->executable->Borrow();
-        network->inputs.Bind(inputs, importedInputs, workspace->inputs);
-        network->outputs.Bind(outputs, importedOutputs, workspace->outputs);
+        const auto heldInputs =
+            network->inputs.Bind(inputs, importedInputs, workspace->inputs, workspace->inputMemories);
+        const auto heldOutputs =
+            network->outputs.Bind(outputs, importedOutputs, workspace->outputs, workspace->outputMemories);
         network->sizedOutputs.Run(*workspace, network->state, listener, outputs);
         if (listener != nullptr) {
             network->profiler->Record(tenon::Profiler::Phase::Run, start);
@@ -183,13 +177,11 @@ Status IRuntime::EnqueueWorkload(NetworkId id, const InputTensors& inputs, const
 }
 
 std::vector<ImportedInputId> IRuntime::ImportInputs(NetworkId id, const InputTensors& inputs, MemorySource source) {
-    RequireHostMemory(source);
-    return Runtime::From(*this)[id]->inputs.Import(inputs);
+    return Runtime::From(*this)[id]->inputs.Import(inputs, source);
 }
 
 std::vector<ImportedOutputId> IRuntime::ImportOutputs(NetworkId id, const OutputTensors& outputs, MemorySource source) {
-    RequireHostMemory(source);
-    return Runtime::From(*this)[id]->outputs.Import(outputs);
+    return Runtime::From(*this)[id]->outputs.Import(outputs, source);
 }
 
 void IRuntime::ClearImportedInputs(NetworkId id, const std::vector<ImportedInputId>& imported) {

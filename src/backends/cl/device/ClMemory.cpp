@@ -1,6 +1,9 @@
 #include "cl/device/ClMemory.hpp"
 
+#include "cl/device/DmaBufs.hpp"
 #include "cl/device/LargeCopy.hpp"
+
+#include <tenon/backend/DmaBuf.hpp>
 
 #include <fmt/core.h>
 
@@ -26,15 +29,17 @@ struct Area {
     size_t bytes;
     size_t offset = 0;
     const void* host = nullptr; ///< the caller's memory, if the buffer is that
-    bool isImported = false;
+    bool isImported = false;    ///< from that memory, by cl_arm_import_memory
+    bool isDmaBuf = false;
 };
 
 const Area& AreaOf(const void* region) { return *static_cast<const Area*>(region); }
 
 class Memory final : public DeviceMemory {
 public:
-    Memory(std::shared_ptr<const Gpu> gpu, size_t bytes, bool isForConstants)
+    Memory(std::shared_ptr<const Gpu> gpu, std::shared_ptr<DmaBufs> dmaBufs, size_t bytes, bool isForConstants)
         : gpu_(std::move(gpu)),
+          dmaBufs_(std::move(dmaBufs)),
           stream_(*gpu_, {gpu_->context, gpu_->device}),
           isStaged_(!isForConstants && !gpu_->sharesHostMemory) {
         if (bytes <= gpu_->largestAllocation) {
@@ -68,6 +73,11 @@ public:
             return;
         }
         WithErrorNames([&] {
+            if (area.isDmaBuf) {
+                const cl::Buffer between(gpu_->context, CL_MEM_COPY_HOST_PTR, bytes, const_cast<void*>(host));
+                dmaBufs_->EnqueueCopy(stream_.Queue(), area.buffer, between, bytes);
+                return;
+            }
             if (!IsStaged(area)) {
                 stream_.Queue().enqueueWriteBuffer(area.buffer, CL_TRUE, area.offset, bytes, host);
                 return;
@@ -86,7 +96,11 @@ public:
         const Area& area = AreaOf(region);
         WithErrorNames([&] {
             const cl::CommandQueue& queue = stream_.Queue();
-            if (area.isImported) {
+            if (area.isDmaBuf) {
+                const cl::Buffer between(gpu_->context, CL_MEM_READ_WRITE, bytes);
+                dmaBufs_->EnqueueCopy(queue, between, area.buffer, bytes);
+                queue.enqueueReadBuffer(between, CL_FALSE, 0, bytes, host);
+            } else if (area.isImported) {
                 // No command may read or map imported memory, and the host sees it once the kernels are done.
                 if (area.host != host) {
                     arrivals_.push_back({host, static_cast<const std::byte*>(area.host), bytes});
@@ -139,8 +153,13 @@ public:
 
     void* Adopt(void* handle, size_t bytes) override {
         return WithErrorNames([&] {
+            auto* const own = static_cast<cl_mem>(handle);
+            const bool isDmaBuf = dmaBufs_ && dmaBufs_->Has(own);
             return &borrowed_.emplace_back(
-                Area{CallersBuffer(*gpu_, static_cast<cl_mem>(handle), bytes), &stream_, bytes});
+                Area{.buffer = isDmaBuf ? cl::Buffer(own, true) : CallersBuffer(*gpu_, own, bytes),
+                     .stream = &stream_,
+                     .bytes = bytes,
+                     .isDmaBuf = isDmaBuf});
         });
     }
 
@@ -153,8 +172,6 @@ public:
     }
 
 private:
-    using Import = decltype(&clImportMemoryARM);
-
     struct Arrival {
         void* host;
         const std::byte* staged;
@@ -183,14 +200,6 @@ private:
         const cl_uchar zero = 0;
         stream_.Queue().enqueueWriteBuffer(buffer, CL_TRUE, 0, sizeof(zero), &zero);
         return buffer;
-    }
-
-    Import FindImport() const {
-        if (!gpu_->Has("cl_arm_import_memory_host")) {
-            return nullptr;
-        }
-        return reinterpret_cast<Import>(
-            clGetExtensionFunctionAddressForPlatform(gpu_->device.getInfo<CL_DEVICE_PLATFORM>(), "clImportMemoryARM"));
     }
 
     bool IsStaged(const Area& area) const {
@@ -223,9 +232,10 @@ private:
     }
 
     std::shared_ptr<const Gpu> gpu_;
+    std::shared_ptr<DmaBufs> dmaBufs_; // null if the device imports none
     Stream stream_;
     bool isStaged_;
-    Import import_ = FindImport();
+    ImportFunction import_ = FindImportFunction(*gpu_, "cl_arm_import_memory_host");
     cl::Buffer whole_;
     std::map<std::pair<size_t, size_t>, cl::Buffer> parts_; // by offset and size
     std::deque<Area> areas_;
@@ -237,20 +247,34 @@ private:
     std::vector<Arrival> arrivals_;
 };
 
-class ClDevice final : public Device {
+class ClDevice : public Device {
 public:
-    explicit ClDevice(std::shared_ptr<const Gpu> gpu) : gpu_(std::move(gpu)) {}
+    ClDevice(std::shared_ptr<const Gpu> gpu, std::shared_ptr<DmaBufs> dmaBufs)
+        : gpu_(std::move(gpu)), dmaBufs_(std::move(dmaBufs)) {}
 
     std::unique_ptr<DeviceMemory> Allocate(size_t bytes) override {
-        return WithErrorNames([&] { return std::make_unique<Memory>(gpu_, bytes, false); });
+        return WithErrorNames([&] { return std::make_unique<Memory>(gpu_, dmaBufs_, bytes, false); });
     }
     std::unique_ptr<DeviceMemory> AllocateForConstants(size_t bytes) override {
-        return WithErrorNames([&] { return std::make_unique<Memory>(gpu_, bytes, true); });
+        return WithErrorNames([&] { return std::make_unique<Memory>(gpu_, dmaBufs_, bytes, true); });
     }
     size_t Alignment() const override { return 2 * kWidestLoad; } // a GPU's cache line
 
+protected:
+    DmaBufs& ItsDmaBufs() const { return *dmaBufs_; }
+
 private:
     std::shared_ptr<const Gpu> gpu_;
+    std::shared_ptr<DmaBufs> dmaBufs_;
+};
+
+class ImportingDevice final : public ClDevice, public DmaBufImporter {
+public:
+    using ClDevice::ClDevice;
+
+    std::shared_ptr<void> ImportDmaBuf(int descriptor, size_t bytes) override {
+        return ItsDmaBufs().Import(descriptor, bytes);
+    }
 };
 
 } // namespace
@@ -272,7 +296,10 @@ cl::Buffer CallersBuffer(const Gpu& gpu, cl_mem handle, size_t bytes) {
 }
 
 std::shared_ptr<Device> MakeDevice(std::shared_ptr<const Gpu> gpu) {
-    return std::make_shared<ClDevice>(std::move(gpu));
+    if (const ImportFunction import = FindImportFunction(*gpu, "cl_arm_import_memory_dma_buf")) {
+        return std::make_shared<ImportingDevice>(gpu, std::make_shared<DmaBufs>(gpu, import));
+    }
+    return std::make_shared<ClDevice>(std::move(gpu), nullptr);
 }
 
 Place PlaceOf(const void* region) { return {AreaOf(region).buffer(), AreaOf(region).offset}; }
