@@ -2,13 +2,16 @@
 //
 //     gpu_bench elementwise
 //     gpu_bench FOLDER exact|fast|half [TUNING_LEVEL]
+//     gpu_bench generate DECODER exact|fast|half
 //
 // The folder has model.onnx and the bytes of each input as input_N.bin. The first output's are left in output.bin.
+// The tuner's trials go to standard error, for bench/fit_gpu_costs.py.
 
 #define CL_HPP_ENABLE_EXCEPTIONS
 #define CL_HPP_MINIMUM_OPENCL_VERSION 120
 #define CL_HPP_TARGET_OPENCL_VERSION 120
 
+#include <armnn/Utils.hpp>
 #include <tenon/Files.hpp>
 #include <tenon/Model.hpp>
 #include <tenon/gpu/Operators.hpp>
@@ -20,6 +23,7 @@
 #include <algorithm>
 #include <chrono>
 #include <iostream>
+#include <numeric>
 
 namespace {
 
@@ -79,7 +83,7 @@ Json TimeElementwise(const gpu::Context& context) {
              time([&] { expression.Run({buffers[0](), buffers[1](), buffers[2](), buffers[3]()}, {buffers[4]()}); })}};
 }
 
-Json TimeNetwork(const std::string& folder, const std::string& precision, int tuningLevel) {
+ModelOptions OnGpu(const std::string& precision) {
     ModelOptions options;
     options.backends = {"GpuAcc"};
     options.precision = std::map<std::string, Precision>{
@@ -87,7 +91,46 @@ Json TimeNetwork(const std::string& folder, const std::string& precision, int tu
         {"fast", Precision::Fast},
         {"half",
          Precision::Half}}.at(precision);
+    return options;
+}
+
+/// Continues a prompt greedily in a new Session.
+void Generate(const Model& model, unsigned int promptTokens, unsigned int newTokens) {
+    Session session(model);
+    std::vector<Array> outputs;
+    int64_t token = 1;
+    for (unsigned int seen = 0, count = promptTokens; seen + 1 < promptTokens + newTokens; seen += count, count = 1) {
+        std::vector<Array> inputs;
+        for (const Port& port : session.Inputs()) {
+            const bool isMask = port.name == "attention_mask";
+            Array& input = inputs.emplace_back(TensorInfo({1, isMask ? seen + count : count}, DataType::Signed64));
+            std::ranges::fill(input.As<int64_t>(), isMask ? 1 : token);
+            if (port.name == "position_ids") {
+                std::iota(input.As<int64_t>().begin(), input.As<int64_t>().end(), seen);
+            }
+        }
+        session.Run(inputs, outputs);
+        const auto logits = outputs[0].As<float>();
+        const auto last = logits.end() - static_cast<ptrdiff_t>(logits.size() / count);
+        token = std::max_element(last, logits.end()) - last;
+    }
+}
+
+/// The first generation builds kernels. The timed one has a longer prompt, so that its lengths need new plans.
+Json TimeDecoder(const std::string& file, const std::string& precision) {
+    constexpr unsigned int kPromptTokens = 32;
+    constexpr unsigned int kNewTokens = 128;
+    const Model model(file, OnGpu(precision));
+    Generate(model, 4, 4);
+    return {{"token", Milliseconds([&] { Generate(model, kPromptTokens, kNewTokens); }) / kNewTokens}};
+}
+
+Json TimeNetwork(const std::string& folder, const std::string& precision, int tuningLevel) {
+    ModelOptions options = OnGpu(precision);
     options.backendOptions = {{"GpuAcc", {{"TuningLevel", tuningLevel}}}};
+    if (tuningLevel > 0) {
+        armnn::ConfigureLogging(false, true, armnn::LogSeverity::Debug);
+    }
     std::optional<Model> model;
     const double load = Milliseconds([&] { model.emplace(folder + "/model.onnx", options); });
 
@@ -118,10 +161,14 @@ int main(int argc, char** argv) {
     try {
         const std::vector<std::string> arguments(argv + 1, argv + argc);
         const gpu::Context context = gpu::Context::Default();
-        Json result =
-            arguments.at(0) == "elementwise"
-                ? TimeElementwise(context)
-                : TimeNetwork(arguments[0], arguments.at(1), arguments.size() > 2 ? std::stoi(arguments[2]) : 0);
+        Json result;
+        if (arguments.at(0) == "elementwise") {
+            result = TimeElementwise(context);
+        } else if (arguments[0] == "generate") {
+            result = TimeDecoder(arguments.at(1), arguments.at(2));
+        } else {
+            result = TimeNetwork(arguments[0], arguments.at(1), arguments.size() > 2 ? std::stoi(arguments[2]) : 0);
+        }
         result["device"] = context.DeviceName();
         std::cout << result << '\n';
         return 0;

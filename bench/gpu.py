@@ -99,10 +99,30 @@ def compare_network(program: str, name: str, batch: int, folder: Path) -> list[f
     return speed_ups
 
 
+def compare_decoder(program: str, decoder: Path) -> None:
+    """128 tokens after a prompt of 32, as gpu_bench has it. Only the shape of the ONNX file's model counts."""
+    network = gpu_models.make_smollm2().cuda()
+    prompt = torch.ones(1, 32, dtype=torch.int64, device="cuda")
+
+    def generate(tokens: int) -> None:
+        mask = torch.ones_like(prompt)
+        network.generate(prompt, attention_mask=mask, min_new_tokens=tokens, max_new_tokens=tokens, do_sample=False)
+
+    torch.backends.cuda.matmul.allow_tf32 = False
+    for precision in ("exact", "half"):
+        if precision == "half":
+            network.half()
+        generate(4)
+        theirs = median_ms(1, lambda: generate(128)) / 128
+        ours = run_tenon(program, "generate", decoder, precision)["token"]
+        print(f"SmolLM2-135M, {precision}, ms a token: {theirs:.2f} / {ours:.2f} = {theirs / ours:.2f}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", default="build/release/bin/gpu_bench")
     parser.add_argument("--folder", type=Path, default=Path("build/gpu-models"), help="where the exports are kept")
+    parser.add_argument("--decoder", type=Path, help="SmolLM2-135M as ONNX with a past, to time beside generate()")
     arguments = parser.parse_args()
     cases = [(name, batch) for batch in BATCHES for name in gpu_models.NAMES] + [("resnet50_int8", 32)]
     folders = {(name, batch): arguments.folder / f"{name}-{batch}" for name, batch in cases}
@@ -122,6 +142,8 @@ def main() -> None:
         means = [f"{statistics.geometric_mean(column):.2f}" for column in zip(*rows, strict=True)]
         print(f"| geometric mean | {batch} | {' | '.join(means)} | |")
     print(f"\nresnet50 in int8, batch 32: {run_tenon(arguments.program, folders[cases[-1]], 'exact')['run']:.2f} ms")
+    if arguments.decoder:
+        compare_decoder(arguments.program, arguments.decoder)
 
 
 if __name__ == "__main__":

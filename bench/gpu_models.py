@@ -43,6 +43,12 @@ def make(name: str, batch: int) -> tuple[torch.nn.Module, list[torch.Tensor]]:
     return network.eval(), [torch.randn(batch, 3, 224, 224)]
 
 
+def make_smollm2() -> torch.nn.Module:
+    sizes = {"hidden_size": 576, "intermediate_size": 1536, "num_hidden_layers": 30, "vocab_size": 49152}
+    config = transformers.LlamaConfig(**sizes, num_attention_heads=9, num_key_value_heads=3, tie_word_embeddings=True)
+    return transformers.LlamaForCausalLM(config).eval()
+
+
 def export(name: str, batch: int, folder: Path) -> None:
     """Writes what gpu_bench reads. A name that ends in _int8 is quantized by ONNX Runtime."""
     network, inputs = make(name.removesuffix("_int8"), batch)
