@@ -45,9 +45,12 @@ std::string_view EndOf(std::string_view text, size_t columns) {
 }
 
 void ReplaceAll(std::string& text, std::string_view part, std::string_view replacement) {
-    for (size_t at = 0; (at = text.find(part, at)) != std::string::npos; at += replacement.size()) {
-        text.replace(at, part.size(), replacement);
+    std::string result;
+    std::string_view rest = text;
+    for (size_t at = 0; (at = rest.find(part)) != std::string_view::npos; rest.remove_prefix(at + part.size())) {
+        result.append(rest.substr(0, at)).append(replacement);
     }
+    text = result.append(rest);
 }
 
 } // namespace
@@ -76,7 +79,7 @@ void PrintWrapped(std::string_view heading, std::string_view text) {
 }
 
 std::string ShortWorkloadName(const std::string& workload) {
-    std::string name = ">" + Printable(workload);
+    std::string name = fmt::format(">{}", Printable(workload));
     for (const char* prefix : {">Neon", ">Ref"}) {
         ReplaceAll(name, prefix, ">");
     }
