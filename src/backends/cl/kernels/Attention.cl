@@ -34,7 +34,7 @@ static uint2 JOIN(NAME, _keysInSight)(SIGHT sight, uint firstQuery, uint lastQue
 #if defined(LOOK_AHEAD)
     range.y = sight.firstQuery + (int)lastQuery + LOOK_AHEAD + 1;
 #endif
-    return convert_uint2(clamp(range, 0, (int)sight.keys));
+    return convert_uint2(clamp(range, (int2)0, (int2)((int)sight.keys)));
 }
 
 // Pointers to rows. A step that sticks out repeats the last key.

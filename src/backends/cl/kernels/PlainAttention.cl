@@ -46,6 +46,9 @@ KERNEL {
     const uint2 range = JOIN(NAME, _keysInSight)(sight, firstOfGroup, firstOfGroup + GROUP_QUERIES - 1);
     local float4* ownPowers = powers + 4 * (item - lane);
 
+    // A tile that sticks out repeats the last query. Oclgrind gets min wrong for a vector and a scalar.
+    const uint4 queries = min(firstQuery + (uint4)(0, 1, 2, 3), (uint4)(QUERIES - 1));
+
     float4 largest = -INFINITY;
     float4 totals = 0;
     float4 sums[OWN_VECTORS][WIDTH];
@@ -53,9 +56,8 @@ KERNEL {
         sums[s / WIDTH][s % WIDTH] = 0;
     }
     for (uint first = range.x; first < range.y; first += 4 * LANES) {
-        // A tile that sticks out repeats the last query.
         float4 scores[4];
-        JOIN(NAME, _scores)(ARGUMENTS, scores, sight, min(firstQuery + (uint4)(0, 1, 2, 3), QUERIES - 1), first + lane);
+        JOIN(NAME, _scores)(ARGUMENTS, scores, sight, queries, first + lane);
         tops[item] = fmax(fmax(scores[0], scores[1]), fmax(scores[2], scores[3]));
         barrier(CLK_LOCAL_MEM_FENCE);
 
