@@ -88,7 +88,7 @@ TEST_CASE("A norm that is spelled out stays Float32 from its input to its last s
         const Slot centred = net.Binary(Sub, x, net.Mean(x));
         const Slot variance = net.Binary(Add, net.Mean(net.Binary(Power, centred, net.Number(2))), net.Number(1e-5F));
         net.Output(net.Dense(net.Binary(Div, centred, net.Unary(UnaryOperation::Sqrt, variance))));
-        CHECK(Marks(net) == "hffffffHh");
+        CHECK(Marks(net) == "hfffffffHh"); // it is found to be a LayerNorm, whose parts end with its scale
     }
     SUBCASE("with terms that cancel at its end") {
         const Slot mean = net.Mean(x);
