@@ -23,7 +23,7 @@ struct CheckLocation {
     unsigned int m_Line;
 };
 
-/// The base of everything that the library throws, std::bad_alloc apart.
+/// The base of everything that the library throws, apart from std::bad_alloc and tenon::CancelledException.
 class TENON_API Exception : public std::exception {
 public:
     explicit Exception(std::string message) : m_Message(std::move(message)) {}

@@ -179,12 +179,15 @@ void SizedOutputs::Run(Workspace& workspace, State& state, const Observer* obser
         state.Run(workspace, observer);
         return;
     }
-    const Plan& plan = workspace.CurrentPlan();
     std::vector<Array>& arrays = workspace.ProgramVariables().spareOutputs;
-    arrays.resize(plan.outputs.size());
+    arrays.resize(workspace.CurrentPlan().outputs.size());
+    const auto take = [&] { Take(workspace.CurrentPlan(), arrays, tensors); };
     workspace.sizedOutputs = arrays;
+    workspace.takeSizedOutputs = std::ref(take); // within the run, so that a failure leaves the state as it was
     state.Run(workspace, observer);
+}
 
+void SizedOutputs::Take(const Plan& plan, const std::vector<Array>& arrays, const armnn::OutputTensors& tensors) {
     const std::scoped_lock lock(mutex_);
     for (size_t port = 0; port < arrays.size(); ++port) {
         if (plan.outputs[port].isSizedByRun) {

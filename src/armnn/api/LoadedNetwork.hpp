@@ -72,6 +72,8 @@ public:
     void Run(Workspace& workspace, State& state, const Observer* observer, const armnn::OutputTensors& tensors);
 
 private:
+    void Take(const Plan& plan, const std::vector<Array>& arrays, const armnn::OutputTensors& tensors);
+
     mutable std::mutex mutex_;
     std::map<armnn::LayerBindingId, TensorInfo> latest_;
     bool isEmpty_ = true;

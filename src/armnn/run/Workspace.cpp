@@ -67,6 +67,7 @@ void Workspace::LayOut(const Plan& plan) {
 
 void Workspace::Prepare(const Plan& plan) {
     storage_.plan = &plan;
+    takeSizedOutputs = nullptr;
     if (laidOutFor_ != plan.serial) {
         LayOut(plan);
     }
@@ -111,6 +112,9 @@ void Workspace::RunCallee(const Observer* observer) {
     std::ranges::transform(schedule.outputs, packOutputs_.begin(), addressOf);
     const TensorPack pack{{packInputs_.data(), schedule.inputs.size()}, {packOutputs_.data(), schedule.outputs.size()}};
     schedule.callee->Run(*this, pack, observer);
+    if (takeSizedOutputs) {
+        takeSizedOutputs();
+    }
 }
 
 void Workspace::RunActions(const Observer* observer) {

@@ -29,6 +29,9 @@ public:
     /// By port, for the outputs that are sized by the run. Set it before a run that has any.
     Span<Array> sizedOutputs;
 
+    /// Optional, for one run: called once those are written. If it throws, the run has failed.
+    std::function<void()> takeSizedOutputs;
+
 private:
     void LayOut(const Plan& plan);
     void RunActions(const Observer* observer);
