@@ -20,13 +20,21 @@ add_subdirectory(armnn)
 add_subdirectory(formats)
 tenon_add_part(conform conform/*.cpp)
 
-# These have no loops that gain from -O3, which would only make the library larger.
-foreach(part api armnn format model tflite)
-    target_compile_options(tenon_${part} PRIVATE $<$<CONFIG:Release,>:-O2>)
-endforeach()
-target_compile_options(tenon_conform PRIVATE $<$<CONFIG:Release,>:-Os>)
-
 add_subdirectory(backends)
+
+# Only the kernels for newer processors gain from -O3. What runs once for a model is compiled for size, and what runs for each shape or each
+# run in between, which keeps the library under 6 MB without ONNX.
+function(tenon_optimize flags)
+    foreach(part ${ARGN})
+        if(TARGET tenon_${part})
+            target_compile_options(tenon_${part} PRIVATE "$<$<CONFIG:Release,>:${flags}>")
+        endif()
+    endforeach()
+endfunction()
+tenon_optimize(-Os api armnn cl conform format onnx ops rewrite system tflite)
+tenon_optimize(-O2 graph model neon plan reference run sdk Sse4)
+tenon_optimize($<$<CXX_COMPILER_ID:GNU>:-fno-reorder-blocks-and-partition> graph model neon plan reference run sdk)
+tenon_optimize($<$<CXX_COMPILER_ID:GNU>:-fno-inline-functions> graph model plan sdk)
 
 if(TENON_BUILD_COMMAND)
     add_subdirectory(cli)
