@@ -23,7 +23,7 @@ from onnx.backend.test.case.node import collect_testcases
 Array: TypeAlias = NDArray[Any]
 Verdict: TypeAlias = Literal["passed", "refused", "disputed", "wrong"]
 
-LEAST_SHARE = 0.88
+LEAST_SHARE = 0.97
 RANDOM_OPERATORS = {"Bernoulli", "RandomUniformLike"}
 
 # Tenon computes a graph of 16-bit floats in 32 bits, and the expected values were rounded after each step.
