@@ -1,7 +1,7 @@
 # The tests see the library as its users do: through the public headers.
 add_library(tenon_test_support STATIC
-    support/ArmnnFile.cpp support/Examples.cpp support/LargeGraphs.cpp support/Net.cpp support/RandomGraph.cpp
-    support/SequenceModel.cpp support/TfLiteWriter.cpp)
+    support/ArmnnFile.cpp support/Examples.cpp support/LargeGraphs.cpp support/LoopModel.cpp support/Net.cpp
+    support/RandomGraph.cpp support/SequenceModel.cpp support/TfLiteWriter.cpp)
 target_compile_options(tenon_test_support PRIVATE -O1)
 target_include_directories(tenon_test_support PUBLIC support)
 target_link_libraries(tenon_test_support PUBLIC Tenon::tenon tenon_flatbuffers)

@@ -133,10 +133,10 @@ TEST_CASE("There is an example of each layer type that is not refused, or the co
         {DataType::Float32, DataType::Float16, DataType::Boolean},
         [&](const Example& example, DataType /*type*/, const Net& /*net*/) { missing.erase(TypeOf(example)); });
     for (const char* onlyFromFiles :
-         {"Attention",   "BlockDense",    "BlockGather",     "CacheUpdate",  "Dft",    "NonMaxSuppression",
-          "NonZero",     "Random",        "Recurrent",       "TopK",         "Unique", "LayerNorm",
-          "Rotary",      "CumulativeSum", "DynamicQuantize", "IntegerDense", "Iota",   "ResampleTable",
-          "ResizeTable", "SizeList"}) {
+         {"Attention",   "BlockDense",    "BlockGather",     "CacheUpdate",  "Dft",       "NonMaxSuppression",
+          "NonZero",     "Random",        "Recurrent",       "TopK",         "Unique",    "LayerNorm",
+          "Rotary",      "CumulativeSum", "DynamicQuantize", "IntegerDense", "Iota",      "ResampleTable",
+          "ResizeTable", "SizeList",      "BitCast",         "ControlFlow",  "GridSample"}) {
         CHECK(missing.erase(onlyFromFiles) == 1);
     }
     CHECK(std::vector(missing.begin(), missing.end()) ==

@@ -1,6 +1,7 @@
 #include "Allocations.hpp"
 #include "Checks.hpp"
 #include "Examples.hpp"
+#include "LoopModel.hpp"
 #include "RandomGraph.hpp"
 #include "SequenceModel.hpp"
 
@@ -48,6 +49,12 @@ TEST_CASE("Runs that go back and forth between shapes that were seen before allo
         made += Allocations::made;
     }
     CHECK(made == 0);
+}
+
+TEST_CASE("A run of a loop with sizes that were seen before allocates nothing") {
+    const Model model = LoadLoopModel(OnCpuAcc(""));
+    model.Run(LoopInputs(9));
+    CHECK(AllocationsOfRun(model, LoopInputs(9)) == 0);
 }
 
 TEST_CASE("Ten thousand shapes take no more memory than a thousand") {

@@ -3,6 +3,7 @@
 #include <armnnTfLiteParser/ITfLiteParser.hpp>
 
 #include <map>
+#include <utility>
 
 namespace test {
 
@@ -46,6 +47,13 @@ tflite::OperatorT& TfLiteWriter::Operator(int code, std::vector<int> inputs, std
     added.outputs = std::move(outputs);
     model.operator_codes.emplace_back(std::make_unique<tflite::OperatorCodeT>())->code = code;
     return added;
+}
+
+int TfLiteWriter::AddSubgraph(const std::function<void()>& build) {
+    const size_t outer = std::exchange(subgraph_, model.subgraphs.size());
+    model.subgraphs.push_back(std::make_unique<tflite::SubgraphT>());
+    build();
+    return static_cast<int>(std::exchange(subgraph_, outer));
 }
 
 std::vector<uint8_t> TfLiteWriter::Finish(std::vector<int> inputs, std::vector<int> outputs) {

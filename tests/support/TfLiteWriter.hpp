@@ -3,6 +3,7 @@
 #include "Net.hpp"
 #include "TfLiteSchema_generated.h"
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -26,9 +27,14 @@ public:
 
     std::vector<uint8_t> Finish(std::vector<int> inputs, std::vector<int> outputs);
 
-    tflite::SubgraphT& Graph() { return *model.subgraphs[0]; }
+    /// What `build` adds goes into a new subgraph, whose index it returns.
+    int AddSubgraph(const std::function<void()>& build);
+    tflite::SubgraphT& Graph() { return *model.subgraphs[subgraph_]; }
 
     tflite::ModelT model;
+
+private:
+    size_t subgraph_ = 0;
 };
 
 INetworkPtr Parse(const std::vector<uint8_t>& bytes);

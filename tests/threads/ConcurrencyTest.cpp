@@ -1,6 +1,7 @@
 // Eight threads at once on the library. The preset `threads` builds this with ThreadSanitizer.
 #include "Checks.hpp"
 #include "Examples.hpp"
+#include "LoopModel.hpp"
 #include "RandomGraph.hpp"
 #include "Scoped.hpp"
 #include "SequenceModel.hpp"
@@ -167,6 +168,17 @@ TEST_CASE("Threads plan and run one model at shapes of their own, while its weig
             }
         });
     }
+}
+
+TEST_CASE("Threads run one loop for counts of their own, and ask for its report") {
+    const Model model = LoadLoopModel({.threads = 2});
+    OnEachThread([&](size_t thread) {
+        for (int round = 0; round < 4; ++round) {
+            const int count = static_cast<int>(thread) * 3 + round;
+            CHECK(model.Run(LoopInputs(count))[0] == Repeated(count));
+            CHECK(model.Floors().size() == model.Report().steps.size());
+        }
+    });
 }
 
 TEST_CASE("A thread doesn't wait for one that plans another shape") {
