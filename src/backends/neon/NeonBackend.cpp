@@ -31,7 +31,10 @@ StagedStep PlanProduct(const Engine& engine, const WeightStore& store, Precision
     if (*isNarrow) {
         return {MakeNarrowProduct(engine, store, allowed, group)};
     }
-    StagedStep planned{{DescribeWorkload(engine, group), {}, {}, {}}, MakeStage(engine, store, group)};
+    // Not one nested initializer: if its last part throws, GCC 12 destroys the first twice.
+    StagedStep planned;
+    planned.step.workload = DescribeWorkload(engine, group);
+    planned.stage = MakeStage(engine, store, group);
     planned.stage->isNarrow = isNarrow;
     if (std::ranges::any_of(group.inputs, &Operand::HasFreeSize) || group.outputs[0].HasFreeSize()) {
         planned.group = std::make_shared<const FusedGroup>(group);

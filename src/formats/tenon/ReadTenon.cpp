@@ -171,9 +171,9 @@ private:
     }
 
     Function ReadFunction(const saved::Function& stored) const {
-        Function function{.graph = {.origin = bytes_.Origin(), .constants = bytes_.Constants()},
-                          .inputs = Elements(stored.inputs()),
-                          .outputs = Elements(stored.outputs())};
+        Function function{.graph = {.origin = bytes_.Origin(), .constants = bytes_.Constants()}};
+        function.inputs = Elements(stored.inputs());
+        function.outputs = Elements(stored.outputs());
         const auto table = std::make_shared<SizeTable>(std::vector<std::string>(), std::nullopt);
         function.graph.sizes = table;
         Sizes counters;

@@ -48,7 +48,8 @@ constexpr const char* kNames[] = {
 } // namespace
 
 std::string OperatorName(int code) {
-    return code >= 0 && code < std::ssize(kNames) ? kNames[code] : fmt::format("one newer than Tenon knows (code {})", code);
+    return code >= 0 && code < std::ssize(kNames) ? kNames[code]
+                                                  : fmt::format("one newer than Tenon knows (code {})", code);
 }
 
 } // namespace tenon::tflite
