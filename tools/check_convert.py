@@ -23,12 +23,7 @@ def faults_of(tenon: str, model: Path, folder: Path) -> list[str]:
         return [file.read_bytes() for file in sorted((folder / path.suffix).iterdir())]
 
     converted = folder / "model.tenon"
-    try:
-        call(tenon, "convert", model, "-o", converted)
-    except subprocess.CalledProcessError as failure:
-        if "can't stay free" not in failure.stderr:
-            raise
-        call(tenon, "convert", model, "-o", converted, *inputs)
+    call(tenon, "convert", model, "-o", converted)
     layers = json.loads(call(tenon, "inspect", converted, "--json"))["layers"]
     slow = {layer["type"] for layer in layers if layer["backend"] == "CpuRef"}
     return [f"{name} is on CpuRef" for name in slow] + ([] if outputs(model) == outputs(converted) else ["other bytes"])

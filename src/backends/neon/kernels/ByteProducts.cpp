@@ -9,6 +9,9 @@ namespace {
 /// Without an instruction that multiplies and adds, each product needs a register too.
 constexpr size_t kByteTileRows = kHas32Registers ? 6 : 6 - IntegerDot::kValueBytes;
 
+/// Blocks also need registers for masks and scales. tools/check_inner_loops.py finds none of these tiles on the stack.
+constexpr size_t kBlockTileRows = kHas32Registers ? 8 - 2 * IntegerDot::kValueBytes : kByteTileRows - 1;
+
 /// What is known of a run of staged inputs, which is a block or a part of one.
 struct RunFacts {
     float scale;
@@ -318,7 +321,7 @@ template <typename Dot, size_t Rows>
 }
 
 void MultiplyBlocks(const NarrowTask& task) {
-    ForEachTile<kByteTileRows>(task.rows, [&](auto rows, size_t first) {
+    ForEachTile<kBlockTileRows>(task.rows, [&](auto rows, size_t first) {
         (task.layout->weights == Stored::Nibbles ? SumBlocks<NibbleDot, rows> : SumBlocks<ByteDot, rows>)(task, first);
         StoreSums(task, task.scratch, first, rows);
     });
