@@ -24,17 +24,15 @@ add_subdirectory(backends)
 
 # Only the kernels for newer processors gain from -O3. What runs once for a model is compiled for size, and what runs for each shape or each
 # run in between, which keeps the library under 6 MB without ONNX.
-function(tenon_optimize flags)
+function(tenon_optimize level)
     foreach(part ${ARGN})
         if(TARGET tenon_${part})
-            target_compile_options(tenon_${part} PRIVATE "$<$<CONFIG:Release,>:${flags}>")
+            target_compile_options(tenon_${part} PRIVATE $<$<CONFIG:Release,>:${level}>)
         endif()
     endforeach()
 endfunction()
-tenon_optimize(-Os api armnn cl conform format onnx ops rewrite system tflite)
-tenon_optimize(-O2 graph model neon plan reference run sdk Sse4)
-tenon_optimize($<$<CXX_COMPILER_ID:GNU>:-fno-reorder-blocks-and-partition> graph model neon plan reference run sdk)
-tenon_optimize($<$<CXX_COMPILER_ID:GNU>:-fno-inline-functions> graph model plan sdk)
+tenon_optimize(-Os api armnn cl conform format model onnx ops rewrite sdk system tflite)
+tenon_optimize(-O2 graph neon plan reference run Sse4)
 
 if(TENON_BUILD_COMMAND)
     add_subdirectory(cli)

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <cmath>
 
 namespace tenon::cli {
@@ -23,15 +24,15 @@ Producer ProducerOf(const Model& model, size_t output) {
                                          LayerType::Dequantize};
     const NetworkReport& report = model.Report();
     TensorId tensor = report.outputs[output].tensor;
-    for (auto layer = report.layers.rbegin(); layer != report.layers.rend(); ++layer) {
-        const auto written = std::ranges::find(layer->outputs, tensor, &TensorReport::id);
-        if (written == layer->outputs.end()) {
+    for (const LayerReport& layer : std::views::reverse(report.layers)) {
+        const auto written = std::ranges::find(layer.outputs, tensor, &TensorReport::id);
+        if (written == layer.outputs.end()) {
             continue;
         }
-        if (std::ranges::count(kKeepValues, layer->type) == 0) {
-            return {&*layer, static_cast<size_t>(written - layer->outputs.begin())};
+        if (std::ranges::count(kKeepValues, layer.type) == 0) {
+            return {&layer, static_cast<size_t>(written - layer.outputs.begin())};
         }
-        tensor = layer->inputs[0].id;
+        tensor = layer.inputs[0].id;
     }
     return {};
 }

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <ranges>
 #include <filesystem>
 
 namespace tenon::cli {
@@ -60,15 +61,15 @@ void DrawBoxes(const std::vector<Detection>& detections, Canvas& canvas) {
         return Area{pixel(0), pixel(1), pixel(2), pixel(3)};
     };
     // The best is drawn last, and the labels after all boxes, so that they are on top.
-    for (auto found = detections.rbegin(); found != detections.rend(); ++found) {
-        canvas.Outline(areaOf(*found), ColourOfClass(found->classNumber.value_or(0)));
+    for (const auto& found : std::views::reverse(detections)) {
+        canvas.Outline(areaOf(found), ColourOfClass(found.classNumber.value_or(0)));
     }
-    for (auto found = detections.rbegin(); found != detections.rend(); ++found) {
-        const double number = found->classNumber.value_or(0);
-        const Area area = areaOf(*found);
-        const std::string name = found->classNumber ? Drawable(found->label, number) + " " : "";
+    for (const auto& found : std::views::reverse(detections)) {
+        const double number = found.classNumber.value_or(0);
+        const Area area = areaOf(found);
+        const std::string name = found.classNumber ? Drawable(found.label, number) + " " : "";
         const int above = area.top - canvas.TagHeight();
-        canvas.Tag(area.left, above >= 0 ? above : area.top, fmt::format("{}{:.2f}", name, found->score),
+        canvas.Tag(area.left, above >= 0 ? above : area.top, fmt::format("{}{:.2f}", name, found.score),
                    ColourOfClass(number));
     }
 }

@@ -44,7 +44,8 @@ struct QuadDot : WholeSums {
         const int32x4_t high = vpaddlq_s16(vmull_high_s8(left, right));
         return Vec<int32_t>(vaddq_s32(sums.raw, vpaddq_s32(low, high)));
 #else
-        return IntegerDot::Add(sums, levels, inputs);
+        // The levels are the unsigned side here, which in other products the inputs are.
+        return IntegerDot::Add(sums, levels, inputs); // NOLINT(readability-suspicious-call-argument)
 #endif
     }
 };
