@@ -111,8 +111,8 @@ void Generate(const Model& model, unsigned int promptTokens, unsigned int newTok
         }
         session.Run(inputs, outputs);
         const auto logits = outputs[0].As<float>();
-        const auto last = logits.end() - static_cast<ptrdiff_t>(logits.size() / count);
-        token = std::max_element(last, logits.end()) - last;
+        const float* last = logits.end() - static_cast<ptrdiff_t>(logits.size() / count);
+        token = std::max_element<const float*>(last, logits.end()) - last;
     }
 }
 

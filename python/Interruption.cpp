@@ -27,7 +27,7 @@ nb::tuple ActiveTokens() {
 /// Right to a few milliseconds, and several times as quick to read as the steady clock.
 std::chrono::nanoseconds RoughTime() {
     timespec now{};
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    static_cast<void>(clock_gettime(CLOCK_MONOTONIC_COARSE, &now)); // it fails only for a clock that Linux lacks
     return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
 }
 

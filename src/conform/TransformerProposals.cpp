@@ -79,7 +79,7 @@ Operand RandomMask(CaseBuilder& b, const Dims& dims, DataType type) {
     const bool isBoolean = b.dice.OneIn(2);
     const bool hasBias = b.dice.OneIn(2);
     const double hidden = b.dice.Pick({-std::numeric_limits<double>::infinity(), -3e38});
-    const size_t run = b.dice.Pick<size_t>({1, 5, 150});
+    const auto run = b.dice.Pick<size_t>({1, 5, 150});
     const size_t phase = b.dice.Below(2);
     return TensorOfValues(b, dims, isBoolean ? DataType::Boolean : type, [&](size_t index) {
         const bool isHidden = run == 1 ? b.dice.OneIn(3) : index % dims[3] / run % 2 == phase;

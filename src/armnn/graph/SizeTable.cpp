@@ -341,7 +341,8 @@ void SizeTable::Evaluate(std::span<const int64_t> choice, SizeValues& values) co
 
 bool SizeTable::AssumptionsHold(const SizeValues& values) const {
     const auto holds = [&](const Assumption& one) { return !values.Knows(one.size) || values(one.size) == one.value; };
-    return !(isLastUnknown_ && values.ChoiceLength() >= choiceLength_) && std::ranges::all_of(assumptions_, holds);
+    const bool endsTooEarly = isLastUnknown_ && values.ChoiceLength() >= choiceLength_;
+    return !endsTooEarly && std::ranges::all_of(assumptions_, holds);
 }
 
 size_t SizeTable::FirstFailure(const SizeValues& values) const {

@@ -210,21 +210,22 @@ private:
 
     /// Makes one mask of terms of them.
     bool JoinMaskings() {
-        for (const Masking& masking : maskings_) {
-            const std::optional<Operand> tensor = WithHeads(masking.tensor, masking.rank);
-            if (!tensor) {
-                return false;
-            }
-            if (!masking.fill) {
-                call_.mask = call_.mask ? r_.Plus(*call_.mask, *tensor) : *tensor;
-                continue;
-            }
-            const Operand shown = call_.mask ? *call_.mask : r_.Scalar(0);
-            const Operand hidden =
-                r_.Scalar(*masking.fill <= kAbsorbingFill ? *masking.fill : std::numeric_limits<float>::lowest());
-            call_.mask =
-                masking.showsWhereTrue ? Choose(r_, *tensor, shown, hidden) : Choose(r_, *tensor, hidden, shown);
+        return std::ranges::all_of(maskings_, [&](const Masking& masking) { return AddToMask(masking); });
+    }
+
+    bool AddToMask(const Masking& masking) {
+        const std::optional<Operand> tensor = WithHeads(masking.tensor, masking.rank);
+        if (!tensor) {
+            return false;
         }
+        if (!masking.fill) {
+            call_.mask = call_.mask ? r_.Plus(*call_.mask, *tensor) : *tensor;
+            return true;
+        }
+        const Operand shown = call_.mask ? *call_.mask : r_.Scalar(0);
+        const Operand hidden =
+            r_.Scalar(*masking.fill <= kAbsorbingFill ? *masking.fill : std::numeric_limits<float>::lowest());
+        call_.mask = masking.showsWhereTrue ? Choose(r_, *tensor, shown, hidden) : Choose(r_, *tensor, hidden, shown);
         return true;
     }
 

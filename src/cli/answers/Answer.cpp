@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 #include <cmath>
+#include <ranges>
 
 namespace tenon::cli {
 namespace {

@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
-#include <ranges>
 #include <filesystem>
+#include <ranges>
 
 namespace tenon::cli {
 namespace {

@@ -89,7 +89,7 @@ public:
 
 private:
     Operand WithinLimit(const Operand& goesOn, const Operand& turn) {
-        const Operand holds = in_.Reshape(goesOn, {});
+        Operand holds = in_.Reshape(goesOn, {});
         if (!limit_) {
             return holds;
         }

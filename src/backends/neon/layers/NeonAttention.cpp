@@ -26,8 +26,8 @@ constexpr size_t kKeyBlockOfFewRows = kKeyBlock / 2;
 
 /// How a layer is cut into tasks, and where those have their arrays. Sizes and offsets count floats.
 struct AttentionTiling {
-    AttentionTiling(const Engine& itsEngine, const Layer& layer)
-        : engine(itsEngine), kernels(*engine.kernels->transformer), shape(layer) {
+    AttentionTiling(Engine itsEngine, const Layer& layer)
+        : engine(std::move(itsEngine)), kernels(*engine.kernels->transformer), shape(layer) {
         const size_t storedKeys = shape.past.tokens + shape.current.tokens;
         rows = shape.queryTokens * shape.GroupSize();
         isAcross = rows > kernels.lanes / 2;
