@@ -21,7 +21,8 @@ std::vector<size_t> Graph::CountReads() const {
 }
 
 Graph WithExample(Graph graph, std::optional<SizeChoice> example) {
-    graph.sizes = std::make_shared<SizeTable>(*graph.sizes, std::move(example));
+    const std::shared_ptr<const SizeTable> old = graph.sizes; // which the layers point into until they are done
+    graph.sizes = std::make_shared<SizeTable>(*old, std::move(example));
     for (Layer& layer : graph.layers) {
         ReplaceSizes(layer, [&](Size size) { return graph.sizes->Adopted(size); });
     }
