@@ -126,6 +126,21 @@ GENERAL = {
             (floats(2, 6), longs(-1, 1, 1), longs(-1, 4, 0, 1), longs(-(2**63)), np.int64(-1)),
         ],
     ),
+    "a size from floats that only a check needs": (
+        """g (float[2] x, float[1] size) => (float[2] y) {
+            known = Shape (x)
+            scaled = Cast <to = 1> (known)
+            given = Cast <to = 7> (size)
+            unused = ConstantOfShape (given)
+            count = Size (unused)
+            real = Cast <to = 1> (count)
+            half = Div (real, scaled)
+            length = Cast <to = 7> (half)
+            unread = Reshape (x, length)
+            y = Identity (x)
+        }""",
+        [(floats(2), np.float32([4]))],
+    ),
     "functions that call functions, with defaults": (
         """g (float[n] x) => (float[n] y, float[n] z) {
             y = own.twice <slope = 0.5> (x)

@@ -71,7 +71,7 @@ public:
           builder_(file.builder),
           graph_(WithConstantLayers(graph)),
           source_(source),
-          numbers_(graph.tensorCount),
+          numbers_(std::max<TensorId>(graph.tensorCount, 1)), // a formula's layer reads tensor 0, even if there is none
           inputs_(PortLayers(graph_, LayerType::Input)) {}
 
     flatbuffers::Offset<saved::Model> Run(const Models& otherSignatures = {}) {
