@@ -22,6 +22,7 @@ from tools.tiny_transformers import all_models
 
 SOURCE = Path(__file__).parent.parent
 LONGEST = 24 << 10
+LONGEST_WITH_FREE_SIZES = 2 << 10  # a seed is planned five times, and larger ones then leave no time for new inputs
 NODE_CASES = read_cases()  # the package collects them only once, and several threads want them
 
 
@@ -55,6 +56,8 @@ def shape_seeds(build: Path, others: Iterable[bytes]) -> Iterator[bytes]:
     yield from others
     source, target = build / "fuzz/free.onnx", build / "fuzz/free.tenon"
     for index, seed in enumerate(map(with_free_sizes, onnx_seeds())):
+        if index >= 8 and len(seed) > LONGEST_WITH_FREE_SIZES:
+            continue
         yield seed
         source.write_bytes(seed)
         command: list[str | Path] = [build / "bin/tenon", "convert", source, "-o", target]

@@ -1,5 +1,7 @@
 #include "model/InputSizes.hpp"
 
+#include <tenon/Cancellation.hpp>
+
 #include <algorithm>
 #include <charconv>
 #include <sstream>
@@ -70,8 +72,16 @@ std::vector<SizeChoice> InputSizes::Guesses(const PartialChoice& given) const {
 /// It changes one size at a time, and keeps a change that gets further down the requirements.
 void MeetRequirements(const SizeTable& table, const PartialChoice& given, SizeChoice& choice) {
     constexpr int64_t kLargestTried = 4096;
-    constexpr size_t kMostWork = 4'000'000; // formulas evaluated, which takes some tens of milliseconds
-    const auto progress = [&] { return table.FirstFailure(table.Evaluate(choice)); };
+    constexpr size_t kMostWork = 4'000'000;   // formulas evaluated, which takes some tens of milliseconds
+    constexpr size_t kWorkOfElementwise = 50; // such a formula is a whole layer
+    const auto elementwise = std::ranges::count(table.Formulas(), Formula::Kind::Elementwise, &Formula::kind);
+    const size_t workOfOne = table.Formulas().size() + static_cast<size_t>(elementwise) * kWorkOfElementwise;
+    SizeValues values;
+    const auto progress = [&] {
+        CheckCancelled();
+        table.Evaluate(choice, values);
+        return table.FirstFailure(values);
+    };
 
     size_t met = progress();
     size_t work = 0;
@@ -83,7 +93,7 @@ void MeetRequirements(const SizeTable& table, const PartialChoice& given, SizeCh
             // Upwards first, since a size of 1 broadcasts with anything and says little about the model.
             const int64_t before = choice[size];
             choice[size] = (before + step - 1) % kLargestTried + 1;
-            work += table.Formulas().size();
+            work += workOfOne;
             if (const size_t now = progress(); now > met) {
                 met = now;
                 step = 0;
