@@ -1,6 +1,7 @@
 #include "graph/Program.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace tenon {
 namespace {
@@ -15,7 +16,11 @@ bool IsSound(const Function& function, const Program& program) {
                PublicPorts(function.graph, type).size() == variables.size() &&
                AreBelow(variables, program.variableCount);
     };
-    return hasPorts(LayerType::Input, function.inputs) && hasPorts(LayerType::Output, function.outputs) &&
+    // A call writes its outputs while it reads its inputs, so no variable may be both, or be two outputs.
+    const std::set<uint32_t> written(function.outputs.begin(), function.outputs.end());
+    const auto isWritten = [&](uint32_t variable) { return written.contains(variable); };
+    return written.size() == function.outputs.size() && std::ranges::none_of(function.inputs, isWritten) &&
+           hasPorts(LayerType::Input, function.inputs) && hasPorts(LayerType::Output, function.outputs) &&
            function.counters.size() == function.graph.sizes->Names().size() &&
            AreBelow(function.counters, program.counterCount) && ProgramOf(function.graph) == nullptr;
 }

@@ -48,7 +48,6 @@ public:
 private:
     /// Returns whether it jumps.
     bool Execute(const Instruction& instruction) {
-        static const TensorInfo kCondition({1}, DataType::Boolean);
         switch (instruction.kind) {
         case Instruction::Kind::Call:
             Call(instruction.place);
@@ -56,7 +55,7 @@ private:
         case Instruction::Kind::Jump:
             return true;
         case Instruction::Kind::JumpUnless:
-            return *static_cast<const uint8_t*>(variables_.Read(instruction.sources[0], kCondition)) == 0;
+            return *static_cast<const uint8_t*>(variables_.Read(instruction.sources[0], 1)) == 0;
         case Instruction::Kind::Fail:
             throw armnn::InvalidArgumentException(Printable(instruction.text));
         default:
@@ -77,11 +76,13 @@ private:
         const std::shared_ptr<const Plan> plan = plans_.For(index, choice);
 
         inner_->Prepare(*plan);
+        inner_->outputsMayOverlap = false;
         for (size_t port = 0; port < function.inputs.size(); ++port) {
-            inner_->inputs[port] = variables_.Read(function.inputs[port], plan->inputs[port].info);
+            const size_t bytes = plan->extents[plan->schedule->inputs[port].buffer].bytes;
+            inner_->inputs[port] = variables_.Read(function.inputs[port], bytes);
         }
         for (size_t port = 0; port < function.outputs.size(); ++port) {
-            inner_->outputs[port] = variables_.Write(function.outputs[port], plan->outputs[port].info);
+            inner_->outputs[port] = variables_.Write(function.outputs[port], plan->outputs[port].info, plan->serial);
         }
         if (observer_ == nullptr) {
             inner_->Run(nullptr);
@@ -114,7 +115,7 @@ private:
             outer_.sizedOutputs[port].Reuse(*info);
             target = outer_.sizedOutputs[port].Data();
         }
-        std::copy_n(static_cast<const std::byte*>(variables_.Read(variable, *info)), info->GetNumBytes(),
+        std::copy_n(static_cast<const std::byte*>(variables_.Read(variable, info->GetNumBytes())), info->GetNumBytes(),
                     static_cast<std::byte*>(target));
     }
 

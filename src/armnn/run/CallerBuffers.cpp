@@ -8,6 +8,7 @@
 namespace tenon {
 
 void CallerBuffers::ResetPorts(const Schedule& schedule) {
+    outputsMayOverlap = true;
     inputs.resize(schedule.inputs.size());
     outputs.resize(schedule.outputs.size());
     inputMemories.assign(inputs.size(), kHost);
@@ -34,6 +35,11 @@ void CallerBuffers::Bind(Storage& storage) {
     }
     for (size_t port = 0; port < outputs.size(); ++port) {
         add(schedule.outputs[port], false, outputs[port], outputMemories[port]);
+    }
+
+    if (!outputsMayOverlap && schedule.memories.size() == 1) { // a device also minds inputs that overlap
+        std::ranges::for_each(bindings_, [&](Binding& binding) { BindOnHost(binding, false, storage); });
+        return;
     }
 
     const auto begin = [](const Binding& binding) { return reinterpret_cast<uintptr_t>(binding.address); };

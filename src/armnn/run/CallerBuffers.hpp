@@ -24,6 +24,9 @@ public:
     std::vector<MemoryId> inputMemories;
     std::vector<MemoryId> outputMemories;
 
+    /// For one run. A caller whose outputs are all in memory of their own may clear it, which spares the search.
+    bool outputsMayOverlap = true;
+
     /// For an input on the host: null, or a region of its twin's memory that has its bytes already.
     std::vector<void*> inputMirrors;
 

@@ -31,13 +31,13 @@ const Variables::Value& Variables::operator[](uint32_t variable) const {
     return values_[variable];
 }
 
-const void* Variables::Read(uint32_t variable, const TensorInfo& info) const {
+const void* Variables::Read(uint32_t variable, size_t bytes) const {
     const Value& value = (*this)[variable];
-    RequireSound(value.info->GetNumBytes() == info.GetNumBytes());
+    RequireSound(value.bytes == bytes);
     return value.data;
 }
 
-void* Variables::Write(uint32_t variable, const TensorInfo& info) {
+void* Variables::Write(uint32_t variable, const TensorInfo& info, uint64_t writer) {
     std::vector<std::shared_ptr<Tensor>>& memory = memory_[variable];
     values_[variable] = {};
     auto unused = std::ranges::find_if(memory, [](const auto& tensor) { return tensor.use_count() == 1; });
@@ -45,12 +45,16 @@ void* Variables::Write(uint32_t variable, const TensorInfo& info) {
         unused = memory.insert(unused, std::make_shared<Tensor>());
     }
     Tensor& tensor = **unused;
-    if (info.GetNumBytes() > tensor.bytes.capacity()) {
-        tensor.bytes = AlignedVector<std::byte>(); // so that the two are not held at once
+    if (writer == 0 || writer != tensor.writer) {
+        tensor.writer = 0; // until it has its memory
+        if (info.GetNumBytes() > tensor.bytes.capacity()) {
+            tensor.bytes = AlignedVector<std::byte>(); // so that the two are not held at once
+        }
+        tensor.bytes.resize(info.GetNumBytes());
+        tensor.info = info;
+        tensor.writer = writer;
     }
-    tensor.bytes.resize(info.GetNumBytes());
-    tensor.info = info;
-    values_[variable] = {&tensor.info, tensor.bytes.data(), *unused};
+    values_[variable] = {&tensor.info, tensor.bytes.data(), tensor.bytes.size(), *unused};
     return tensor.bytes.data();
 }
 
@@ -104,10 +108,12 @@ void Variables::Append(const Instruction& instruction) {
         throw armnn::InvalidArgumentException(fmt::format(
             "{}: after {} turns, what it collects is past the limit for a tensor", instruction.text, count));
     }
+    list->writer = 0;
     const auto* first = static_cast<const std::byte*>(entry.data);
     list->bytes.insert(list->bytes.end(), first, first + entry.info->GetNumBytes());
     list->info.GetShape()[0] = count + 1;
     values_[target].data = list->bytes.data();
+    values_[target].bytes = list->bytes.size();
 }
 
 void Variables::ReadElements(const Instruction& instruction) {

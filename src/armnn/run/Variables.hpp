@@ -15,11 +15,13 @@ public:
     struct Tensor {
         TensorInfo info;
         AlignedVector<std::byte> bytes;
+        uint64_t writer = 0; ///< the serial number of the plan that has given it its info, if one has
     };
 
     struct Value {
         const TensorInfo* info = nullptr;
         const void* data = nullptr;
+        size_t bytes = 0;
         std::shared_ptr<Tensor> owner = nullptr; ///< null for one of the caller's
     };
 
@@ -27,15 +29,17 @@ public:
     void Begin(const Program& program);
 
     /// The caller's tensor must last for the run.
-    void Set(uint32_t variable, const TensorInfo& info, const void* data) { values_[variable] = {&info, data}; }
+    void Set(uint32_t variable, const TensorInfo& info, const void* data) {
+        values_[variable] = {&info, data, info.GetNumBytes()};
+    }
 
     const Value& operator[](uint32_t variable) const;
 
-    /// The elements, which must be as many bytes as `info` has.
-    const void* Read(uint32_t variable, const TensorInfo& info) const;
+    /// The elements, which must take so many bytes.
+    const void* Read(uint32_t variable, size_t bytes) const;
 
-    /// Gives the variable a new tensor, whose elements are to be written.
-    void* Write(uint32_t variable, const TensorInfo& info);
+    /// Gives the variable a new tensor, whose elements are to be written. `writer` is as in Tensor.
+    void* Write(uint32_t variable, const TensorInfo& info, uint64_t writer = 0);
 
     /// Does an instruction that is no call, jump or failure.
     void Execute(const Instruction& instruction);
