@@ -34,6 +34,11 @@ endfunction()
 tenon_optimize(-Os api armnn cl conform format model onnx ops rewrite sdk system tflite)
 tenon_optimize(-O2 graph neon plan reference run Sse4)
 
+# These go through every weight of a model while it loads, in loops that the compiler must vectorize.
+tenon_optimize(-ftree-vectorize neon)
+set_source_files_properties(armnn/ops/BlockWeights.cpp armnn/ops/Filter.cpp backends/neon/products/Panels.cpp
+    TARGET_DIRECTORY tenon_ops tenon_neon PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release,>:-O3>)
+
 if(TENON_BUILD_COMMAND)
     add_subdirectory(cli)
 endif()
