@@ -130,6 +130,15 @@ TEST_CASE_FIXTURE(Sketch, "RemoveIdleClamps drops a ReLu only where the type hol
     CHECK(Find(LayerType::Activation).Input().GetQuantizationOffset() == -127);
 }
 
+TEST_CASE_FIXTURE(Sketch, "An output of a graph without control flow can't be sized by the run") {
+    Output(Input({n, 4}));
+    CHECK_NOTHROW(CheckPorts(graph));
+    BindingDescriptor binding = graph.layers.back().Parameters<BindingDescriptor>();
+    binding.isSizedByRun = true;
+    graph.layers.back().descriptor = Share(binding);
+    CHECK_THROWS_AS(CheckPorts(graph), armnn::GraphValidationException);
+}
+
 TEST_CASE_FIXTURE(Sketch, "Lower leaves a layer whole for a backend that takes it, and else builds it from parts") {
     Output(b.Add(LayerType::LogSoftmax, armnn::LogSoftmaxDescriptor(), {Input({n, 4})}));
     graph = WithExample(graph, SizeChoice{3});

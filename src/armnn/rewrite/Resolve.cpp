@@ -1,4 +1,5 @@
 #include "graph/Order.hpp"
+#include "graph/Program.hpp"
 #include "rewrite/Passes.hpp"
 
 #include <fmt/core.h>
@@ -28,6 +29,20 @@ void CheckBindings(const Graph& graph) {
     }
     if (!hasOutput) {
         throw armnn::GraphValidationException(WithOrigin(graph.origin, "the network has no output"));
+    }
+}
+
+/// Such a port gets no memory before the run, and only a program's interpreter makes up for that.
+void CheckSizedByRun(const Graph& graph) {
+    const bool isProgram = ProgramOf(graph) != nullptr;
+    for (const Layer& layer : graph.layers) {
+        if (!IsPort(layer) || !layer.Parameters<BindingDescriptor>().isSizedByRun) {
+            continue;
+        }
+        if (!isProgram || layer.type != LayerType::Output || !layer.Parameters<BindingDescriptor>().IsPublic()) {
+            throw armnn::GraphValidationException(
+                WithOrigin(graph.origin, Label(layer) + " can't have a shape that only a run knows"));
+        }
     }
 }
 
@@ -67,6 +82,7 @@ void Sort(Graph& graph) {
 
 void CheckPorts(const Graph& graph) {
     CheckBindings(graph);
+    CheckSizedByRun(graph);
     CheckState(graph);
 }
 
