@@ -1,6 +1,6 @@
 """Times elementwise operators beside LiteRT and beside a bare loop, and prints a Markdown table.
 
-Run it from the project's root, after ./dev test has built the loop: python -m bench.elementwise
+Run it from the project's root, after ./dev test, with the package on Python's path: python -m bench.elementwise
 """
 
 import itertools
@@ -13,7 +13,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
-from bench.timing import ROUNDS, Times, argument_parser, describe_machine, mean_ratio, time_both, time_tenon
+from bench.models import time_case
+from bench.runtimes import LITERT, TENON, Settings, read_case
+from bench.timing import ROUNDS, argument_parser, describe_machine, mean_ratio, time_tenon
 from tools.tflite_writer import ModelWriter, Quantization
 
 Shape = tuple[int, ...]
@@ -68,18 +70,19 @@ def main() -> None:
     print(f"{describe_machine(tenon)}\n")
     print("| Case | Type | Shape | LiteRT, µs | Tenon, µs | Speed-up | Gain from a second thread |")
     print("| --- | --- | --- | ---: | ---: | ---: | ---: |")
-    singles: list[Times] = []
-    chains: list[Times] = []
+    singles: list[float] = []
+    chains: list[float] = []
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model.tflite")
         for case, (type_name, dtype), shape in itertools.product(CASES, TYPES.items(), SHAPES):
             model.write_bytes(make_model(case, shape, dtype))
-            times = time_both(tenon, model, 1)
-            (singles if len(case.steps) == 1 else chains).append(times)
-            figures = f"{times.litert:.1f} | {times.tenon:.1f} | {times.ratio:.2f}"
-            gain = two_thread_gain(tenon, model, times.tenon)
+            times = time_case(read_case(model), [LITERT], Settings(), ROUNDS)
+            ratio = times[LITERT] / times[TENON]
+            (singles if len(case.steps) == 1 else chains).append(ratio)
+            figures = f"{times[LITERT]:.1f} | {times[TENON]:.1f} | {ratio:.2f}"
+            gain = two_thread_gain(tenon, model, times[TENON])
             print(f"| {case.name} | {type_name} | {'×'.join(map(str, shape))} | {figures} | {gain:.2f} |", flush=True)
-    print(f"\nSingle operators: geometric mean {mean_ratio(singles):.2f}, lowest {min(t.ratio for t in singles):.2f}")
+    print(f"\nSingle operators: geometric mean {mean_ratio(singles):.2f}, lowest {min(singles):.2f}")
     print(f"Chains: geometric mean {mean_ratio(chains):.2f}", flush=True)
     subprocess.run([Path(tenon).with_name("streaming_add")], check=True)
 
