@@ -87,6 +87,11 @@ public:
     /// From the content of such a file, which it copies.
     static Model FromBytes(const void* bytes, size_t size, const ModelOptions& options = {});
 
+    /// From a TFLite file that leaves its buffers out. `buffers` has them by their index. They are not copied, so they
+    /// must last as long as the model, and ToBytes is refused.
+    static Model FromTfLiteParts(std::string_view file, std::vector<std::string_view> buffers,
+                                 const ModelOptions& options = {});
+
     /// The model, for FromBytes. It needs no other file, and is in the format of its own file or in Tenon's.
     std::string ToBytes() const;
 

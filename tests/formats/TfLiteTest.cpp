@@ -44,6 +44,27 @@ TEST_CASE("The parser gives a model's names and bindings") {
              {"absent.tflite", "No such file"});
 }
 
+TEST_CASE("A model in parts reads its buffers where the caller has them, at any alignment") {
+    TfLiteWriter writer;
+    const int x = writer.Tensor("x", {{2}, Signed32});
+    const int y = writer.Tensor("y", {{2}, Signed32});
+    writer.Operator(kAdd, {x, writer.Integers({0, 0})}, {y});
+    const std::vector<uint8_t> bytes = writer.Finish({x}, {y});
+    const std::string_view file(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+
+    alignas(int32_t) const char elements[] = {0, 0, 0, 0, 1, 0, 0, 0, 2};
+    for (const size_t start : {0U, 1U}) {
+        std::vector<std::string_view> buffers(writer.model.buffers.size());
+        buffers.back() = {elements + start, 8};
+        const Model model = Model::FromTfLiteParts(file, buffers, On("CpuRef"));
+        const std::vector<int64_t> sums =
+            start == 0 ? std::vector<int64_t>{5, 8} : std::vector<int64_t>{5 + (1 << 24), 7 + (2 << 24)};
+        CheckSame(model.Run({Stored({{2}, Signed32}, {5, 7})}), {Stored({{2}, Signed32}, sums)});
+        CheckHas(MessageOf([&] { model.ToBytes(); }), {"borrows its buffers"});
+    }
+    CheckHas(MessageOf<ParseException>([&] { Model::FromTfLiteParts(file, {}); }), {"needs buffer"});
+}
+
 TEST_CASE_FIXTURE(Doubling, "Integers wrap, as TFLite's do, before a fused activation") {
     tflite::AddOptionsT options;
     options.activation = tflite::Activation::Relu;

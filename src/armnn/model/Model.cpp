@@ -238,6 +238,13 @@ Model Model::FromBytes(const void* bytes, size_t size, const ModelOptions& optio
     return Model(Planned::Load(SourceOfBytes({first, first + size}, options), options));
 }
 
+Model Model::FromTfLiteParts(std::string_view file, std::vector<std::string_view> buffers,
+                             const ModelOptions& options) {
+    ModelBytes bytes("", {file.begin(), file.end()});
+    bytes.Borrow(std::move(buffers));
+    return Model(Planned::Load(SourceOfContent(bytes, options), options));
+}
+
 std::string Model::ToBytes() const { return planned_->model->ToBytes(); }
 
 Model Model::WithShapes(const InputShapes& shapes) const {

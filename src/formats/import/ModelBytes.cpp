@@ -34,4 +34,23 @@ std::shared_ptr<const void> ModelBytes::Constant(size_t offset, const TensorInfo
     return mapping_ ? mapping_->Part(offset, info.GetNumBytes()) : std::shared_ptr<const void>(bytes_, Data() + offset);
 }
 
+std::string ModelBytes::Copy() const {
+    if (borrowed_) {
+        throw armnn::InvalidArgumentException("a model that borrows its buffers can't be saved");
+    }
+    return {bytes_.get(), size_};
+}
+
+void ModelBytes::Borrow(std::vector<std::string_view> buffers) {
+    borrowed_ = std::make_shared<const std::vector<std::string_view>>(std::move(buffers));
+}
+
+std::shared_ptr<const void> ModelBytes::BorrowedConstant(std::string_view buffer, const TensorInfo& info) const {
+    if (buffer.empty() ||
+        reinterpret_cast<uintptr_t>(buffer.data()) % armnn::GetDataTypeSize(info.GetDataType()) != 0) {
+        return CopyConstant(buffer.data(), info.GetNumBytes());
+    }
+    return {borrowed_, buffer.data()}; // with an owner, since a large constant is known by that
+}
+
 } // namespace tenon

@@ -29,7 +29,13 @@ public:
     const uint8_t* Data() const { return reinterpret_cast<const uint8_t*>(bytes_.get()); }
     size_t Size() const { return size_; }
 
-    std::string Copy() const { return {bytes_.get(), size_}; }
+    /// Throws InvalidArgumentException if it has borrowed buffers.
+    std::string Copy() const;
+
+    /// Takes buffers that stand for those of the file. They stay the caller's, and must outlast all constants.
+    void Borrow(std::vector<std::string_view> buffers);
+    /// Null unless it has some.
+    const std::vector<std::string_view>* Borrowed() const { return borrowed_.get(); }
 
     bool Has(size_t offset, std::string_view text) const {
         return Contains(offset, text.size()) && std::string_view(bytes_.get() + offset, text.size()) == text;
@@ -38,6 +44,8 @@ public:
 
     /// A tensor's elements, which the caller has found to be within the file. They are copied only if misaligned.
     std::shared_ptr<const void> Constant(size_t offset, const TensorInfo& info) const;
+    /// The same for those at the start of a borrowed buffer.
+    std::shared_ptr<const void> BorrowedConstant(std::string_view buffer, const TensorInfo& info) const;
 
     /// Says that some bytes won't be read for a while.
     void Release(size_t offset, size_t size) const { FileMapping::Release({bytes_, Data() + offset}, size); }
@@ -52,6 +60,7 @@ private:
     std::shared_ptr<const char> bytes_;
     size_t size_;
     std::shared_ptr<FileMapping> mapping_; // or null
+    std::shared_ptr<const std::vector<std::string_view>> borrowed_;
     std::shared_ptr<ConstantPool> constants_ = std::make_shared<ConstantPool>();
 };
 

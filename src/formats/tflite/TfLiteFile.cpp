@@ -265,6 +265,12 @@ std::vector<Port> TfLiteFile::Inputs() const {
 std::vector<Port> TfLiteFile::Outputs() const { return PortsOf(subgraph_->outputs(), false); }
 
 std::string_view TfLiteFile::BufferAt(size_t index) const {
+    if (const auto* borrowed = bytes_.Borrowed()) {
+        if (index >= borrowed->size()) {
+            bytes_.Fail("the model needs buffer {}, and is given {}", index, borrowed->size());
+        }
+        return (*borrowed)[index];
+    }
     const Buffer& buffer = At(model_->buffers(), index, "buffer");
     const std::string_view file(reinterpret_cast<const char*>(bytes_.Data()), bytes_.Size());
     if (buffer.offset() > 1) {
@@ -284,13 +290,10 @@ std::shared_ptr<const void> TfLiteFile::ConstantOf(int tensor) const {
         bytes_.Fail("{} is stored in another file, which Tenon doesn't read", TensorLabel(tensor));
     }
 
-    size_t offset = 0;
-    size_t size = 0;
-    if (declared.buffer() != 0 || (model_->buffers() != nullptr && model_->buffers()->size() > 0)) {
-        const std::string_view buffer = BufferAt(declared.buffer());
-        offset = static_cast<size_t>(reinterpret_cast<const uint8_t*>(buffer.data()) - bytes_.Data());
-        size = buffer.size();
-    }
+    const bool hasBuffer = declared.buffer() != 0 || (model_->buffers() != nullptr && model_->buffers()->size() > 0);
+    const std::string_view buffer = hasBuffer ? BufferAt(declared.buffer()) : std::string_view();
+    const uint8_t* start = buffer.empty() ? bytes_.Data() : reinterpret_cast<const uint8_t*>(buffer.data());
+    const size_t size = buffer.size();
     const TensorInfo info = InfoOf(tensor);
     const size_t each = IntegersInByte(declared.type());
     const size_t needed = DivideUp(std::min(ByteCount(info), kMaxTensorBytes * 8), each);
@@ -298,7 +301,7 @@ std::shared_ptr<const void> TfLiteFile::ConstantOf(int tensor) const {
         if (each > 1) {
             bytes_.Fail("{} is sparse and has integers of under 8 bits, which Tenon doesn't read", TensorLabel(tensor));
         }
-        return Densify(*declared.sparsity(), info, {bytes_.Data() + offset, size});
+        return Densify(*declared.sparsity(), info, {start, size});
     }
     if (size == 0 && needed > 0) {
         return nullptr;
@@ -306,7 +309,11 @@ std::shared_ptr<const void> TfLiteFile::ConstantOf(int tensor) const {
     if (size < needed || ByteCount(info) > kMaxTensorBytes) {
         bytes_.Fail("{} is {}, but its buffer has {} bytes", TensorLabel(tensor), ToString(info), size);
     }
-    return each > 1 ? UnpackIntegers(bytes_.Data() + offset, each, info) : bytes_.Constant(offset, info);
+    if (each > 1) {
+        return UnpackIntegers(start, each, info);
+    }
+    return bytes_.Borrowed() != nullptr ? bytes_.BorrowedConstant(buffer, info)
+                                        : bytes_.Constant(static_cast<size_t>(start - bytes_.Data()), info);
 }
 
 } // namespace tenon::tflite
