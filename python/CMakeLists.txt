@@ -8,6 +8,9 @@ set(CMAKE_UNITY_BUILD OFF)
 nanobind_add_module(tenon_python NB_SUPPRESS_WARNINGS Core.cpp Interruption.cpp)
 target_compile_options(nanobind-static PRIVATE -w)
 target_link_libraries(tenon_python PRIVATE Tenon::tenon)
+if(TARGET tenon_delegate)
+    add_dependencies(tenon_python tenon_delegate)
+endif()
 set_target_properties(tenon_python PROPERTIES
     OUTPUT_NAME _core
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/tenon
@@ -21,4 +24,5 @@ else()
     foreach(module ${modules})
         file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${module} ${CMAKE_CURRENT_BINARY_DIR}/${module} SYMBOLIC)
     endforeach()
+    file(CREATE_LINK ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} ${CMAKE_CURRENT_BINARY_DIR}/tenon/lib SYMBOLIC)
 endif()

@@ -27,6 +27,7 @@ __all__ = [
     "Step",
     "__version__",
     "backends",
+    "delegate_path",
     "load",
     "prefix",
 ]
@@ -35,3 +36,8 @@ __all__ = [
 def prefix() -> Path:
     """The folder with the library, its headers and the command. Give it to CMAKE_PREFIX_PATH to build a plugin."""
     return Path(__file__).parent
+
+
+def delegate_path() -> Path:
+    """The library to give to LiteRT's load_delegate."""
+    return prefix() / "lib" / "libarmnnDelegate.so"
