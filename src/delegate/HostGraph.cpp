@@ -112,6 +112,10 @@ std::string HostGraph::ObstacleTo(const Node& node) const {
     if (std::ranges::count(node.op.outputs, host::kNoTensor) > 0) {
         return "it leaves an output out";
     }
+    const auto isUnknown = [&](int tensor) { return tensor != host::kNoTensor && !Has(tensor); };
+    if (std::ranges::any_of(node.op.intermediates, isUnknown)) { // which the host doesn't check
+        return "it names a tensor that the model lacks";
+    }
     for (const std::vector<int>* tensors : {&node.op.inputs, &node.op.outputs}) {
         for (const int tensor : *tensors) {
             if (const std::string obstacle = tensor == host::kNoTensor ? "" : ObstacleTo(tensor); !obstacle.empty()) {

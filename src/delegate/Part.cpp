@@ -175,8 +175,8 @@ private:
         } else if (source.kind == host::QuantizationKind::Blockwise) {
             const auto& blockwise = *static_cast<const host::BlockwiseQuantization*>(source.parameters);
             tflite::BlockwiseT blocks;
-            blocks.scales = IndexIfConstant(blockwise.scaleTensor);
-            blocks.zero_points = IndexIfConstant(blockwise.zeroPointTensor);
+            blocks.scales = IndexOfParameters(blockwise.scaleTensor);
+            blocks.zero_points = IndexOfParameters(blockwise.zeroPointTensor);
             blocks.block_size = blockwise.blockSize;
             quantization->details.Set(std::move(blocks));
         }
@@ -184,7 +184,11 @@ private:
     }
 
     /// The host passes these indices on from the file, unchecked.
-    int IndexIfConstant(int tensor) { return graph_.Has(tensor) && graph_.IsConstant(tensor) ? Index(tensor) : -1; }
+    int IndexOfParameters(int tensor) {
+        const bool isPlainConstant = graph_.Has(tensor) && graph_.IsConstant(tensor) &&
+                                     graph_.TensorAt(tensor).quantization.kind != host::QuantizationKind::Blockwise;
+        return isPlainConstant ? Index(tensor) : -1;
+    }
 
     const HostGraph& graph_;
     std::set<size_t> own_;
