@@ -123,6 +123,21 @@ Operand ImportGather(Importer& in) {
 }
 
 Operand ImportGatherElements(Importer& in) {
+    // If each line of indices picks from the same line of the data, no other coordinate is needed.
+    const Sizes data = SizesOf(in.Input());
+    const Sizes dims = SizesOf(in.Input(1));
+    const DataType type = in.Input(1).info.GetDataType();
+    if (dims.size() == data.size() && (type == DataType::Signed32 || type == DataType::Signed64)) {
+        const size_t axis = AxisAmong(in.Int("axis", 0), dims.size());
+        const auto [lines, length, inner] = AroundAxis(data, axis);
+        Sizes alike = data;
+        alike[axis] = dims[axis];
+        if (inner == 1 && alike == dims) {
+            return in.Reshape(GatherInEachRow(in, in.Reshape(in.Input(), {lines, length}),
+                                              in.Reshape(in.Input(1), {lines, dims[axis]})),
+                              dims);
+        }
+    }
     return in.Reshape(in.Add(LayerType::GatherNd, NullDescriptor(), {in.Input(), ElementIndices(in)}),
                       SizesOf(in.Input(1)));
 }

@@ -174,6 +174,23 @@ Operand ImportShape(Importer& in) {
 
 Operand ImportSize(Importer& in) { return in.Long(CountOf(in.Input())); }
 
+/// Takes `counts` elements along each axis, `steps` apart, in one layer.
+Operand SliceForwards(Importer& in, const Operand& x, const Sizes& begins, const Sizes& counts,
+                      const std::vector<int>& steps) {
+    if (std::ranges::all_of(steps, [](int step) { return step == 1; })) {
+        return in.Slice(x, begins, counts);
+    }
+    Sizes ends;
+    for (size_t axis = 0; axis < steps.size(); ++axis) {
+        ends.push_back(Max(begins[axis] + (counts[axis] - 1) * steps[axis] + 1, 0));
+    }
+    StridedSliceDescriptor slice;
+    SetField(slice, "Begin", begins);
+    SetField(slice, "End", ends);
+    slice.m_Stride = steps;
+    return in.Reshape(in.Add(LayerType::StridedSlice, slice, {x}), counts);
+}
+
 Operand ImportSlice(Importer& in) {
     Operand x = in.Input();
     const Sizes starts = in.SizeList("starts", 1).value_or(Sizes());
@@ -184,6 +201,10 @@ Operand ImportSlice(Importer& in) {
     Require(starts.size() == axes.size() && ends.size() == axes.size() && steps.size() == axes.size() &&
                 std::ranges::count(steps, 0) == 0,
             "each axis must have a start, an end and a step that is not 0");
+    const bool isOnePass = axes.size() > 1 && std::ranges::min(steps) > 0;
+    Sizes begins(RankOf(x));
+    Sizes counts = SizesOf(x);
+    std::vector<int> strides(RankOf(x), 1);
     for (size_t index = 0; index < axes.size(); ++index) {
         const Size size = SizesOf(x)[axes[index]];
         const int64_t step = std::clamp<int64_t>(steps[index], -INT32_MAX, INT32_MAX);
@@ -191,9 +212,15 @@ Operand ImportSlice(Importer& in) {
         const Size start = PlaceWithin(starts[index], size, Min(0, last), last);
         const Size span = PlaceWithin(ends[index], size, step > 0 ? 0 : -1, last) - start;
         const Size count = DivideUp(Max(step > 0 ? span : 0 - span, 0), Size(std::abs(step)));
-        x = Stepping(in, x, axes[index], start, count, step);
+        if (isOnePass) {
+            begins[axes[index]] = start;
+            counts[axes[index]] = count;
+            strides[axes[index]] = count == 0 || count == 1 ? 1 : static_cast<int>(step);
+        } else {
+            x = Stepping(in, x, axes[index], start, count, step);
+        }
     }
-    return x;
+    return isOnePass ? SliceForwards(in, x, begins, counts, strides) : x;
 }
 
 Operand ImportSplit(Importer& in) {
