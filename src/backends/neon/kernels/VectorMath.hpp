@@ -29,6 +29,48 @@ struct VectorLogic {
     static HWY_INLINE V NoHigherThan(V x, V bound) { return TENON_ISA::NoHigherThan(x, bound); }
 };
 
+template <size_t Terms>
+HWY_INLINE Vec<float> Polynomial(Vec<float> x, const float (&fromHighestPower)[Terms]) {
+    Vec<float> sum = hn::Set(kTag<float>, fromHighestPower[0]);
+    Unroll<Terms - 1>([&](auto done) { sum = hn::MulAdd(sum, x, hn::Set(kTag<float>, fromHighestPower[done + 1])); });
+    return sum;
+}
+
+/// exp(x) as fraction * 2^exponent, where x = exponent * log(2) + rest.
+struct SplitExp {
+    static constexpr int32_t kBias = 127;      ///< of a float's exponent
+    static constexpr float kShift = 0x1.8p23F; ///< adding it leaves the nearest whole number in the lowest bits
+
+    HWY_INLINE explicit SplitExp(Vec<float> x) {
+        constexpr auto kD = kTag<float>;
+        const Vec<float> shift = hn::Set(kD, kShift + kBias);
+        shifted = hn::MulAdd(x, hn::Set(kD, std::numbers::log2e_v<float>), shift);
+        exponent = hn::Sub(shifted, shift);
+#if HWY_NATIVE_FMA
+        const Vec<float> rest = hn::NegMulAdd(exponent, hn::Set(kD, std::numbers::ln2_v<float>), x);
+#else
+        // NOLINTNEXTLINE(modernize-use-std-numbers): log(2) in two parts, the first short enough for an exact product
+        const Vec<float> most = hn::NegMulAdd(exponent, hn::Set(kD, 0.693145752F), x);
+        const Vec<float> rest = hn::NegMulAdd(exponent, hn::Set(kD, 1.42860677e-6F), most);
+#endif
+        // Fitted for the least relative error, which is 9e-8.
+        fraction = Polynomial(rest, {0.00829029363F, 0.0418981202F, 0.166676372F, 0.499991477F, 0.999999702F, 1.0F});
+    }
+
+    HWY_INLINE Vec<int32_t> BiasedExponent() const {
+        return hn::Sub(hn::BitCast(kTag<int32_t>, shifted), hn::BitCast(kTag<int32_t>, hn::Set(kTag<float>, kShift)));
+    }
+
+    /// Only the lowest nine bits count.
+    static HWY_INLINE Vec<float> PowerOfTwo(Vec<int32_t> biased) {
+        return hn::BitCast(kTag<float>, hn::ShiftLeft<23>(biased));
+    }
+
+    Vec<float> shifted; ///< has the biased exponent in its lowest bits
+    Vec<float> exponent;
+    Vec<float> fraction;
+};
+
 /// For float and double. Highway's functions are defined on a part of the numbers; these extend them to all.
 template <typename T>
 class RealMath : public VectorLogic<T> {
@@ -78,26 +120,47 @@ public:
     }
 
     // exp(104) overflows a float, and its inverse rounds to 0. Doubles are used only on the way to a float.
-    static HWY_INLINE V Exp(V x) { return KeepNan(x, hn::Exp(kD, Within(x, 104))); }
+    static HWY_INLINE V Exp(V x) {
+        if constexpr (std::is_same_v<T, double>) {
+            return KeepNan(x, hn::Exp(kD, Within(x, 104)));
+        } else {
+            const V bounded = TENON_ISA::NoHigherThan(TENON_ISA::NoLowerThan(x, Constant(-104)), Constant(104));
+            const SplitExp split(bounded);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+            return V{_mm512_scalef_ps(split.fraction.raw, split.exponent.raw)};
+#else
+            // The power of two may be out of range by itself, so it is applied in halves.
+            const auto twice = hn::Add(split.BiasedExponent(), hn::Set(kTag<int32_t>, SplitExp::kBias));
+            const auto half = hn::ShiftRight<1>(twice);
+            return hn::Mul(hn::Mul(split.fraction, SplitExp::PowerOfTwo(half)),
+                           SplitExp::PowerOfTwo(hn::Sub(twice, half)));
+#endif
+        }
+    }
 
     /// A shorter way for floats up to 0, which gives 0 in place of a denormal.
     static HWY_INLINE V ExpOfNegative(V x) {
-        // x = n * log(2) + rest. Adding the shift leaves n's biased exponent in the lowest bits.
-        const V shift = Constant(0x1.8p23F + 127);
-        const V shifted = hn::MulAdd(x, Constant(std::numbers::log2e_v<float>), shift);
-        const V n = hn::Sub(shifted, shift);
-        // NOLINTNEXTLINE(modernize-use-std-numbers): log(2) in two parts, the first short enough for an exact product
-        const V rest = hn::NegMulAdd(n, Constant(1.42860677e-6F), hn::NegMulAdd(n, Constant(0.693145752F), x));
-        V series = Constant(1.0F / 720);
-        for (const float coefficient : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F}) {
-            series = hn::MulAdd(series, rest, Constant(coefficient));
-        }
-        const V power = hn::BitCast(kD, hn::ShiftLeft<23>(hn::BitCast(kTag<int32_t>, shifted)));
-        return hn::IfThenZeroElse(hn::Lt(x, Constant(-87)), hn::Mul(series, power));
+        const SplitExp split(x);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+        const __mmask16 isNormal = _mm512_cmp_ps_mask(x.raw, Constant(-87).raw, _CMP_NLT_UQ);
+        return V{_mm512_maskz_scalef_ps(isNormal, split.fraction.raw, split.exponent.raw)};
+#else
+        const V power = SplitExp::PowerOfTwo(hn::BitCast(kTag<int32_t>, split.shifted));
+        return hn::IfThenZeroElse(hn::Lt(x, Constant(-87)), hn::Mul(split.fraction, power));
+#endif
     }
 
     static HWY_INLINE V Expm1(V x) { return KeepNan(x, hn::Expm1(kD, Within(x, 104))); }
-    static HWY_INLINE V Tanh(V x) { return KeepNan(x, hn::Tanh(kD, Within(x, 20))); }
+
+    /// x * P(x^2) / Q(x^2), fitted for the least relative error up to 9, which is 2e-8. Beyond, it rounds to 1.
+    static HWY_INLINE V Tanh(V x) {
+        const V size = hn::Abs(x);
+        const V square = hn::Mul(x, x);
+        const V above = Polynomial(square, {1.33839961e-08F, 2.06356108e-05F, 0.00349744502F, 0.133826762F, 1.0F});
+        const V below = Polynomial(square, {7.79012908e-07F, 0.000328849652F, 0.0258843116F, 0.467159986F, 1.0F});
+        const V ratio = TENON_ISA::NoHigherThan(hn::Div(hn::Mul(size, above), below), Constant(1));
+        return hn::CopySign(hn::IfThenElse(hn::Gt(size, Constant(9)), Constant(1), ratio), x);
+    }
 
     /// Only for x from 0 to 1.
     static HWY_INLINE V Log1p(V x) { return KeepNan(x, hn::Log1p(kD, x)); }
@@ -120,10 +183,7 @@ public:
                                                0.242413655F,   0.282462418F,   0.282081902F};
         const V z = hn::Abs(x);
         const V t = hn::Div(Constant(2), hn::Add(Constant(2), z));
-        V polynomial = hn::Zero(kD);
-        for (const float coefficient : kFromHighestPower) {
-            polynomial = hn::MulAdd(polynomial, t, Constant(coefficient));
-        }
+        const V polynomial = Polynomial(t, kFromHighestPower);
         const V tail = hn::Mul(ExpOfNegative(hn::Neg(hn::Mul(z, z))), hn::Mul(t, polynomial));
         return hn::IfThenElse(hn::Lt(x, hn::Zero(kD)), hn::Sub(Constant(2), tail), tail);
     }
