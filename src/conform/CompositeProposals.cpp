@@ -2,6 +2,7 @@
 #include "ops/Operators.hpp"
 
 #include <tenon/Elements.hpp>
+#include <tenon/backend/CumulativeSum.hpp>
 
 #include <algorithm>
 
@@ -176,6 +177,14 @@ Composite ProposeLogSoftmax(CaseBuilder& b, LayerType type, const Operand& input
     return b.Propose(type, Share(descriptor), {input}, b.Result(input.info));
 }
 
+Composite ProposeCumulativeSum(CaseBuilder& b, LayerType type, const Operand& input) {
+    CumulativeSumDescriptor descriptor;
+    descriptor.axis = Upto(b, 0, input.info.GetNumDimensions() - 1);
+    descriptor.isExclusive = b.dice.OneIn(3);
+    descriptor.isReversed = b.dice.OneIn(3);
+    return Moving(b, type, descriptor, {input});
+}
+
 /// Values from `lowest` to `highest`, as floats of the input's kind or else as Float32.
 Operand RealConstant(CaseBuilder& b, const Operand& input, const Dims& dims, double lowest, double highest) {
     std::vector<float> values(ElementCount(dims));
@@ -291,6 +300,7 @@ constexpr Recipe kCompositeRecipes[] = {
     {LayerType::Convolution3d, ProposeConvolution3d, 5},
     {LayerType::Pooling3d, ProposePooling3d, 5},
     {LayerType::LogSoftmax, ProposeLogSoftmax},
+    {LayerType::CumulativeSum, ProposeCumulativeSum},
     {LayerType::BatchNormalization, ProposeNormalization<BatchNormalizationDescriptor>, 4},
     {LayerType::InstanceNormalization, ProposeNormalization<InstanceNormalizationDescriptor>, 4},
     {LayerType::L2Normalization, ProposeNormalization<L2NormalizationDescriptor>, 4},

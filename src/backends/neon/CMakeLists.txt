@@ -13,7 +13,7 @@ function(tenon_add_kernels isa)
         TENON_ISA=${isa} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES HWY_IS_DEBUG_BUILD=0)
 endfunction()
 
-set(all Fourier Selection
+set(all Fourier Selection Resampling RowPooling RunningSums RowProduct
     Conversions Copies FloatProducts IntegerMaps Lookups QuantizedProducts RealMaps Reductions Softmax Winograd
     Attention LayerNormAndRotary ByteProducts WideningProducts Sampling)
 set(byteDot ByteProducts DotDepthwise FixedPoint QuantizedProducts)

@@ -46,6 +46,10 @@ void InstallAll(Kernels& kernels) {
     InstallLookups<Set>(kernels);
     InstallSampling<Set>(kernels);
     InstallCopies<Set>(kernels);
+    InstallResampling<Set>(kernels);
+    InstallRowPooling<Set>(kernels);
+    InstallRunningSums<Set>(kernels);
+    InstallRowProduct<Set>(kernels);
     InstallWinograd<Set>(kernels);
     InstallWideningProducts<Set>(kernels);
     InstallByteProducts<Set>(kernels);

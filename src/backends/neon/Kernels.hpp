@@ -205,6 +205,7 @@ enum class PoolKind {
     Sum,
     Max,
     MaxOfSameScale, ///< needs no requantizing
+    Min,            ///< only of floats
 };
 
 using PoolKernel = void (*)(const PoolTask&);
@@ -293,6 +294,13 @@ struct NarrowTask;
 struct FourierPass;
 struct SelectionKernels;
 
+struct IndexTask;
+struct ResampleTask;
+struct PoolRowsTask;
+struct ArgColumnsTask;
+struct RunningSumTask;
+struct RowProductTask;
+
 /// All the kernels of one instruction set.
 struct Kernels {
     ProductKernels floats;
@@ -322,14 +330,25 @@ struct Kernels {
     PoolKernel (*findPool)(Lane lane, PoolKind reduction);
     ArgKernel (*findArg)(Lane lane, bool wantsMax);
     void (*softmax)(const float* input, float* output, size_t lines, size_t length, float beta);
+    void (*logSoftmax)(const float* input, float* output, size_t lines, size_t length, float beta);
     void (*fourierPass)(const FourierPass&);
     const SelectionKernels* selection;
     const TransformerKernels* transformer;
+
+    // In LineKernels.hpp.
+    bool (*resolveIndices)(const IndexTask&); ///< returns false if one is out of range
+    void (*resample)(const ResampleTask&);
+    void (*poolRows)(const PoolRowsTask&);
+    void (*argColumns)(Lane lane, bool wantsMax, const ArgColumnsTask&); ///< for F32, S32, S16, S8 and U8
+    void (*runningSums)(Lane lane, const RunningSumTask&);               ///< for F32, S32 and S64
+    void (*rowProduct)(const RowProductTask&);
 
     // A row of the elementwise table on one kind of lane, or null. A predicate writes bytes of 0 and 1.
     MapKernel (*findRealMap)(ElementwiseOp op, Lane lane);
     /// second(first(a, b), c) or, if `isReversed`, second(c, first(a, b)), on floats, for two of kPairedOps.
     MapKernel (*findPair)(ElementwiseOp first, ElementwiseOp second, bool isReversed);
+    MapKernel gate;        ///< Sigmoid(a) * b, on floats
+    MapKernel selectWords; ///< Select with a Boolean condition, between elements of four bytes
     MapKernel (*findIntegerMap)(ElementwiseOp op, Lane lane, bool wraps);
 
     /// A binary row from quantized bytes to bytes, in one pass through Domain::Float32, or null.
@@ -393,5 +412,13 @@ template <InstructionSet>
 void InstallSampling(Kernels& kernels);
 template <InstructionSet>
 void InstallCopies(Kernels& kernels);
+template <InstructionSet>
+void InstallResampling(Kernels& kernels);
+template <InstructionSet>
+void InstallRowPooling(Kernels& kernels);
+template <InstructionSet>
+void InstallRunningSums(Kernels& kernels);
+template <InstructionSet>
+void InstallRowProduct(Kernels& kernels);
 
 } // namespace tenon::neon

@@ -3,6 +3,7 @@
 #include "neon/NeonWorkloads.hpp"
 #include "neon/elementwise/Program.hpp"
 #include "neon/layers/NeonTransformer.hpp"
+#include "neon/layers/Patterns.hpp"
 #include "neon/products/Chain.hpp"
 #include "neon/products/NarrowProduct.hpp"
 
@@ -44,10 +45,9 @@ StagedStep PlanProduct(const Engine& engine, const WeightStore& store, Precision
 
 Workload MakeOneElementwise(const Engine& engine, const Layer& layer) { return MakeElementwise(engine, Alone(layer)); }
 
-Compilation Compile(const Engine& engine, const WeightStore& store, Precision allowed, const SubgraphView& subgraph) {
-    if (!subgraph.fusionEnabled) {
-        return {};
-    }
+/// The steps of products, and of elementwise layers that are fused.
+std::vector<Step> FuseAndChain(const Engine& engine, const WeightStore& store, Precision allowed,
+                               const SubgraphView& subgraph) {
     std::vector<StagedStep> staged; // one for each workload that is created
     const auto create = [&](const FusedGroup& group) {
         staged.push_back(group.anchor ? PlanProduct(engine, store, allowed, group) : StagedStep());
@@ -77,7 +77,17 @@ Compilation Compile(const Engine& engine, const WeightStore& store, Precision al
         }
         staged[index].step = std::move(steps[index]);
     }
-    return {JoinIntoChains(std::move(staged), subgraph), {}};
+    return JoinIntoChains(std::move(staged), subgraph);
+}
+
+Compilation Compile(const Engine& engine, const WeightStore& store, Precision allowed, const SubgraphView& subgraph) {
+    if (!subgraph.fusionEnabled) {
+        return {};
+    }
+    PatternSteps patterns = FindPatterns(engine, subgraph);
+    std::vector<Step> steps = FuseAndChain(engine, store, allowed, patterns.steps.empty() ? subgraph : patterns.rest);
+    std::ranges::move(patterns.steps, std::back_inserter(steps));
+    return {std::move(steps), {}};
 }
 
 } // namespace
@@ -135,13 +145,17 @@ Backend MakeBackend(BackendSettings& settings) {
     factory.Add(LayerType::BatchMatMul, {Float32}, alike(MakeMatMul));
     factory.Add(LayerType::Pooling2d, reals, alike(MakePooling)).Where(CheckPooling);
     factory.Add(LayerType::Mean, reals, alike(MakeReduction)).Where(CheckReduction);
-    factory.Add(LayerType::Reduce, reals, alike(MakeReduction)).Where(CheckReduction);
-    factory.Add(LayerType::ArgMinMax, numbers, alike(MakeArgMinMax)).Where(CheckAxisIsLast);
+    factory.Add(LayerType::Reduce, reals, alike(MakeReduction)).Where(CheckReduction).InAnyForm();
+    factory.Add(LayerType::ArgMinMax, numbers, alike(MakeArgMinMax)).Where(CheckArgMinMax);
     factory.Add(LayerType::Softmax, allButFloat64, alike(MakeSoftmax)).Where(CheckAxisIsLast);
+    factory.Add(LayerType::LogSoftmax, {Float32}, alike(MakeSoftmax)).Where(CheckAxisIsLast);
+    factory.Add(LayerType::CumulativeSum, {Float32, Signed32, Signed64}, alike(MakeCumulativeSum));
     factory.Add(LayerType::LayerNorm, {Float32}, alike(MakeLayerNorm));
     factory.Add(LayerType::Rotary, {Float32}, alike(MakeRotary));
     factory.Add(LayerType::Attention, {Float32}, alike(MakeAttention));
-    factory.Add(LayerType::CacheUpdate, any, alike(MakeCacheUpdate));
+    std::vector<DataType> cached = any; // the layer makes each true Boolean 1, which a copy doesn't
+    std::erase(cached, Boolean);
+    factory.Add(LayerType::CacheUpdate, cached, alike(MakeCacheUpdate));
     factory.Add(LayerType::Recurrent, {Float32}, std::bind_front(MakeRecurrent, engine, settings.weights))
         .Where(std::bind_front(CheckRecurrent, settings.weights));
     factory.Add(LayerType::Dft, {Float32}, alike(MakeDft)).Where(CheckDft);

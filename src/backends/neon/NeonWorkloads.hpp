@@ -23,8 +23,12 @@ Objection CheckReduction(const Layer& layer);
 Workload MakeReduction(const Engine& engine, const Layer& layer);
 
 Objection CheckAxisIsLast(const Layer& layer);
-Workload MakeArgMinMax(const Engine& engine, const Layer& layer);
 Workload MakeSoftmax(const Engine& engine, const Layer& layer);
+
+Objection CheckArgMinMax(const Layer& layer);
+Workload MakeArgMinMax(const Engine& engine, const Layer& layer);
+
+Workload MakeCumulativeSum(const Engine& engine, const Layer& layer);
 
 Objection CheckRecurrent(const WeightStore& store, const Layer& layer);
 Workload MakeRecurrent(const Engine& engine, const WeightStore& store, const Layer& layer);

@@ -14,6 +14,8 @@ struct LayerNormTask {
     size_t length;
     float epsilon;
     bool isRms;
+    /// The scale and the bias then have an element for each line, and not for each place in one. Both may be null.
+    bool scalesWholeLines = false;
 };
 
 /// Neighbouring lines of a Rotary layer.

@@ -25,6 +25,13 @@ bool OnlyTests(Op op, size_t slot) {
 /// results must be the same bytes, and a remainder takes a loop.
 bool NeedsPairTable(Op op) { return op == Op::Power || op == Op::Mod || op == Op::FloorMod; }
 
+/// Whether it only picks elements of four bytes, by conditions of one.
+bool SelectsWords(const Elementwise& operation) {
+    return operation.op == Op::Select && operation.inputs[0].type == DataType::Boolean &&
+           operation.output.Size() == sizeof(int32_t) && operation.inputs[1].type == operation.output.type &&
+           operation.inputs[2].type == operation.output.type;
+}
+
 /// Lanes of the same width that have a kernel to copy them.
 Lane CopiedAs(Lane lane) {
     if (lane == Lane::F16 || lane == Lane::U16) {
@@ -88,13 +95,22 @@ bool Assembler::TryToPair(const Program::Instruction& first, Program::Instructio
         return std::ranges::count(instruction.inputs, first.output) > 0;
     };
     const bool isReversed = second.inputs[1] == first.output;
-    if (opOf(first) == std::end(kPairedOps) || opOf(second) == std::end(kPairedOps) ||
-        isReversed == (second.inputs[0] == first.output) || std::ranges::count_if(listing_.instructions, reads) > 1 ||
+    if (isReversed == (second.inputs[0] == first.output) || opOf(second) == std::end(kPairedOps) ||
+        std::ranges::count_if(listing_.instructions, reads) > 1 ||
         std::ranges::count(listing_.outputs, first.output) > 0) {
         return false;
     }
+    const ValueId other = second.inputs[isReversed ? 0 : 1];
+    if (first.kernel == kernels_.findRealMap(Op::Sigmoid, Lane::F32) && *opOf(second) == Op::Multiplication) {
+        second.kernel = kernels_.gate;
+        second.inputs = {first.inputs[0], other, other};
+        return true;
+    }
+    if (opOf(first) == std::end(kPairedOps)) {
+        return false;
+    }
     second.kernel = kernels_.findPair(*opOf(first), *opOf(second), isReversed);
-    second.inputs = {first.inputs[0], first.inputs[1], second.inputs[isReversed ? 0 : 1]};
+    second.inputs = {first.inputs[0], first.inputs[1], other};
     return true;
 }
 
@@ -196,6 +212,9 @@ ValueId Assembler::FromReal(ValueId value, const ElementType& type) {
 }
 
 ValueId Assembler::Compute(const Elementwise& operation, std::vector<ValueId> inputs) {
+    if (SelectsWords(operation)) {
+        return Emit(kernels_.selectWords, inputs, LaneOf(operation.output.type));
+    }
     if (operation.domain == Domain::Integer) {
         return ComputeIntegers(operation, std::move(inputs));
     }

@@ -23,6 +23,12 @@ public:
     /// After how many elements it starts over, or 0 if it never does.
     size_t Period() const { return period_; }
 
+    /// Whether each of its elements stands for so many in a row that tiles had better end where those do.
+    bool HasLongRuns() const { return broadcast_.strides.back() == 0 && period_ != 1 && row_ >= kLongRun; }
+
+    /// How many elements from `begin` on are in the same row.
+    size_t RestOfRow(size_t begin) const { return row_ - begin % row_; }
+
     /// The range in `source` itself if it is contiguous there, and else copied to `scratch`.
     const std::byte* View(const std::byte* source, size_t begin, size_t count, std::byte* scratch) const;
 
@@ -30,6 +36,8 @@ public:
     void Copy(const std::byte* source, size_t begin, size_t count, std::byte* scratch) const;
 
 private:
+    static constexpr size_t kLongRun = 1024;
+
     size_t CopyRepeatedElements(const std::byte* source, size_t begin, size_t count, std::byte* scratch) const;
     size_t CopyRepeatedRow(const std::byte* source, size_t begin, size_t count, std::byte* scratch) const;
 

@@ -120,10 +120,24 @@ private:
         if (input.broadcaster.IsWhole()) {
             return Displaced(Source(input), begin * Width(input.value));
         }
+        if (input.broadcaster.Period() == 1) {
+            return Buffer(input.value);
+        }
         if (IsCached(input)) {
             return Buffer(input.value) + begin % input.broadcaster.Period() * Width(input.value);
         }
         return input.broadcaster.View(Source(input), begin, count, Buffer(input.value));
+    }
+
+    /// Where the first of the inputs' long runs of one element ends, in whole blocks. That is one block at least.
+    size_t EndOfRuns(size_t begin, size_t end) const {
+        for (const Input& input : listing_.inputs) {
+            if (input.broadcaster.HasLongRuns()) {
+                end = begin +
+                      std::min(end - begin, std::max(input.broadcaster.RestOfRow(begin) / kBlock * kBlock, kBlock));
+            }
+        }
+        return end;
     }
 
     void RunBlocks(size_t begin, size_t end) {
@@ -132,10 +146,17 @@ private:
         }
         PointAtBuffers();
         FillCaches(std::min(program_.tile_, end - begin));
+        size_t endOfRuns = begin; // up to here, an input with long runs keeps its tile
         for (size_t count = 0; begin < end; begin += count) {
-            count = std::min(program_.tile_, end - begin);
+            const bool startsRuns = begin == endOfRuns;
+            if (startsRuns) {
+                endOfRuns = EndOfRuns(begin, end);
+            }
+            count = std::min(program_.tile_, endOfRuns - begin);
             for (const Input& input : listing_.inputs) {
-                addresses_[input.value] = TileOf(input, begin, count);
+                if (startsRuns || !input.broadcaster.HasLongRuns()) {
+                    addresses_[input.value] = TileOf(input, begin, count);
+                }
             }
             for (size_t port = 0; port < listing_.outputs.size(); ++port) {
                 addresses_[listing_.outputs[port]] = Target(port, begin);

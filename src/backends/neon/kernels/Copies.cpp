@@ -1,4 +1,4 @@
-#include "neon/kernels/Simd.hpp"
+#include "neon/kernels/Copies.hpp"
 
 #include <hwy/cache_control.h>
 
@@ -75,39 +75,102 @@ HWY_INLINE hn::Vec<D> LoadBlocks(D d, const std::byte* address, ptrdiff_t stride
     }
 }
 
-/// Takes as many rows at a time as fill a vector of the target, for as long as there are whole ones. Returns how many.
-template <typename T>
-HWY_INLINE size_t TransposeWhole(const TransposeTask& task, size_t columns) {
+/// Takes as many rows at a time as fill a vector of the target. The last tiles overlap those before them.
+template <typename D>
+HWY_INLINE void TransposeTiles(D d, const TransposeTask& task) {
+    using T = hn::TFromD<D>;
     constexpr size_t kSide = 16 / sizeof(T);
-    size_t top = 0;
-    for (; top + kLanes<T> <= task.rows; top += kLanes<T>) {
-        for (size_t left = 0; left < columns; left += kSide) {
-            Vec<T> squares[kSide];
-            Unroll<kSide>([&](auto row) {
-                squares[row] = LoadBlocks(
-                    kTag<T>, task.source + static_cast<ptrdiff_t>(top + row) * task.sourceStride + left * sizeof(T),
+    constexpr size_t kHeight = hn::MaxLanes(D());
+    for (size_t row = 0; row < task.rows; row += kHeight) {
+        const size_t top = AtMost(row, task.rows - kHeight);
+        for (size_t column = 0; column < task.columns; column += kSide) {
+            const size_t left = AtMost(column, task.columns - kSide);
+            hn::Vec<D> squares[kSide];
+            Unroll<kSide>([&](auto line) {
+                squares[line] = LoadBlocks(
+                    d, task.source + static_cast<ptrdiff_t>(top + line) * task.sourceStride + left * sizeof(T),
                     ptrdiff_t{kSide} * task.sourceStride);
             });
             TransposeSquares(squares);
-            Unroll<kSide>([&](auto row) {
-                Store(squares[row], task.target + (left + row) * task.targetStride + top * sizeof(T));
+            Unroll<kSide>([&](auto line) {
+                Store(squares[line], task.target + (left + line) * task.targetStride + top * sizeof(T));
             });
         }
     }
-    return top;
+}
+
+/// Between pixels of so many channels and a plane for each channel. There are pixels for one vector at least.
+template <typename T, size_t Channels>
+HWY_INLINE void TransposePixels(const TransposeTask& task, bool makesPlanes) {
+    constexpr auto kD = kTag<T>;
+    const size_t pixels = makesPlanes ? task.rows : task.columns;
+    for (size_t next = 0; next < pixels; next += kLanes<T>) {
+        const size_t offset = AtMost(next, pixels - kLanes<T>) * sizeof(T);
+        Vec<T> planes[Channels];
+        if (makesPlanes) {
+            const auto* source = reinterpret_cast<const T*>(task.source + offset * Channels);
+            if constexpr (Channels == 2) {
+                hn::LoadInterleaved2(kD, source, planes[0], planes[1]);
+            } else if constexpr (Channels == 3) {
+                hn::LoadInterleaved3(kD, source, planes[0], planes[1], planes[2]);
+            } else {
+                hn::LoadInterleaved4(kD, source, planes[0], planes[1], planes[2], planes[3]);
+            }
+            Unroll<Channels>(
+                [&](auto plane) { Store(planes[plane], task.target + plane * task.targetStride + offset); });
+        } else {
+            Unroll<Channels>([&](auto plane) {
+                planes[plane] = Load(kD, task.source + ptrdiff_t{plane} * task.sourceStride + offset);
+            });
+            auto* target = reinterpret_cast<T*>(task.target + offset * Channels);
+            if constexpr (Channels == 2) {
+                hn::StoreInterleaved2(planes[0], planes[1], kD, target);
+            } else if constexpr (Channels == 3) {
+                hn::StoreInterleaved3(planes[0], planes[1], planes[2], kD, target);
+            } else {
+                hn::StoreInterleaved4(planes[0], planes[1], planes[2], planes[3], kD, target);
+            }
+        }
+    }
+}
+
+/// Returns false unless one side is contiguous pixels of 2 to 4 channels.
+template <typename T>
+HWY_INLINE bool TryToTransposePixels(const TransposeTask& task) {
+    bool isDone = false;
+    Unroll<3>([&](auto index) {
+        constexpr size_t kChannels = index + 2;
+        constexpr size_t kPixelBytes = kChannels * sizeof(T);
+        const bool makesPlanes =
+            task.columns == kChannels && task.sourceStride == ptrdiff_t{kPixelBytes} && task.rows >= kLanes<T>;
+        const bool makesPixels =
+            task.rows == kChannels && task.targetStride == kPixelBytes && task.columns >= kLanes<T>;
+        if (!isDone && (makesPlanes || makesPixels)) {
+            TransposePixels<T, kChannels>(task, makesPlanes);
+            isDone = true;
+        }
+    });
+    return isDone;
 }
 
 template <typename T>
 [[gnu::flatten]] void TransposeAs(const TransposeTask& given) {
     const TransposeTask task = given; // a copy, which the stores can't alias
     constexpr size_t kSide = 16 / sizeof(T);
-    const size_t wholeColumns = task.columns / kSide * kSide;
-    const size_t wholeRows = TransposeWhole<T>(task, wholeColumns);
+    if constexpr (sizeof(T) < 8) {
+        if (TryToTransposePixels<T>(task)) {
+            return;
+        }
+    }
+    if (task.rows >= kLanes<T> && task.columns >= kSide) {
+        TransposeTiles(kTag<T>, task);
+        return;
+    }
 
     const hn::Full128<T> d;
     for (size_t top = 0; top < task.rows; top += kSide) {
         const size_t height = AtMost(task.rows - top, kSide);
-        for (size_t left = top < wholeRows ? wholeColumns : 0; left < task.columns; left += kSide) {
+        for (size_t left = 0; left < task.columns; left += kSide) {
             const size_t width = AtMost(task.columns - left, kSide);
             hn::Vec128<T> square[kSide];
             for (size_t row = 0; row < kSide; ++row) {
@@ -143,11 +206,43 @@ void Transpose(const TransposeTask& task) {
     }
 }
 
+/// x86's string copy needn't read the lines that it overwrites. It is slow to start, and on AMD's cores also where the
+/// target is just ahead of the source within their pages.
+HWY_INLINE bool TryToCopyAsString([[maybe_unused]] const std::byte* source, [[maybe_unused]] std::byte* target,
+                                  [[maybe_unused]] size_t bytes) {
+#if HWY_ARCH_X86
+    constexpr size_t kPageBytes = 4096;
+    const size_t lead = (reinterpret_cast<uintptr_t>(target) - reinterpret_cast<uintptr_t>(source)) % kPageBytes;
+    if (bytes >= 2 * kPageBytes && (lead == 0 || lead >= kWidestVector / 2)) {
+        asm volatile("rep movsb" : "+D"(target), "+S"(source), "+c"(bytes) : : "memory");
+        return true;
+    }
+#endif
+    return false;
+}
+
+/// Copies every other element, as a slice with a step of 2 does, and leaves the last few in the task.
+template <typename T>
+HWY_INLINE void CopyEveryOther(RowsTask& task) {
+    for (; task.rows > kLanes<T>; task.rows -= kLanes<T>) {
+        Store(hn::ConcatEven(kTag<T>, Load(kTag<T>, task.source + kVectorBytes), Load(kTag<T>, task.source)),
+              task.target);
+        task.source += 2 * kVectorBytes;
+        task.target += kVectorBytes;
+    }
+}
+
 /// Moves each row as pieces of Bytes, of which the last may overlap the one before.
 template <size_t Bytes>
 void CopyRowsInPieces(const RowsTask& given) {
-    const RowsTask task = given; // a copy, which the stores can't alias
+    RowsTask task = given; // a copy, which the stores can't alias
     const hn::CappedTag<uint8_t, Bytes> d;
+    if constexpr (Bytes <= sizeof(uint32_t)) {
+        if (task.picks == nullptr && task.rowBytes == Bytes && task.sourceStride == ptrdiff_t{2 * Bytes} &&
+            task.targetStride == Bytes) {
+            CopyEveryOther<hwy::UnsignedFromSize<Bytes>>(task);
+        }
+    }
     if (task.picks == nullptr && task.rowBytes == Bytes) {
 #pragma GCC unroll 4
         for (size_t row = 0; row < task.rows; ++row) {
@@ -156,16 +251,29 @@ void CopyRowsInPieces(const RowsTask& given) {
         }
         return;
     }
+    if (task.rowBytes == Bytes) {
+#pragma GCC unroll 4
+        for (size_t row = 0; row < task.rows; ++row) {
+            Store(Load(d, task.source + static_cast<ptrdiff_t>(task.picks[row]) * task.sourceStride),
+                  task.target + row * task.targetStride);
+        }
+        return;
+    }
     for (size_t row = 0; row < task.rows; ++row) {
         const std::byte* source =
             task.source + static_cast<ptrdiff_t>(task.picks == nullptr ? row : task.picks[row]) * task.sourceStride;
         std::byte* target = task.target + row * task.targetStride;
+        if (Bytes == kWidestVector && TryToCopyAsString(source, target, task.rowBytes)) {
+            continue;
+        }
         for (size_t done = 0; done + Bytes < task.rowBytes; done += Bytes) {
             Store(Load(d, source + done), target + done);
         }
         Store(Load(d, source + task.rowBytes - Bytes), target + task.rowBytes - Bytes);
     }
 }
+
+} // namespace
 
 void CopyRows(const RowsTask& task) {
     Unroll<std::bit_width(kVectorBytes)>([&](auto power) {
@@ -175,7 +283,6 @@ void CopyRows(const RowsTask& task) {
     });
 }
 
-} // namespace
 } // namespace tenon::neon::TENON_ISA
 
 namespace tenon::neon {

@@ -1,30 +1,65 @@
 #include "neon/kernels/FloatLines.hpp"
 
+#include <cfloat>
+
 // The two layers of a transformer that work on one line at a time.
 namespace tenon::neon::TENON_ISA {
 namespace {
 
-/// The mean of `term(values)` over a line, in each lane.
+/// The sum of `term(index, values)` over a line.
 template <typename Term>
-HWY_INLINE Vec<float> MeanOver(const float* line, size_t length, Term term) {
+HWY_INLINE float SumOver(const float* line, size_t length, Term term) {
     auto sum = hn::Zero(kFloatTag);
     for (size_t first = 0; first < length; first += kRun * kFloatLanes) {
         const size_t end = AtMost(first + kRun * kFloatLanes, length);
-        auto even = hn::Zero(kFloatTag);
-        auto odd = hn::Zero(kFloatTag);
+        Vec<float> runs[4];
+        Unroll<4>([&](auto run) { runs[run] = hn::Zero(kFloatTag); });
         size_t index = first;
-        for (; index + 2 * kFloatLanes <= end; index += 2 * kFloatLanes) {
-            even = hn::Add(even, term(LoadFloats(line + index)));
-            odd = hn::Add(odd, term(LoadFloats(line + index + kFloatLanes)));
+        for (; index + 4 * kFloatLanes <= end; index += 4 * kFloatLanes) {
+            Unroll<4>([&](auto run) {
+                const size_t place = index + run * kFloatLanes;
+                runs[run] = hn::Add(runs[run], term(place, LoadFloats(line + place)));
+            });
         }
-        for (; index < end; index += kFloatLanes) {
-            const size_t lanes = AtMost(end - index, kFloatLanes);
-            even =
-                hn::Add(even, hn::IfThenElseZero(hn::FirstN(kFloatTag, lanes), term(LoadFloats(line + index, lanes))));
-        }
-        sum = hn::Add(sum, hn::Add(even, odd));
+        ForEachVector<float, true>(index, end, [&](size_t place, size_t lanes) {
+            const auto terms = term(place, LoadFloats(line + place, lanes));
+            sum = hn::Add(sum, hn::IfThenElseZero(hn::FirstN(kFloatTag, lanes), terms));
+        });
+        sum = hn::Add(sum, hn::Add(hn::Add(runs[0], runs[1]), hn::Add(runs[2], runs[3])));
     }
-    return hn::Div(hn::SumOfLanes(kFloatTag, sum), hn::Set(kFloatTag, static_cast<float>(length)));
+    return hn::GetLane(hn::SumOfLanes(kFloatTag, sum));
+}
+
+/// For a line whose squares overflow in their sum, though their mean may not.
+HWY_NOINLINE float LargeVariance(const float* line, size_t length, float mean) {
+    double squares = 0;
+    for (size_t index = 0; index < length; ++index) {
+        const float square = (line[index] - mean) * (line[index] - mean);
+        squares += square;
+    }
+    return static_cast<float>(squares / static_cast<double>(length));
+}
+
+/// Writes (input - mean) * inverse * scale + bias for one line.
+HWY_INLINE void WriteNormalized(const LayerNormTask& task, size_t line, float mean, float inverse) {
+    const float* input = task.input + line * task.length;
+    float* output = task.output + line * task.length;
+    const auto write = [&](auto finish) {
+        ForEachVector<float, true>(0, task.length, [&](size_t index, size_t lanes) {
+            const auto centred = hn::Sub(LoadFloats(input + index, lanes), hn::Set(kFloatTag, mean));
+            StoreFloats(finish(hn::Mul(centred, hn::Set(kFloatTag, inverse)), index, lanes), output + index, lanes);
+        });
+    };
+    if (task.scalesWholeLines) {
+        const auto scale = hn::Set(kFloatTag, task.scale == nullptr ? 1.0F : task.scale[line]);
+        const auto bias = hn::Set(kFloatTag, task.bias == nullptr ? 0.0F : task.bias[line]);
+        write([&](Vec<float> unit, size_t /*index*/, size_t /*lanes*/) { return hn::Add(hn::Mul(unit, scale), bias); });
+        return;
+    }
+    write([&](Vec<float> unit, size_t index, size_t lanes) {
+        const auto scaled = hn::Mul(unit, LoadFloats(task.scale + index, lanes));
+        return task.bias == nullptr ? scaled : hn::Add(scaled, LoadFloats(task.bias + index, lanes));
+    });
 }
 
 struct Pairs {
@@ -70,26 +105,36 @@ HWY_INLINE Pairs LoadEntries(const RotaryTask& task, const float* table, size_t 
 
 } // namespace
 
-[[gnu::flatten]] void NormalizeLines(const LayerNormTask& task) {
+[[gnu::flatten]] void NormalizeLines(const LayerNormTask& given) {
+    const LayerNormTask task = given; // a copy, which the stores can't alias
     const size_t length = task.length;
-    const float* scale = task.scale;
-    const float* bias = task.bias;
-    for (size_t line = 0; line < task.lines; ++line) {
-        const float* input = task.input + line * length;
-        float* output = task.output + line * length;
+    const auto count = static_cast<float>(length);
+    const size_t batch = LinesAtOnce(length);
+    for (size_t first = 0; first < task.lines; first += batch) {
+        const size_t lines = AtMost(task.lines - first, batch);
+        const float* input = task.input + first * length;
+        float means[kMostLinesAtOnce] = {};
+        for (size_t line = 0; line < lines && !task.isRms; ++line) {
+            means[line] =
+                SumOver(input + line * length, length, [](size_t /*index*/, Vec<float> x) { return x; }) / count;
+        }
 
         // The variance takes a pass of its own, since the difference of two means would cancel.
-        const auto mean = task.isRms ? hn::Zero(kFloatTag) : MeanOver(input, length, [](Vec<float> x) { return x; });
-        const auto variance =
-            MeanOver(input, length, [&](Vec<float> x) { return hn::Mul(hn::Sub(x, mean), hn::Sub(x, mean)); });
-        const auto inverse =
-            hn::Div(hn::Set(kFloatTag, 1.0F), hn::Sqrt(hn::Add(variance, hn::Set(kFloatTag, task.epsilon))));
-        ForEachVector<float, true>(0, length, [&](size_t index, size_t lanes) {
-            const auto unit = hn::Mul(hn::Sub(LoadFloats(input + index, lanes), mean), inverse);
-            const auto scaled = hn::Mul(unit, LoadFloats(scale + index, lanes));
-            StoreFloats(bias == nullptr ? scaled : hn::Add(scaled, LoadFloats(bias + index, lanes)), output + index,
-                        lanes);
-        });
+        float inverses[kMostLinesAtOnce];
+        for (size_t line = 0; line < lines; ++line) {
+            const auto mean = hn::Set(kFloatTag, means[line]);
+            const float squares = SumOver(input + line * length, length, [&](size_t index, Vec<float> x) {
+                FetchFloat(input, (line + lines) * length + index);
+                return hn::Mul(hn::Sub(x, mean), hn::Sub(x, mean));
+            });
+            const float variance = HWY_LIKELY(squares <= FLT_MAX)
+                                       ? squares / count
+                                       : LargeVariance(input + line * length, length, means[line]);
+            inverses[line] = 1 / __builtin_sqrtf(variance + task.epsilon);
+        }
+        for (size_t line = 0; line < lines; ++line) {
+            WriteNormalized(task, first + line, means[line], inverses[line]);
+        }
     }
 }
 

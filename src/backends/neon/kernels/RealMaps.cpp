@@ -1,4 +1,5 @@
 #include "neon/kernels/Map.hpp"
+#include "neon/kernels/PiecewiseGelu.hpp"
 #include "neon/kernels/VectorMath.hpp"
 
 #include <tenon/backend/Elementwise.hpp>
@@ -82,6 +83,11 @@ template <typename Signature, typename Expression>
 }
 
 MapKernel FindRealMap(Op op, Lane lane) {
+#if defined(TENON_HAS_PIECEWISE_GELU)
+    if (op == Op::Gelu && lane == Lane::F32) {
+        return PiecewiseGelu::Run;
+    }
+#endif
     MapKernel kernel = nullptr;
     VisitElementwiseRow(op, [&]<typename Signature, typename Expression>(Signature, Expression) {
         if constexpr (TakesReals(Signature::kOperands) && Signature::kOp != Op::FloorDiv) {
@@ -128,6 +134,30 @@ MapKernel FindPair(Op first, Op second, bool isReversed) {
     return kernel;
 }
 
+struct Gate {
+    HWY_INLINE Vec<float> operator()(RealMath<float>& math, Vec<float> a, Vec<float> b) const {
+        Vec<float> gate = a;
+        VisitElementwiseRow(Op::Sigmoid, [&]<typename Signature>(Signature, auto sigmoid) {
+            if constexpr (Signature::kOp == Op::Sigmoid) {
+                gate = sigmoid(math, a);
+            }
+        });
+        return hn::Mul(gate, b);
+    }
+};
+
+bool SelectWords(const MapParameters& parameters, const std::byte* const* operands, std::byte* output, size_t count) {
+    constexpr auto kD = kTag<int32_t>;
+    const Sink sink(parameters, output);
+    const std::byte* const inputs[] = {operands[0], operands[1], operands[2]}; // a copy, which the stores can't alias
+    for (size_t index = 0; index < count; index += kLanes<int32_t>) {
+        const size_t offset = index * sizeof(int32_t);
+        const auto isFalse = hn::Eq(LoadWidened<int32_t, uint8_t>(inputs[0] + index), hn::Zero(kD));
+        sink.Put(hn::IfThenElse(isFalse, Load(kD, inputs[2] + offset), Load(kD, inputs[1] + offset)), offset);
+    }
+    return true;
+}
+
 MapKernel FindQuantizedMap(Op op) {
     MapKernel kernel = nullptr;
     VisitElementwiseRow(op, [&]<typename Signature, typename Expression>(Signature, Expression) {
@@ -150,6 +180,8 @@ void InstallRealMaps(Kernels& kernels) {
     using namespace TENON_ISA;
     kernels.findRealMap = FindRealMap;
     kernels.findPair = FindPair;
+    kernels.gate = Map<Signature<ElementwiseOp::Sigmoid, 2, Operands::Reals>, Gate, RealMath<float>>;
+    kernels.selectWords = SelectWords;
     kernels.findQuantizedMap = FindQuantizedMap;
 }
 

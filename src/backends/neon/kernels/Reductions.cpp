@@ -1,3 +1,4 @@
+#include "neon/LineKernels.hpp"
 #include "neon/kernels/Narrow.hpp"
 
 // Pooling and reductions.
@@ -14,6 +15,9 @@ struct Reducer {
     static HWY_INLINE Vec<Total> Start() {
         using Limits = std::numeric_limits<Total>;
         constexpr auto kLowest = static_cast<Total>(kIsFloat ? -Limits::infinity() : Limits::lowest());
+        if constexpr (Kind == PoolKind::Min) {
+            return hn::Inf(kTag<Total>);
+        }
         return hn::Set(kTag<Total>, Kind == PoolKind::Sum ? 0 : kLowest);
     }
 
@@ -24,6 +28,8 @@ struct Reducer {
     static HWY_INLINE Vec<Total> Join(Vec<Total> a, Vec<Total> b) {
         if constexpr (Kind == PoolKind::Sum) {
             return hn::Add(a, b);
+        } else if constexpr (Kind == PoolKind::Min) {
+            return MinOrNan(a, b);
         } else if constexpr (kIsFloat) {
             return MaxOrNan(a, b);
         } else {
@@ -81,10 +87,20 @@ void PoolAlongRows(const PoolTask& task) {
     auto total = R::Start();
     for (size_t row = 0; row < task.rows; ++row) {
         for (size_t first = 0; first < task.columns; first += kRun * kStep) {
+            const std::byte* inputs = task.input + row * task.rowStride;
+            const size_t end = AtMost(first + kRun * kStep, task.columns);
             auto run = R::Start();
-            for (size_t column = first; column < AtMost(first + kRun * kStep, task.columns); column += kStep) {
-                const size_t count = AtMost(task.columns - column, kStep);
-                const auto values = R::Read(task.input + row * task.rowStride + column * sizeof(Input), count);
+            size_t column = first;
+            for (; column + 4 * kStep <= end; column += 4 * kStep) {
+                // Only the last of these has to wait for the turn before.
+                const auto read = [&](size_t part) {
+                    return R::Read(inputs + (column + part * kStep) * sizeof(Input), kStep);
+                };
+                run = R::Join(R::Join(R::Join(read(0), read(1)), R::Join(read(2), read(3))), run);
+            }
+            for (; column < end; column += kStep) {
+                const size_t count = AtMost(end - column, kStep);
+                const auto values = R::Read(inputs + column * sizeof(Input), count);
                 run = R::Join(run, Kind == PoolKind::Sum ? values
                                                          : hn::IfThenElse(hn::FirstN(kD, count), values, R::Start()));
             }
@@ -93,13 +109,14 @@ void PoolAlongRows(const PoolTask& task) {
     }
     // Only NaN differs from itself, and a sum keeps it.
     const bool adds = Kind == PoolKind::Sum || !hn::AllTrue(kD, hn::Eq(total, total));
-    R::Write(task, adds ? hn::SumOfLanes(kD, total) : hn::MaxOfLanes(kD, total), task.output, 1);
+    const auto extreme = Kind == PoolKind::Min ? hn::MinOfLanes(kD, total) : hn::MaxOfLanes(kD, total);
+    R::Write(task, adds ? hn::SumOfLanes(kD, total) : extreme, task.output, 1);
 }
 
 template <typename Input, PoolKind Kind>
 HWY_INLINE void PoolPixel(const PoolTask& task) {
     if (task.columnStride == sizeof(Input)) {
-        PoolAlongRows<Input, Kind == PoolKind::Sum ? Kind : PoolKind::Max>(task);
+        PoolAlongRows<Input, Kind == PoolKind::MaxOfSameScale ? PoolKind::Max : Kind>(task);
         return;
     }
     constexpr size_t kStep = kLanes<typename Reducer<Input, Kind>::Total>;
@@ -132,7 +149,10 @@ PoolKernel FindPoolOf(PoolKind reduction) {
 
 PoolKernel FindPool(Lane lane, PoolKind reduction) {
     if (lane == Lane::F32) {
-        return FindPoolOf<float>(reduction);
+        if (reduction == PoolKind::Min) {
+            return Pool<float, PoolKind::Min>;
+        }
+        return reduction == PoolKind::Sum ? Pool<float, PoolKind::Sum> : Pool<float, PoolKind::Max>;
     }
     if (lane == Lane::S16) {
         return FindPoolOf<int16_t>(reduction);
@@ -178,6 +198,45 @@ ArgKernel FindArg(Lane lane) {
     return kKernels[static_cast<size_t>(lane)];
 }
 
+/// As in ArgBest, the first of equal values wins, and a NaN is the best of all.
+template <typename Input>
+[[gnu::flatten]] void ArgColumnsOf(const ArgColumnsTask& given, bool wantsMax) {
+    using Wide = std::conditional_t<std::is_same_v<Input, float>, float, int32_t>;
+    constexpr auto kPlaces = kTag<int32_t>;
+    const ArgColumnsTask task = given; // a copy, which the stores can't alias
+
+    // Flipping a float's sign, or all of an integer's bits, reverses their order.
+    constexpr int32_t kReversing = std::is_same_v<Input, float> ? INT32_MIN : -1;
+    const auto flip = hn::BitCast(kTag<Wide>, hn::Set(kPlaces, wantsMax ? 0 : kReversing));
+    ForEachVector<Wide>(0, task.columns, [&](size_t column, size_t count) {
+        const auto read = [&](size_t row) {
+            return hn::Xor(LoadWidened<Wide, Input>(task.values + row * task.rowStride + column * sizeof(Input), count),
+                           flip);
+        };
+        auto best = read(0);
+        auto places = hn::Zero(kPlaces);
+        for (size_t row = 1; row < task.rows; ++row) {
+            const auto next = read(row);
+            auto isBetter = hn::Gt(next, best);
+            if constexpr (std::is_same_v<Input, float>) {
+                isBetter = hn::AndNot(hn::Le(next, best), hn::Eq(best, best));
+            }
+            best = hn::IfThenElse(isBetter, next, best);
+            places =
+                hn::IfThenElse(hn::RebindMask(kPlaces, isBetter), hn::Set(kPlaces, static_cast<int32_t>(row)), places);
+        }
+        StoreFirst(places, reinterpret_cast<std::byte*>(task.places + column), count);
+    });
+}
+
+void ArgColumns(Lane lane, bool wantsMax, const ArgColumnsTask& task) {
+    // In Lane's order.
+    constexpr void (*kKernels[])(const ArgColumnsTask&, bool) = {
+        ArgColumnsOf<uint8_t>, ArgColumnsOf<int8_t>, ArgColumnsOf<int16_t>, ArgColumnsOf<int32_t>, nullptr, nullptr,
+        ArgColumnsOf<float>};
+    kKernels[static_cast<size_t>(lane)](task, wantsMax);
+}
+
 } // namespace
 } // namespace tenon::neon::TENON_ISA
 
@@ -187,6 +246,7 @@ template <InstructionSet>
 void InstallReductions(Kernels& kernels) {
     using namespace TENON_ISA;
     kernels.findPool = FindPool;
+    kernels.argColumns = ArgColumns;
     kernels.findArg = [](Lane lane, bool wantsMax) { return wantsMax ? FindArg<true>(lane) : FindArg<false>(lane); };
 }
 

@@ -1,41 +1,90 @@
+#include "neon/kernels/FloatLines.hpp"
 #include "neon/kernels/VectorMath.hpp"
 
-// Softmax along contiguous lines of floats.
+// Softmax and its logarithm along contiguous lines of floats.
 namespace tenon::neon::TENON_ISA {
 namespace {
 
-[[gnu::flatten]] void SoftmaxOfLine(const float* input, float* output, size_t count, float beta) {
-    constexpr auto kD = kTag<float>;
-    const auto load = [](const float* values, size_t lanes) {
-        return LoadWidened<float, float>(reinterpret_cast<const std::byte*>(values), lanes);
-    };
-
-    // Taking the largest logit from each changes nothing, but keeps exp from overflowing.
-    const auto sign = hn::Set(kD, beta < 0 ? -1.0F : 1.0F);
-    auto largest = hn::Neg(hn::Inf(kD));
-    ForEachVector<float, true>(0, count, [&](size_t index, size_t lanes) {
-        largest =
-            hn::IfThenElse(hn::FirstN(kD, lanes), hn::Max(largest, hn::Mul(load(input + index, lanes), sign)), largest);
+/// The value that gives the largest logit. Taking it from each changes nothing, but keeps exp from overflowing.
+HWY_INLINE float PeakOfLine(const float* line, size_t length, float beta) {
+    const float sign = beta < 0 ? -1.0F : 1.0F;
+    const auto signBit = hn::Set(kFloatTag, beta < 0 ? -0.0F : 0.0F);
+    Vec<float> largest[4];
+    Unroll<4>([&](auto part) { largest[part] = hn::Neg(hn::Inf(kFloatTag)); });
+    size_t first = 0;
+    for (; first + 4 * kFloatLanes <= length; first += 4 * kFloatLanes) {
+        Unroll<4>([&](auto part) {
+            largest[part] = hn::Max(largest[part], hn::Xor(LoadFloats(line + first + part * kFloatLanes), signBit));
+        });
+    }
+    auto all = hn::Max(hn::Max(largest[0], largest[1]), hn::Max(largest[2], largest[3]));
+    ForEachVector<float, true>(first, length, [&](size_t index, size_t lanes) {
+        const auto next = hn::Xor(LoadFloats(line + index, lanes), signBit);
+        all = hn::IfThenElse(hn::FirstN(kFloatTag, lanes), hn::Max(all, next), all);
     });
-    largest = hn::MaxOfLanes(kD, largest);
+    return sign * hn::GetLane(hn::MaxOfLanes(kFloatTag, all));
+}
 
-    const auto steepness = hn::Abs(hn::Set(kD, beta));
-    auto sum = hn::Zero(kD);
-    for (size_t first = 0; first < count; first += kRun * kLanes<float>) {
-        auto run = hn::Zero(kD);
-        ForEachVector<float, true>(first, AtMost(first + kRun * kLanes<float>, count), [&](size_t index, size_t lanes) {
-            const auto power = RealMath<float>::ExpOfNegative(
-                hn::Mul(hn::Sub(hn::Mul(load(input + index, lanes), sign), largest), steepness));
-            StoreFirst(power, reinterpret_cast<std::byte*>(output + index), lanes);
-            run = hn::Add(run, hn::IfThenElseZero(hn::FirstN(kD, lanes), power));
+HWY_INLINE Vec<float> LogitsOf(const float* values, size_t lanes, float peak, float beta) {
+    return hn::Mul(hn::Sub(LoadFloats(values, lanes), hn::Set(kFloatTag, peak)), hn::Set(kFloatTag, beta));
+}
+
+/// Returns the sum of a line's exponentials, and writes them unless IsLog. Meanwhile it fetches the input that is so
+/// far ahead.
+template <bool IsLog>
+HWY_INLINE float SumOfPowers(const float* input, float* output, size_t length, float peak, float beta, size_t ahead) {
+    auto sum = hn::Zero(kFloatTag);
+    for (size_t first = 0; first < length; first += kRun * kFloatLanes) {
+        auto run = hn::Zero(kFloatTag);
+        ForEachVector<float, true>(first, AtMost(first + kRun * kFloatLanes, length), [&](size_t index, auto lanes) {
+            FetchFloat(input, index + ahead);
+            auto power = RealMath<float>::ExpOfNegative(LogitsOf(input + index, lanes, peak, beta));
+            if constexpr (IsLog) {
+                FetchFloat(output, index);
+            } else {
+                StoreFloats(power, output + index, lanes);
+            }
+            if (lanes < kFloatLanes) {
+                power = hn::IfThenElseZero(hn::FirstN(kFloatTag, lanes), power);
+            }
+            run = hn::Add(run, power);
         });
         sum = hn::Add(sum, run);
     }
+    return hn::GetLane(hn::SumOfLanes(kFloatTag, sum));
+}
 
-    const auto inverse = hn::Div(hn::Set(kD, 1.0F), hn::SumOfLanes(kD, sum));
-    ForEachVector<float, true>(0, count, [&](size_t index, size_t lanes) {
-        StoreFirst(hn::Mul(load(output + index, lanes), inverse), reinterpret_cast<std::byte*>(output + index), lanes);
-    });
+/// There are kMostLinesAtOnce lines at most.
+template <bool IsLog>
+[[gnu::flatten]] void SoftmaxAlong(const float* input, float* output, size_t lines, size_t length, float beta) {
+    float peaks[kMostLinesAtOnce];
+    for (size_t line = 0; line < lines; ++line) {
+        peaks[line] = PeakOfLine(input + line * length, length, beta);
+    }
+    alignas(kWidestVector) float sums[kMostLinesAtOnce] = {};
+    for (size_t line = 0; line < lines; ++line) {
+        const size_t start = line * length;
+        sums[line] = SumOfPowers<IsLog>(input + start, output + start, length, peaks[line], beta, lines * length);
+    }
+    for (size_t line = 0; line < lines; ++line) {
+        const size_t start = line * length;
+        const auto term =
+            IsLog ? RealMath<float>::Log(hn::Set(kFloatTag, sums[line])) : hn::Set(kFloatTag, 1 / sums[line]);
+        const float peak = peaks[line];
+        ForEachVector<float, true>(start, start + length, [&](size_t index, size_t lanes) {
+            StoreFloats(IsLog ? hn::Sub(LogitsOf(input + index, lanes, peak, beta), term)
+                              : hn::Mul(LoadFloats(output + index, lanes), term),
+                        output + index, lanes);
+        });
+    }
+}
+
+template <bool IsLog>
+void SoftmaxOfLines(const float* input, float* output, size_t lines, size_t length, float beta) {
+    const size_t batch = LinesAtOnce(length);
+    for (size_t line = 0; line < lines; line += batch) {
+        SoftmaxAlong<IsLog>(input + line * length, output + line * length, AtMost(lines - line, batch), length, beta);
+    }
 }
 
 constexpr size_t kShortLine = 12;
@@ -85,9 +134,7 @@ void Softmax(const float* input, float* output, size_t lines, size_t length, flo
         }
         return;
     }
-    for (size_t line = 0; line < lines; ++line) {
-        SoftmaxOfLine(input + line * length, output + line * length, length, beta);
-    }
+    SoftmaxOfLines<false>(input, output, lines, length, beta);
 }
 
 } // namespace
@@ -98,6 +145,7 @@ namespace tenon::neon {
 template <InstructionSet>
 void InstallSoftmax(Kernels& kernels) {
     kernels.softmax = TENON_ISA::Softmax;
+    kernels.logSoftmax = TENON_ISA::SoftmaxOfLines<true>;
 }
 
 template void InstallSoftmax<TENON_ISA::kInstructionSet>(Kernels&);

@@ -1,13 +1,28 @@
+#include "neon/layers/NeonIndexing.hpp"
+
+#include "neon/LineKernels.hpp"
+#include "neon/Machine.hpp"
 #include "neon/NeonWorkloads.hpp"
 #include "neon/elementwise/ProgramBuilder.hpp"
-
-#include <tenon/backend/Indexing.hpp>
 
 #include <algorithm>
 #include <cstring>
 
 // Gather, GatherNd and ScatterNd.
 namespace tenon::neon {
+
+void ResolvePlaces(const Kernels& kernels, const Indexing& shape, const void* indices, uint32_t* places) {
+    const bool suitsKernel = !shape.limits.empty() && std::ranges::max(shape.limits) <= INT32_MAX;
+    if (!suitsKernel || !kernels.resolveIndices({.indices = static_cast<const std::byte*>(indices),
+                                                 .areLong = shape.hasLongIndices,
+                                                 .negativeFromEnd = shape.negativeFromEnd,
+                                                 .limits = shape.limits.data(),
+                                                 .axes = shape.limits.size(),
+                                                 .entries = shape.batches * shape.count,
+                                                 .places = places})) {
+        shape.ResolveAll(indices, places); // which names an index that is out of range
+    }
+}
 
 Workload MakeGather(const Engine& engine, const Layer& layer) {
     const Indexing shape(layer);
@@ -27,7 +42,7 @@ Workload MakeGather(const Engine& engine, const Layer& layer) {
     const auto run = [=, lineBytes = ElementCount(shape.limits) * rowBytes](const TensorPack& pack) {
         const uint32_t* picks = known.empty() ? static_cast<const uint32_t*>(pack.scratch) : known.data();
         if (known.empty()) {
-            shape.ResolveAll(pack.inputs[1], static_cast<uint32_t*>(pack.scratch));
+            ResolvePlaces(*engine.kernels, shape, pack.inputs[1], static_cast<uint32_t*>(pack.scratch));
         }
         engine.scheduler->Run(split.threads, split.tasks, [&](size_t task, size_t /*thread*/) {
             for (size_t row = split.Begin(task), count = 0; row < split.End(task); row += count) {
@@ -49,9 +64,19 @@ Workload MakeScatter(const Engine& engine, const Layer& layer) {
         join = BuildProgram(*engine.kernels, {&*operation, 1}, operation->inputs, operation->outputs);
     }
 
-    const auto run = [shape, join, all = layer.Output().GetNumBytes(),
-                      rowBytes = shape.inner * ElementType(layer.Input()).Size()](const TensorPack& pack) {
-        std::memcpy(pack.outputs[0], pack.inputs[0], all);
+    const size_t all = layer.Output().GetNumBytes();
+    const Split bytes(all, engine.scheduler->Engage(static_cast<double>(all) / machine::kCopiedBytesPerNanosecond),
+                      kWidestVector);
+    const auto run = [=, rowBytes = shape.inner * ElementType(layer.Input()).Size()](const TensorPack& pack) {
+        engine.scheduler->Run(bytes.threads, bytes.tasks, [&](size_t task, size_t /*thread*/) {
+            engine.kernels->copyRows({.source = pack.Input<std::byte>(0) + bytes.Begin(task),
+                                      .sourceStride = 0,
+                                      .picks = nullptr,
+                                      .target = pack.Output<std::byte>(0) + bytes.Begin(task),
+                                      .targetStride = 0,
+                                      .rows = 1,
+                                      .rowBytes = bytes.End(task) - bytes.Begin(task)});
+        });
         for (size_t entry = 0; entry < shape.count; ++entry) {
             void* target = pack.Output<std::byte>(0) + shape.Resolve(pack.inputs[1], entry) * rowBytes;
             const void* operands[] = {target, pack.Input<std::byte>(2) + entry * rowBytes};

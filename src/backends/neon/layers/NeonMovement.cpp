@@ -44,6 +44,8 @@ public:
         split_ = Split(count / columns_.size,
                        engine.scheduler->Engage(static_cast<double>(count * elementBytes_) / kBytesPerNanosecond),
                        isTransposed_ ? kBlock : 1);
+        // With too few rows to go round, as the three planes of a photo are, the columns are cut up too.
+        parts_ = Split(columns_.size, split_.tasks < split_.threads && !fill ? split_.threads : 1, kBlock);
         constexpr size_t kCachedBytes = 16 << 10;
         rowsAtOnce_ = fill ? DivideUp(kCachedBytes, rows_.targetStride * elementBytes_) : rows_.size;
     }
@@ -56,7 +58,10 @@ public:
             conversion_->Run(&source, &pack.scratch, 0, inputCount_);
             source = pack.scratch;
         }
-        engine_.scheduler->Run(split_.threads, split_.tasks, [&](size_t task, size_t /*thread*/) {
+        engine_.scheduler->Run(split_.threads, split_.tasks * parts_.tasks, [&](size_t item, size_t /*thread*/) {
+            const size_t task = item / parts_.tasks;
+            const size_t left = parts_.Begin(item % parts_.tasks);
+            const size_t columns = parts_.End(item % parts_.tasks) - left;
             for (size_t row = split_.Begin(task), rows = 0; row < split_.End(task); row += rows) {
                 const size_t top = row % rows_.size;
                 rows = std::min({split_.End(task) - row, rows_.size - top, rowsAtOnce_});
@@ -65,9 +70,10 @@ public:
                          row + rows == split_.count ? outputCount_ : TargetOf(row + rows));
                 }
                 const StridedCopy::Offsets plane = planes_.Locate(row / rows_.size);
-                CopyRows(static_cast<const std::byte*>(source) +
-                             (plane.source + top * rows_.sourceStride) * elementBytes_,
-                         pack.Output<std::byte>(0) + (plane.target + top * rows_.targetStride) * elementBytes_, rows);
+                const size_t from = plane.source + top * rows_.sourceStride + left;
+                const size_t to = plane.target + top * rows_.targetStride + left * columns_.targetStride;
+                CopyRows(static_cast<const std::byte*>(source) + from * elementBytes_,
+                         pack.Output<std::byte>(0) + to * elementBytes_, rows, columns);
             }
         });
     }
@@ -107,14 +113,14 @@ private:
         return planes_.Locate(row / rows_.size).target + row % rows_.size * rows_.targetStride;
     }
 
-    void CopyRows(const std::byte* source, std::byte* target, size_t rows) const {
+    void CopyRows(const std::byte* source, std::byte* target, size_t rows, size_t columns) const {
         const auto sourceStride = static_cast<ptrdiff_t>(rows_.sourceStride * elementBytes_);
         if (isTransposed_) {
-            engine_.kernels->transpose({source, sourceStride, target, columns_.targetStride * elementBytes_, rows,
-                                        columns_.size, elementBytes_});
+            engine_.kernels->transpose(
+                {source, sourceStride, target, columns_.targetStride * elementBytes_, rows, columns, elementBytes_});
         } else {
             engine_.kernels->copyRows({source, sourceStride, nullptr, target, rows_.targetStride * elementBytes_, rows,
-                                       columns_.size * elementBytes_});
+                                       columns * elementBytes_});
         }
     }
 
@@ -128,7 +134,8 @@ private:
     Axis rows_;
     Axis columns_;
     bool isTransposed_ = false;
-    Split split_{0, 1};
+    Split split_{0, 1};                 // of the rows
+    Split parts_{0, 1};                 // of the columns
     size_t rowsAtOnce_ = 0;             // few if they are filled first, so that the copy finds them in the cache
     std::optional<Program> conversion_; // of the whole input, into scratch
 };

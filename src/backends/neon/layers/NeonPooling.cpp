@@ -1,4 +1,5 @@
 #include "neon/NeonWorkloads.hpp"
+#include "neon/layers/NeonRowPooling.hpp"
 #include "neon/products/Epilogue.hpp"
 
 #include <tenon/backend/Pooling.hpp>
@@ -101,6 +102,9 @@ Objection CheckPooling(const Layer& layer) {
 
 Workload MakePooling(const Engine& engine, const Layer& layer) {
     const Pooling pooling(layer);
+    if (std::optional<Workload> byRows = TryToPoolRows(engine, layer, pooling)) {
+        return std::move(*byRows);
+    }
     return MakeRectangles(
         engine, layer, KindOf(layer, pooling.algorithm == armnn::PoolingAlgorithm::Max), pooling.channels,
         pooling.x.input, pooling.y.taps * pooling.x.taps, [pooling](size_t pixel) {
@@ -120,6 +124,12 @@ Workload MakePooling(const Engine& engine, const Layer& layer) {
 }
 
 Objection CheckReduction(const Layer& layer) {
+    const Reduction reduction(layer);
+    const bool isMinOfFloats =
+        reduction.operation == armnn::ReduceOperation::Min && layer.Input().GetDataType() == DataType::Float32;
+    if ((reduction.operation > armnn::ReduceOperation::Mean && !isMinOfFloats) || reduction.terms == 0) {
+        return "takes this form of the layer only in parts";
+    }
     const auto sizes = AsFiveDimensions(layer);
     return sizes ? CheckSum(layer, (*sizes)[1] * (*sizes)[3]) : "reduces two runs of neighbouring axes at most";
 }
@@ -131,37 +141,17 @@ Workload MakeReduction(const Engine& engine, const Layer& layer) {
     const size_t columns = sizes[3];
     const Reduction reduction(layer);
     const size_t divisor = reduction.Divisor();
-    return MakeRectangles(engine, layer, KindOf(layer, reduction.operation == armnn::ReduceOperation::Max), sizes[4],
-                          between * columns, rows * columns, [=](size_t pixel) {
-                              return Rectangle{(pixel / between * rows * between + pixel % between) * columns,
-                                               rows,
-                                               columns,
-                                               divisor,
-                                               between == 1 ? SIZE_MAX : between - pixel % between,
-                                               between == 1 ? rows * columns : columns};
-                          });
-}
-
-Workload MakeArgMinMax(const Engine& engine, const Layer& layer) {
-    const ElementType input(layer.Input());
-    const size_t length = DimsOf(layer.Input())[AxisOf(layer)];
-    const size_t count = layer.Output().GetNumElements();
-    const Split lines(count, engine.scheduler->Engage(static_cast<double>(count * (length + 32)) / 8));
-    const bool wantsMax = layer.Parameters<armnn::ArgMinMaxDescriptor>().m_Function == armnn::ArgMinMaxFunction::Max;
-    const auto run = [=, kernel = engine.kernels->findArg(LaneOf(input.type), wantsMax),
-                      isLong = layer.Output().GetDataType() == DataType::Signed64](const TensorPack& pack) {
-        engine.scheduler->Run(lines.threads, lines.tasks, [&](size_t task, size_t /*thread*/) {
-            for (size_t line = lines.Begin(task); line < lines.End(task); ++line) {
-                const size_t place = kernel(pack.Input<std::byte>(0) + line * length * input.Size(), length);
-                if (isLong) {
-                    pack.Output<uint64_t>(0)[line] = place;
-                } else {
-                    pack.Output<uint32_t>(0)[line] = static_cast<uint32_t>(place);
-                }
-            }
-        });
-    };
-    return {WorkloadName("Neon", layer), run};
+    const PoolKind kind = reduction.operation == armnn::ReduceOperation::Min
+                              ? PoolKind::Min
+                              : KindOf(layer, reduction.operation == armnn::ReduceOperation::Max);
+    return MakeRectangles(engine, layer, kind, sizes[4], between * columns, rows * columns, [=](size_t pixel) {
+        return Rectangle{(pixel / between * rows * between + pixel % between) * columns,
+                         rows,
+                         columns,
+                         divisor,
+                         between == 1 ? SIZE_MAX : between - pixel % between,
+                         between == 1 ? rows * columns : columns};
+    });
 }
 
 } // namespace tenon::neon

@@ -17,14 +17,15 @@ Workload MakeSoftmax(const Engine& engine, const Layer& layer) {
     const size_t count = layer.Input().GetNumElements();
     const size_t length = DimsOf(layer.Input())[AxisOf(layer)];
     const float beta = layer.Parameters<armnn::SoftmaxDescriptor>().m_Beta;
+    const auto kernel = layer.type == LayerType::LogSoftmax ? engine.kernels->logSoftmax : engine.kernels->softmax;
     const Split lines(count / length, engine.scheduler->Engage(kNanosecondsEach * static_cast<double>(count)));
     const ElementType input(layer.Input());
     if (input.type == DataType::Float32) {
         const auto run = [=](const TensorPack& pack) {
             engine.scheduler->Run(lines.threads, lines.tasks, [&](size_t task, size_t /*thread*/) {
                 const size_t start = lines.Begin(task) * length;
-                engine.kernels->softmax(pack.Input<float>(0) + start, pack.Output<float>(0) + start,
-                                        lines.End(task) - lines.Begin(task), length, beta);
+                kernel(pack.Input<float>(0) + start, pack.Output<float>(0) + start, lines.End(task) - lines.Begin(task),
+                       length, beta);
             });
         };
         return {WorkloadName("Neon", layer), run};
@@ -44,7 +45,7 @@ Workload MakeSoftmax(const Engine& engine, const Layer& layer) {
                 const void* source = pack.Input<std::byte>(0) + first * length * input.Size();
                 void* target = pack.Output<std::byte>(0) + first * length * input.Size();
                 toFloats.Run(&source, &scratch, 0, elements);
-                engine.kernels->softmax(floats, floats, elements / length, length, beta);
+                kernel(floats, floats, elements / length, length, beta);
                 fromFloats.Run(&scratch, &target, 0, elements);
             }
         });

@@ -1,3 +1,4 @@
+#include "neon/LineKernels.hpp"
 #include "neon/NeonWorkloads.hpp"
 #include "neon/products/Epilogue.hpp"
 #include "neon/products/Roofline.hpp"
@@ -7,6 +8,31 @@
 
 // BatchMatMul. A task packs one panel of the right matrix in scratch, and multiplies a band of the left one by it.
 namespace tenon::neon {
+namespace {
+
+/// For left matrices of one row.
+Workload MakeRowProducts(const Engine& engine, const Layer& layer, size_t threads) {
+    const Dims right = DimsOf(layer.Input(1));
+    const size_t depth = right[1];
+    const size_t width = right[2];
+    const Split parts(width, right[0] < threads ? threads : 1, kBlock);
+    const auto run = [=, tasks = right[0] * parts.tasks](const TensorPack& pack) {
+        engine.scheduler->Run(threads, tasks, [&](size_t task, size_t /*thread*/) {
+            const size_t matrix = task / parts.tasks;
+            const size_t left = parts.Begin(task % parts.tasks);
+            engine.kernels->rowProduct({.row = pack.Input<float>(0) + matrix * depth,
+                                        .matrix = pack.Input<float>(1) + matrix * depth * width + left,
+                                        .depth = depth,
+                                        .matrixStride = width,
+                                        .columns = parts.End(task % parts.tasks) - left,
+                                        .output = pack.Output<float>(0) + matrix * width + left});
+        });
+    };
+    return {
+        .name = WorkloadName("Neon", layer), .run = run, .floor = RooflineOf(engine, layer), .servesEqualLayers = true};
+}
+
+} // namespace
 
 Workload MakeMatMul(const Engine& engine, const Layer& layer) {
     const ProductKernels& kernels = engine.kernels->floats;
@@ -16,6 +42,9 @@ Workload MakeMatMul(const Engine& engine, const Layer& layer) {
     const size_t depth = DimsOf(layer.Input())[2];
     const size_t threads = engine.scheduler->Engage(
         static_cast<double>(ElementCount({out[0], height + 2, depth, DivideUp(width, kernels.lanes)})) / 5);
+    if (height == 1 && depth > 0 && width >= kernels.panelVectors * kernels.lanes) {
+        return MakeRowProducts(engine, layer, threads);
+    }
 
     const size_t panelWidth = kernels.panelVectors * kernels.lanes;
     const size_t panels = DivideUp(width, panelWidth);
