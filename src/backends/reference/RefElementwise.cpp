@@ -1,7 +1,7 @@
 #include "reference/RefWorkloads.hpp"
 
 #include <tenon/backend/Broadcast.hpp>
-#include <tenon/backend/ScalarMath.hpp>
+#include <tenon/backend/ScalarRow.hpp>
 
 namespace tenon::reference {
 namespace {
@@ -14,17 +14,17 @@ struct Setup {
 };
 
 /// Every elementwise workload: a row of the table, in the ScalarMath of the layer's data type.
-template <size_t Arity, typename Functor, typename Math>
+template <typename T>
 struct RefElementwise {
     void operator()(const TensorPack& pack) const {
         const Elementwise& operation = setup->operation;
-        Math math(operation);
+        ScalarMath<T> math(operation);
         for (size_t index = 0; index < setup->count; ++index) {
             CheckCancelledNowAndThen(index);
             const auto load = [&](size_t slot) {
                 return math.Load(operation.inputs[slot], pack.inputs[slot], setup->broadcasts[slot](index));
             };
-            math.Store(operation.output, pack.outputs[0], index, ApplyRow<Arity>(Functor(), math, load));
+            math.Store(operation.output, pack.outputs[0], index, row(math, load));
         }
         if (math.dividedByZero) {
             throw LayerFailure(setup->label, "an integer is divided by zero");
@@ -32,6 +32,7 @@ struct RefElementwise {
     }
 
     std::shared_ptr<const Setup> setup;
+    ScalarRow<T> row;
 };
 
 } // namespace
@@ -44,10 +45,8 @@ Workload MakeElementwise(const Layer& layer) {
     }
 
     Workload workload{WorkloadName("Ref", layer)};
-    VisitScalarRow(setup->operation,
-                   [&]<typename Signature, typename Functor, typename Math>(Signature, Functor, Math) {
-                       workload.run = RefElementwise<Signature::kArity, Functor, Math>{setup};
-                   });
+    std::visit([&]<typename T>(ScalarRow<T> row) { workload.run = RefElementwise<T>{setup, row}; },
+               FindScalarRow(setup->operation));
     return workload;
 }
 

@@ -15,6 +15,11 @@ HWY_INLINE Vec<int8_t> PackMasks(GetMask mask) {
                       hn::ReorderDemote2To(kTag<int16_t>, parts[2], parts[3]));
 }
 
+/// Whether a row takes so few instructions that those of its loop count. Unrolling the others only makes them larger.
+template <ElementwiseOp Op, typename T>
+constexpr bool kIsShortRow = !IsTranscendental(Op) && Op != ElementwiseOp::Division && Op != ElementwiseOp::FloorDiv &&
+                             Op != ElementwiseOp::Mod && Op != ElementwiseOp::FloorMod && sizeof(T) < 8;
+
 /// The MapKernel of one row of the elementwise table, in one kind of math.
 template <typename Signature, typename Expression, typename Math>
 [[gnu::flatten]] bool Map(const MapParameters& parameters, const std::byte* const* operands, std::byte* output,
@@ -35,8 +40,12 @@ template <typename Signature, typename Expression, typename Math>
             Unroll<4>([&](auto part) { results[part] = evaluate(index + part * kLanes<T>); });
             Unroll<4>([&](auto part) { sink.Put(results[part], (index + part * kLanes<T>)*sizeof(T)); });
         }
-    } else if constexpr (!Signature::kIsPredicate) {
+    } else if constexpr (!Signature::kIsPredicate && kIsShortRow<Signature::kOp, T>) {
 #pragma GCC unroll 4
+        for (size_t index = 0; index < count; index += kLanes<T>) {
+            sink.Put(evaluate(index), index * sizeof(T));
+        }
+    } else if constexpr (!Signature::kIsPredicate) {
         for (size_t index = 0; index < count; index += kLanes<T>) {
             sink.Put(evaluate(index), index * sizeof(T));
         }
