@@ -78,7 +78,7 @@ std::optional<Message> Receive(std::FILE* stream) {
 Ending Supervise(const std::function<int(const ReportActivity&)>& work, std::chrono::seconds limit) {
     int ends[2] = {};
     CheckCall(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0);
-    const timeval timeout{.tv_sec = limit.count(), .tv_usec = 0};
+    const timeval timeout{.tv_sec = static_cast<time_t>(limit.count()), .tv_usec = 0};
     CheckCall(setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) == 0);
     static_cast<void>(std::fflush(nullptr));
     const pid_t child = fork();

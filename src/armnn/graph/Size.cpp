@@ -2,6 +2,7 @@
 
 #include "graph/Polynomial.hpp"
 #include "graph/SizeTable.hpp"
+#include "system/LimitChecks.hpp"
 
 #include <tenon/Report.hpp>
 
@@ -246,7 +247,7 @@ bool Sizes::HasFree() const { return std::ranges::any_of(*this, &Size::IsFree); 
 
 Dims Sizes::Numbers() const {
     Dims dims(size());
-    std::ranges::transform(*this, dims.begin(), [](Size one) { return static_cast<size_t>(one.Number()); });
+    std::ranges::transform(*this, dims.begin(), [](Size one) { return SaturatedSize(one.Number()); });
     return dims;
 }
 

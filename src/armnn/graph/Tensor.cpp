@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 namespace armnn {
 
@@ -91,7 +92,7 @@ bool TensorShape::GetDimensionSpecificity(unsigned int index) const {
 }
 
 bool TensorShape::AreAllDimensionsSpecified() const {
-    return m_NumDimensions > 0 && std::ranges::count(m_Specified, true) == m_NumDimensions;
+    return m_NumDimensions > 0 && std::cmp_equal(std::ranges::count(m_Specified, true), m_NumDimensions);
 }
 
 bool TensorShape::IsAtLeastOneDimensionSpecified() const { return std::ranges::count(m_Specified, true) > 0; }

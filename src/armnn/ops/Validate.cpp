@@ -57,7 +57,7 @@ void CheckTensor(const Operand& tensor, const std::string& what, bool mayBePerAx
             Require(size >= 0, "{} has the size {}, which is below 0", what, size);
             size.GetFormula()->table->NoteDimension(size);
         }
-        least.push_back(size.IsFree() ? 1 : static_cast<size_t>(size.Number()));
+        least.push_back(size.IsFree() ? 1 : SaturatedSize(size.Number()));
     }
     CheckTensorLimits(least, info.GetDataType(), what);
     if (info.IsQuantized()) {

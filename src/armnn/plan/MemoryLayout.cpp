@@ -1,5 +1,7 @@
 #include "plan/MemoryLayout.hpp"
 
+#include <tenon/Limits.hpp>
+
 #include <algorithm>
 
 namespace tenon {
@@ -53,7 +55,9 @@ private:
             offset = gaps_.back().offset;
             gaps_.pop_back();
         }
-        bytes_ = offset + bytes;
+        if (__builtin_add_overflow(offset, bytes, &bytes_)) {
+            throw MemoryLimitException("a run's working memory would take more bytes than this process has addresses");
+        }
         return offset;
     }
 

@@ -18,7 +18,7 @@ std::vector<Extent> SizeBuffers(const Plan& plan) {
     const Schedule& schedule = *plan.schedule;
     std::vector<Extent> extents(schedule.buffers.size());
     for (BufferId id = 0; id < extents.size(); ++id) {
-        extents[id].bytes = static_cast<size_t>(plan.values(schedule.buffers[id].bytes));
+        extents[id].bytes = SaturatedSize(plan.values(schedule.buffers[id].bytes));
     }
     for (const Action& action : schedule.actions) {
         if (action.scratch) {
@@ -135,7 +135,7 @@ void CheckChoice(const Schedule& schedule, const SizeValues& values) {
         const Layer& layer = schedule.graph.layers[index];
         const Sizes& sizes = layer.outputs[slot].formulas->sizes;
         dims.resize(sizes.size());
-        std::ranges::transform(sizes, dims.begin(), [&](Size size) { return static_cast<size_t>(values(size)); });
+        std::ranges::transform(sizes, dims.begin(), [&](Size size) { return SaturatedSize(values(size)); });
         try {
             CheckTensorLimits(dims, layer.Output(slot).GetDataType(), "an output");
         } catch (const armnn::InvalidArgumentException& error) {

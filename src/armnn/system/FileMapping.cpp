@@ -1,5 +1,7 @@
 #include "system/FileMapping.hpp"
 
+#include "system/LimitChecks.hpp"
+
 #include <tenon/Cancellation.hpp>
 #include <tenon/Dims.hpp>
 
@@ -57,9 +59,10 @@ std::shared_ptr<FileMapping> FileMapping::Open(const std::string& path) {
     if (file < 0) {
         return nullptr;
     }
-    const auto size = static_cast<size_t>(lseek(file, 0, SEEK_END));
+    const auto size = SaturatedSize(lseek(file, 0, SEEK_END));
     // Detach reads all of the last page, and sanitizers track only as many bytes as are asked for here.
-    const void* start = mmap(nullptr, RoundUp(size, PageSize()), kWritable, kPrivate, file, 0);
+    const void* start =
+        size > PTRDIFF_MAX ? MAP_FAILED : mmap(nullptr, RoundUp(size, PageSize()), kWritable, kPrivate, file, 0);
     close(file);
     return start == MAP_FAILED ? nullptr : std::make_shared<FileMapping>(ByteRange(start, size));
 }

@@ -122,7 +122,11 @@ AlignedVector<char> ReadFile(const std::string& path) {
     // A pipe has no size, so the buffer grows until a read comes up short.
     std::error_code noSize;
     const uintmax_t size = fs::file_size(path, noSize);
-    AlignedVector<char> bytes(noSize ? BUFSIZ : size + 1);
+    if (!noSize && size >= PTRDIFF_MAX) {
+        errno = EFBIG;
+        throw failure();
+    }
+    AlignedVector<char> bytes(noSize ? BUFSIZ : static_cast<size_t>(size) + 1);
     size_t filled = std::fread(bytes.data(), 1, bytes.size(), file.get());
     while (filled == bytes.size() && filled <= kMaxTensorBytes) {
         bytes.resize(2 * filled);

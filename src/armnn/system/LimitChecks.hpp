@@ -3,9 +3,15 @@
 #include <tenon/Dims.hpp>
 #include <tenon/Limits.hpp>
 
+#include <cstdint>
 #include <string_view>
 
 namespace tenon {
+
+/// A size as a size_t. Where that has 32 bits, one that doesn't fit becomes one that every limit refuses.
+constexpr size_t SaturatedSize(int64_t size) {
+    return size < PTRDIFF_MIN || size > PTRDIFF_MAX ? size_t{PTRDIFF_MAX} + 1 : static_cast<size_t>(size);
+}
 
 /// Throws InvalidArgumentException if a tensor would be past a limit. `what` starts the message.
 void CheckTensorLimits(const Dims& dims, DataType type, std::string_view what);

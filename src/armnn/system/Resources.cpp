@@ -58,7 +58,8 @@ std::vector<GroupMount> ReadGroupMounts(const fs::path& root) {
 /// A missing file, "max" and -1 all mean that there is no limit.
 size_t ReadGroupLimit(const fs::path& path) {
     int64_t limit = 0;
-    return std::ifstream(path) >> limit && limit > 0 ? static_cast<size_t>(limit) : SIZE_MAX;
+    return std::ifstream(path) >> limit && limit > 0 ? static_cast<size_t>(std::min<uint64_t>(limit, SIZE_MAX))
+                                                     : SIZE_MAX;
 }
 
 /// Version 1 reports what all the groups above allow, also where those can't be seen.
@@ -158,10 +159,13 @@ size_t UsableCores() {
 }
 
 size_t UsableMemory() {
-    const size_t physical = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
-    const size_t bytes = std::min(physical, OwnGroupLimits().memoryBytes);
+    // A 32-bit process may run on a machine with more memory than it has addresses.
+    const uint64_t physical =
+        static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+    const auto bytes = std::min<uint64_t>({physical, OwnGroupLimits().memoryBytes, PTRDIFF_MAX});
     rlimit addresses{};
-    return getrlimit(RLIMIT_AS, &addresses) == 0 ? std::min<size_t>(bytes, addresses.rlim_cur) : bytes;
+    return static_cast<size_t>(getrlimit(RLIMIT_AS, &addresses) == 0 ? std::min<uint64_t>(bytes, addresses.rlim_cur)
+                                                                     : bytes);
 }
 
 } // namespace tenon

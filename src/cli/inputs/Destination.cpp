@@ -14,7 +14,9 @@ bool IsStorable(Number number, const ElementType& type) {
     const IntegerRange range = RangeOf(type.type);
     const Number highest =
         type.type == DataType::UInt64 ? static_cast<Number>(UINT64_MAX) : static_cast<Number>(range.highest);
-    return number == std::trunc(number) && number >= static_cast<Number>(range.lowest) && number <= highest;
+    // On 32-bit Arm a Number is only a double, so larger integers than this may have been rounded.
+    const bool isExact = std::abs(number) < std::ldexp(Number{1}, std::numeric_limits<Number>::digits);
+    return isExact && number == std::trunc(number) && number >= static_cast<Number>(range.lowest) && number <= highest;
 }
 
 /// Whether whole numbers for a quantized input are its stored values, and not real numbers. It doesn't guess.

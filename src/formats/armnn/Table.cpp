@@ -39,7 +39,7 @@ std::pair<size_t, size_t> Table::Extent(size_t field, size_t elementBytes) const
         return {};
     }
     const size_t start = Follow(Place(field));
-    const size_t bytes = Read<uint32_t>(*bytes_, start) * elementBytes;
+    const size_t bytes = ElementCount({Read<uint32_t>(*bytes_, start), elementBytes});
     RequireWithin(*bytes_, start + 4, bytes);
     return {start + 4, bytes};
 }

@@ -156,7 +156,7 @@ private:
             CheckSaved(output.info.IsConstant() == (layer.type == LayerType::Constant),
                        "only a Constant layer has data, and each must");
             if (output.info.IsConstant()) {
-                const size_t offset = DataStart(bytes_) + static_cast<size_t>(tensor->data_offset());
+                const size_t offset = DataStart(bytes_) + SaturatedSize(static_cast<int64_t>(tensor->data_offset()));
                 CheckSaved(bytes_.Contains(offset, ByteCount(output.info)),
                            "its data is past the end: the file is truncated");
                 output.constant = bytes_.Constant(offset, output.info);
@@ -255,8 +255,13 @@ private:
             UpgradeFromVersion1(*descriptor);
         }
 
-        Layer layer{
-            definition->type, descriptor, {}, {}, stored.name()->str(), stored.index(), stored.backend_hint()->str()};
+        Layer layer{definition->type,
+                    descriptor,
+                    {},
+                    {},
+                    stored.name()->str(),
+                    static_cast<size_t>(stored.index()),
+                    stored.backend_hint()->str()};
         for (const uint32_t input : *stored.inputs()) {
             layer.inputs.push_back({input, {}});
         }
