@@ -50,7 +50,7 @@ struct RealDot : Sums<Real, Output> {
     }
 };
 
-#if HWY_ARCH_ARM
+#if HWY_ARCH_ARM_A64
 /// By one element, since a load that fills all lanes takes a vector unit's turn.
 struct FloatDot : RealDot<float, float, float> {
     static HWY_INLINE float Broadcast(const std::byte* inputs) { return ReadScalar<float>(inputs); }

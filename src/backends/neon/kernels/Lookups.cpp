@@ -23,7 +23,7 @@ private:
     Vec<uint8_t> parts_[4];
 };
 
-#elif HWY_ARCH_ARM
+#elif HWY_ARCH_ARM_A64
 
 /// Each lookup picks from 64 entries, and leaves alone the lanes whose index is past those.
 class Table {

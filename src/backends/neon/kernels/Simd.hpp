@@ -2,6 +2,10 @@
 
 #include "neon/Kernels.hpp"
 
+#if defined(__arm__)
+#include "neon/kernels/Armv7.hpp"
+#endif
+
 #include <hwy/highway.h>
 
 #include <cstring>
@@ -33,7 +37,7 @@ template <typename T, typename Wide>
 constexpr hn::Rebind<T, hn::ScalableTag<Wide>> kTagLike{};
 
 constexpr size_t kVectorBytes = kLanes<uint8_t>;
-constexpr bool kHas32Registers = HWY_ARCH_ARM || kVectorBytes == 64;
+constexpr bool kHas32Registers = HWY_ARCH_ARM_A64 || kVectorBytes == 64;
 
 /// Floats are summed in runs of this many, and then the runs, so that rounding errors grow slowly.
 constexpr size_t kRun = 256;
@@ -53,7 +57,9 @@ HWY_INLINE void Unroll(Body body) {
 template <typename V>
 HWY_INLINE void KeepInRegister(V& vector) {
 #if HWY_ARCH_ARM
-    asm("" : "+w"(vector.raw));
+    if constexpr (HWY_ARCH_ARM_A64 || !std::is_same_v<hn::TFromV<V>, double>) { // 32-bit Arm has no vector of those
+        asm("" : "+w"(vector.raw));
+    }
 #else
     asm("" : "+v"(vector.raw));
 #endif
