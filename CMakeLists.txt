@@ -1,12 +1,17 @@
 cmake_minimum_required(VERSION 3.25)
 project(Tenon VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "An inference runtime with Arm NN's API")
 
+option(TENON_WITH_CPUACC "Build CpuAcc" ON)
 option(TENON_WITH_OPENCL "Build GpuAcc and the operators of include/tenon/gpu" ON)
+option(TENON_WITH_ARMNN "Read what Arm NN's serializer wrote" ON)
 option(TENON_WITH_ONNX "Read ONNX models, with protobuf" ON)
+option(TENON_WITH_TFLITE "Read TFLite models" ON)
 option(TENON_BUILD_COMMAND "Build the tenon command" ${PROJECT_IS_TOP_LEVEL})
+option(TENON_BUILD_DELEGATE "Build the TFLite delegate" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_BUILD_FUZZER "With the tests and Clang: instrument the library for libFuzzer, and build its targets" OFF)
 option(TENON_BUILD_PYTHON "Build the Python module, with nanobind" OFF)
 option(TENON_BUILD_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
+option(TENON_BUILD_STATIC "Also build the static library, Tenon::static" OFF)
 option(TENON_BUILD_TESTS "Build the tests and the benchmarks" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

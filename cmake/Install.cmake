@@ -10,6 +10,9 @@ if(SKBUILD)
     set(name_link NAMELINK_SKIP) # a wheel would make it a second copy
 endif()
 install(TARGETS tenon EXPORT TenonTargets LIBRARY ${name_link} INCLUDES DESTINATION ${header_folder})
+if(TENON_BUILD_STATIC)
+    install(TARGETS tenon_static EXPORT TenonTargets INCLUDES DESTINATION ${header_folder})
+endif()
 install(DIRECTORY include/ ${TENON_ABSENT_HEADERS}/ DESTINATION ${header_folder})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/tenon-nn)
 

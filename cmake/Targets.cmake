@@ -20,6 +20,11 @@ add_compile_options("$<$<CONFIG:>:-O3;-DNDEBUG>")
 # A fused multiply-add rounds once where the formulas of docs/numerics.md round twice, so only kernels may ask for one.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow)
 
+if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+    add_compile_definitions(_FILE_OFFSET_BITS=64) # or a large file or inode number can't even be looked at
+    add_compile_options(-Wno-psabi) # notes on what changed in GCC 7
+endif()
+
 # A part of the library: the sources that match the patterns, with the headers of the libraries that it USES.
 function(tenon_add_part name)
     cmake_parse_arguments(PARSE_ARGV 1 part "" "" "USES")
@@ -29,6 +34,8 @@ function(tenon_add_part name)
     target_include_directories(tenon_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include ${TENON_INCLUDE_ROOTS})
     list(TRANSFORM part_USES PREPEND tenon_)
     target_link_libraries(tenon_${name} PRIVATE ${part_USES} fmt::fmt)
+    # The linker drops what nothing uses, a section at a time.
+    target_compile_options(tenon_${name} PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-ffunction-sections;-fdata-sections>")
     if(TENON_BUILD_FUZZER AND name MATCHES "neon|reference")
         # Tracing comparisons would make the kernels' loops many times slower.
         target_compile_options(tenon_${name} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
@@ -36,6 +43,13 @@ function(tenon_add_part name)
         target_compile_options(tenon_${name} PRIVATE -fsanitize=fuzzer-no-link)
     endif()
     target_sources(tenon PRIVATE $<TARGET_OBJECTS:tenon_${name}>)
+endfunction()
+
+# Gives a target's code CMake options as macros of the same names, which are 0 or 1.
+function(tenon_define_options target)
+    foreach(name ${ARGN})
+        target_compile_definitions(${target} PRIVATE ${name}=$<BOOL:${${name}}>)
+    endforeach()
 endfunction()
 
 # Lets a target include "<schema's name>_generated.h".

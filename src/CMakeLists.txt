@@ -9,6 +9,16 @@ target_link_options(tenon PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE
 # Calls within the library are bound when it is linked, and not one by one while the first model loads.
 target_link_options(tenon PRIVATE LINKER:-Bsymbolic-functions)
 target_link_options(tenon PRIVATE LINKER:--gc-sections)
+# Packed relocations take a fortieth of the room. They need glibc 2.36, which is more than a wheel otherwise asks for.
+if(NOT SKBUILD AND NOT CMAKE_CROSSCOMPILING)
+    include(CheckCXXSourceRuns)
+    block()
+        # Some linkers take the option, and write what glibc refuses.
+        set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:--fatal-warnings,-z,pack-relative-relocs)
+        check_cxx_source_runs("int main() {}" TENON_PACKED_RELOCATIONS_WORK)
+    endblock()
+    target_link_options(tenon PRIVATE $<$<BOOL:${TENON_PACKED_RELOCATIONS_WORK}>:LINKER:-z$<COMMA>pack-relative-relocs>)
+endif()
 target_compile_features(tenon PUBLIC cxx_std_17)
 include(${PROJECT_SOURCE_DIR}/cmake/AbsentHeaders.cmake)
 target_include_directories(tenon PUBLIC
@@ -22,8 +32,8 @@ tenon_add_part(conform conform/*.cpp)
 
 add_subdirectory(backends)
 
-# Only the kernels for newer processors gain from -O3. What runs once for a model is compiled for size, and what runs for each shape or each
-# run in between, which keeps the library under 6 MB without ONNX.
+# To keep the library small, what runs once for a model is compiled with -Os, and what runs for each shape or each run with
+# -O2. Only the kernels for newer processors gain from -O3, which is left to them.
 function(tenon_optimize level)
     foreach(part ${ARGN})
         if(TARGET tenon_${part})
@@ -39,6 +49,12 @@ tenon_optimize(-ftree-vectorize neon)
 set_source_files_properties(armnn/ops/BlockWeights.cpp armnn/ops/Filter.cpp backends/neon/products/Panels.cpp
     TARGET_DIRECTORY tenon_ops tenon_neon PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release,>:-O3>)
 
+if(TENON_BUILD_STATIC)
+    include(${PROJECT_SOURCE_DIR}/cmake/StaticLibrary.cmake)
+endif()
 if(TENON_BUILD_COMMAND)
     add_subdirectory(cli)
+endif()
+if(TENON_BUILD_DELEGATE AND TENON_WITH_TFLITE)
+    add_subdirectory(delegate)
 endif()

@@ -3,5 +3,4 @@ foreach(part system graph ops sdk rewrite plan run model)
 endforeach()
 tenon_add_part(api api/*.cpp USES json)
 
-target_compile_definitions(tenon_model PRIVATE
-    TENON_VERSION="${PROJECT_VERSION}" $<$<BOOL:${TENON_WITH_ONNX}>:TENON_WITH_ONNX>)
+target_compile_definitions(tenon_model PRIVATE TENON_VERSION="${PROJECT_VERSION}")

@@ -1,23 +1,25 @@
+#include "cl/ClBackend.hpp"
 #include "neon/NeonBackend.hpp"
 #include "reference/RefBackend.hpp"
 #include "sdk/Registry.hpp"
 
-#if defined(TENON_WITH_OPENCL)
-#include "cl/ClBackend.hpp"
-#endif
-
 namespace tenon {
 
-std::vector<BackendEntry> BuiltInBackends() {
-#if defined(TENON_WITH_OPENCL)
-    const auto makeGpu = opencl::MakeBackend;
-#else
-    // Arm NN's programs list GpuAcc first, so it is known, and the list falls through it with the reason.
-    const auto makeGpu = [](BackendSettings& /*settings*/) -> Backend {
-        throw armnn::BackendUnavailableException("Tenon was built without OpenCL");
-    };
+// Arm NN's programs list all three backends. So one that a build leaves out is known, and a list falls through it with
+// the reason.
+#if !TENON_WITH_CPUACC
+Backend neon::MakeBackend(BackendSettings& /*settings*/) {
+    throw armnn::BackendUnavailableException("Tenon was built without it");
+}
 #endif
-    return {{"CpuRef", reference::MakeBackend}, {"CpuAcc", neon::MakeBackend}, {"GpuAcc", makeGpu}};
+#if !TENON_WITH_OPENCL
+Backend opencl::MakeBackend(BackendSettings& /*settings*/) {
+    throw armnn::BackendUnavailableException("Tenon was built without OpenCL");
+}
+#endif
+
+std::vector<BackendEntry> BuiltInBackends() {
+    return {{"CpuRef", reference::MakeBackend}, {"CpuAcc", neon::MakeBackend}, {"GpuAcc", opencl::MakeBackend}};
 }
 
 } // namespace tenon

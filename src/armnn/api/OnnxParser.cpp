@@ -1,4 +1,5 @@
 #include "api/Network.hpp"
+#include "formats/onnx/ReadOnnx.hpp"
 #include "model/ModelFile.hpp"
 
 #include <armnnOnnxParser/IOnnxParser.hpp>
@@ -14,7 +15,7 @@ public:
     armnn::INetworkPtr Parse(const tenon::ModelBytes& bytes, bool isText, const InputShapes& inputShapes) {
         inputs.clear();
         outputs.clear();
-        const tenon::ModelSource source = tenon::OpenOnnxIfBuilt(bytes, isText);
+        const tenon::ModelSource source = tenon::OpenOnnx(bytes, isText);
         tenon::InputShapes shapes;
         for (const auto& [name, shape] : inputShapes) {
             shapes[name] = tenon::DimsOf(shape);

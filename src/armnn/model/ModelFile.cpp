@@ -1,6 +1,8 @@
 #include "model/ModelFile.hpp"
 
 #include "formats/armnn/ReadArmnn.hpp"
+#include "formats/onnx/OutlineOnnx.hpp"
+#include "formats/onnx/ReadOnnx.hpp"
 #include "formats/tenon/TenonFormat.hpp"
 #include "formats/tflite/OutlineTfLite.hpp"
 #include "formats/tflite/ReadTfLite.hpp"
@@ -8,11 +10,6 @@
 #include "model/ModelGraphs.hpp"
 #include "rewrite/Passes.hpp"
 #include "system/LimitChecks.hpp"
-
-#ifdef TENON_WITH_ONNX
-#include "formats/onnx/OutlineOnnx.hpp"
-#include "formats/onnx/ReadOnnx.hpp"
-#endif
 
 #include <fmt/format.h>
 
@@ -87,20 +84,12 @@ ModelBytes OpenPath(const char* path) {
     return ModelBytes::Open(path);
 }
 
-ModelSource OpenOnnxIfBuilt(const ModelBytes& bytes, [[maybe_unused]] bool isText) {
-#ifdef TENON_WITH_ONNX
-    return OpenOnnx(bytes, isText);
-#else
-    bytes.Fail("this Tenon is built without ONNX; the CMake option TENON_WITH_ONNX adds it");
-#endif
-}
-
 ModelSource OpenModel(const ModelBytes& bytes, const std::string& signature) {
     if (IsTfLite(bytes)) {
         return OpenTfLite(bytes, false, signature);
     }
     if (MayBeOnnx(bytes) && !IsTenonFile(bytes)) {
-        return WithoutSignatures(OpenOnnxIfBuilt(bytes), signature);
+        return WithoutSignatures(OpenOnnx(bytes), signature);
     }
     if (std::optional<ModelSource> source = OpenSavedNetwork(bytes, signature)) {
         return *std::move(source);
@@ -124,11 +113,9 @@ ModelOutline OutlineOf(const ModelBytes& bytes, const std::string& signature) {
             return OutlineOf(*original, signature);
         }
     }
-#ifdef TENON_WITH_ONNX
     if (MayBeOnnx(bytes) && !IsTenonFile(bytes)) {
         return OutlineOnnx(bytes);
     }
-#endif
 
     // The other formats hold nothing but Tenon's own layers, so their graphs can be read.
     const ModelSource source = OpenModel(bytes, signature);
@@ -174,10 +161,9 @@ armnn::BindingPointInfo FindBinding(const std::vector<Port>& ports, const std::s
 }
 
 std::map<std::string, std::vector<std::string>> ReadableOperators() {
-    std::map<std::string, std::vector<std::string>> operators = {{"TFLite", TfLiteOperators()}};
-#ifdef TENON_WITH_ONNX
-    operators["ONNX"] = OnnxOperators();
-#endif
+    std::map<std::string, std::vector<std::string>> operators = {{"ONNX", OnnxOperators()},
+                                                                 {"TFLite", TfLiteOperators()}};
+    std::erase_if(operators, [](const auto& format) { return format.second.empty(); }); // left out of this build
     return operators;
 }
 

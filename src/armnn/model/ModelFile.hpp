@@ -14,9 +14,6 @@ ModelBytes OpenPath(const char* path);
 /// An Arm NN or a Tenon file, or nothing if the bytes are neither. Throws ParseException.
 std::optional<ModelSource> OpenSavedNetwork(const ModelBytes& bytes, const std::string& signature = {});
 
-/// Throws ParseException, also if Tenon is built without ONNX.
-ModelSource OpenOnnxIfBuilt(const ModelBytes& bytes, bool isText = false);
-
 /// Opens a model in any format, which is told from its content. `signature` is as in ModelOptions. Throws
 /// ParseException, or InvalidArgumentException if it has no such signature.
 ModelSource OpenModel(const ModelBytes& bytes, const std::string& signature = {});

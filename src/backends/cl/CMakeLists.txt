@@ -1,6 +1,4 @@
-tenon_add_part(cl *.cpp codegen/*.cpp device/*.cpp fusion/*.cpp layers/*.cpp tuning/*.cpp USES json)
-target_link_libraries(tenon_cl PRIVATE OpenCL::OpenCL)
-target_link_libraries(tenon PRIVATE OpenCL::OpenCL)
+tenon_add_part(cl *.cpp codegen/*.cpp device/*.cpp fusion/*.cpp layers/*.cpp tuning/*.cpp USES json opencl)
 
 # Makes files of kernels/ one string in KernelFiles.hpp, named as in kPreludeCl after the first. A program has many
 # kernels from one template, so a template ends by undefining its own macros.
