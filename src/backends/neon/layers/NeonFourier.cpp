@@ -36,7 +36,7 @@ class FourierPlan {
 public:
     FourierPlan(const Kernels& kernels, const Layer& layer)
         : shape(layer),
-          blockLines(std::clamp<size_t>(machine::kL2Bytes / (4 * shape.length * sizeof(float)), 1,
+          blockLines(std::clamp<size_t>(machine::L2Bytes() / (4 * shape.length * sizeof(float)), 1,
                                         std::min(shape.lines, kernels.floats.lanes))),
           kernels_(kernels),
           roots_(2 * shape.length) {

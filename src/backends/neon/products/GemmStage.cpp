@@ -224,12 +224,12 @@ private:
     /// Threads take some panels each if there are more weights than inputs, unless reading all of them costs less than
     /// passing rows between cores. Several take the same if they don't share out well.
     size_t PanelShares() const {
-        constexpr size_t kCheapWeightBytes = 3 * machine::kL1Bytes;
+        const size_t cheapWeightBytes = 3 * machine::L1Bytes();
         const size_t threads = sharing.threads;
         const size_t panels = panels_->list.size();
         const bool areEven = RoundUp(panels, threads) * 8 <= panels * 9; // within an eighth
         const bool arePixelsFew = GridPixels() < kTileMultiple / 2 * threads;
-        if (WeightBytes() <= GridPixels() * PixelBytes() || (WeightBytes() <= kCheapWeightBytes && !arePixelsFew)) {
+        if (WeightBytes() <= GridPixels() * PixelBytes() || (WeightBytes() <= cheapWeightBytes && !arePixelsFew)) {
             return 1;
         }
         return areEven || arePixelsFew ? std::min(threads, panels) : std::gcd(threads, panels);
@@ -237,11 +237,11 @@ private:
 
     /// All weights are read for each block. If they stay in the L2 cache, a block is to stay in L1; else in L2.
     size_t PixelsThatStayCached(size_t shares) const {
-        constexpr size_t kBlockBytesInL2 = machine::kL2Bytes * 25 / 64;
-        if (WeightBytes() > machine::kL2Bytes / 4 || shares > 1) {
-            return kBlockBytesInL2 / (PixelBytes() * (StacksImages(shape) ? grid_.x.stride : 1));
+        const size_t blockBytesInL2 = machine::L2Bytes() * 25 / 64;
+        if (WeightBytes() > machine::L2Bytes() / 4 || shares > 1) {
+            return blockBytesInL2 / (PixelBytes() * (StacksImages(shape) ? grid_.x.stride : 1));
         }
-        return machine::kL1Bytes / (PixelBytes() + grid_.outputChannels * elementBytes_);
+        return machine::L1Bytes() / (PixelBytes() + grid_.outputChannels * elementBytes_);
     }
 
     void ChooseBlocks() {
@@ -258,10 +258,10 @@ private:
         }
 
         // More blocks let threads help each other out, but each block reads its share of the weights again.
-        constexpr size_t kCachedWeightBytes = machine::kL2Bytes * 75 / 128;
+        const size_t cachedWeightBytes = machine::L2Bytes() * 75 / 128;
         const size_t sharers = DivideUp(threads, shares);
         const size_t leastPixels = kTileMultiple * (shares > 1 ? 2 : 1);
-        const size_t forHelping = WeightBytes() / shares > kCachedWeightBytes
+        const size_t forHelping = WeightBytes() / shares > cachedWeightBytes
                                       ? 1
                                       : std::min(GridPixels() / leastPixels, threads * sharing.tasksEach / shares);
         const size_t forCaching = DivideUp(GridPixels(), std::max(PixelsThatStayCached(shares), 4 * kTileMultiple));

@@ -211,7 +211,7 @@ private:
         threads_ = engine_.scheduler->Engage(nanoseconds, kLeastEach);
 
         // A band's inputs are read for each panel, and are to stay in the L2 cache.
-        const size_t cached = machine::kL2Bytes / 2 / (stagedRowBytes_ > 0 ? stagedRowBytes_ : InputRowBytes());
+        const size_t cached = machine::L2Bytes() / 2 / (stagedRowBytes_ > 0 ? stagedRowBytes_ : InputRowBytes());
         bands_ = DivideUp(rows_, std::clamp(cached, kFewestInBand, kMostInBand));
 
         // With bands of their own, threads stage each row once between them, and keep to the rows that they wrote.

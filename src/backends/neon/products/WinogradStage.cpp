@@ -199,22 +199,22 @@ private:
 
     Span<const std::byte> FirstWeights(size_t thread) const override {
         const size_t panel = weights_.panels * (shares_ * thread / sharing.threads) / shares_;
-        return {weights_.WeightsOf(panel, 0), std::min(kValues * weights_.ValueBytes(panel), machine::kL2Bytes / 2)};
+        return {weights_.WeightsOf(panel, 0), std::min(kValues * weights_.ValueBytes(panel), machine::L2Bytes() / 2)};
     }
 
     /// A block's inputs are to stay in the L1 cache, in L2 beside its weights, or in L2 while its weights pass through.
     size_t RoomForBlock(bool hasManyWeights) const {
-        constexpr size_t kCachedWeightBytes = machine::kL2Bytes * 75 / 128;
+        const size_t cachedWeightBytes = machine::L2Bytes() * 75 / 128;
         if (!hasManyWeights) {
-            return machine::kL1Bytes * 3 / 4;
+            return machine::L1Bytes() * 3 / 4;
         }
-        return weights_.Bytes() / shares_ <= kCachedWeightBytes ? machine::kL2Bytes / 4 : machine::kL2Bytes * 25 / 32;
+        return weights_.Bytes() / shares_ <= cachedWeightBytes ? machine::L2Bytes() / 4 : machine::L2Bytes() * 25 / 32;
     }
 
     void ChooseBlocks() {
         // With many more weights than transformed inputs, threads take some panels each.
         const size_t inImage = TilesIn(shape);
-        const bool hasManyWeights = weights_.Bytes() > machine::kL2Bytes / 2;
+        const bool hasManyWeights = weights_.Bytes() > machine::L2Bytes() / 2;
         const size_t inputBytesEach = shape.batch * inImage * kValues * tileBytes_ / sharing.threads;
         shares_ =
             hasManyWeights && weights_.Bytes() > 4 * inputBytesEach ? std::gcd(sharing.threads, weights_.panels) : 1;

@@ -1,6 +1,6 @@
 #include "neon/threads/Scheduler.hpp"
 
-#include <tenon/Resources.hpp>
+#include <tenon/Processor.hpp>
 
 #include <pthread.h>
 
@@ -58,7 +58,7 @@ std::shared_ptr<Scheduler> Scheduler::Shared(size_t threads) {
                            }
                        });
     if (threads == 0) {
-        threads = std::min(UsableCores(), kMostThreads);
+        threads = std::min(DefaultThreads(), kMostThreads);
     }
     const std::scoped_lock lock(mutex);
     std::shared_ptr<Scheduler> pool = pools[threads].lock();
