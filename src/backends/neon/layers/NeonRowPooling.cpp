@@ -55,7 +55,7 @@ std::optional<Workload> TryToPoolRows(const Engine& engine, const Layer& layer, 
     const double loads = static_cast<double>(rowCount) * static_cast<double>(pooling.y.taps + x.taps) *
                          static_cast<double>(DivideUp(lineLength, engine.kernels->floats.lanes));
     const Split rows(rowCount, engine.scheduler->Engage(loads / 3));
-    const size_t cachedLines = machine::kL1Bytes / 4 / (lineLength * sizeof(float));
+    const size_t cachedLines = machine::L1Bytes() / 4 / (lineLength * sizeof(float));
     const size_t lineCount = std::clamp<size_t>(cachedLines, 1, std::min(kMostLines, rows.step));
 
     const auto run = [=](const TensorPack& pack) {
