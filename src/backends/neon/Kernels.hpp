@@ -290,6 +290,7 @@ struct TransformerKernels;
 struct WideningKernels;
 struct ByteKernels;
 struct NarrowTask;
+struct MatrixKernels;
 
 struct FourierPass;
 struct SelectionKernels;
@@ -314,6 +315,11 @@ struct Kernels {
     const ByteKernels* bytes;
     /// Null without a matrix unit. Unless it declines, it leaves all of an IntegerDense's sums in the task's scratch.
     bool (*trySumOnTiles)(const NarrowTask&);
+
+    // In MatrixKernels.hpp. Each is null without the instructions for it.
+    const MatrixKernels* brainMatrices;   ///< floats, rounded to bfloat16
+    const MatrixKernels* byteMatrices;    ///< quantized layers of 8 bits
+    const MatrixKernels* dynamicMatrices; ///< floats, quantized as they are read, by int8 weights
 
     FixedPointKernels fixedPoint;
     DotDepthwiseKernels dotDepthwise;
