@@ -43,8 +43,9 @@ void SumInputs(const GemmTask& task, size_t segmentLength, int32_t factor, int32
     }
 }
 
+template <typename Dot>
 DepthwiseKernel FindQuantizedDepthwise(const DepthwiseTask& shape, bool isSigned) {
-    return isSigned ? FindDepthwise<IntegerDot, int8_t>(shape) : FindDepthwise<IntegerDot, uint8_t>(shape);
+    return isSigned ? FindDepthwise<Dot, int8_t>(shape) : FindDepthwise<Dot, uint8_t>(shape);
 }
 
 } // namespace
@@ -55,10 +56,17 @@ namespace tenon::neon {
 template <InstructionSet>
 void InstallQuantizedProducts(Kernels& kernels) {
     using namespace TENON_ISA;
+    const auto olderDepthwise = kernels.quantized.findDepthwise;
     kernels.quantized = KernelsOf<IntegerDot>();
     kernels.quantized.prepare = Prepare<std::conditional_t<IntegerDot::kValueBytes == 1, uint8_t, int16_t>>;
     kernels.quantized.sumInputs = SumInputs;
-    kernels.quantized.findDepthwise = FindQuantizedDepthwise;
+    if constexpr (IntegerDot::kValueBytes == 1) {
+        // With a dot product of bytes, nearly all layers go to DotDepthwise.cpp. The rest take one product a lane,
+        // which the older set does as well.
+        kernels.quantized.findDepthwise = olderDepthwise;
+    } else {
+        kernels.quantized.findDepthwise = FindQuantizedDepthwise<IntegerDot>;
+    }
     kernels.quantized.depthwiseWeightMask = IntegerDot::kOneWeightMask;
     kernels.compact = kernels.quantized;
     kernels.compact.weightBytes = CompactDot::kWeightBytes;
