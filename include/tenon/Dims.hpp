@@ -14,8 +14,8 @@ using armnn::DataType;
 using armnn::LayerType;
 using armnn::TensorInfo;
 
-/// The most bytes that one tensor may take. Arm NN's API counts them in 32 bits.
-constexpr size_t kMaxTensorBytes = 0xFFFFFFFF;
+/// The most bytes that one tensor may take. Arm NN's API counts them in 32 bits, and a 32-bit process has half as many.
+constexpr size_t kMaxTensorBytes = sizeof(size_t) > 4 ? 0xFFFFFFFF : 0x7FFFFFFF;
 
 constexpr size_t DivideUp(size_t value, size_t divisor) { return (value + divisor - 1) / divisor; }
 constexpr size_t RoundUp(size_t value, size_t multiple) { return DivideUp(value, multiple) * multiple; }

@@ -17,7 +17,9 @@ set(all Fourier Selection Resampling RowPooling RunningSums RowProduct
     Conversions Copies FloatProducts IntegerMaps Lookups QuantizedProducts RealMaps Reductions Softmax Winograd
     Attention LayerNormAndRotary ByteProducts WideningProducts Sampling)
 set(byteDot ByteProducts DotDepthwise FixedPoint QuantizedProducts)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+if(CMAKE_SIZEOF_VOID_P EQUAL 4 AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(arm|aarch64)") # the latter under a 64-bit kernel
+    tenon_add_kernels(Neon ${all} FLAGS -march=armv7-a -mfpu=neon)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
     # Highway 1.0.3 marks all its NEON code as needing AES. We use none of it, and compilers emit none unasked.
     tenon_add_kernels(Neon ${all} FLAGS -march=armv8-a+crypto)
     tenon_add_kernels(NeonDot ${byteDot} FLAGS -march=armv8.2-a+crypto+dotprod)

@@ -102,6 +102,8 @@ std::vector<Tier> ListTiers() {
         {"neon", true, InstallAll<InstructionSet::Neon>},
         {"neon-dot", (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0, InstallByteDot<InstructionSet::NeonDot>},
         {"neon-i8mm", (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0, InstallQuantizedProducts<InstructionSet::NeonI8mm>}};
+#elif defined(__arm__)
+    return {{"neon", (getauxval(AT_HWCAP) & HWCAP_ARM_NEON) != 0, InstallAll<InstructionSet::Neon>}};
 #else
     return {};
 #endif
@@ -136,7 +138,7 @@ Engine Engine::Choose(int64_t threads, std::string cap) {
     }
     const std::vector<Tier>& tiers = Tiers();
     if (tiers.empty() || !tiers[0].isPresent) {
-        throw armnn::BackendUnavailableException("it needs a 64-bit processor with NEON or SSE4.2");
+        throw armnn::BackendUnavailableException("it needs an Arm processor with NEON, or x86-64 with SSE4.2");
     }
     const char* variable = std::getenv("TENON_MAX_ISA");
     const char* source = cap.empty() ? "TENON_MAX_ISA" : "MaxInstructionSet";
