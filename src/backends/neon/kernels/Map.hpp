@@ -11,8 +11,7 @@ HWY_INLINE Vec<int8_t> PackMasks(GetMask mask) {
     Unroll<4>([&](auto part) {
         parts[part] = hn::IfThenElseZero(hn::RebindMask(kTag<int32_t>, mask(part)), hn::Set(kTag<int32_t>, 1));
     });
-    return PackBlocks(hn::ReorderDemote2To(kTag<int16_t>, parts[0], parts[1]),
-                      hn::ReorderDemote2To(kTag<int16_t>, parts[2], parts[3]));
+    return PackBlocks(PackBlocks(parts[0], parts[1]), PackBlocks(parts[2], parts[3]));
 }
 
 /// Whether a row takes so few instructions that those of its loop count. Unrolling the others only makes them larger.

@@ -32,10 +32,18 @@ HWY_INLINE Vec<int8_t> PackBlocks(Vec<int16_t> low, Vec<int16_t> high) {
 #endif
 }
 
+HWY_INLINE Vec<int16_t> PackBlocks(Vec<int32_t> low, Vec<int32_t> high) {
+#if HWY_ARCH_ARM_V7
+    return Vec<int16_t>(vcombine_s16(vqmovn_s32(low.raw), vqmovn_s32(high.raw))); // Highway swaps them here
+#else
+    return hn::ReorderDemote2To(kTag<int16_t>, low, high);
+#endif
+}
+
 /// Adds `offset` to four vectors and saturates them into one, block by block.
 HWY_INLINE Vec<int8_t> PackBlocks(const Vec<int32_t> (&parts)[4], Vec<int16_t> offset) {
-    const auto low = hn::SaturatedAdd(hn::ReorderDemote2To(kTag<int16_t>, parts[0], parts[1]), offset);
-    const auto high = hn::SaturatedAdd(hn::ReorderDemote2To(kTag<int16_t>, parts[2], parts[3]), offset);
+    const auto low = hn::SaturatedAdd(PackBlocks(parts[0], parts[1]), offset);
+    const auto high = hn::SaturatedAdd(PackBlocks(parts[2], parts[3]), offset);
     return PackBlocks(low, high);
 }
 
