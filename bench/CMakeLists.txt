@@ -14,7 +14,7 @@ if(TENON_WITH_ONNX)
     target_link_libraries(new_shapes PRIVATE Tenon::tenon fmt::fmt tenon_onnx_schema)
 endif()
 
-if(TENON_WITH_OPENCL)
+if(TENON_WITH_OPENCL AND NOT CMAKE_CROSSCOMPILING)
     add_executable(gpu_bench GpuBench.cpp)
     target_link_libraries(gpu_bench PRIVATE Tenon::tenon OpenCL::OpenCL tenon_json)
 endif()

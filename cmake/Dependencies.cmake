@@ -35,7 +35,7 @@ if(TENON_BUILD_COMMAND)
 endif()
 if(TENON_BUILD_TESTS)
     tenon_find_headers(doctest doctest/doctest.h)
-    if(TENON_WITH_OPENCL)
+    if(TENON_WITH_OPENCL AND NOT CMAKE_CROSSCOMPILING) # its tests need a driver
         find_package(OpenCL REQUIRED)
     endif()
 endif()

@@ -30,7 +30,7 @@ add_subdirectory(kernels)
 
 set(suites api backends bytes conform convolutions elementwise every_layer formats fusion layers limits operators
     shapes threads)
-if(TENON_WITH_OPENCL)
+if(TENON_WITH_OPENCL AND NOT CMAKE_CROSSCOMPILING)
     file(GLOB sources CONFIGURE_DEPENDS gpu/*.cpp)
     target_sources(tenon_tests PRIVATE ${sources})
     target_link_libraries(tenon_tests PRIVATE OpenCL::OpenCL ${CMAKE_DL_LIBS})
