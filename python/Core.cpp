@@ -1,3 +1,4 @@
+#include "BufferProtocol.hpp"
 #include "Interruption.hpp"
 
 #include <tenon/Model.hpp>

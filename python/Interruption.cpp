@@ -10,15 +10,15 @@ namespace {
 
 namespace nb = nanobind;
 
-/// A context variable with a tuple of CancelTokens. It lasts as long as the process.
-PyObject* activeTokens = nullptr;
+/// The method `get` of a context variable with a tuple of CancelTokens. It lasts as long as the process.
+PyObject* getActiveTokens = nullptr;
 
 /// The only one on which Python runs signal handlers.
 unsigned long mainThread = 0;
 
 nb::tuple ActiveTokens() {
-    PyObject* tokens = nullptr;
-    if (PyContextVar_Get(activeTokens, nullptr, &tokens) != 0) {
+    PyObject* tokens = PyObject_CallNoArgs(getActiveTokens);
+    if (tokens == nullptr) {
         throw nb::python_error();
     }
     return nb::steal<nb::tuple>(tokens);
@@ -70,8 +70,11 @@ void DefineInterruption(nb::module_& module) {
     mainThread = nb::cast<unsigned long>(nb::module_::import_("threading").attr("main_thread")().attr("ident"));
     pthread_atfork(nullptr, nullptr, [] { mainThread = PyThread_get_thread_ident(); });
 
-    activeTokens = PyContextVar_New("tenon.active_tokens", nb::make_tuple().ptr());
-    module.attr("active_tokens") = nb::handle(activeTokens);
+    // By way of Python, since context variables are not in the stable ABI.
+    const nb::object activeTokens =
+        nb::module_::import_("contextvars").attr("ContextVar")("tenon.active_tokens", nb::arg("default") = nb::tuple());
+    getActiveTokens = nb::getattr(activeTokens, "get").release().ptr();
+    module.attr("active_tokens") = activeTokens;
 
     nb::class_<CancelToken>(module, "CancelToken")
         .def("__init__", [](CancelToken* token,

@@ -9,6 +9,7 @@ import tenon
 
 def main() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that
+    os.environ["LD_ORIGIN_PATH"] = str(tenon.prefix() / "bin")  # without /proc, only this leads it to its library
     os.execv(tenon.prefix() / "bin" / "tenon", ["tenon", *sys.argv[1:]])
 
 
