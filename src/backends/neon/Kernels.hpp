@@ -354,8 +354,12 @@ struct Kernels {
     /// second(first(a, b), c) or, if `isReversed`, second(c, first(a, b)), on floats, for two of kPairedOps.
     MapKernel (*findPair)(ElementwiseOp first, ElementwiseOp second, bool isReversed);
     MapKernel gate;        ///< Sigmoid(a) * b, on floats
+    MapKernel plainTanh;   ///< TanH on floats, where alpha and beta are 1
     MapKernel selectWords; ///< Select with a Boolean condition, between elements of four bytes
     MapKernel (*findIntegerMap)(ElementwiseOp op, Lane lane, bool wraps);
+
+    /// input * factor + term, on floats and rounded twice. Buffers need no alignment.
+    void (*scaleAndShift)(const std::byte* input, float factor, float term, std::byte* output, size_t count);
 
     /// A binary row from quantized bytes to bytes, in one pass through Domain::Float32, or null.
     MapKernel (*findQuantizedMap)(ElementwiseOp op);

@@ -238,7 +238,9 @@ ValueId Assembler::ComputeReals(const Elementwise& operation, std::vector<ValueI
         return FromReal(inputs[0], operation.output);
     }
 
-    const MapKernel kernel = kernels_.findRealMap(operation.op, lane);
+    const bool isPlainTanh =
+        operation.op == Op::TanH && lane == Lane::F32 && operation.alpha == 1 && operation.beta == 1;
+    const MapKernel kernel = isPlainTanh ? kernels_.plainTanh : kernels_.findRealMap(operation.op, lane);
     if (IsPredicate(operation.op)) {
         return Emit(kernel, inputs, Lane::U8);
     }

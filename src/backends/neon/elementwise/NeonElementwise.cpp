@@ -1,4 +1,5 @@
 #include "neon/NeonWorkloads.hpp"
+#include "neon/elementwise/PlaneScaling.hpp"
 #include "neon/elementwise/ProgramBuilder.hpp"
 #include "neon/threads/FirstFailure.hpp"
 
@@ -43,6 +44,9 @@ Objection CheckElementwise(const Layer& layer) {
 Workload MakeElementwise(const Engine& engine, const FusedGroup& group) {
     // An ordinary store first reads the line that it overwrites, which is wasted if that won't stay in the cache.
     const bool streams = BytesOf(group.inputs) + BytesOf(group.outputs) > kCacheBytes;
+    if (std::optional<Workload> scaling = streams ? std::nullopt : TryToScalePlanes(engine, group)) {
+        return std::move(*scaling);
+    }
     Program program = BuildProgram(*engine.kernels, group.expression, group.inputs, group.outputs, streams);
 
     // Ranges are of the flat output, so that any shape fills all threads and whole vectors.

@@ -146,6 +146,30 @@ struct Gate {
     }
 };
 
+struct PlainTanh {
+    HWY_INLINE Vec<float> operator()(RealMath<float>& /*math*/, Vec<float> x) const { return RealMath<float>::Tanh(x); }
+};
+
+void ScaleAndShift(const std::byte* input, float factor, float term, std::byte* output, size_t count) {
+    constexpr auto kD = kTag<float>;
+    const auto resultOf = [&](Vec<float> x) { return hn::Add(hn::Mul(x, hn::Set(kD, factor)), hn::Set(kD, term)); };
+    const auto writeFew = [&](size_t index, size_t lanes) {
+        StoreFirst(resultOf(LoadFirst(kD, input + index * sizeof(float), lanes)), output + index * sizeof(float),
+                   lanes);
+    };
+    // After the first few, no store crosses a cache line.
+    size_t index = AtMost(-reinterpret_cast<uintptr_t>(output) % kVectorBytes / sizeof(float), count);
+    if (index > 0) {
+        writeFew(0, index);
+    }
+    for (; index + kLanes<float> <= count; index += kLanes<float>) {
+        Store(resultOf(Load(kD, input + index * sizeof(float))), output + index * sizeof(float));
+    }
+    if (index < count) {
+        writeFew(index, count - index);
+    }
+}
+
 bool SelectWords(const MapParameters& parameters, const std::byte* const* operands, std::byte* output, size_t count) {
     constexpr auto kD = kTag<int32_t>;
     const Sink sink(parameters, output);
@@ -181,6 +205,8 @@ void InstallRealMaps(Kernels& kernels) {
     kernels.findRealMap = FindRealMap;
     kernels.findPair = FindPair;
     kernels.gate = Map<Signature<ElementwiseOp::Sigmoid, 2, Operands::Reals>, Gate, RealMath<float>>;
+    kernels.plainTanh = Map<OfReal<ElementwiseOp::TanH>, PlainTanh, RealMath<float>>;
+    kernels.scaleAndShift = ScaleAndShift;
     kernels.selectWords = SelectWords;
     kernels.findQuantizedMap = FindQuantizedMap;
 }
