@@ -75,26 +75,41 @@ HWY_INLINE hn::Vec<D> LoadBlocks(D d, const std::byte* address, ptrdiff_t stride
     }
 }
 
-/// Takes as many rows at a time as fill a vector of the target. The last tiles overlap those before them.
-template <typename D>
-HWY_INLINE void TransposeTiles(D d, const TransposeTask& task) {
-    using T = hn::TFromD<D>;
+/// As many rows as fill a vector of the target, by as many columns as fill 16 bytes of the source. The last tiles
+/// overlap those before them.
+template <typename T>
+HWY_INLINE void TransposeTile(const TransposeTask& task, size_t row, size_t column) {
     constexpr size_t kSide = 16 / sizeof(T);
-    constexpr size_t kHeight = hn::MaxLanes(D());
-    for (size_t row = 0; row < task.rows; row += kHeight) {
-        const size_t top = AtMost(row, task.rows - kHeight);
-        for (size_t column = 0; column < task.columns; column += kSide) {
-            const size_t left = AtMost(column, task.columns - kSide);
-            hn::Vec<D> squares[kSide];
-            Unroll<kSide>([&](auto line) {
-                squares[line] = LoadBlocks(
-                    d, task.source + static_cast<ptrdiff_t>(top + line) * task.sourceStride + left * sizeof(T),
-                    ptrdiff_t{kSide} * task.sourceStride);
-            });
-            TransposeSquares(squares);
-            Unroll<kSide>([&](auto line) {
-                Store(squares[line], task.target + (left + line) * task.targetStride + top * sizeof(T));
-            });
+    const size_t top = AtMost(row, task.rows - kLanes<T>);
+    const size_t left = AtMost(column, task.columns - kSide);
+    Vec<T> squares[kSide];
+    Unroll<kSide>([&](auto line) {
+        squares[line] =
+            LoadBlocks(kTag<T>, task.source + static_cast<ptrdiff_t>(top + line) * task.sourceStride + left * sizeof(T),
+                       ptrdiff_t{kSide} * task.sourceStride);
+    });
+    TransposeSquares(squares);
+    Unroll<kSide>(
+        [&](auto line) { Store(squares[line], task.target + (left + line) * task.targetStride + top * sizeof(T)); });
+}
+
+/// Stores that are scattered cost more than loads that are. So a tall matrix is taken in strips of one cache line's
+/// width, each of which makes long runs of the target.
+template <typename T>
+HWY_INLINE void TransposeTiles(const TransposeTask& task) {
+    constexpr size_t kLineElements = 64 / sizeof(T);
+    const bool isTall = task.rows > task.columns;
+    const size_t stripHeight = isTall ? 16 * kLineElements : kLanes<T>;
+    const size_t stripWidth = isTall ? kLineElements : task.columns;
+    for (size_t top = 0; top < task.rows; top += stripHeight) {
+        const size_t bottom = AtMost(top + stripHeight, task.rows);
+        for (size_t left = 0; left < task.columns; left += stripWidth) {
+            const size_t right = AtMost(left + stripWidth, task.columns);
+            for (size_t row = top; row < bottom; row += kLanes<T>) {
+                for (size_t column = left; column < right; column += 16 / sizeof(T)) {
+                    TransposeTile<T>(task, row, column);
+                }
+            }
         }
     }
 }
@@ -163,7 +178,7 @@ template <typename T>
         }
     }
     if (task.rows >= kLanes<T> && task.columns >= kSide) {
-        TransposeTiles(kTag<T>, task);
+        TransposeTiles<T>(task);
         return;
     }
 
@@ -232,11 +247,29 @@ HWY_INLINE void CopyEveryOther(RowsTask& task) {
     }
 }
 
+/// Picks elements of four bytes, with one store for every four, and leaves the last few in the task.
+HWY_INLINE void PickWords(RowsTask& task) {
+    for (; task.rows >= 4; task.rows -= 4) {
+        uint32_t words[4];
+        Unroll<4>(
+            [&](auto word) { words[word] = ReadScalar<uint32_t>(task.source + task.picks[word] * sizeof(uint32_t)); });
+        std::memcpy(task.target, words, sizeof(words));
+        task.picks += 4;
+        task.target += sizeof(words);
+    }
+}
+
 /// Moves each row as pieces of Bytes, of which the last may overlap the one before.
 template <size_t Bytes>
 void CopyRowsInPieces(const RowsTask& given) {
     RowsTask task = given; // a copy, which the stores can't alias
     const hn::CappedTag<uint8_t, Bytes> d;
+    if constexpr (Bytes == sizeof(uint32_t)) {
+        if (task.picks != nullptr && task.rowBytes == Bytes && task.sourceStride == ptrdiff_t{Bytes} &&
+            task.targetStride == Bytes) {
+            PickWords(task);
+        }
+    }
     if constexpr (Bytes <= sizeof(uint32_t)) {
         if (task.picks == nullptr && task.rowBytes == Bytes && task.sourceStride == ptrdiff_t{2 * Bytes} &&
             task.targetStride == Bytes) {

@@ -45,12 +45,16 @@ Workload MakeGather(const Engine& engine, const Layer& layer) {
             ResolvePlaces(*engine.kernels, shape, pack.inputs[1], static_cast<uint32_t*>(pack.scratch));
         }
         engine.scheduler->Run(split.threads, split.tasks, [&](size_t task, size_t /*thread*/) {
-            for (size_t row = split.Begin(task), count = 0; row < split.End(task); row += count) {
-                const size_t line = row / shape.count;
-                count = std::min(split.End(task), (line + 1) * shape.count) - row;
+            size_t line = split.Begin(task) / shape.count;
+            size_t entry = split.Begin(task) % shape.count;
+            for (size_t row = split.Begin(task); row < split.End(task); ++line) {
+                const size_t count = std::min(split.End(task) - row, shape.count - entry);
+                const size_t batch = shape.outer == 1 ? line : line / shape.outer;
                 engine.kernels->copyRows({pack.Input<std::byte>(0) + line * lineBytes, static_cast<ptrdiff_t>(rowBytes),
-                                          picks + line / shape.outer * shape.count + row % shape.count,
+                                          picks + batch * shape.count + entry,
                                           pack.Output<std::byte>(0) + row * rowBytes, rowBytes, count, rowBytes});
+                row += count;
+                entry = 0;
             }
         });
     };

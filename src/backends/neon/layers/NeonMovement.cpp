@@ -1,3 +1,4 @@
+#include "neon/Machine.hpp"
 #include "neon/NeonWorkloads.hpp"
 #include "neon/elementwise/ProgramBuilder.hpp"
 
@@ -9,6 +10,9 @@
 
 namespace tenon::neon {
 namespace {
+
+/// Of the output, for a second pass to find in the L1 cache.
+constexpr size_t kCachedBytes = 16 << 10;
 
 void Fill(const ElementType& type, float value, std::byte* tensor, size_t begin, size_t end) {
     type.StoreReal(tensor, begin, value);
@@ -46,7 +50,6 @@ public:
                        isTransposed_ ? kBlock : 1);
         // With too few rows to go round, as the three planes of a photo are, the columns are cut up too.
         parts_ = Split(columns_.size, split_.tasks < split_.threads && !fill ? split_.threads : 1, kBlock);
-        constexpr size_t kCachedBytes = 16 << 10;
         rowsAtOnce_ = fill ? DivideUp(kCachedBytes, rows_.targetStride * elementBytes_) : rows_.size;
     }
 
@@ -76,6 +79,22 @@ public:
                          pack.Output<std::byte>(0) + to * elementBytes_, rows, columns);
             }
         });
+    }
+
+    /// How many rows it has if they are short, evenly apart and copied as they are, and else 0.
+    size_t ShortRows() const {
+        const bool isPlain = !fill_ && !conversion_ && !isTransposed_ && split_.count == rows_.size;
+        return isPlain && rows_.size > 1 && TargetRowBytes() <= kCachedBytes / 4 ? rows_.size : 0;
+    }
+
+    size_t TargetRowBytes() const { return rows_.targetStride * elementBytes_; }
+
+    /// Some of the ShortRows.
+    void RunRows(const TensorPack& pack, size_t top, size_t rows) const {
+        CopyRows(pack.Input<std::byte>(planes_.input) +
+                     (planes_.sourceOffset + top * rows_.sourceStride) * elementBytes_,
+                 pack.Output<std::byte>(0) + planes_.targetOffset * elementBytes_ + top * TargetRowBytes(), rows,
+                 columns_.size);
     }
 
 private:
@@ -140,6 +159,24 @@ private:
     std::optional<Program> conversion_; // of the whole input, into scratch
 };
 
+/// For a concatenation of channels, whose inputs share each cache line or page of the output: all write a band of its
+/// rows, and then the next.
+void RunInBands(Workload& workload, const Engine& engine, std::vector<PlaneCopy> copies) {
+    const size_t rowBytes = copies[0].TargetRowBytes();
+    const size_t count = copies[0].ShortRows();
+    const Split split(
+        count, engine.scheduler->Engage(static_cast<double>(count * rowBytes) / machine::kCopiedBytesPerNanosecond));
+    workload.run = [engine, split, band = kCachedBytes / rowBytes, copies = std::move(copies)](const TensorPack& pack) {
+        engine.scheduler->Run(split.threads, split.tasks, [&](size_t task, size_t /*thread*/) {
+            for (size_t top = split.Begin(task); top < split.End(task); top += band) {
+                for (const PlaneCopy& copy : copies) {
+                    copy.RunRows(pack, top, std::min(band, split.End(task) - top));
+                }
+            }
+        });
+    };
+}
+
 /// Whether the layer only copies one short stretch of bytes, as the slices of a recurrent step do.
 bool IsOneShortRow(const Layer& layer, const Movement& movement) {
     constexpr size_t kShortBytes = 16 << 10;
@@ -190,6 +227,11 @@ Workload MakeMovement(const Engine& engine, const Layer& layer) {
         workload.scratchBytes = std::max(
             workload.scratchBytes,
             copies.emplace_back(engine, copy, layer.Input(copy.input), layer.Output(), movement.fill).ScratchBytes());
+    }
+    if (copies.size() > 1 && copies[0].ShortRows() > 0 &&
+        std::ranges::all_of(copies, [&](const PlaneCopy& copy) { return copy.ShortRows() == copies[0].ShortRows(); })) {
+        RunInBands(workload, engine, std::move(copies));
+        return workload;
     }
     workload.run = [copies = std::move(copies)](const TensorPack& pack) {
         for (const PlaneCopy& copy : copies) {
