@@ -163,7 +163,7 @@ def test_cumulative_sums_in_each_direction(dtype):
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float32, np.int64])
 def test_transposes_of_few_channels_and_of_odd_sizes(dtype):
-    for channels, pixels in [(2, 67), (3, 67), (4, 67), (3, 70001), (21, 67)]:
+    for channels, pixels in [(2, 67), (3, 67), (4, 67), (3, 70001), (21, 67), (83, 1100)]:
         for shape in (channels, pixels), (pixels, channels):
             check_kernel("Transpose", "Transpose", [Fed(values(2, *shape, dtype=dtype))], perm=[0, 2, 1])
 
@@ -179,8 +179,17 @@ def test_long_copies_and_long_runs_of_one_element():
     check_kernel("Concat", "Concat", [Fed(values(1, 300001)), Fed(values(1, 2049))], axis=1)
     for length in (1024, 1100, 5001):
         check_kernel("Addition", "Add", [Fed(values(3, 7, length)), Fed(values(7, 1))])
+        check_kernel("Subtraction", "Sub", [Fed(values(3, 7, length)), Fed(values(7, 1))])
+        check_kernel("Multiplication", "Mul", [Fed(with_oddities(values(3, 7, length))), Fed(values(3, 1, 1))])
+        statistics = [values(7), values(7) + 1, values(7) - 1, values(7) ** 2]
+        check_kernel("Multiplication", "BatchNormalization", [Fed(values(3, 7, length)), *statistics])
         condition = values(3, 1, 1) > 0
         check_kernel("Select", "Where", [Fed(condition), Fed(values(7, length)), Fed(values(3, 7, 1))])
+
+
+def test_channels_are_concatenated_in_bands():
+    for dtype in (np.uint8, np.float32):
+        check_kernel("Concat", "Concat", [Fed(values(2, 4001, width, dtype=dtype)) for width in (24, 1, 7)], axis=2)
 
 
 def test_one_row_times_matrices_that_are_inputs():

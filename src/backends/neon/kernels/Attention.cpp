@@ -112,7 +112,12 @@ void MultiplyPanel(const PanelProduct& product, size_t width) {
 
     const auto before = LoadFloats(queries.highest + lane);
     auto highest = before;
-    for (size_t key = 0; key < keys.count; ++key) {
+    size_t done = 0;
+    for (; keys.terms == nullptr && done + 4 <= keys.count; done += 4) {
+        const auto score = [&](size_t next) { return LoadFloats(scores + (done + next) * width); };
+        highest = hn::Max(highest, hn::Max(hn::Max(score(0), score(1)), hn::Max(score(2), score(3))));
+    }
+    for (size_t key = done; key < keys.count; ++key) {
         auto score = LoadFloats(scores + key * width);
         if (keys.terms != nullptr) {
             score = WithTerms(score, keys.areTermsShared ? hn::Set(kFloatTag, keys.terms[key])

@@ -80,32 +80,63 @@ size_t PlanShuffles(const ResampledAxis& axis, uint32_t* starts) {
     return shuffles <= kMostShuffles ? shuffles : 0;
 }
 
-/// One row of pixels of four bytes. With no shuffles it gathers, and with no taps it copies the first.
-HWY_INLINE void ShuffleRow(const ResampleTask& task, auto shuffles, auto taps, const float* input, float* output) {
+/// For Count taps from `tap` on, the inputs of a vector of outputs. With no shuffles it gathers.
+template <size_t Count>
+HWY_INLINE void PickTaps(const ResampleTask& task, auto shuffles, const float* input, size_t tap, size_t first,
+                         size_t count, Vec<float> (&picked)[Count]) {
+    constexpr auto kD = kTag<int32_t>;
+    Vec<int32_t> places[Count];
+    Unroll<Count>([&](auto next) {
+        places[next] = LoadPlaces(task.across.places + (tap + next) * task.across.to + first, count);
+    });
+    if (shuffles == 0) {
+        Unroll<Count>([&](auto next) { picked[next] = hn::GatherIndex(kFloatTag, input, places[next]); });
+        return;
+    }
+    const uint32_t start = task.starts[first / kFloatLanes];
+    Unroll<Count>([&](auto next) {
+        places[next] = hn::Sub(places[next], hn::Set(kD, static_cast<int32_t>(start)));
+        picked[next] = PickFromWindow(input + start, places[next]);
+    });
+    for (size_t done = kShuffleWindow; done < shuffles * kShuffleWindow; done += kShuffleWindow) {
+        Unroll<Count>([&](auto next) {
+            const auto isBefore =
+                hn::RebindMask(kFloatTag, hn::Lt(places[next], hn::Set(kD, static_cast<int32_t>(done))));
+            picked[next] = hn::IfThenElse(isBefore, picked[next], PickFromWindow(input + start + done, places[next]));
+        });
+    }
+}
+
+/// One row of pixels of four bytes, without weights.
+HWY_INLINE void ShuffleRow(const ResampleTask& task, auto shuffles, const float* input, float* output) {
+    ForEachVector<float, true>(0, task.across.to, [&](size_t first, size_t count) {
+        Vec<float> picked[1];
+        PickTaps(task, shuffles, input, 0, first, count, picked);
+        StoreFloats(picked[0], output + first, count);
+    });
+}
+
+/// One row of single floats, with weights. The first two taps share their loads.
+HWY_INLINE void InterpolateRow(const ResampleTask& task, size_t shuffles, const float* input, float* output) {
     const ResampledAxis& axis = task.across;
-    ForEachVector<float, true>(0, axis.to, [&](size_t first, size_t count) {
-        const auto pick = [&](size_t tap) {
-            const auto places = LoadPlaces(axis.places + tap * axis.to + first, count);
-            if (shuffles == 0) {
-                return hn::GatherIndex(kFloatTag, input, places);
-            }
-            const uint32_t start = task.starts[first / kFloatLanes];
-            const auto offsets = hn::Sub(places, hn::Set(kTag<int32_t>, static_cast<int32_t>(start)));
-            Vec<float> picked = PickFromWindow(input + start, offsets);
-            for (size_t done = kShuffleWindow; done < shuffles * kShuffleWindow; done += kShuffleWindow) {
-                const auto isBefore = hn::Lt(offsets, hn::Set(kTag<int32_t>, static_cast<int32_t>(done)));
-                picked = hn::IfThenElse(hn::RebindMask(kFloatTag, isBefore), picked,
-                                        PickFromWindow(input + start + done, offsets));
-            }
-            return picked;
-        };
-        const auto term = [&](size_t tap) { return hn::Mul(pick(tap), LoadFloats(axis.weights[tap] + first, count)); };
-        Vec<float> sum = taps == 0 ? pick(0) : term(0);
-        for (size_t tap = 1; tap < taps; ++tap) {
-            sum = hn::Add(sum, term(tap));
+    const float* const weights[] = {axis.weights[0], axis.weights[1]};
+    ForEachVector<float, true>(0, axis.to, [&](size_t first, size_t count) __attribute__((always_inline)) {
+        Vec<float> pair[2];
+        PickTaps(task, shuffles, input, 0, first, count, pair);
+        Vec<float> sum = hn::Add(hn::Mul(pair[0], LoadFloats(weights[0] + first, count)),
+                                 hn::Mul(pair[1], LoadFloats(weights[1] + first, count)));
+        for (size_t tap = 2; tap < axis.taps; ++tap) {
+            Vec<float> picked[1];
+            PickTaps(task, shuffles, input, tap, first, count, picked);
+            sum = hn::Add(sum, hn::Mul(picked[0], LoadFloats(axis.weights[tap] + first, count)));
         }
         StoreFloats(sum, output + first, count);
     });
+}
+
+/// Windows may reach into the next rows, but not past the last.
+HWY_INLINE bool HasRoomForWindows(const ResampleTask& task, size_t shuffles, const std::byte* row) {
+    return (task.across.from + shuffles * kShuffleWindow) * sizeof(float) <= static_cast<size_t>(task.inputEnd - row);
 }
 
 /// The output of an axis at `place`, which is `length` floats. `inputOf(tap)` gives as many.
@@ -131,14 +162,10 @@ HWY_INLINE void ResampleRow(const ResampleTask& task, size_t plannedShuffles, co
     const auto* source = reinterpret_cast<const float*>(input);
     auto* target = reinterpret_cast<float*>(output);
 
-    // Windows may reach into the next rows, but not past the last.
-    const size_t reach = (axis.from + plannedShuffles * kShuffleWindow) * sizeof(float);
-    const size_t shuffles = reach <= static_cast<size_t>(task.inputEnd - input) ? plannedShuffles : 0;
+    const size_t shuffles = HasRoomForWindows(task, plannedShuffles, input) ? plannedShuffles : 0;
     if (axis.weights == nullptr) {
-        if (shuffles == 1) {
-            ShuffleRow(task, kConstant<1>, kConstant<0>, source, target);
-        } else if (shuffles > 1) {
-            ShuffleRow(task, shuffles, kConstant<0>, source, target);
+        if (shuffles > 0) {
+            ShuffleRow(task, shuffles, source, target);
         } else {
             CopyRows({.source = input,
                       .sourceStride = static_cast<ptrdiff_t>(task.pixelBytes),
@@ -154,10 +181,8 @@ HWY_INLINE void ResampleRow(const ResampleTask& task, size_t plannedShuffles, co
             const auto inputOf = [&](size_t tap) { return source + axis.places[tap * axis.to + pixel] * channels; };
             BlendLines(axis, pixel, inputOf, channels, target + pixel * channels);
         }
-    } else if (axis.taps == 2) {
-        ShuffleRow(task, shuffles, kConstant<2>, source, target);
     } else {
-        ShuffleRow(task, shuffles, axis.taps, source, target);
+        InterpolateRow(task, shuffles, source, target);
     }
 }
 
@@ -192,38 +217,68 @@ private:
     Slot slots_[kMostTaps];
 };
 
-[[gnu::flatten]] void Resample(const ResampleTask& given) {
-    const ResampleTask task = given; // a copy, which the stores can't alias
-    const ResampledAxis& down = task.down;
-    const bool mayShuffle = task.across.taps > 0 && task.pixelBytes == sizeof(float);
-    const size_t shuffles = mayShuffle ? PlanShuffles(task.across, task.starts) : 0;
+/// Calls `body(row, y, top)` for each of the task's rows of the output: with its place in its image, and the first row
+/// of that image in the input.
+template <typename Body>
+HWY_INLINE void ForEachOutputRow(const ResampleTask& task, Body body) {
+    size_t top = task.firstRow / task.down.to * task.down.from;
+    size_t y = task.firstRow % task.down.to;
+    for (size_t row = task.firstRow; row < task.endRow; ++row) {
+        body(row, y, top);
+        if (++y == task.down.to) {
+            y = 0;
+            top += task.down.from;
+        }
+    }
+}
+
+/// Keeps the rare cases out of a loop whose rows are short. The task is a copy, which the stores can't alias.
+[[gnu::flatten]] HWY_NOINLINE void ResampleRowApart(const ResampleTask task, size_t shuffles, const std::byte* input,
+                                                    std::byte* output) {
+    ResampleRow(task, shuffles, input, output);
+}
+
+/// Each row of the output comes from one of the input.
+[[gnu::flatten]] HWY_NOINLINE void ResamplePickedRows(const ResampleTask task, size_t shuffles) {
     const size_t inputRowBytes = task.across.from * task.pixelBytes;
     const size_t outputRowBytes = task.across.to * task.pixelBytes;
-
-    RowCache cache;
-    size_t top = task.firstRow / down.to * down.from; // of the image, in the input
-    size_t y = task.firstRow % down.to;
-    for (size_t row = task.firstRow; row < task.endRow; ++row) {
+    const bool takesOneShuffle = shuffles == 1 && task.across.weights == nullptr;
+    ForEachOutputRow(task, [&](size_t row, size_t y, size_t top) {
+        const std::byte* input = task.input + (top + (task.down.taps == 0 ? y : task.down.places[y])) * inputRowBytes;
         std::byte* output = task.output + row * outputRowBytes;
-        if (down.weights == nullptr) {
-            const size_t inputRow = top + (down.taps == 0 ? y : down.places[y]);
-            ResampleRow(task, shuffles, task.input + inputRow * inputRowBytes, output);
+        if (HWY_LIKELY(takesOneShuffle && HasRoomForWindows(task, 1, input))) {
+            ShuffleRow(task, kConstant<1>, reinterpret_cast<const float*>(input), reinterpret_cast<float*>(output));
         } else {
-            const std::byte* inputs[kMostTaps];
-            inputs[1] = nullptr; // there are two taps at least, which compilers can't tell
-            size_t tap = 0;
-            do {
-                const size_t inputRow = top + down.places[tap * down.to + y];
-                inputs[tap] = task.across.taps == 0 ? task.input + inputRow * inputRowBytes
-                                                    : cache.Get(task, shuffles, inputRow, row, tap);
-            } while (++tap < down.taps);
-            const auto inputOf = [&](size_t index) { return reinterpret_cast<const float*>(inputs[index]); };
-            BlendLines(down, y, inputOf, outputRowBytes / sizeof(float), reinterpret_cast<float*>(output));
+            ResampleRowApart(task, shuffles, input, output);
         }
-        if (++y == down.to) {
-            y = 0;
-            top += down.from;
+    });
+}
+
+/// Each row of the output is a weighted sum of several.
+[[gnu::flatten]] HWY_NOINLINE void ResampleBlendedRows(const ResampleTask task, size_t shuffles) {
+    const ResampledAxis& down = task.down;
+    const size_t inputRowBytes = task.across.from * task.pixelBytes;
+    const size_t length = task.across.to * task.pixelBytes / sizeof(float);
+    RowCache cache;
+    const std::byte* inputs[kMostTaps] = {};
+    ForEachOutputRow(task, [&](size_t row, size_t y, size_t top) {
+        for (size_t tap = 0; tap < down.taps; ++tap) {
+            const size_t inputRow = top + down.places[tap * down.to + y];
+            inputs[tap] = task.across.taps == 0 ? task.input + inputRow * inputRowBytes
+                                                : cache.Get(task, shuffles, inputRow, row, tap);
         }
+        const auto inputOf = [&](size_t tap) { return reinterpret_cast<const float*>(inputs[tap]); };
+        BlendLines(down, y, inputOf, length, reinterpret_cast<float*>(task.output) + row * length);
+    });
+}
+
+void Resample(const ResampleTask& task) {
+    const bool mayShuffle = task.across.taps > 0 && task.pixelBytes == sizeof(float);
+    const size_t shuffles = mayShuffle ? PlanShuffles(task.across, task.starts) : 0;
+    if (task.down.weights == nullptr) {
+        ResamplePickedRows(task, shuffles);
+    } else {
+        ResampleBlendedRows(task, shuffles);
     }
 }
 

@@ -29,46 +29,56 @@ HWY_INLINE void WithTermCount(size_t terms, Body body) {
     }
 }
 
-/// Joins the input rows under output row `y` of an image.
+/// Joins the input rows under some of an image's output rows, from `y` on, each into a line. Returns how many that was:
+/// up to `most` if their windows are whole, and else one.
 template <bool IsMax>
-HWY_INLINE void PoolDown(const PoolRowsTask& task, const float* image, size_t y, float* line) {
+HWY_INLINE size_t PoolDown(const PoolRowsTask& task, const float* image, size_t y, size_t most, float* lines) {
     const size_t length = task.x.input * task.channels;
     const size_t begin = y * task.y.stride; // from the start of the padding
     const size_t top = begin - AtMost(begin, task.y.padBefore);
     const size_t bottom = AtMost(begin + task.y.taps - task.y.padBefore, task.y.input);
-    const float* rows = image + top * length;
+    size_t alike = 1;
+    while (alike < most && bottom - top == task.y.taps && bottom + alike * task.y.stride <= task.y.input) {
+        ++alike;
+    }
     WithTermCount(bottom - top, [&](auto terms) {
         ForEachVector<float, true>(0, length, [&](size_t first, size_t count) {
-            const auto termOf = [&](size_t term) { return LoadFloats(rows + term * length + first, count); };
-            StoreFloats(JoinTerms<IsMax>(terms, termOf), line + first, count);
+            for (size_t line = 0; line < alike; ++line) {
+                const float* rows = image + (top + line * task.y.stride) * length + first;
+                const auto termOf = [&](size_t term) { return LoadFloats(rows + term * length, count); };
+                StoreFloats(JoinTerms<IsMax>(terms, termOf), lines + line * task.lineLength + first, count);
+            }
         });
     });
+    return alike;
 }
 
-/// Makes output row `y` from its line.
+/// Makes so many output rows from their lines. `rowShares` are theirs.
 template <bool IsMax>
-HWY_INLINE void PoolAcross(const PoolRowsTask& task, const float* line, size_t y, float* output) {
+HWY_INLINE void PoolAcross(const PoolRowsTask& task, size_t rows, const float* rowShares, float* output) {
     const size_t length = task.x.output * task.channels;
     const size_t stride = task.x.stride;
     const auto run = [&](auto terms, auto load) {
         ForEachVector<float, true>(0, length, [&](size_t first, size_t count) {
-            Vec<float> total = JoinTerms<IsMax>(terms, [&](size_t term) { return load(term, first, count); });
-            if constexpr (!IsMax) {
-                const auto share =
-                    hn::Mul(LoadFloats(task.shares + first, count), hn::Set(kFloatTag, task.rowShares[y]));
-                total = hn::Mul(total, share);
+            const auto shares = IsMax ? hn::Zero(kFloatTag) : LoadFloats(task.shares + first, count);
+            for (size_t row = 0; row < rows; ++row) {
+                const float* line = task.lines + row * task.lineLength;
+                auto total = JoinTerms<IsMax>(terms, [&](size_t term) { return load(line, term, first, count); });
+                if constexpr (!IsMax) {
+                    total = hn::Mul(total, hn::Mul(shares, hn::Set(kFloatTag, rowShares[row])));
+                }
+                StoreFloats(total, output + row * length + first, count);
             }
-            StoreFloats(total, output + first, count);
         });
     };
-    const auto neighbours = [&](size_t term, size_t first, size_t /*count*/) {
+    const auto neighbours = [&](const float* line, size_t term, size_t first, size_t /*count*/) {
         return LoadFloats(line + first + term * task.channels);
     };
-    const auto everyOther = [&](size_t term, size_t first, size_t /*count*/) {
+    const auto everyOther = [&](const float* line, size_t term, size_t first, size_t /*count*/) {
         const float* start = line + 2 * first + term;
         return hn::ConcatEven(kFloatTag, LoadFloats(start + kFloatLanes), LoadFloats(start));
     };
-    const auto scattered = [&](size_t term, size_t first, size_t count) {
+    const auto scattered = [&](const float* line, size_t term, size_t first, size_t count) {
         constexpr auto kD = kTag<int32_t>;
         const auto lanes = hn::IfThenElseZero(hn::FirstN(kD, count), hn::Iota(kD, 0));
         return hn::GatherIndex(kFloatTag, line + first * stride + term,
@@ -93,21 +103,19 @@ template <bool IsMax>
 
     const size_t imageLength = task.y.input * task.x.input * task.channels;
     const float* image = task.input + task.firstRow / task.y.output * imageLength;
-    size_t top = task.firstRow % task.y.output;
-    for (size_t row = task.firstRow; row < task.endRow; row += task.lineCount) {
-        const size_t rows = AtMost(task.endRow - row, task.lineCount);
-        size_t y = top;
-        for (size_t line = 0; line < rows; ++line) {
-            PoolDown<IsMax>(task, image, y, task.lines + line * task.lineLength + task.x.padBefore * task.channels);
-            if (++y == task.y.output) {
-                y = 0;
-                image += imageLength;
-            }
+    size_t y = task.firstRow % task.y.output;
+    for (size_t row = task.firstRow, rows = 0; row < task.endRow; row += rows) {
+        rows = AtMost(AtMost(task.endRow - row, task.y.output - y), task.lineCount);
+        float* lines = task.lines + task.x.padBefore * task.channels;
+        for (size_t line = 0; line < rows;) {
+            line += PoolDown<IsMax>(task, image, y + line, rows - line, lines + line * task.lineLength);
         }
-        for (size_t line = 0; line < rows; ++line) {
-            PoolAcross<IsMax>(task, task.lines + line * task.lineLength, top,
-                              task.output + (row + line) * task.x.output * task.channels);
-            top = top + 1 == task.y.output ? 0 : top + 1;
+        PoolAcross<IsMax>(task, rows, IsMax ? nullptr : task.rowShares + y,
+                          task.output + row * task.x.output * task.channels);
+        y += rows;
+        if (y == task.y.output) {
+            y = 0;
+            image += imageLength;
         }
     }
 }

@@ -39,9 +39,8 @@ HWY_INLINE float SumOfPowers(const float* input, float* output, size_t length, f
         ForEachVector<float, true>(first, AtMost(first + kRun * kFloatLanes, length), [&](size_t index, auto lanes) {
             FetchFloat(input, index + ahead);
             auto power = RealMath<float>::ExpOfNegative(LogitsOf(input + index, lanes, peak, beta));
-            if constexpr (IsLog) {
-                FetchFloat(output, index);
-            } else {
+            FetchFloat(output, IsLog ? index : index + ahead);
+            if constexpr (!IsLog) {
                 StoreFloats(power, output + index, lanes);
             }
             if (lanes < kFloatLanes) {

@@ -48,7 +48,7 @@ std::optional<Workload> TryToPoolRows(const Engine& engine, const Layer& layer, 
     }
 
     constexpr size_t kVectorFloats = kWidestVector / sizeof(float);
-    constexpr size_t kMostLines = 8;
+    constexpr size_t kMostLines = 16;
     const size_t width = std::max((x.output - 1) * x.stride + x.taps, x.padBefore + x.input);
     const size_t lineLength = RoundUp(width * pooling.channels, kVectorFloats) + 2 * kVectorFloats;
     const size_t rowCount = pooling.batch * pooling.y.output;
