@@ -88,6 +88,13 @@ def label_seeds() -> list[bytes]:
     return [b"a\r\nb\r\nc\r\n", b"id,name\n2,c\n0,a\n1,b", b"{0: 'a',\n 3: 'b'}", b'"a": 1,\n"b": 3,\n"c": 2']
 
 
+def key_seeds() -> list[bytes]:
+    return [
+        b"backends\nCpuAcc, CpuRef\nlogging-severity\ninfo\nnumber-of-threads\n2\n",
+        b"internal-profiling-detail\n1\ndebug-data\nTrue\ntimeline-profiling\n0\ngpu-tuning-file\nfile\n",
+    ]
+
+
 def image_seeds() -> Iterator[bytes]:
     pixels = Image.fromarray(np.random.default_rng(0).integers(0, 256, (9, 11, 4), np.uint8))
     exif = Image.Exif()
@@ -152,6 +159,7 @@ def seeds_by_target(build: Path, corpus: Path) -> dict[str, Callable[[], Iterabl
         "text": text_seeds,
         "wav": wav_seeds,
         "labels": label_seeds,
+        "keys": key_seeds,
         "image": image_seeds,
         "metadata": lambda: metadata_seeds(build),
         "tuning": lambda: tuning_seeds(build),

@@ -12,6 +12,7 @@
 #include "inputs/Npy.hpp"
 #include "inputs/Text.hpp"
 
+#include <DelegateOptions.hpp>
 #include <armnnDeserializer/IDeserializer.hpp>
 #include <armnnOnnxParser/IOnnxParser.hpp>
 #include <tenon/Cancellation.hpp>
@@ -166,6 +167,17 @@ void Tuning(const Bytes& bytes) {
     }
 }
 
+/// Lines that are a key and a value in turn. No delegate is made, since a value could name any file.
+void DelegateKeys(const Bytes& bytes) {
+    std::istringstream lines{std::string(TextOf(bytes))};
+    for (std::string key, value; std::getline(lines, key) && std::getline(lines, value);) {
+        const char* const keys[] = {key.c_str()};
+        const char* const values[] = {value.c_str()};
+        MayRefuse<InvalidArgumentException>(
+            [&] { const armnnDelegate::DelegateOptions options(keys, values, 1, nullptr); });
+    }
+}
+
 void (*target)(const Bytes&) = nullptr;
 
 } // namespace
@@ -173,19 +185,11 @@ void (*target)(const Bytes&) = nullptr;
 
 extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
     using namespace test;
-    const std::map<std::string, void (*)(const Bytes&)> targets = {{"tflite", TfLite},
-                                                                   {"onnx", Onnx},
-                                                                   {"armnn", Deserialized},
-                                                                   {"tenon", Deserialized},
-                                                                   {"graph", Graph},
-                                                                   {"shapes", Shapes},
-                                                                   {"tuning", Tuning},
-                                                                   {"metadata", Metadata},
-                                                                   {"image", Image},
-                                                                   {"labels", LabelText},
-                                                                   {"npy", Input<tenon::cli::ReadNpy>},
-                                                                   {"text", Input<ReadText>},
-                                                                   {"wav", Input<ReadWav>}};
+    const std::map<std::string, void (*)(const Bytes&)> targets = {
+        {"tflite", TfLite},        {"onnx", Onnx},         {"armnn", Deserialized}, {"tenon", Deserialized},
+        {"graph", Graph},          {"shapes", Shapes},     {"tuning", Tuning},      {"keys", DelegateKeys},
+        {"metadata", Metadata},    {"image", Image},       {"labels", LabelText},   {"npy", Input<tenon::cli::ReadNpy>},
+        {"text", Input<ReadText>}, {"wav", Input<ReadWav>}};
     const char* name = std::getenv("TENON_FUZZ_TARGET");
     target = targets.at(name == nullptr ? "graph" : name);
 

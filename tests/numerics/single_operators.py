@@ -14,6 +14,7 @@ from onnx import helper, numpy_helper
 from runtimes import BACKEND_LISTS, Array, check
 
 import tenon
+from tools.check_delegate import delegated, run
 from tools.tflite_writer import ModelWriter, Quantization
 
 
@@ -114,7 +115,7 @@ def tflite_operator(name: str, inputs: Sequence[Any], outputs: Sequence[Any], op
 
 
 def check_tflite(model: bytes, feed: Sequence[Array], runs: int = 1, atol: float = 0) -> None:
-    """Any state lasts from run to run, and the last run's outputs are compared."""
+    """Any state lasts from run to run, and the last run's outputs are compared. It also goes through the delegate."""
     resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     interpreter = Interpreter(model_content=model, experimental_op_resolver_type=resolver)
     interpreter.allocate_tensors()
@@ -125,6 +126,8 @@ def check_tflite(model: bytes, feed: Sequence[Array], runs: int = 1, atol: float
     expected = [interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()]
     sessions = [ours.session() for ours in loaded(model)]
     results = [[session(*map(as_parts, feed)) for _ in range(runs)][-1] for session in sessions]
+    interpreter = delegated(model, backends="CpuRef", disable_tflite_runtime_fallback=True)
+    results.append([as_parts(values) for values in [run(interpreter, feed) for _ in range(runs)][-1]])
     check_outputs(results, [as_parts(values) for values in expected], atol=atol)
 
 

@@ -131,3 +131,23 @@ def test_one_program_gives_the_same_answers_with_arm_nn_and_with_tenon(flags, tm
             (our_type, *our_values), (their_type, *their_values) = our_line.split(), their_line.split()
             assert our_type == their_type
             np.testing.assert_allclose(np.array(our_values, float), np.array(their_values, float), atol=1e-4)
+
+
+def test_a_program_with_tflites_declarations_makes_a_delegate(prefix, tmp_path):
+    source = Path(shutil.copytree(SOURCE / "tests/package/delegate", tmp_path / "app"))
+    shown = call(build(source, prefix) / "app").stdout
+    assert shown == "CpuAcc1\nthe delegate doesn't implement the option ReduceFp32ToBf16\n"
+
+
+def test_the_delegate_finds_libtenon_and_exports_only_its_api(prefix):
+    [library] = prefix.glob("lib*/**/tenon-nn/libarmnnDelegate.so")
+    assert re.search(f"libtenon.* => {re.escape(str(prefix))}", call("ldd", library).stdout)
+    names = call("nm", "--dynamic", "--defined-only", "--just-symbols", "--demangle", library).stdout.splitlines()
+    assert {name.partition("(")[0] for name in names} == {
+        "armnnDelegate::DelegateOptions::DelegateOptions",
+        "armnnDelegate::TfLiteArmnnDelegateCreate",
+        "armnnDelegate::TfLiteArmnnDelegateDelete",
+        "armnnDelegate::TfLiteArmnnDelegateOptionsDefault",
+        "tflite_plugin_create_delegate",
+        "tflite_plugin_destroy_delegate",
+    }

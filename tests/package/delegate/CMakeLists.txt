@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+project(App CXX)
+find_package(Tenon REQUIRED)
+add_executable(app Main.cpp)
+target_link_libraries(app PRIVATE Tenon::delegate)
