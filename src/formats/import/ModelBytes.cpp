@@ -45,12 +45,12 @@ void ModelBytes::Borrow(std::vector<std::string_view> buffers) {
     borrowed_ = std::make_shared<const std::vector<std::string_view>>(std::move(buffers));
 }
 
-std::shared_ptr<const void> ModelBytes::BorrowedConstant(std::string_view buffer, const TensorInfo& info) const {
-    if (buffer.empty() ||
-        reinterpret_cast<uintptr_t>(buffer.data()) % armnn::GetDataTypeSize(info.GetDataType()) != 0) {
-        return CopyConstant(buffer.data(), info.GetNumBytes());
+std::shared_ptr<const void> ModelBytes::BorrowedConstant(const uint8_t* start, const TensorInfo& info) const {
+    if (info.GetNumBytes() == 0 ||
+        reinterpret_cast<uintptr_t>(start) % armnn::GetDataTypeSize(info.GetDataType()) != 0) {
+        return CopyConstant(start, info.GetNumBytes());
     }
-    return {borrowed_, buffer.data()}; // with an owner, since a large constant is known by that
+    return {borrowed_, start}; // with an owner, since a large constant is known by that
 }
 
 } // namespace tenon

@@ -44,8 +44,8 @@ public:
 
     /// A tensor's elements, which the caller has found to be within the file. They are copied only if misaligned.
     std::shared_ptr<const void> Constant(size_t offset, const TensorInfo& info) const;
-    /// The same for those at the start of a borrowed buffer.
-    std::shared_ptr<const void> BorrowedConstant(std::string_view buffer, const TensorInfo& info) const;
+    /// The same for those in a borrowed buffer.
+    std::shared_ptr<const void> BorrowedConstant(const uint8_t* start, const TensorInfo& info) const;
 
     /// Says that some bytes won't be read for a while.
     void Release(size_t offset, size_t size) const { FileMapping::Release({bytes_, Data() + offset}, size); }

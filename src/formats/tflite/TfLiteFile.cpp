@@ -312,7 +312,7 @@ std::shared_ptr<const void> TfLiteFile::ConstantOf(int tensor) const {
     if (each > 1) {
         return UnpackIntegers(start, each, info);
     }
-    return bytes_.Borrowed() != nullptr ? bytes_.BorrowedConstant(buffer, info)
+    return bytes_.Borrowed() != nullptr ? bytes_.BorrowedConstant(start, info)
                                         : bytes_.Constant(static_cast<size_t>(start - bytes_.Data()), info);
 }
 
