@@ -14,7 +14,8 @@ TENON_API TfLiteDelegate* tflite_plugin_create_delegate(char** /*keys*/, char** 
     optimizer.SetDebugEnabled(true);
     optimizer.AddModelOption({"CpuAcc", {{"NumberOfThreads", 1U}}});
     optimizer.AddModelOption({"ShapeInferenceMethod", {{"InferAndValidate", true}}});
-    const armnn::DebugCallbackFunction callback = [](armnn::LayerGuid, unsigned int, armnn::ITensorHandle* tensor) {
+    const armnn::DebugCallbackFunction callback = [](armnn::LayerGuid /*layer*/, unsigned int /*slot*/,
+                                                     armnn::ITensorHandle* tensor) {
         std::cout << *tensor->GetConstTensor<float>() << '\n' << std::flush;
     };
     armnnDelegate::DelegateOptions options(armnn::Compute::CpuAcc, optimizer, armnn::EmptyOptional(), callback);

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -103,8 +104,16 @@ def test_the_dot_file_has_each_partition(tmp_path):
     assert "Picky" in text
 
 
-def test_options_reach_the_backends(capfd):
-    keys = {"number_of_threads": 3, "enable_fast_math": True, "reduce_fp32_to_fp16": True}
+def test_cpuacc_starts_as_many_threads_as_it_is_told():
+    x, threads = np.ones((1024, 1024), np.float32), Path("/proc/self/task")
+    before = set(threads.iterdir())
+    interpreter = delegated(chain("ADD", shape=x.shape), number_of_threads=5)
+    run(interpreter, [x])
+    assert len(set(threads.iterdir()) - before) == 4  # and the caller's
+
+
+def test_the_precisions_reach_the_backends(capfd):
+    keys = {"enable_fast_math": True, "reduce_fp32_to_fp16": True}
     np.testing.assert_allclose(run(delegated(chain("ADD"), **keys, **WHOLE), [X])[0], X * 2, rtol=1e-2)
     assert "tenon:" not in "".join(capfd.readouterr())  # as a backend warns of an option that it doesn't read
 
