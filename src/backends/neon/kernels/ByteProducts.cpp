@@ -1,6 +1,7 @@
 #include "neon/kernels/LevelDot.hpp"
 
 #include <cfloat>
+#include <cstring>
 
 // IntegerDense, BlockDense with a quantized input, and the quantization before them.
 namespace tenon::neon::TENON_ISA {
@@ -11,6 +12,13 @@ constexpr size_t kByteTileRows = kHas32Registers ? 6 : 6 - IntegerDot::kValueByt
 
 /// Blocks also need registers for masks and scales. tools/check_inner_loops.py finds none of these tiles on the stack.
 constexpr size_t kBlockTileRows = kHas32Registers ? 8 - 2 * IntegerDot::kValueBytes : kByteTileRows - 1;
+
+/// With AVX-512 VNNI, a tile's real totals stay in registers beside its integer sums, so a tall tile takes half a
+/// panel. Elsewhere there are too few registers, or a broadcast input is too dear to serve so few products.
+constexpr bool kKeepsTotalsInRegisters = kVectorBytes == 64 && IntegerDot::kValueBytes == 1;
+
+template <size_t Rows>
+constexpr size_t kBlockTileVectors = kKeepsTotalsInRegisters && Rows > 3 ? kNarrowVectors / 2 : kNarrowVectors;
 
 /// What is known of a run of staged inputs, which is a block or a part of one.
 struct RunFacts {
@@ -113,38 +121,48 @@ void StageFloats(const NarrowLayout& layout, const float* inputs, Quantization q
     StageBytes(layout, plain, false, staged);
 }
 
+/// What makes the greatest magnitude among some floats 127. It is NaN if one of them is not finite.
+HWY_INLINE float ScaleOfBlock(const float* inputs, size_t first, size_t end) {
+    auto bits = hn::Zero(kTag<int32_t>); // of magnitudes, among which a NaN is the greatest
+    ForEachVector<float, true>(first, end, [&](size_t place, size_t some) {
+        bits = hn::Max(bits, hn::BitCast(kTag<int32_t>, hn::Abs(LoadSome(inputs, place, place + some))));
+    });
+    const float largest = hn::GetLane(hn::BitCast(kTag<float>, hn::MaxOfLanes(kTag<int32_t>, bits)));
+    const float scale = largest / INT8_MAX;
+    return largest * 0 + (scale < FLT_MIN ? FLT_MIN : scale);
+}
+
 template <typename Dot>
 void StageBlocksFor(const NarrowLayout& given, const float* inputs, std::byte* staged) {
     const NarrowLayout layout = given; // a copy, which the stores can't alias
     const StagedRow<Dot> row(layout);
     constexpr int32_t kMiddleOfBytes = kSignedWeights ? 0 : 128;
     constexpr int32_t kMiddle = Dot::kLevels == 8 ? 8 : kMiddleOfBytes;
-    std::byte* facts = staged + row.facts;
-    for (size_t block = 0; block < row.length; block += layout.blockSize) {
-        const size_t end = block + layout.blockSize;
-        auto bits = hn::Zero(kTag<int32_t>); // of magnitudes, among which a NaN is the greatest
-        for (size_t first = block; first < AtMost(end, layout.depth); first += kLanes<float>) {
-            bits =
-                hn::Max(bits, hn::BitCast(kTag<int32_t>, hn::Abs(LoadSome(inputs, first, AtMost(end, layout.depth)))));
-        }
-        const auto largest = hn::BitCast(kTag<float>, hn::MaxOfLanes(kTag<int32_t>, bits));
-        const auto scale = NoLowerThan(hn::Div(largest, hn::Set(kTag<float>, INT8_MAX)), hn::Set(kTag<float>, FLT_MIN));
-        const float scaleOrNan = hn::GetLane(hn::MulAdd(largest, hn::Zero(kTag<float>), scale));
+    auto* const facts = reinterpret_cast<RunFacts*>(staged + row.facts);
+    const size_t runsInBlock = (layout.blockSize - 1) / Dot::kLongestRun + 1;
 
-        for (size_t run = block, runEnd = 0; run < end; run = runEnd) {
-            runEnd = run + AtMost(end - run, Dot::kLongestRun);
-            const size_t last = AtMost(runEnd, layout.depth);
+    // Finding a scale is a long chain of instructions, so it has a loop of its own, in which blocks overlap.
+    for (size_t block = 0; block < layout.blocks; ++block) {
+        const size_t first = block * layout.blockSize;
+        facts[block * runsInBlock].scale = ScaleOfBlock(inputs, first, AtMost(first + layout.blockSize, layout.depth));
+    }
+
+    std::memset(staged + row.plain + layout.depth, 0, row.length - layout.depth);
+    for (size_t block = 0, run = 0; block < layout.blocks; ++block) {
+        const float scale = facts[run].scale;
+        const size_t end = (block + 1) * layout.blockSize;
+        for (size_t first = block * layout.blockSize, count = 0; first < end; first += count) {
+            count = AtMost(end - first, Dot::kLongestRun);
             auto sums = hn::Zero(kTag<int32_t>);
-            for (size_t first = run; first < runEnd; first += kLanes<float>) {
-                const auto steps = RoundToInt(hn::Div(LoadSome(inputs, AtMost(first, last), last), scale));
-                StoreLowBytes(steps, staged + row.plain + first, kLanes<float>);
+            ForEachVector<float, true>(first, AtMost(first + count, layout.depth), [&](size_t place, size_t some) {
+                const auto steps =
+                    RoundToInt(hn::Div(LoadSome(inputs, place, place + some), hn::Set(kTag<float>, scale)));
+                StoreLowBytes(steps, staged + row.plain + place, kLanes<float>);
                 sums = hn::Add(sums, steps);
-            }
-            const auto sum = hn::SumOfLanes(kTag<int32_t>, sums);
-            const RunFacts known{scaleOrNan, hn::GetLane(hn::Mul(sum, hn::Set(kTag<int32_t>, -kMiddle))),
-                                 hn::GetLane(sum)};
-            std::memcpy(facts, &known, sizeof(known));
-            facts += sizeof(known);
+            });
+            // It wraps around only where the scale is NaN.
+            const auto sum = static_cast<uint32_t>(hn::GetLane(hn::SumOfLanes(kTag<int32_t>, sums)));
+            facts[run++] = {scale, static_cast<int32_t>(0 - sum * kMiddle), static_cast<int32_t>(sum)};
         }
     }
     Arrange(row, staged);
@@ -154,11 +172,11 @@ void StageBlocks(const NarrowLayout& layout, const float* inputs, std::byte* sta
     (layout.weights == Stored::Nibbles ? StageBlocksFor<NibbleDot> : StageBlocksFor<ByteDot>)(layout, inputs, staged);
 }
 
-/// Some staged rows on their way along a panel, with their sums in registers.
-template <typename Dot, size_t Rows>
+/// Some staged rows on their way along a panel, with the sums of its first Vectors of channels in registers.
+template <typename Dot, size_t Rows, size_t Vectors = kNarrowVectors>
 class ByteTile {
 public:
-    static constexpr size_t kSums = Rows * kNarrowVectors;
+    static constexpr size_t kSums = Rows * Vectors;
 
     HWY_INLINE ByteTile(const NarrowTask& task, size_t firstRow)
         : weights(task.panel),
@@ -173,14 +191,15 @@ public:
 
     HWY_INLINE void NextRun() { facts_ += sizeof(RunFacts); }
 
-    /// Sums a run of `count` levels.
-    HWY_INLINE void Sum(size_t count) {
+    /// Sums a run of `count` levels, and calls `fetch` with the address of each word.
+    template <typename Fetch>
+    HWY_INLINE void Sum(size_t count, Fetch fetch) {
         TENON_UNROLLED for (size_t index = 0; index < kSums; ++index) {
-            sums_[index] = Pinned(Dot::Start(FactsOf(index / kNarrowVectors).start));
+            sums_[index] = Pinned(Dot::Start(FactsOf(index / Vectors).start));
         }
         const std::byte* end = weights + count / Dot::kLevels * kNarrowRowBytes;
         do {
-            FetchAhead<kNarrowRowBytes>(weights);
+            fetch(weights);
             AddPart<0>();
             if constexpr (Dot::kParts == 2) {
                 asm volatile("" ::: "memory"); // the words are loaded again, since no register is left to keep them
@@ -194,7 +213,7 @@ public:
 
     /// Sums are numbered row by row.
     HWY_INLINE Vec<int32_t> Result(size_t index) const {
-        return Dot::End(sums_[index], FactsOf(index / kNarrowVectors).start);
+        return Dot::End(sums_[index], FactsOf(index / Vectors).start);
     }
 
     const std::byte* weights;
@@ -202,13 +221,13 @@ public:
 private:
     template <size_t Part>
     HWY_INLINE void AddPart() {
-        Vec<int32_t> levels[kNarrowVectors];
-        TENON_UNROLLED for (size_t vector = 0; vector < kNarrowVectors; ++vector) {
+        Vec<int32_t> levels[Vectors];
+        TENON_UNROLLED for (size_t vector = 0; vector < Vectors; ++vector) {
             levels[vector] = Dot::template PartOf<Part>(Load(kTag<int32_t>, weights + vector * kVectorBytes));
         }
         TENON_UNROLLED for (size_t index = 0; index < kSums; ++index) {
-            const auto inputs = Dot::Broadcast(inputs_ + index / kNarrowVectors * stride_ + Part * sizeof(int32_t));
-            sums_[index] = Dot::Add(sums_[index], levels[index % kNarrowVectors], inputs);
+            const auto inputs = Dot::Broadcast(inputs_ + index / Vectors * stride_ + Part * sizeof(int32_t));
+            sums_[index] = Dot::Add(sums_[index], levels[index % Vectors], inputs);
         }
     }
 
@@ -223,7 +242,7 @@ template <size_t Rows>
 [[gnu::flatten]] HWY_NOINLINE void SumIntegers(const NarrowTask& task, size_t firstRow) {
     std::byte* scratch = task.scratch;
     ByteTile<ByteDot, Rows> tile(task, firstRow);
-    tile.Sum(task.layout->blockSize);
+    tile.Sum(task.layout->blockSize, [](const std::byte* word) { FetchAhead<kNarrowRowBytes>(word); });
     TENON_UNROLLED for (size_t index = 0; index < Rows * kNarrowVectors; ++index) {
         Store(tile.Result(index), scratch + index * kVectorBytes);
     }
@@ -266,65 +285,92 @@ void MultiplyIntegers(const NarrowTask& task, const IntegerTerms& terms) {
 }
 
 /// Adds the sums of a tile's run to its totals, as real numbers.
-template <typename Dot, size_t Rows>
-HWY_INLINE void AddRun(const ByteTile<Dot, Rows>& tile, const NarrowLayout& layout, const std::byte* block,
-                       float* totals) {
-    const auto addTo = [totals](size_t index, Vec<float> value, float factor) {
-        float* total = totals + index * kLanes<float>;
-        hn::StoreU(hn::MulAdd(value, hn::Set(kTag<float>, factor), hn::LoadU(kTag<float>, total)), kTag<float>, total);
-    };
-    Vec<float> scales[kNarrowVectors];
-    TENON_UNROLLED for (size_t vector = 0; vector < kNarrowVectors; ++vector) {
-        scales[vector] = LoadScales(layout, block, vector);
+template <typename Dot, size_t Rows, size_t Vectors>
+HWY_INLINE void AddRun(const ByteTile<Dot, Rows, Vectors>& tile, const NarrowLayout& layout, const std::byte* block,
+                       size_t firstVector, Vec<float>* totals) {
+    Vec<float> scales[Vectors];
+    TENON_UNROLLED for (size_t vector = 0; vector < Vectors; ++vector) {
+        scales[vector] = LoadScales(layout, block, firstVector + vector);
     }
-    TENON_UNROLLED for (size_t row = 0; row < Rows; ++row) {
-        const float scale = tile.FactsOf(row).scale;
-        TENON_UNROLLED for (size_t vector = 0; vector < kNarrowVectors; ++vector) {
-            const size_t index = row * kNarrowVectors + vector;
-            addTo(index, hn::Mul(hn::ConvertTo(kTag<float>, tile.Result(index)), scales[vector]), scale);
-        }
+    TENON_UNROLLED for (size_t index = 0; index < Rows * Vectors; ++index) {
+        const auto sums = hn::Mul(hn::ConvertTo(kTag<float>, tile.Result(index)), scales[index % Vectors]);
+        totals[index] = hn::MulAdd(sums, hn::Set(kTag<float>, tile.FactsOf(index / Vectors).scale), totals[index]);
     }
     if (!layout.hasZeroPoints) {
         return;
     }
-    TENON_UNROLLED for (size_t vector = 0; vector < kNarrowVectors; ++vector) {
-        scales[vector] = hn::Mul(scales[vector], LoadZeroPoints(layout, block, vector));
+    TENON_UNROLLED for (size_t vector = 0; vector < Vectors; ++vector) {
+        scales[vector] = hn::Mul(scales[vector], LoadZeroPoints(layout, block, firstVector + vector));
     }
-    for (size_t row = 0; row < Rows; ++row) {
-        const float lacking = -static_cast<float>(tile.FactsOf(row).sum) * tile.FactsOf(row).scale;
-        TENON_UNROLLED for (size_t vector = 0; vector < kNarrowVectors; ++vector) {
-            addTo(row * kNarrowVectors + vector, scales[vector], lacking);
-        }
+    TENON_UNROLLED for (size_t index = 0; index < Rows * Vectors; ++index) {
+        const RunFacts& facts = tile.FactsOf(index / Vectors);
+        const auto lacking = hn::Set(kTag<float>, -static_cast<float>(facts.sum) * facts.scale);
+        totals[index] = hn::MulAdd(scales[index % Vectors], lacking, totals[index]);
     }
 }
 
-/// Leaves the real sums in the task's scratch. They are kept there all along, since the integers fill the registers.
+/// Where several tiles go along one panel, they fetch the next panel between them, a little for each word.
+struct SlowFetch {
+    const std::byte* next;
+    size_t step;
+};
+
+/// Leaves the real sums of some vectors of channels in the task's scratch.
 template <typename Dot, size_t Rows>
-[[gnu::flatten]] HWY_NOINLINE void SumBlocks(const NarrowTask& task, size_t firstRow) {
+[[gnu::flatten]] HWY_NOINLINE void SumBlocks(const NarrowTask& task, size_t firstRow, size_t firstVector,
+                                             SlowFetch& slowFetch) {
+    constexpr size_t kVectors = kBlockTileVectors<Rows>;
     const NarrowLayout layout = *task.layout;
-    auto* totals = reinterpret_cast<float*>(task.scratch);
-    TENON_UNROLLED for (size_t index = 0; index < Rows * kNarrowVectors; ++index) {
-        hn::StoreU(hn::Zero(kTag<float>), kTag<float>, totals + index * kLanes<float>);
-    }
-    ByteTile<Dot, Rows> tile(task, firstRow);
+    SlowFetch slow = slowFetch; // a copy, in registers
+    ByteTile<Dot, Rows, kVectors> tile(task, firstRow);
+    tile.weights += firstVector * kVectorBytes;
+    const auto fetch = [&]([[maybe_unused]] const std::byte* word) {
+        if constexpr (kVectors == kNarrowVectors) {
+            FetchAhead<kNarrowRowBytes>(word);
+        } else {
+            __builtin_prefetch(slow.next += slow.step, 0, 2);
+        }
+    };
+
+    Vec<float> inRegisters[Rows * kVectors];
+    Vec<float>* totals = kKeepsTotalsInRegisters ? inRegisters : reinterpret_cast<Vec<float>*>(task.scratch);
+    TENON_UNROLLED for (size_t index = 0; index < Rows * kVectors; ++index) { totals[index] = hn::Zero(kTag<float>); }
     for (size_t left = layout.blocks; left > 0; --left) {
-        const std::byte* block = tile.weights;
-        FetchAhead<kNarrowRowBytes>(block);
+        const std::byte* block = tile.weights - firstVector * kVectorBytes;
+        fetch(block);
         tile.weights += layout.weightsOffset;
         for (size_t rest = layout.blockSize, count = 0; rest > 0; rest -= count) {
             count = AtMost(rest, Dot::kLongestRun);
-            tile.Sum(count);
-            AddRun(tile, layout, block, totals);
+            tile.Sum(count, fetch);
+            AddRun(tile, layout, block, firstVector, totals);
             tile.NextRun();
         }
     }
+    if constexpr (kKeepsTotalsInRegisters) {
+        std::byte* sums = task.scratch + firstVector * kVectorBytes;
+        TENON_UNROLLED for (size_t index = 0; index < Rows * kVectors; ++index) {
+            Store(totals[index], sums + index / kVectors * kNarrowRowBytes + index % kVectors * kVectorBytes);
+        }
+    }
+    slowFetch = slow;
+}
+
+template <typename Dot>
+void MultiplyBlocksWith(const NarrowTask& task) {
+    const NarrowLayout& layout = *task.layout;
+    const size_t blockBytes = layout.weightsOffset + layout.blockSize / Dot::kLevels * kNarrowRowBytes;
+    const size_t passes = (task.rows + kBlockTileRows - 1) / kBlockTileRows * 2;
+    SlowFetch slowFetch{.next = task.panel + layout.blocks * blockBytes, .step = kNarrowRowBytes / passes + 1};
+    ForEachTile<kBlockTileRows>(task.rows, [&](auto rows, size_t first) {
+        for (size_t vector = 0; vector < kNarrowVectors; vector += kBlockTileVectors<rows>) {
+            SumBlocks<Dot, rows>(task, first, vector, slowFetch);
+        }
+        StoreSums(task, task.scratch, first, rows);
+    });
 }
 
 void MultiplyBlocks(const NarrowTask& task) {
-    ForEachTile<kBlockTileRows>(task.rows, [&](auto rows, size_t first) {
-        (task.layout->weights == Stored::Nibbles ? SumBlocks<NibbleDot, rows> : SumBlocks<ByteDot, rows>)(task, first);
-        StoreSums(task, task.scratch, first, rows);
-    });
+    (task.layout->weights == Stored::Nibbles ? MultiplyBlocksWith<NibbleDot> : MultiplyBlocksWith<ByteDot>)(task);
 }
 
 constexpr ByteKernels kByteKernels{.takesSignedWeights = kSignedWeights,
