@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 KERNEL = re.compile(r"::Avx\w+::(\(anonymous namespace\)::)?(GemmTiles|SumDigits|AddStretch|SumIntegers|SumBlocks)<")
-PRODUCT = re.compile(r"vfmadd|vpdp|vpmaddwd")
+PRODUCT = re.compile(r"({vex} )?(vfmadd|vpdp|vpmadd)")
 SPILL = re.compile(r"mm\d+.*\(%r[sb]p\)|\(%r[sb]p\).*mm\d")
 
 
