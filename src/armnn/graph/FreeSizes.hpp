@@ -26,10 +26,12 @@ struct FreeFields {
     std::vector<FreeField> list;
 };
 
-inline size_t RankOf(const Operand& tensor) {
-    const armnn::TensorShape& shape = tensor.info.GetShape();
+inline size_t RankOf(const TensorInfo& info) {
+    const armnn::TensorShape& shape = info.GetShape();
     return shape.GetDimensionality() == armnn::Dimensionality::Specified ? shape.GetNumDimensions() : 0;
 }
+
+inline size_t RankOf(const Operand& tensor) { return RankOf(tensor.info); }
 
 /// Whether each of its sizes is a number or a formula.
 inline bool HasCompleteShape(const Operand& tensor) {

@@ -1,6 +1,7 @@
 #include "formats/tenon/TenonFormat.hpp"
 #include "graph/Program.hpp"
 #include "model/ModelFile.hpp"
+#include "model/NamingFile.hpp"
 #include "rewrite/Optimize.hpp"
 #include "rewrite/Passes.hpp"
 #include "system/Log.hpp"
@@ -75,7 +76,7 @@ std::vector<Port> InputsAsSaved(const Graph& graph, const InputSizes& sizes, con
 SavedSignature Converted(ModelSource model, const InputShapes& shapes, bool rewrites) {
     const InputSizes sizes(model);
     const PartialChoice given = sizes.With(PartialChoice(sizes.Count()), shapes);
-    Graph graph = NamingShortage(model.origin, [&] { return ReadToSave(model, sizes, given); });
+    Graph graph = NamingFile(model.origin, [&] { return ReadToSave(model, sizes, given); });
     if (rewrites) {
         ForEachPlainGraph(graph, [](Graph& plain) { Rewrite(plain, Rewrites::All); });
     }

@@ -1,5 +1,7 @@
 #include "model/FunctionPlans.hpp"
 
+#include "model/NamingFile.hpp"
+
 namespace tenon {
 
 FunctionPlans::FunctionPlans(std::shared_ptr<const Program> itsProgram, std::shared_ptr<Compiler> compiler)

@@ -1,6 +1,7 @@
 #include "model/LoadedModel.hpp"
 
 #include "model/Interpreter.hpp"
+#include "model/NamingFile.hpp"
 #include "model/Wording.hpp"
 #include "system/Log.hpp"
 

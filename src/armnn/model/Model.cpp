@@ -3,6 +3,7 @@
 #include "model/Interpreter.hpp"
 #include "model/LoadedModel.hpp"
 #include "model/ModelFile.hpp"
+#include "model/NamingFile.hpp"
 #include "model/TiedTensors.hpp"
 #include "rewrite/Passes.hpp"
 #include "run/State.hpp"
@@ -32,6 +33,13 @@ ModelSource SourceOfNetwork(const armnn::INetwork& network, const ModelOptions& 
     return WithOutputs(SourceOf(std::move(graph)), options.outputs, nullptr);
 }
 
+void CheckCount(const char* role, size_t ports, size_t given) {
+    if (given != ports) {
+        throw armnn::InvalidArgumentException(
+            fmt::format("the model has {} {}, but {} were given", ports, role, given));
+    }
+}
+
 bool AreSignaturesWithOneState(const Model& one, const Model& other) {
     const auto isSame = [](const Port& left, const Port& right) {
         return left.name == right.name && left.info == right.info;
@@ -57,7 +65,7 @@ public:
     static std::shared_ptr<const Planned> Load(ModelSource source, const ModelOptions& options) {
         const std::string origin = source.origin;
         const auto model =
-            NamingShortage(origin, [&] { return std::make_shared<LoadedModel>(std::move(source), options); });
+            NamingFile(origin, [&] { return std::make_shared<LoadedModel>(std::move(source), options); });
         const PartialChoice preferred = model->sizes.With(model->sizes.Stored(), options.shapes);
         const PartialChoice needed = model->sizes.With(model->sizes.StoredButDeclared(), options.shapes);
         std::shared_ptr<const Planned> planned;
@@ -86,10 +94,7 @@ public:
     /// `state` is null for a run that starts from 0.
     void Run(const std::vector<Array>& arrays, std::vector<Array>& results, const Observer* observer,
              State* state) const {
-        if (arrays.size() != inputs.size()) {
-            throw armnn::InvalidArgumentException(
-                fmt::format("the model has {} inputs, but {} were given", inputs.size(), arrays.size()));
-        }
+        CheckCount("inputs", inputs.size(), arrays.size());
         if (&arrays == &results) {
             throw armnn::InvalidArgumentException("the outputs can't be the vector that holds the inputs");
         }
@@ -110,10 +115,7 @@ public:
 
     void Run(Span<const PortBuffer> sources, Span<const PortBuffer> targets, State* state) const {
         const Plan& plan = *OwnPlan();
-        if (targets.size() != plan.outputs.size()) {
-            throw armnn::InvalidArgumentException(
-                fmt::format("the model has {} outputs, but {} were given", plan.outputs.size(), targets.size()));
-        }
+        CheckCount("outputs", plan.outputs.size(), targets.size());
 
         const WorkspacePool::Lease workspace = Prepared(plan);
         SetInputs(*workspace, sources);
@@ -151,10 +153,7 @@ public:
 private:
     static void SetInputs(Workspace& workspace, Span<const PortBuffer> sources) {
         const Plan& plan = workspace.CurrentPlan();
-        if (sources.size() != plan.inputs.size()) {
-            throw armnn::InvalidArgumentException(
-                fmt::format("the model has {} inputs, but {} were given", plan.inputs.size(), sources.size()));
-        }
+        CheckCount("inputs", plan.inputs.size(), sources.size());
         for (size_t port = 0; port < sources.size(); ++port) {
             CheckFit(plan, "input", plan.inputs[port], plan.inputs[port].info, sources[port].address);
             workspace.inputs[port] = sources[port].address;

@@ -8,6 +8,7 @@
 #include "formats/tflite/ReadTfLite.hpp"
 #include "graph/Program.hpp"
 #include "model/ModelGraphs.hpp"
+#include "model/NamingFile.hpp"
 #include "rewrite/Passes.hpp"
 #include "system/LimitChecks.hpp"
 
@@ -72,7 +73,7 @@ std::optional<ModelSource> OpenSavedNetwork(const ModelBytes& bytes, const std::
     if (!MayBeArmnnFile(bytes)) {
         return std::nullopt;
     }
-    Graph graph = NamingShortage(bytes.Origin(), [&] { return ResolvedAsSaved(ReadArmnn(bytes)); });
+    Graph graph = NamingFile(bytes.Origin(), [&] { return ResolvedAsSaved(ReadArmnn(bytes)); });
     graph.constants = bytes.Constants();
     return WithoutSignatures(SourceOf(std::move(graph)), signature);
 }
@@ -145,8 +146,8 @@ Graph ReadWithFixedSizes(const ModelSource& source, const InputShapes& shapes, s
     } catch (const armnn::InvalidArgumentException& error) {
         throw armnn::ParseException(error.what());
     }
-    Graph graph = NamingShortage(source.origin,
-                                 [&] { return ReadGraph(source, sizes, std::vector<bool>(sizes.Count()), choice); });
+    Graph graph =
+        NamingFile(source.origin, [&] { return ReadGraph(source, sizes, std::vector<bool>(sizes.Count()), choice); });
     if (const std::shared_ptr<const Program> program = ProgramOf(graph); program && !program->dependence.empty()) {
         throw armnn::ParseException(WithOrigin(source.origin, program->dependence + ", so it needs tenon::Model"));
     }

@@ -42,16 +42,4 @@ private:
     std::list<std::shared_ptr<const Plan>> bases_; // the latest plan of each schedule that can be replanned
 };
 
-/// Calls `plan`. If a size or the limit on memory is at fault, the message names the file.
-template <typename Work>
-auto NamingFile(const std::string& origin, Work plan) {
-    try {
-        return plan();
-    } catch (const SizeFault& fault) {
-        throw SizeFault(WithOrigin(origin, fault.what()));
-    } catch (const MemoryLimitException& error) {
-        throw MemoryLimitException(WithOrigin(origin, error.what()));
-    }
-}
-
 } // namespace tenon

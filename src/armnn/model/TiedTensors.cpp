@@ -7,10 +7,8 @@
 namespace tenon {
 namespace {
 
-size_t RankOfPort(const Port& port) { return DimsOf(port.info).size(); }
-
 bool CanBeTied(const Port& output, const Port& input) {
-    return output.info.IsTypeSpaceMatch(input.info) && RankOfPort(output) == RankOfPort(input);
+    return output.info.IsTypeSpaceMatch(input.info) && RankOf(output.info) == RankOf(input.info);
 }
 
 size_t PlaceOfPort(const std::vector<Port>& ports, const std::string& name, const char* role,
@@ -101,9 +99,9 @@ TiedTensors::TiedTensors(std::shared_ptr<LoadedModel> model, SizeChoice choice, 
         // Behind a branch or a sliding window, no formula shows that a past grows. It has its tokens where attention
         // does.
         const Port& input = inputs_[ports.input];
-        const size_t tokenAxis = RankOfPort(input) - 2;
+        const size_t tokenAxis = RankOf(input.info) - 2;
         if (tensor.growingAxes.empty() && input.name.find("past") != std::string::npos &&
-            std::ranges::count(input.freeAxes, tokenAxis) > 0 && RankOfPort(input) >= 4) {
+            std::ranges::count(input.freeAxes, tokenAxis) > 0 && RankOf(input.info) >= 4) {
             tensor.growingAxes = {tokenAxis};
         }
         tensors_.push_back(std::move(tensor));

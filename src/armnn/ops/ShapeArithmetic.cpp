@@ -25,9 +25,6 @@ bool IsWholeNumber(const ElementType& type) {
 std::optional<Size> ComputeWholeNumber(ElementwiseOp op, const Sizes& operands) {
     const Size a = operands.front();
     const Size b = operands.back();
-    const auto isTrue = [](Size value) {
-        return RangeOf(value).lowest >= 0 && RangeOf(value).highest <= 1 ? Condition(value) : !IsEqual(value, 0);
-    };
     switch (op) {
     case ElementwiseOp::Convert:
         return a;
@@ -60,9 +57,9 @@ std::optional<Size> ComputeWholeNumber(ElementwiseOp op, const Sizes& operands) 
     case ElementwiseOp::GreaterOrEqual:
         return (a >= b).Truth();
     case ElementwiseOp::IsNonZero:
-        return isTrue(a).Truth();
+        return IsTrue(a).Truth();
     case ElementwiseOp::Select:
-        return Select(isTrue(a), operands[1], b);
+        return Select(IsTrue(a), operands[1], b);
     default:
         return std::nullopt;
     }
@@ -135,6 +132,10 @@ std::optional<Sizes> ElementsOf(const Operand& tensor) {
         elements[index] = ElementAsSize(tensor.info.GetDataType(), tensor.constant.get(), index);
     }
     return elements;
+}
+
+Condition IsTrue(Size value) {
+    return RangeOf(value).lowest >= 0 && RangeOf(value).highest <= 1 ? Condition(value) : !IsEqual(value, 0);
 }
 
 bool IsShapeArithmetic(const Layer& layer) {

@@ -12,6 +12,9 @@ int64_t ElementAsSize(DataType type, const void* elements, size_t index);
 /// The elements of a tensor that is constant or is computed from sizes. A float is given by its bits.
 std::optional<Sizes> ElementsOf(const Operand& tensor);
 
+/// That an element is not 0.
+Condition IsTrue(Size value);
+
 /// Whether a layer reads elements that are computed from free sizes, and nothing but those and small constants.
 bool IsShapeArithmetic(const Layer& layer);
 

@@ -14,10 +14,6 @@ void RequireSound(bool condition) {
     }
 }
 
-size_t RankOf(const TensorInfo& info) {
-    return info.GetShape().GetDimensionality() == armnn::Dimensionality::Scalar ? 0 : info.GetNumDimensions();
-}
-
 } // namespace
 
 void Variables::Begin(const Program& program) {

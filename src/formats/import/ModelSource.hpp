@@ -2,7 +2,6 @@
 
 #include "graph/Graph.hpp"
 
-#include <tenon/Limits.hpp>
 #include <tenon/Metadata.hpp>
 
 #include <algorithm>
@@ -54,16 +53,6 @@ struct ModelSource {
         return files;
     }
 };
-
-/// Calls `work`. If it reaches the limit on memory, the message names the file.
-template <typename Work>
-auto NamingShortage(const std::string& origin, Work work) {
-    try {
-        return work();
-    } catch (const MemoryLimitException& error) {
-        throw MemoryLimitException(WithOrigin(origin, error.what()));
-    }
-}
 
 /// The place of a signature among a file's, of which the first is the default. Throws InvalidArgumentException.
 inline size_t FindSignature(const std::vector<std::string>& names, const std::string& name, const std::string& origin) {

@@ -5,6 +5,7 @@
 #include "graph/Program.hpp"
 #include "ops/Inference.hpp"
 #include "ops/Operators.hpp"
+#include "ops/ShapeArithmetic.hpp"
 #include "system/LimitChecks.hpp"
 
 #include <algorithm>
@@ -206,10 +207,6 @@ private:
                                             Elements(one->targets()), one->place(), one->text()->str()});
         }
         return program;
-    }
-
-    static Condition IsTrue(Size value) {
-        return RangeOf(value).lowest >= 0 && RangeOf(value).highest <= 1 ? Condition(value) : !IsEqual(value, 0);
     }
 
     /// The verifier lets a struct of 64-bit numbers be misaligned.
