@@ -34,20 +34,20 @@ MemoryId MemoryFor(const Plan& plan, armnn::MemorySource source) {
     return static_cast<MemoryId>(importer - memories.begin());
 }
 
-void CopyToStart(const Array& array, const Port& port, const armnn::OutputTensors& tensors) {
+void CopyToStart(const Variables::Value& value, const Port& port, const armnn::OutputTensors& tensors) {
     const auto given = std::ranges::find(tensors, port.bindingId, &armnn::OutputTensors::value_type::first);
     const bool fits = given != tensors.end() && given->second.GetShape().AreAllDimensionsSpecified() &&
-                      PlainType(given->second.GetDataType()) == PlainType(array.Info().GetDataType()) &&
-                      given->second.GetNumBytes() >= array.Bytes() &&
+                      PlainType(given->second.GetDataType()) == PlainType(value.info->GetDataType()) &&
+                      given->second.GetNumBytes() >= value.bytes &&
                       (given->second.GetMemoryArea() != nullptr || given->second.GetNumBytes() == 0);
     if (!fits) {
         throw armnn::InvalidArgumentException(
             fmt::format("output {} ('{}') is {} in this run, and needs a tensor of that type and at least that size, "
                         "which is not imported",
-                        port.bindingId, Printable(port.name), ToString(array.Info())));
+                        port.bindingId, Printable(port.name), ToString(*value.info)));
     }
     auto* target = static_cast<std::byte*>(given->second.GetMemoryArea());
-    std::byte* end = std::copy_n(static_cast<const std::byte*>(array.Data()), array.Bytes(), target);
+    std::byte* end = std::copy_n(static_cast<const std::byte*>(value.data), value.bytes, target);
     std::fill(end, target + given->second.GetNumBytes(), std::byte{0});
 }
 
@@ -179,24 +179,21 @@ void SizedOutputs::Run(Workspace& workspace, State& state, const Observer* obser
         state.Run(workspace, observer);
         return;
     }
-    std::vector<Array>& arrays = workspace.ProgramVariables().spareOutputs;
-    arrays.resize(workspace.CurrentPlan().outputs.size());
-    const auto take = [&] { Take(workspace.CurrentPlan(), arrays, tensors); };
-    workspace.sizedOutputs = arrays;
-    workspace.takeSizedOutputs = std::ref(take); // within the run, so that a failure leaves the state as it was
+    const auto take = [&](Span<const Variables::Value> values) { Take(workspace.CurrentPlan(), values, tensors); };
+    workspace.takeSizedOutputs = std::ref(take);
     state.Run(workspace, observer);
 }
 
-void SizedOutputs::Take(const Plan& plan, const std::vector<Array>& arrays, const armnn::OutputTensors& tensors) {
+void SizedOutputs::Take(const Plan& plan, Span<const Variables::Value> values, const armnn::OutputTensors& tensors) {
     const std::scoped_lock lock(mutex_);
-    for (size_t port = 0; port < arrays.size(); ++port) {
+    for (size_t port = 0; port < plan.outputs.size(); ++port) {
         if (plan.outputs[port].isSizedByRun) {
-            latest_[plan.outputs[port].bindingId] = arrays[port].Info();
+            latest_[plan.outputs[port].bindingId] = *values[port].info;
         }
     }
-    for (size_t port = 0; port < arrays.size(); ++port) {
+    for (size_t port = 0; port < plan.outputs.size(); ++port) {
         if (plan.outputs[port].isSizedByRun) {
-            CopyToStart(arrays[port], plan.outputs[port], tensors);
+            CopyToStart(values[port], plan.outputs[port], tensors);
         }
     }
 }

@@ -72,7 +72,7 @@ public:
     void Run(Workspace& workspace, State& state, const Observer* observer, const armnn::OutputTensors& tensors);
 
 private:
-    void Take(const Plan& plan, const std::vector<Array>& arrays, const armnn::OutputTensors& tensors);
+    void Take(const Plan& plan, Span<const Variables::Value> values, const armnn::OutputTensors& tensors);
 
     mutable std::mutex mutex_;
     std::map<armnn::LayerBindingId, TensorInfo> latest_;

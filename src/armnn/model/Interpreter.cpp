@@ -40,9 +40,7 @@ public:
                 next = instruction.place;
             }
         }
-        for (size_t port = 0; port < pack.outputs.size(); ++port) {
-            Deliver(port, pack.outputs[port]);
-        }
+        Deliver(pack.outputs);
     }
 
 private:
@@ -107,16 +105,17 @@ private:
         }
     }
 
-    void Deliver(size_t port, void* target) {
-        const uint32_t variable = program_.results[port];
-        const TensorInfo* info = &OutputInfo(ports_, port);
-        if (port < ports_.outputs.size() && ports_.outputs[port].isSizedByRun) {
-            info = variables_[variable].info;
-            outer_.sizedOutputs[port].Reuse(*info);
-            target = outer_.sizedOutputs[port].Data();
+    void Deliver(Span<void* const> targets) {
+        for (size_t port = 0; port < targets.size(); ++port) {
+            if (port >= ports_.outputs.size() || !ports_.outputs[port].isSizedByRun) {
+                const size_t bytes = OutputInfo(ports_, port).GetNumBytes();
+                std::copy_n(static_cast<const std::byte*>(variables_.Read(program_.results[port], bytes)), bytes,
+                            static_cast<std::byte*>(targets[port]));
+            }
         }
-        std::copy_n(static_cast<const std::byte*>(variables_.Read(variable, info->GetNumBytes())), info->GetNumBytes(),
-                    static_cast<std::byte*>(target));
+        if (outer_.takeSizedOutputs) {
+            outer_.takeSizedOutputs(variables_.Gather(program_.results));
+        }
     }
 
     FunctionPlans& plans_;

@@ -40,6 +40,16 @@ void CheckCount(const char* role, size_t ports, size_t given) {
     }
 }
 
+void CopySizedOutputs(const Plan& plan, Span<const Variables::Value> values, std::vector<Array>& arrays) {
+    for (size_t port = 0; port < plan.outputs.size(); ++port) {
+        if (plan.outputs[port].isSizedByRun) {
+            arrays[port].Reuse(*values[port].info);
+            std::copy_n(static_cast<const std::byte*>(values[port].data), arrays[port].Bytes(),
+                        static_cast<std::byte*>(arrays[port].Data()));
+        }
+    }
+}
+
 bool AreSignaturesWithOneState(const Model& one, const Model& other) {
     const auto isSame = [](const Port& left, const Port& right) {
         return left.name == right.name && left.info == right.info;
@@ -173,7 +183,9 @@ private:
                 const WorkspacePool::Lease workspace = Prepared(plan);
                 setSources(*workspace);
                 std::ranges::transform(results, workspace->outputs.begin(), [](Array& array) { return array.Data(); });
-                workspace->sizedOutputs = results;
+                workspace->takeSizedOutputs = [&plan, &results](Span<const Variables::Value> values) {
+                    CopySizedOutputs(plan, values, results);
+                };
                 const Observer* shown = other ? nullptr : observer; // the report is that of the first
                 state == nullptr ? workspace->Run(shown) : state->Run(*workspace, shown);
                 return;

@@ -17,6 +17,7 @@ void RequireSound(bool condition) {
 } // namespace
 
 void Variables::Begin(const Program& program) {
+    gathered_.clear();
     values_.assign(program.variableCount, {});
     memory_.resize(std::max(memory_.size(), program.variableCount));
     counters.assign(program.counterCount, 0);
@@ -70,13 +71,18 @@ void Variables::Execute(const Instruction& instruction) {
     }
 }
 
-void Variables::Move(const Instruction& instruction) {
-    moving_.clear();
-    for (const uint32_t source : instruction.sources) {
-        moving_.push_back((*this)[source]);
+Span<const Variables::Value> Variables::Gather(const std::vector<uint32_t>& variables) {
+    gathered_.clear();
+    for (const uint32_t variable : variables) {
+        gathered_.push_back((*this)[variable]);
     }
-    for (size_t slot = 0; slot < moving_.size(); ++slot) {
-        values_[instruction.targets[slot]] = std::move(moving_[slot]);
+    return gathered_;
+}
+
+void Variables::Move(const Instruction& instruction) {
+    Gather(instruction.sources);
+    for (size_t slot = 0; slot < gathered_.size(); ++slot) {
+        values_[instruction.targets[slot]] = std::move(gathered_[slot]);
     }
 }
 

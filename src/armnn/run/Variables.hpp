@@ -41,6 +41,9 @@ public:
     /// Gives the variable a new tensor, whose elements are to be written. `writer` is as in Tensor.
     void* Write(uint32_t variable, const TensorInfo& info, uint64_t writer = 0);
 
+    /// The values of some variables, until the next call or instruction.
+    Span<const Value> Gather(const std::vector<uint32_t>& variables);
+
     /// Does an instruction that is no call, jump or failure.
     void Execute(const Instruction& instruction);
 
@@ -50,7 +53,6 @@ public:
     SizeChoice functionChoice;
     SizeChoice modelChoice;
     SizeValues modelValues;
-    std::vector<Array> spareOutputs;
 
 private:
     void Move(const Instruction& instruction);
@@ -59,7 +61,7 @@ private:
     void ReadAxis(const Instruction& instruction);
 
     std::vector<Value> values_;
-    std::vector<Value> moving_;
+    std::vector<Value> gathered_;
     std::vector<std::vector<std::shared_ptr<Tensor>>> memory_; // for each variable, all that it has had
 };
 

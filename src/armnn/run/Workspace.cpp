@@ -112,9 +112,6 @@ void Workspace::RunCallee(const Observer* observer) {
     std::ranges::transform(schedule.outputs, packOutputs_.begin(), addressOf);
     const TensorPack pack{{packInputs_.data(), schedule.inputs.size()}, {packOutputs_.data(), schedule.outputs.size()}};
     schedule.callee->Run(*this, pack, observer);
-    if (takeSizedOutputs) {
-        takeSizedOutputs();
-    }
 }
 
 void Workspace::RunActions(const Observer* observer) {

@@ -26,11 +26,9 @@ public:
 
     Variables& ProgramVariables() { return variables_; }
 
-    /// By port, for the outputs that are sized by the run. Set it before a run that has any.
-    Span<Array> sizedOutputs;
-
-    /// Optional, for one run: called once those are written. If it throws, the run has failed.
-    std::function<void()> takeSizedOutputs;
+    /// Copies the outputs that are sized by the run out of its results, which are by port. If it throws, the run has
+    /// failed and the state is as it was. Set it before each run that has such outputs.
+    std::function<void(Span<const Variables::Value> results)> takeSizedOutputs;
 
 private:
     void LayOut(const Plan& plan);
