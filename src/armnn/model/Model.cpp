@@ -11,6 +11,7 @@
 #include <tenon/Model.hpp>
 
 #include <algorithm>
+#include <span>
 
 namespace tenon {
 namespace {
@@ -48,14 +49,6 @@ void CopySizedOutputs(const Plan& plan, Span<const Variables::Value> values, std
                         static_cast<std::byte*>(arrays[port].Data()));
         }
     }
-}
-
-bool AreSignaturesWithOneState(const Model& one, const Model& other) {
-    const auto isSame = [](const Port& left, const Port& right) {
-        return left.name == right.name && left.info == right.info;
-    };
-    return one.Signatures().size() > 1 && one.Signatures() == other.Signatures() &&
-           std::ranges::equal(one.Report().state, other.Report().state, isSame);
 }
 
 } // namespace
@@ -142,6 +135,15 @@ public:
         state == nullptr ? workspace->Run(nullptr) : state->Run(*workspace, nullptr);
     }
 
+    /// Whether the two are signatures with the same variables, as those of one file are.
+    bool SharesStateWith(const Planned& other) const {
+        const auto isSame = [](const ScheduledPort& left, const ScheduledPort& right) {
+            return left.port.name == right.port.name && left.port.info == right.port.info;
+        };
+        return model->signatures.size() > 1 && model->signatures == other.model->signatures &&
+               std::ranges::equal(StatePorts(), other.StatePorts(), isSame);
+    }
+
     Ties UsualTies() const { return attempt_.plan ? tenon::UsualTies(inputs, attempt_.plan->outputs) : Ties(); }
 
     /// Null if there are no ties.
@@ -161,6 +163,10 @@ public:
     std::vector<Port> inputs;
 
 private:
+    std::span<const ScheduledPort> StatePorts() const {
+        return std::span(OwnPlan()->schedule->inputs).subspan(inputs.size());
+    }
+
     static void SetInputs(Workspace& workspace, Span<const PortBuffer> sources) {
         const Plan& plan = workspace.CurrentPlan();
         CheckCount("inputs", plan.inputs.size(), sources.size());
@@ -330,7 +336,7 @@ Array Session::Tied(const std::string& input) const { return TiesWith(input).Get
 void Session::SetTied(const std::string& input, const Array& values) { TiesWith(input).Set(input, values); }
 
 Session Session::For(Model resized) const {
-    if (resized.planned_->model != model_.planned_->model && !AreSignaturesWithOneState(resized, model_)) {
+    if (resized.planned_->model != model_.planned_->model && !resized.planned_->SharesStateWith(*model_.planned_)) {
         throw armnn::InvalidArgumentException(
             "a session can only go on with its own model, or with another signature that has the same variables");
     }
