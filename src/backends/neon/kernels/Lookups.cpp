@@ -44,6 +44,29 @@ private:
     uint8x16x4_t parts_[4];
 };
 
+#elif HWY_ARCH_ARM
+
+/// The same with half a vector and 32 entries at a time. The whole table would take every register.
+class Table {
+public:
+    explicit Table(const uint8_t* entries) : entries_(entries) {}
+
+    HWY_INLINE Vec<uint8_t> operator[](Vec<uint8_t> index) const {
+        uint8x8_t low = vdup_n_u8(0);
+        uint8x8_t high = low;
+        for (const uint8_t* part = entries_; part != entries_ + 256; part += 32) {
+            const uint8x8x4_t entries = {{vld1_u8(part), vld1_u8(part + 8), vld1_u8(part + 16), vld1_u8(part + 24)}};
+            low = vtbx4_u8(low, entries, vget_low_u8(index.raw));
+            high = vtbx4_u8(high, entries, vget_high_u8(index.raw));
+            index = hn::Sub(index, hn::Set(kTag<uint8_t>, 32));
+        }
+        return Vec<uint8_t>(vcombine_u8(low, high));
+    }
+
+private:
+    const uint8_t* entries_;
+};
+
 #else
 
 /// Each shuffle picks from 16 entries, and gives 0 for an index with its top bit set.
