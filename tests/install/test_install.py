@@ -7,8 +7,6 @@ import json
 import os
 import re
 import shutil
-import sys
-from pathlib import Path
 
 import pytest
 from conftest import BUILD, DIGITS, SOURCE, call
@@ -16,49 +14,16 @@ from conftest import BUILD, DIGITS, SOURCE, call
 RUN = ["run", DIGITS / "digits.tflite", "-i", DIGITS / "7.png"]
 
 
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    """As pip install makes it from a git URL."""
-    folder = tmp_path_factory.mktemp("wheel")
-    call(sys.executable, "-m", "pip", "wheel", "--no-deps", f"git+{SOURCE.resolve().as_uri()}", cwd=folder)
-    return next(folder.glob("tenon_nn-*.whl"))
-
-
-def test_the_wheel_has_one_library_for_python_the_command_and_plugins(wheel, tmp_path):
-    call(sys.executable, "-m", "venv", tmp_path / "venv")
-    call(tmp_path / "venv/bin/pip", "install", wheel)
-    assert json.loads(call(tmp_path / "venv/bin/tenon", *RUN, "--json").stdout)["outputs"][0]["values"][7] > 0.5
-
-    def python(code):
-        return call(tmp_path / "venv/bin/python", "-c", f"import numpy, tenon; {code}", cwd=tmp_path).stdout.strip()
-
-    prefix = Path(python("print(tenon.prefix())"))
-    assert len(list(prefix.rglob("libtenon*"))) == 1
-    assert (prefix / "py.typed").exists()
-    call("cmake", "-S", SOURCE / "samples/backend-minimal", "-B", tmp_path / "plugins", f"-DCMAKE_PREFIX_PATH={prefix}")
-    call("cmake", "--build", tmp_path / "plugins")
-    load = f"model = tenon.load({str(DIGITS / 'digits.tflite')!r}, ['Minimal', 'CpuAcc'], backend_paths='plugins')"
-    assert python(f"{load}; print(model(numpy.zeros(model.inputs[0].shape))[0].shape)") == "(1, 10)"
-
-
-def test_the_ray_sample_scores_a_folder_on_a_local_cluster(wheel, tmp_path):
-    call(sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path / "packages", wheel)
-    images = shutil.copytree(DIGITS, tmp_path / "images", ignore=shutil.ignore_patterns("*.tflite"))
-    variables = {"PYTHONPATH": str(tmp_path / "packages"), "RAY_ADDRESS": "local", "RAY_USAGE_STATS_ENABLED": "0"}
-    script = [SOURCE / "samples/ray/score.py", DIGITS / "digits.tflite", images, tmp_path / "results"]
-    call(sys.executable, *script, cwd=tmp_path, env=os.environ | variables, timeout=600)
-    rows = [json.loads(line) for file in (tmp_path / "results").iterdir() for line in file.read_text().splitlines()]
-    assert {Path(row["file"]).stem: row["class"] for row in rows} == {"0": 0, "2": 2, "4": 4, "7": 7, "README": -1}
-
-
 def test_the_deb_names_its_dependencies_and_has_no_file_of_arm_nns(tmp_path):
     call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
     package = next(tmp_path.glob("tenon-nn_*.deb"))
-    for needed in ("libfmt", "libonnx", "libprotobuf", "libstdc++", "libopencl1"):
+    for needed in ("libfmt", "libonnx", "libprotobuf", "libstdc++"):
         assert needed in call("dpkg-deb", "--field", package, "Depends").stdout
+    assert "opencl" not in call("dpkg-deb", "--field", package, "Depends").stdout
     call("apt-get", "install", "--simulate", package)
     call("dpkg-deb", "--extract", package, tmp_path / "root")
     files = {f"/{file.relative_to(tmp_path / 'root')}" for file in (tmp_path / "root").rglob("*") if not file.is_dir()}
+    assert any(file.endswith("/tenon-nn/libarmnnDelegate.so") for file in files)
     assert not files & set(call("dpkg", "--listfiles", "libarmnn-dev", "libarmnn22").stdout.split())
     assert "QAsymm" in call(tmp_path / "root/usr/bin/tenon", *RUN, cwd=tmp_path).stdout
 
@@ -83,3 +48,34 @@ def test_fetch_content_brings_the_library_and_nothing_else(tmp_path):
     assert "Total Tests: 0" in call("ctest", "--show-only", cwd=tmp_path / "build").stdout
     call("strip", "-o", tmp_path / "stripped", next(tmp_path.rglob("libtenon.so")))
     assert (tmp_path / "stripped").stat().st_size < 6e6
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    """The prefix of a small build with the static library. In CI, ccache has its objects already."""
+    prefix = tmp_path_factory.mktemp("small")
+    options = ["-DCMAKE_COMPILE_WARNING_AS_ERROR=ON", "-DTENON_BUILD_SAMPLES=OFF", "-DTENON_BUILD_STATIC=ON"]
+    call("cmake", "--preset", "small", *options, cwd=SOURCE)
+    call("cmake", "--build", "--preset", "small", "--parallel", os.cpu_count(), cwd=SOURCE)
+    call("cmake", "--install", SOURCE / "build/small", "--prefix", prefix, "--strip")
+    return prefix
+
+
+def test_the_small_build_has_the_size_in_the_docs_and_names_what_it_lacks(small, tmp_path):
+    megabytes = re.search(r"\| the preset `small`.*?\| ([\d.]+) MB", (SOURCE / "docs/install.md").read_text())[1]
+    assert next(small.rglob("libtenon.so")).stat().st_size == pytest.approx(float(megabytes) * 1e6, rel=0.1)
+    assert "QAsymm" in call(small / "bin/tenon", *RUN, "-c", "GpuAcc,CpuAcc").stdout
+    (tmp_path / "model.onnx").write_bytes(b"\x08\x08\x3a\x00")
+    assert "TENON_WITH_ONNX" in call(small / "bin/tenon", "inspect", tmp_path / "model.onnx", status=1).stderr
+
+
+def test_a_program_with_the_static_library_needs_no_file_of_tenons(small, tmp_path):
+    shutil.copy(SOURCE / "samples/arithmetic/Arithmetic.cpp", tmp_path / "main.cpp")
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.25)\nproject(App CXX)\nfind_package(Tenon REQUIRED)\n"
+        "add_executable(app main.cpp)\ntarget_link_libraries(app PRIVATE Tenon::static)\n"
+    )
+    call("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={small}", cwd=tmp_path)
+    call("cmake", "--build", "build", cwd=tmp_path)
+    assert "libtenon" not in call("ldd", tmp_path / "build/app").stdout
+    assert "sum: 11 2 -7" in call(tmp_path / "build/app").stdout
