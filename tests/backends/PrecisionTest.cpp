@@ -17,7 +17,8 @@ std::vector<tenon::Layer> MarkedLayers(const Net& net, tenon::ModelOptions optio
     std::ranges::for_each(tenon::kElementwiseLayers, take);
     std::ranges::for_each(tenon::kMovementLayers, take);
     std::ranges::for_each(std::array{LayerType::FullyConnected, LayerType::BatchMatMul, LayerType::Mean,
-                                     LayerType::Reduce, LayerType::Softmax, LayerType::Pooling2d},
+                                     LayerType::Reduce, LayerType::Softmax, LayerType::Pooling2d,
+                                     LayerType::Convolution2d, LayerType::DepthwiseConvolution2d},
                           take);
     spy.compile = [&](const tenon::SubgraphView& subgraph) {
         tenon::Compilation compilation;
@@ -126,6 +127,38 @@ TEST_CASE("Indices, angles and sums of integers are exact") {
     SUBCASE("a sum") {
         net.Output(net.Activate(ActivationFunction::ReLu, net.Dense(net.Dense(net.Positions(), 3), 5)));
         CHECK(Marks(net) == "eeee");
+    }
+}
+
+TEST_CASE("All products before a logarithm are exact, unless a softmax comes between") {
+    Matrices net;
+    const Slot x = net.Dense(net.Dense(net.Floats32()));
+    SUBCASE("a spectrogram") {
+        const Slot bands = net.Dense(net.Binary(BinaryOperation::Mul, x, x));
+        net.Output(net.Dense(net.Unary(UnaryOperation::Log, bands)));
+        CHECK(Marks(net) == "eefeHh");
+    }
+    SUBCASE("a classifier's log-probabilities") {
+        net.Output(net.Unary(UnaryOperation::Log, Net::Then(net->AddSoftmaxLayer({}), {x})));
+        CHECK(Marks(net) == "Hhff");
+    }
+}
+
+TEST_CASE("The product before a depthwise filter with large weights is exact") {
+    for (const auto& [tap, marks] : {std::pair(2.0F, "HHHh"), std::pair(30.0F, "hefh")}) {
+        Net net;
+        Convolution2dDescriptor pointwise;
+        DepthwiseConvolution2dDescriptor depthwise;
+        pointwise.m_DataLayout = depthwise.m_DataLayout = DataLayout::NHWC;
+        Slot x = net.Input(Random({{1, 3, 3, 2}, DataType::Float32}, 1));
+        for (const float weight : {0.3F, 0.7F}) {
+            const Slot weights = net.Constant(Floats({2, 1, 1, 2}, std::vector(4, weight)));
+            x = Net::Then(net->AddConvolution2dLayer(pointwise), {x, weights});
+        }
+        const Slot taps = net.Constant(Floats({1, 2, 1, 2}, {0.5F, tap, 0.5F, -tap}));
+        net.Output(Net::Then(net->AddDepthwiseConvolution2dLayer(depthwise),
+                             {net.Activate(ActivationFunction::ReLu, x), taps}));
+        CHECK(Marks(net) == marks);
     }
 }
 

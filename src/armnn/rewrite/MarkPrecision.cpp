@@ -45,9 +45,17 @@ enum class Role {
     Periodic,
 };
 
+/// How far back from a tensor products must be exact, because its readers magnify its errors many times.
+enum class ExactFrom {
+    Nowhere,
+    LastProduct, ///< it feeds a depthwise filter with large weights, as a batch norm leaves them on a faint channel
+    Start,       ///< it feeds a logarithm, which shows the errors of sums that nearly cancel, as in a spectrogram
+};
+
 struct TensorFacts {
     Holds holds = Holds::Activations;
     Needs needs = Needs::Factors;
+    ExactFrom exactFrom = ExactFrom::Nowhere;
     bool isFromQuantized = false; ///< all that it is computed from was quantized
     bool isToQuantized = false;   ///< a quantized tensor is computed from it
     bool isOutput = false;
@@ -56,6 +64,9 @@ struct TensorFacts {
 /// The magnitudes of constants that leave an activation well within Float16's range, which is 2^-14 to 2^16.
 constexpr float kSmallestOrdinary = 0x1p-10F;
 constexpr float kLargestOrdinary = 0x1p8F;
+
+/// A weight beyond this takes 3 of the 11 bits that TF32 and Float16 keep of what it multiplies.
+constexpr float kLargestHarmlessTap = 8;
 
 bool IsNarrowFloat(const Operand& operand) {
     const DataType type = operand.info.GetDataType();
@@ -210,6 +221,28 @@ bool HasIntegerConstants(const Layer& layer) {
     });
 }
 
+/// What a layer asks of its inputs, if `passed` is asked of its outputs.
+ExactFrom ExactFromOfInputs(const Layer& layer, ExactFrom passed) {
+    const std::optional<Elementwise> operation = AsElementwise(layer);
+    if (operation && operation->op == ElementwiseOp::Log) {
+        return ExactFrom::Start;
+    }
+
+    // After these, a value is small because of its input's size, and not because terms have cancelled.
+    const Role role = RoleOf(layer);
+    if (role == Role::Squashes || role == Role::Normalizes || (operation && operation->op == ElementwiseOp::Exp)) {
+        return ExactFrom::Nowhere;
+    }
+    if (role != Role::Product || passed == ExactFrom::Start) {
+        return passed;
+    }
+    const Operand& weights = layer.inputs[1];
+    const bool magnifies = layer.type == LayerType::DepthwiseConvolution2d && weights.constant &&
+                           IsNarrowFloat(weights) &&
+                           !AllElements(weights, [](float tap) { return std::abs(tap) <= kLargestHarmlessTap; });
+    return magnifies ? ExactFrom::LastProduct : ExactFrom::Nowhere;
+}
+
 class PrecisionMarker {
 public:
     PrecisionMarker(Graph& graph, Precision allowed) : graph_(graph), allowed_(allowed), facts_(graph.tensorCount) {}
@@ -319,15 +352,22 @@ private:
             return;
         }
         Needs passed = Needs::Factors;
+        ExactFrom exactFrom = ExactFrom::Nowhere;
         bool isToQuantized = false;
         for (const Operand& output : layer.outputs) {
             const TensorFacts& facts = facts_[output.id];
+            exactFrom = std::max(exactFrom, facts.exactFrom);
             passed = std::max({passed, facts.needs, facts.isOutput ? Needs::Little : Needs::Factors});
             isToQuantized = isToQuantized || facts.isToQuantized || output.info.IsQuantized();
         }
         const Role role = RoleOf(layer);
+        const ExactFrom ofInputs = ExactFromOfInputs(layer, exactFrom);
         for (size_t slot = 0; slot < layer.inputs.size(); ++slot) {
             TensorFacts& facts = facts_[layer.inputs[slot].id];
+            facts.exactFrom = std::max(facts.exactFrom, ofInputs);
+            if (std::max(exactFrom, ofInputs) != ExactFrom::Nowhere) {
+                facts.needs = std::max(facts.needs, Needs::Float32);
+            }
             facts.needs = std::max(facts.needs, NeedsOf(role, slot, passed));
             if (role == Role::Product && facts.holds == Holds::AnyRange && passed >= Needs::Float32) {
                 facts.needs = std::max(facts.needs, Needs::Float32); // a sum of squares, spelled as a product
@@ -367,7 +407,7 @@ private:
             }
             return output.mayBeHalf ? Precision::Half : Precision::Fast;
         }
-        if (CountInputs(layer, Holds::Integers) > 0) {
+        if (CountInputs(layer, Holds::Integers) > 0 || facts.exactFrom != ExactFrom::Nowhere) {
             return Precision::Exact;
         }
 
