@@ -17,6 +17,7 @@ Backend MakeBackend(BackendSettings& settings) {
     const bool savesCache = settings.GetBool("SaveCachedNetwork", false);
     ProgramCache cache(settings.GetString("CachedNetworkFilePath", ""), savesCache);
     Tuner tuner(settings.GetInteger("TuningLevel", 0), settings.GetString("TuningFile", ""));
+    const bool allowsWarpgroups = settings.GetBool("WarpgroupsEnabled", true);
     settings.GetBool("KernelProfilingEnabled", false); // the profiler always gets the device's times
 
     // CpuAcc starts at once, and is several times as fast as an OpenCL driver on the same cores.
@@ -28,7 +29,8 @@ Backend MakeBackend(BackendSettings& settings) {
     backend.description = fmt::format("{} ({})", gpu->name, gpu->driver);
     backend.factory = MakeFactory(gpu, settings.weights);
     backend.device = MakeDevice(gpu);
-    const Target target{.gpu = gpu, .precision = settings.precision, .weights = settings.weights};
+    const Target target{
+        .gpu = gpu, .precision = settings.precision, .weights = settings.weights, .allowsWarpgroups = allowsWarpgroups};
     const auto compiler = std::make_shared<SubgraphCompiler>(target, std::move(cache), std::move(tuner));
     backend.compile = [compiler](const SubgraphView& subgraph) { return compiler->Compile(subgraph); };
     backend.plansIncrementally = true;

@@ -2,6 +2,7 @@
 
 #include "cl/InParallel.hpp"
 #include "cl/device/DeviceConstant.hpp"
+#include "cl/tuning/WarpgroupTrial.hpp"
 
 #include <tenon/Cancellation.hpp>
 #include <tenon/Progress.hpp>
@@ -18,8 +19,7 @@ std::string TextKey(const KernelText& kernel) {
     return fmt::format("{} {}", fmt::ptr(&kernel.body.front()), kernel.definitions);
 }
 
-/// Packs the jobs' constants on several threads, which is all that those do: once other threads have called NVIDIA's
-/// driver, each launch takes half as long again. The store keeps them for as long as the result lives.
+/// Packs the jobs' constants on several threads. The store keeps them for as long as the result lives.
 std::vector<std::shared_ptr<const DeviceConstant>> PackAhead(const WeightStore& store, std::span<const Job> jobs,
                                                              std::span<const BuiltKernels> kernels) {
     std::vector<Packing> packings;
@@ -48,6 +48,12 @@ std::pair<std::vector<BuiltKernels>, bool> KernelLibrary::FindOrBuild(std::span<
             if (!kernels_.contains(key) && requested.emplace(key, requests.size()).second) {
                 requests.emplace_back(gpu, job, kernel);
             }
+        }
+    }
+    for (KernelRequest& request : requests) {
+        if (std::ranges::any_of(request.choices, UsesWarpgroups) &&
+            !(target_.allowsWarpgroups && WarpgroupsWork(target_.gpu))) {
+            std::erase_if(request.choices, UsesWarpgroups);
         }
     }
     tuner_.Tune(gpu, target_.weights, requests);

@@ -21,6 +21,7 @@ struct Target {
     std::shared_ptr<const Gpu> gpu;
     Precision precision = Precision::Exact; ///< the most that the user allows
     WeightStore weights = {};
+    bool allowsWarpgroups = true;
 
     bool Allows(const Layer& layer, Precision wanted) const { return precision >= wanted && layer.precision >= wanted; }
 };

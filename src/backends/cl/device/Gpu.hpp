@@ -3,6 +3,7 @@
 #include "cl/device/OpenCl.hpp"
 
 #include <memory>
+#include <mutex>
 #include <string>
 
 namespace tenon::opencl {
@@ -31,6 +32,10 @@ struct Gpu {
     /// NVIDIA's driver takes 0.3 µs for each buffer that a launch names, even twice, and nothing for a null one.
     bool SparesRepeatedBuffers() const { return computeCapability > 0; }
 
+    /// Whether it has what kernels/Chain.cl needs: NVIDIA defines how work-groups see each other's writes, and that one
+    /// which has started goes on while others wait.
+    bool RunsChains() const { return computeCapability >= 70; }
+
     cl::Context context;
     cl::Device device;
     cl::CommandQueue timedQueue; ///< for the profiler and the tuner
@@ -51,6 +56,10 @@ struct Gpu {
     size_t cacheLineBytes;
     size_t mostBuffers; ///< as one kernel's arguments
     size_t largestAllocation;
+
+    // What WarpgroupsWork has found.
+    mutable std::once_flag warpgroupsTried;
+    mutable bool warpgroupsWork = false;
 };
 
 /// Throws BackendUnavailableException in any process but the one that called it first.

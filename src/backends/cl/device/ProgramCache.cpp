@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <mutex>
 #include <optional>
 
 // An entry is its key, and then a line with the binary's size and checksum, and then the binary. A file has one or
@@ -166,6 +167,8 @@ cl::Program ProgramCache::Build(const Gpu& gpu, const std::string& source, const
         }
     }
     if (saves_) {
+        static std::mutex mutex;
+        const std::scoped_lock lock(mutex);
         fileAsSaved_ += entry;
         WriteFiles({{file_, fileAsSaved_}});
     }

@@ -24,7 +24,8 @@ public:
         return cache;
     }
 
-    /// Throws cl::Error, and RuntimeException if the build fails or the caller's file can't be written.
+    /// Throws cl::Error, and RuntimeException if the build fails or the caller's file can't be written. Any number of
+    /// threads may call it.
     cl::Program Build(const Gpu& gpu, const std::string& source, const std::string& options);
 
 private:

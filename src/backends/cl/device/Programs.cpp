@@ -1,6 +1,7 @@
 #include "cl/device/Programs.hpp"
 
 #include "KernelFiles.hpp"
+#include "cl/InParallel.hpp"
 
 #include <armnn/Logging.hpp>
 
@@ -63,17 +64,19 @@ void DropLargerGroups(std::vector<WorkSize>& choices, size_t limit) {
     std::erase_if(choices, [limit](const WorkSize& choice) { return GroupSizeOf(choice) > limit; });
 }
 
-/// Warpgroups rest on what NVIDIA doesn't promise for OpenCL. If a driver refuses them, the other templates still do.
+/// A driver that has passed the trial of warpgroups may still refuse another of their kernels. The other templates do
+/// then.
 cl::Program BuildProgram(const Gpu& gpu, ProgramCache& cache, std::span<KernelRequest> requests) {
+    const auto canStepDown = [](const KernelRequest& request) {
+        return !std::ranges::all_of(request.choices, UsesWarpgroups) && UsesWarpgroups(request.choices[0]);
+    };
     try {
         return cache.Build(gpu, SourceOf(requests), OptionsFor(gpu));
     } catch (const armnn::RuntimeException& error) {
-        if (std::ranges::none_of(requests, [](const KernelRequest& request) {
-                return !request.choices.empty() && UsesWarpgroups(request.choices[0]);
-            })) {
+        if (std::ranges::none_of(requests, canStepDown)) {
             throw;
         }
-        ARMNN_LOG(warning) << "GpuAcc goes on without warpgroup instructions: " << error.what();
+        WarnOfWarpgroups(error);
     }
     for (KernelRequest& request : requests) {
         std::erase_if(request.choices, UsesWarpgroups);
@@ -81,35 +84,8 @@ cl::Program BuildProgram(const Gpu& gpu, ProgramCache& cache, std::span<KernelRe
     return cache.Build(gpu, SourceOf(requests), OptionsFor(gpu));
 }
 
-} // namespace
-
-KernelRequest::KernelRequest(const Gpu& gpu, const Job& itsJob, const KernelText& itsText)
-    : job(&itsJob), text(&itsText), choices(itsText.workSizes.list()) {
-    DropLargerGroups(choices, gpu.mostWorkItems);
-}
-
-std::string SourceOf(std::span<const KernelRequest> requests) {
-    std::string source(kPreludeCl);
-    for (size_t index = 0; index < requests.size(); ++index) {
-        const auto& [job, text, choices] = requests[index];
-        if (choices.empty()) {
-            throw armnn::RuntimeException(job->label + ": no work size is within the device's limits");
-        }
-        source += fmt::format("\n#define NAME {}\n", KernelName(index));
-        for (const auto& [macro, value] : choices[0]) {
-            source += fmt::format("#define {} {}\n", macro, value);
-        }
-        source += fmt::format("{}\n{}\n{}", text->definitions, text->body, text->undefinitions);
-        for (const auto& [macro, value] : choices[0]) {
-            source += fmt::format("#undef {}\n", macro);
-        }
-        source += "#undef NAME\n";
-    }
-    return source;
-}
-
-BuiltKernels Build(const Gpu& gpu, ProgramCache& cache, std::span<KernelRequest> requests) {
-    BuiltKernels built(requests.size());
+void BuildAsOneProgram(const Gpu& gpu, ProgramCache& cache, std::span<KernelRequest> requests,
+                       std::span<std::shared_ptr<const BuiltKernel>> built) {
     for (bool allFit = requests.empty(); !allFit;) {
         const cl::Program program = BuildProgram(gpu, cache, requests);
         allFit = true;
@@ -125,6 +101,51 @@ BuiltKernels Build(const Gpu& gpu, ProgramCache& cache, std::span<KernelRequest>
             }
         }
     }
+}
+
+} // namespace
+
+KernelRequest::KernelRequest(const Gpu& gpu, const Job& itsJob, const KernelText& itsText)
+    : job(&itsJob), text(&itsText), choices(itsText.workSizes.list()) {
+    DropLargerGroups(choices, gpu.mostWorkItems);
+}
+
+void WarnOfWarpgroups(const std::exception& reason) {
+    ARMNN_LOG(warning) << "GpuAcc goes on without warpgroup instructions: " << reason.what();
+}
+
+std::string SourceOf(std::span<const KernelRequest> requests) {
+    std::string source(kPreludeCl);
+    for (size_t index = 0; index < requests.size(); ++index) {
+        const auto& [job, text, choices] = requests[index];
+        if (choices.empty()) {
+            throw armnn::RuntimeException(job->label + ": no work size is within the device's limits");
+        }
+        source += fmt::format("\n#define LAUNCH_NAME {}\n#define NAME LAUNCH_NAME\n", KernelName(index));
+        for (const auto& [macro, value] : choices[0]) {
+            source += fmt::format("#define {} {}\n", macro, value);
+        }
+        source += fmt::format("{}\n{}\n{}", text->definitions, text->body, text->undefinitions);
+        for (const auto& [macro, value] : choices[0]) {
+            source += fmt::format("#undef {}\n", macro);
+        }
+        source += "#undef NAME\n#undef LAUNCH_NAME\n";
+    }
+    return source;
+}
+
+BuiltKernels Build(const Gpu& gpu, ProgramCache& cache, std::span<KernelRequest> requests) {
+    // Each program costs about as much as one more kernel. Their count doesn't depend on the cores, so a cached network
+    // serves any machine with the device.
+    constexpr size_t kFewestKernelsOfAProgram = 8;
+    constexpr size_t kMostPrograms = 4;
+    const size_t programs = std::clamp<size_t>(requests.size() / kFewestKernelsOfAProgram, 1, kMostPrograms);
+    BuiltKernels built(requests.size());
+    InParallel(programs, [&](size_t program) {
+        const size_t first = requests.size() * program / programs;
+        const size_t count = requests.size() * (program + 1) / programs - first;
+        BuildAsOneProgram(gpu, cache, requests.subspan(first, count), std::span(built).subspan(first, count));
+    });
     return built;
 }
 

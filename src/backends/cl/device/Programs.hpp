@@ -29,11 +29,13 @@ struct BuiltKernel {
 
 using BuiltKernels = std::vector<std::shared_ptr<const BuiltKernel>>;
 
+void WarnOfWarpgroups(const std::exception& reason);
+
 /// The source of a program with these kernels, each at its first work size.
 std::string SourceOf(std::span<const KernelRequest> requests);
 
-/// Builds the kernels, as one program. A work size that turns out to be too large for its
-/// kernel is dropped from the request for the next.
+/// Builds the kernels, as one program or, if they are many, as a few in parallel. A work size that turns out to be too
+/// large for its kernel is dropped from the request for the next.
 BuiltKernels Build(const Gpu& gpu, ProgramCache& cache, std::span<KernelRequest> requests);
 
 } // namespace tenon::opencl
