@@ -41,11 +41,14 @@ void AddReduction(KernelWriter writer, const Gpu& gpu, const FusedGroup& group, 
     const Extent terms = ProductOf(reduced.sizes);
     const bool termsAreNear = !reduced.strides.empty() && reduced.strides.back().IsAlways(1);
 
-    // Where the terms are far apart, a group must keep enough neighbouring results to read whole cache lines.
+    // Where the terms are far apart, a group must keep enough neighbouring results to read whole cache lines. But
+    // a few long sums gain more from having a group on each compute unit.
     constexpr size_t kResultsInALine = 16;
+    constexpr size_t kTermsOfALongSum = 1024;
     LaneBounds lanes{.fewest = termsAreNear ? kWarp : 1, .most = kLargestGroup};
     if (!termsAreNear && count.typical >= kResultsInALine) {
-        lanes.most = kLargestGroup / kResultsInALine;
+        const size_t ofAUnit = terms.typical < kTermsOfALongSum ? kResultsInALine : count.typical / gpu.computeUnits;
+        lanes.most = kLargestGroup / std::bit_floor(std::clamp<size_t>(ofAUnit, 1, kResultsInALine));
     }
 
     writer.Define("COUNT", count);
