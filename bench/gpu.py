@@ -7,8 +7,10 @@ python -m bench.gpu
 import argparse
 import json
 import multiprocessing
+import os
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -34,8 +36,8 @@ def median_ms(runs: int, work: Callable[[], object], in_a_row: int = 1) -> float
     return statistics.median(times)
 
 
-def run_tenon(program: str, *arguments: object) -> Any:  # noqa: ANN401
-    result = json.loads(subprocess.check_output([program, *map(str, arguments)]))
+def run_tenon(program: str, *arguments: object, **variables: str) -> Any:  # noqa: ANN401
+    result = json.loads(subprocess.check_output([program, *map(str, arguments)], env=os.environ | variables))
     if result["device"] != torch.cuda.get_device_name():
         raise SystemExit(f"GpuAcc is on {result['device']}, and PyTorch on {torch.cuda.get_device_name()}")
     return result
@@ -89,14 +91,23 @@ def compare_network(program: str, name: str, batch: int, folder: Path) -> list[f
     cells, speed_ups, errors, expected = [], [], [], None
     for precision in PRECISIONS:
         theirs, result = time_pytorch(network, inputs, precision)
-        ours = run_tenon(program, folder, precision)["run"]
+        # The host's time for a launch differs from one process to the next, and at batch 1 that shows.
+        ours = statistics.median(run_tenon(program, folder, precision)["run"] for _ in range(3 if batch == 1 else 1))
         expected = result.numpy().ravel() if expected is None else expected
         error = np.abs(np.fromfile(folder / "output.bin", np.float32) - expected).max() / np.abs(expected).max()
         speed_ups.append(theirs / ours)
-        cells.append(f"{theirs:.2f} / {ours:.2f} = {theirs / ours:.2f}")
+        cells.append(f"{theirs:.3f} / {ours:.3f} = {theirs / ours:.2f}")
         errors.append(f"{error:.0e}")
     print(f"| {name} | {batch} | {' | '.join(cells)} | {', '.join(errors)} |", flush=True)
     return speed_ups
+
+
+def time_loads(program: str, folder: Path) -> None:
+    """Once the context exists: with no program in Tenon's cache or in the driver's, and then with all."""
+    with tempfile.TemporaryDirectory() as caches:
+        variables = {"TENON_CACHE_DIR": f"{caches}/tenon", "CUDA_CACHE_PATH": f"{caches}/driver"}
+        cold, *warm = (run_tenon(program, folder, "half", **variables)["load"] / 1e3 for _ in range(4))
+    print(f"{folder.name} loads in {cold:.2f} s cold, and in {statistics.median(warm):.2f} s warm")
 
 
 def compare_decoder(program: str, decoder: Path) -> None:
@@ -124,7 +135,8 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=Path("build/gpu-models"), help="where the exports are kept")
     parser.add_argument("--decoder", type=Path, help="SmolLM2-135M as ONNX with a past, to time beside generate()")
     arguments = parser.parse_args()
-    cases = [(name, batch) for batch in BATCHES for name in gpu_models.NAMES] + [("resnet50_int8", 32)]
+    names = gpu_models.NAMES + gpu_models.UNSEEN_NAMES
+    cases = [(name, batch) for batch in BATCHES for name in names] + [("resnet50_int8", 32)]
     folders = {(name, batch): arguments.folder / f"{name}-{batch}" for name, batch in cases}
     if missing := [(*case, folder) for case, folder in folders.items() if not (folder / "model.onnx").exists()]:
         with multiprocessing.get_context("spawn").Pool(len(missing)) as pool:
@@ -141,7 +153,10 @@ def main() -> None:
         rows = [compare_network(arguments.program, name, batch, folders[name, batch]) for name in gpu_models.NAMES]
         means = [f"{statistics.geometric_mean(column):.2f}" for column in zip(*rows, strict=True)]
         print(f"| geometric mean | {batch} | {' | '.join(means)} | |")
+        for name in gpu_models.UNSEEN_NAMES:
+            compare_network(arguments.program, name, batch, folders[name, batch])
     print(f"\nresnet50 in int8, batch 32: {run_tenon(arguments.program, folders[cases[-1]], 'exact')['run']:.2f} ms")
+    time_loads(arguments.program, folders["resnet50", 1])
     if arguments.decoder:
         compare_decoder(arguments.program, arguments.decoder)
 

@@ -9,6 +9,7 @@ import transformers
 from onnxruntime import quantization
 
 NAMES = ["mobilenet_v2", "resnet50", "convnext_tiny", "vit_b_16", "minilm"]
+UNSEEN_NAMES = ["efficientnet_b0", "regnet_y_800mf"]  # the cost models were not fitted to these
 TOKENS = 128
 
 
