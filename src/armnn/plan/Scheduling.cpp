@@ -67,6 +67,7 @@ std::string DefinitionOfStep(const Step& step, const Graph& graph) {
     const auto append = [&](const std::vector<Operand>& operands) {
         for (const Operand& operand : operands) {
             text += std::to_string(numbers.emplace(operand.id, numbers.size()).first->second) + ',';
+            text += NameOf(operand.info.GetDataType()); // a step may store a tensor otherwise than its layer says
         }
         text += ';';
     };

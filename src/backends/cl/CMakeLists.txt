@@ -24,7 +24,7 @@ foreach(name CacheUpdate Copy CopyBytes CumulativeSum Depthwise Elementwise Inde
     tenon_embed_kernel(${name})
 endforeach()
 tenon_embed_kernel(Attention PlainAttention MatrixAttention)
-tenon_embed_kernel(Prelude Nvidia)
+tenon_embed_kernel(Prelude Chain Nvidia)
 tenon_embed_kernel(Product DirectProduct StagedProduct WarpgroupProduct)
 file(CONFIGURE OUTPUT KernelFiles.hpp CONTENT "@header@}\n" @ONLY)
 target_include_directories(tenon_cl SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

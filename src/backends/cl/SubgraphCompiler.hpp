@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cl/KernelLibrary.hpp"
+#include "cl/fusion/JoinLaunches.hpp"
 #include "cl/fusion/Outline.hpp"
 
 #include <tenon/backend/WorkloadFactory.hpp>
@@ -15,10 +16,23 @@ public:
     Compilation Compile(const SubgraphView& subgraph);
 
 private:
-    std::vector<Step> MakeSteps(std::vector<Part> parts);
+    /// What a subgraph's steps need in common to be remade.
+    struct Setting {
+        ViewSources views;
+        bool fusionEnabled;
+    };
 
-    /// The workload that takes a step's place at other free sizes. Throws if its layers are no longer one such step.
-    Workload Remake(const Step& first, Span<const Layer> layers, bool fusionEnabled);
+    /// The step that stands for the steps of some parts, with no workload yet but a view's.
+    Step StepOf(std::vector<Step> members, std::shared_ptr<const Setting> setting);
+
+    /// One for each job.
+    std::vector<Workload> WorkloadsOf(std::span<const Job> jobs);
+
+    /// The part that takes the place of a first one at other free sizes. Throws if its layers are no longer one part.
+    Part Reoutline(const Step& first, std::span<const Layer> layers, bool fusionEnabled) const;
+
+    /// The workload for such a step at other free sizes. `layers` are those of each member in turn.
+    Workload Remake(std::span<const Step> members, std::span<const Layer> layers, const Setting& setting);
 
     Target target_;
     WorkloadFactory factory_;

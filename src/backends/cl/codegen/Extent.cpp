@@ -34,6 +34,14 @@ Extent Extent::Of(size_t value, bool isFree) {
     return extent;
 }
 
+Extent operator+(const Extent& left, const Extent& right) {
+    Extent sum(left.value + right.value);
+    sum.factor = std::gcd(left.factor, right.factor);
+    sum.typical = left.typical + right.typical;
+    sum.isFree = left.isFree || right.isFree;
+    return sum;
+}
+
 Extent operator*(const Extent& left, const Extent& right) {
     Extent product(left.value * right.value);
     product.factor = left.factor * right.factor;

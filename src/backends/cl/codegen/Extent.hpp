@@ -26,6 +26,7 @@ struct Extent {
 
 using Extents = std::vector<Extent>;
 
+Extent operator+(const Extent& left, const Extent& right);
 Extent operator*(const Extent& left, const Extent& right);
 Extent ProductOf(std::span<const Extent> extents);
 

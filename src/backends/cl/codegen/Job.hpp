@@ -22,6 +22,22 @@ inline size_t GroupSizeOf(const WorkSize& size) { return size.at("GROUP_SIZE"); 
 /// Such a kernel may have more local memory and more work-items than NVIDIA's driver reports room for.
 inline bool UsesWarpgroups(const WorkSize& size) { return size.contains("WARPGROUPS"); }
 
+/// How a kernel runs within another's launch, where it has that one's GROUP_SIZE and no local memory.
+struct AsGuest {
+    WorkSize macros;
+    size_t items; ///< its work-items at this plan's sizes
+};
+
+/// How a kernel takes guests into its launch.
+struct AsHost {
+    /// Its work sizes of whole warps, from the likeliest to be fastest with a guest of so many work-items.
+    std::function<std::vector<WorkSize>(size_t)> list;
+
+    // At this plan's sizes.
+    size_t results;
+    size_t depth; ///< the multiplications for each
+};
+
 /// The ways to share out a kernel's work. Each is right for all values of the free sizes.
 struct WorkSizes {
     /// From the likeliest to be fastest. It is called only for a kernel that has to be built.
@@ -32,6 +48,10 @@ struct WorkSizes {
 
     /// If a cost model orders them: Estimate::Terms for one.
     std::function<std::string(const WorkSize&)> explain = nullptr;
+
+    // If it can be part of a chain.
+    std::optional<AsGuest> asGuest = std::nullopt;
+    std::optional<AsHost> asHost = std::nullopt;
 };
 
 /// How to make a constant that a kernel reads in a layout of its own. The first two are its key in the weight store.
@@ -43,12 +63,13 @@ struct Packing {
 
 /// Each is two parameters: a buffer and an offset in it or, for the status, the code of the first failure.
 struct Argument {
-    enum class Kind { Input, Output, Packed, Status };
+    enum class Kind { Input, Output, Packed, Status, Counters };
 
     Kind kind;
-    size_t index = 0; ///< among the job's inputs or outputs, or the kernel's packings
+    size_t index = 0; ///< among the job's inputs, outputs or failures, or the kernel's packings
+    std::string name = {};
 
-    /// An earlier argument, whose buffer this one has if it is null.
+    /// Another argument, whose buffer this one has if it is null.
     std::optional<size_t> fallback = std::nullopt;
 };
 

@@ -84,7 +84,8 @@ void KernelWriter::AddParameter(const std::string& declaration, const std::strin
         latestOfKind_[argument.kind] = {kernel_.arguments.size(), name};
     }
     Define(name + "Buffer", buffer);
-    kernel_.arguments.push_back(argument);
+    argument.name = name;
+    kernel_.arguments.push_back(std::move(argument));
 }
 
 std::span<const Layer> KernelWriter::TransposesOf(const Operand& result) const {
@@ -244,7 +245,8 @@ WorkSizes LaneWorkSizes(const Extent& results, size_t best, size_t most) {
 
 WorkSizes PlainWorkSizes(size_t items) {
     return {.list = [] { return WithGroupSizes({}); },
-            .countGroups = [items](const WorkSize& size) { return DivideUp(items, GroupSizeOf(size)); }};
+            .countGroups = [items](const WorkSize& size) { return DivideUp(items, GroupSizeOf(size)); },
+            .asGuest = AsGuest{.macros = {}, .items = items}};
 }
 
 } // namespace tenon::opencl

@@ -121,7 +121,10 @@ public:
     }
 
     void Wait() override {
-        WithErrorNames([&] { stream_.Wait(); });
+        WithErrorNames([&] {
+            const bool stagesStatus = isStaged_ && stream_.ExpectsFailures();
+            stream_.Wait(stagesStatus ? reinterpret_cast<cl_uint*>(TakeStaging(sizeof(cl_uint))) : nullptr);
+        });
         for (const Arrival& arrival : arrivals_) {
             CopyLarge(arrival.host, arrival.staged, arrival.bytes);
         }

@@ -25,9 +25,12 @@ Launcher::Launcher(const Gpu& gpu, const WeightStore& store, const Job& job,
     }
 }
 
-void Launcher::EnqueueOn(const cl::CommandQueue& queue, Place status, const Buffers& buffers,
+void Launcher::EnqueueOn(const cl::CommandQueue& queue, Stream& stream, Place status, const Buffers& buffers,
                          std::vector<cl::Event>* events) const {
     for (const Launch& launch : launches_) {
+        if (launch.groups == 0) {
+            continue;
+        }
         const auto placeOf = [&](const Argument& argument) {
             switch (argument.kind) {
             case Argument::Kind::Input:
@@ -36,8 +39,10 @@ void Launcher::EnqueueOn(const cl::CommandQueue& queue, Place status, const Buff
                 return buffers.placeOf(buffers.outputs[argument.index]);
             case Argument::Kind::Packed:
                 return launch.packed[argument.index];
+            case Argument::Kind::Counters:
+                return stream.Counters();
             default:
-                return status;
+                return Place{status.buffer, status.offset + argument.index};
             }
         };
         const cl::Kernel& kernel = launch.built->kernel;
@@ -60,6 +65,9 @@ void Launcher::EnqueueOn(const cl::CommandQueue& queue, Place status, const Buff
         }
         queue.enqueueNDRangeKernel(kernel, cl::NullRange, launch.groups * launch.groupSize, launch.groupSize, nullptr,
                                    events == nullptr ? nullptr : &events->emplace_back());
+        if (launch.arguments[0].kind == Argument::Kind::Counters) {
+            stream.SwapCounters();
+        }
     }
 }
 
@@ -67,14 +75,14 @@ Place Launcher::StatusIn(Stream& stream) const { return {stream.Status()(), CanF
 
 void Launcher::Enqueue(Stream& stream, const Buffers& buffers) const {
     const Place status = StatusIn(stream);
-    EnqueueOn(stream.Queue(), status, buffers, nullptr);
+    EnqueueOn(stream.Queue(), stream, status, buffers, nullptr);
 }
 
 std::chrono::nanoseconds Launcher::Time(const Gpu& gpu, Stream& stream, const Buffers& buffers) const {
     const Place status = StatusIn(stream);
     stream.Queue().finish();
     std::vector<cl::Event> events;
-    EnqueueOn(gpu.timedQueue, status, buffers, &events);
+    EnqueueOn(gpu.timedQueue, stream, status, buffers, &events);
     cl::WaitForEvents(events);
     cl_ulong total = 0;
     for (const cl::Event& event : events) {

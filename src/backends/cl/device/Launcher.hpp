@@ -45,7 +45,7 @@ private:
     };
 
     /// `status` is where kernels report a failure.
-    void EnqueueOn(const cl::CommandQueue& queue, Place status, const Buffers& buffers,
+    void EnqueueOn(const cl::CommandQueue& queue, Stream& stream, Place status, const Buffers& buffers,
                    std::vector<cl::Event>* events) const;
     Place StatusIn(Stream& stream) const;
 

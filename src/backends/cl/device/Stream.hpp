@@ -15,7 +15,8 @@ struct Place {
     cl_ulong offset = 0; ///< in bytes
 };
 
-/// A command queue, and a word on the device in which its kernels report a failure. It serves one thread at a time.
+/// A command queue, with words on the device in which its kernels report a failure and chains count their work-groups.
+/// It serves one thread at a time.
 class Stream {
 public:
     Stream(const Gpu& gpu, cl::CommandQueue queue);
@@ -33,8 +34,14 @@ public:
     /// must last until Wait.
     cl_uint Expect(const std::vector<LayerFailure>& failures);
 
-    /// Throws LayerFailure if a kernel has reported one.
-    void Wait();
+    bool ExpectsFailures() const { return !expected_.empty(); }
+
+    /// The counters for the next chain, which are zero. There are two sets, and each chain clears the other.
+    Place Counters() const { return {status_(), countersAt_}; }
+    void SwapCounters();
+
+    /// Throws LayerFailure if a kernel has reported one. The status arrives sooner if it has a word of pinned memory.
+    void Wait(cl_uint* pinned = nullptr);
 
     /// Enqueues the end of a mapping, whatever has failed.
     void Unmap(const cl::Buffer& buffer, void* address) noexcept;
@@ -46,6 +53,8 @@ private:
     cl::CommandQueue queue_;
     cl::Buffer status_;
     std::vector<const LayerFailure*> expected_;
+    cl_ulong countersAt_;
+    bool isStatusClear_ = true; // but for what the expected kernels report
     bool isBusy_ = false;
 };
 

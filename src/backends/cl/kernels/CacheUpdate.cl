@@ -1,6 +1,6 @@
 // The output is [batch][MIDDLE][LENGTH][INNER]. In place of LENGTH, the cache has CACHED, and the entries have ENTRIES.
 KERNEL {
-    const uint index = get_global_id(0) * WIDTH;
+    const uint index = ITEM_ID * WIDTH;
     if (index >= COUNT) {
         return;
     }

@@ -1,6 +1,6 @@
 // Moves COUNT elements, each from SOURCE(index) to TARGET(index).
 KERNEL {
-    const uint index = get_global_id(0) * WIDTH;
+    const uint index = ITEM_ID * WIDTH;
     if (index < COUNT) {
         FINISH(TARGET(index), LOAD_input(SOURCE(index)));
     }

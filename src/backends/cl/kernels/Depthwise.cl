@@ -11,7 +11,7 @@ KERNEL {
     const uint firstTapY = (uint)get_local_id(0) / 32;
 #define OWN_TAPS_Y 1
 #else
-    const uint item = get_global_id(0);
+    const uint item = ITEM_ID;
     const uint firstTapY = 0;
 #define OWN_TAPS_Y TAPS_Y
 #endif

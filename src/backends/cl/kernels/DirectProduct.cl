@@ -83,8 +83,10 @@ static void JOIN(NAME, _addHalves)(PARAMETERS, float4 sums[TILE_PIXELS][TILE_VEC
 #endif
 
 KERNEL {
+    RUN_GUESTS;
+    AWAIT_GUESTS;
     const uint item = get_local_id(0);
-    const uint block = get_group_id(0);
+    const uint block = GROUP_ID;
     const uint slice = item / ACROSS % SLICES;
     const uint group = GROUPS == 1 ? 0 : block / BLOCKS_ACROSS / BLOCKS_DOWN;
     const uint firstVector = block % BLOCKS_ACROSS * ACROSS * TILE_VECTORS + item % ACROSS;

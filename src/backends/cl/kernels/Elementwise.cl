@@ -1,6 +1,6 @@
 // All the work is in the expression.
 KERNEL {
-    const uint index = get_global_id(0) * WIDTH;
+    const uint index = ITEM_ID * WIDTH;
     if (index < COUNT) {
         FINISH(index, ANCHOR(index));
     }

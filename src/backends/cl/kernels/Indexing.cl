@@ -17,7 +17,7 @@ uint JOIN(NAME, _resolve)(PARAMETERS, uint entry) {
 }
 
 KERNEL {
-    const uint index = get_global_id(0) * WIDTH;
+    const uint index = ITEM_ID * WIDTH;
 #if IS_SCATTER
     // Updates apply in order, so a work-item has one element of every run.
     for (uint entry = 0; entry < ENTRIES && index < INNER; ++entry) {

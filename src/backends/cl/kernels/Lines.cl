@@ -12,6 +12,7 @@
         value = JOIN_VALUES(value, other);                                                                             \
     }
 #else
+#define MEETS_IN_MEMORY
 #define JOIN_LANES(value, JOIN_VALUES) REDUCE_ACROSS_LANES(value, shared, get_local_id(0) % LANES, 1, JOIN_VALUES)
 #endif
 
@@ -26,7 +27,11 @@ float JOIN(NAME, _max)(float value, local float* shared) {
 }
 
 KERNEL {
+#if defined(MEETS_IN_MEMORY)
     local float shared[GROUP_SIZE];
-    const uint line = get_group_id(0) * (GROUP_SIZE / LANES) + (uint)get_local_id(0) / LANES;
+#else
+    local float* const shared = 0;
+#endif
+    const uint line = GROUP_ID * (GROUP_SIZE / LANES) + (uint)get_local_id(0) / LANES;
     JOIN(NAME, _passes)(ARGUMENTS, min(line, COUNT - 1), line < COUNT, get_local_id(0) % LANES, shared);
 }

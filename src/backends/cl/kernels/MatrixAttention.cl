@@ -61,10 +61,12 @@ static void JOIN(NAME, _multiplyValues)(RUNNING_SUM sums[RUN][4], const float po
 }
 
 KERNEL {
+    RUN_GUESTS;
+    AWAIT_GUESTS;
     const uint item = get_local_id(0);
     const uint lane = item % 32;
     const uint slice = item / 32 % SLICES;
-    const uint wantedTile = get_group_id(0) * (GROUP_SIZE / 32 / SLICES) + item / 32 / SLICES;
+    const uint wantedTile = GROUP_ID * (GROUP_SIZE / 32 / SLICES) + item / 32 / SLICES;
     const uint tile = min(wantedTile, BATCH * HEADS * QUERY_TILES - 1);
     const SIGHT sight = JOIN(NAME, _sight)(ARGUMENTS, tile / QUERY_TILES);
     const uint firstQuery = tile % QUERY_TILES * 16;

@@ -16,6 +16,19 @@ static float FromOtherLane(float value, uint bits) {
 }
 #endif
 
+#if COMPUTE_CAPABILITY >= 70
+// Whoever loads a count sees all that its work-groups had written before they were counted.
+static void ReleaseAndCount(global uint* count) {
+    asm volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(count) : "memory");
+}
+
+static uint LoadAndAcquire(global const uint* count) {
+    uint value;
+    asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(count) : "memory");
+    return value;
+}
+#endif
+
 #if COMPUTE_CAPABILITY >= 80
 static uint RoundToTf32(float value) {
     uint bits;

@@ -1,6 +1,6 @@
 // Each work-item pools WIDTH channels of one output pixel. Positions count from the start of the padding.
 KERNEL {
-    const uint index = get_global_id(0) * WIDTH;
+    const uint index = ITEM_ID * WIDTH;
     if (index >= COUNT) {
         return;
     }

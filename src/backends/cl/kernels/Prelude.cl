@@ -29,9 +29,8 @@
 // `condition ? value : otherwise`, in which Mesa 22.3 turns a constant -1 into 0.
 #define INTEGER_OR(condition, value, otherwise) (((condition) ? (value) ^ (otherwise) : 0) ^ (otherwise))
 
-// Each kernel defines NAME, KERNEL_PARAMETERS, PARAMETERS for its functions, and ARGUMENTS. One function finishes WIDTH
-// of its results at a time: it applies the fused expression to them, and stores the outputs.
-#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void NAME(KERNEL_PARAMETERS)
+// Each kernel defines NAME, KERNEL_PARAMETERS, PARAMETERS for its functions, and ARGUMENTS. Chain.cl makes KERNEL of
+// them. One function finishes WIDTH of its results at a time: it applies the fused expression, and stores the outputs.
 #define FINISH(index, values) JOIN(NAME, _finish)(ARGUMENTS, index, values)
 
 // A tensor is passed as a buffer and an offset in bytes. Each kernel defines which buffer a name stands for.
@@ -94,6 +93,12 @@ float StepsOf(float x, float scale, float inverse) {
     steps = fma(fma(-steps, scale, x), inverse, steps);
     steps = fma(fma(-steps, scale, x), inverse, steps);
     return fabs(x) < 0x1p20f ? steps : x;
+}
+
+// native_divide multiplies by the reciprocal, which NVIDIA's takes for 0 where it is no normal number.
+float FastDivide(float a, float b) {
+    const float scale = fabs(b) > 0x1p126f ? 0.25f : 1.0f;
+    return native_divide(a * scale, b * scale);
 }
 
 // Within 5e-7 of erfc(x), by formula 7.1.26 of Abramowitz and Stegun.

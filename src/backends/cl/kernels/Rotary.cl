@@ -1,6 +1,6 @@
 // Each work-item has one element of a line of LENGTH, whose first TURNING elements turn.
 KERNEL {
-    const uint index = get_global_id(0);
+    const uint index = ITEM_ID;
     if (index >= COUNT) {
         return;
     }

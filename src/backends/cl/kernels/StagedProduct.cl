@@ -186,9 +186,10 @@ void JOIN(NAME, _multiply)(SUM sums[WARP_ROWS][WARP_COLUMNS + 1][4], local const
     }
 
 KERNEL {
+    RUN_GUESTS;
     local uint4 shared[STAGES * STAGE_SIZE > SUMS_SIZE ? STAGES * STAGE_SIZE : SUMS_SIZE];
     const uint item = get_local_id(0);
-    const uint block = get_group_id(0);
+    const uint block = GROUP_ID;
     const uint group = GROUPS == 1 ? 0 : block / BLOCKS_ACROSS / BLOCKS_DOWN;
     const uint firstColumn = block % BLOCKS_ACROSS * COLUMNS;
     const uint firstPixel = (block / BLOCKS_ACROSS - group * BLOCKS_DOWN) * ROWS;
@@ -202,6 +203,7 @@ KERNEL {
     }
     uint nextInputs[ROW_FETCHES][FETCHED_WORDS];
     uint nextWeights[COLUMN_FETCHES][WEIGHT_WORDS];
+    AWAIT_GUESTS;
     FETCH_STEP(0);
 
     // And its part in multiplying.

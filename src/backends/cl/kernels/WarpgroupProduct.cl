@@ -100,6 +100,7 @@ static uint4 JOIN(NAME, _loadLeft)(local const uint4* sheets, uint part, uint la
 
 KERNEL {
     ENABLE_WARPGROUPS();
+    RUN_GUESTS;
     local uint4 shared[SLICES * (RING_SIZE > SUMS_SIZE ? RING_SIZE : SUMS_SIZE)] __attribute__((aligned(1024)));
     local ulong signals[SLICES][2][STAGES];
     const uint slice = SLICES == 1 ? 0 : (uint)get_local_id(0) / (32 * WARPS);
@@ -108,7 +109,7 @@ KERNEL {
     const uint warp = item / 32;
     local ulong* filled = signals[slice][0];
     local ulong* emptied = signals[slice][1];
-    const uint block = get_group_id(0);
+    const uint block = GROUP_ID;
     const uint group = GROUPS == 1 ? 0 : block / BLOCKS_ACROSS / BLOCKS_DOWN;
     const uint firstColumn = block % BLOCKS_ACROSS * COLUMNS;
     const uint firstPixel = ((block / BLOCKS_ACROSS - group * BLOCKS_DOWN) * WARPS + warp) * 16;
@@ -124,15 +125,16 @@ KERNEL {
             MakeSignal(emptied + stage, WARPS);
         }
         PublishSignals();
+        ROLLED for (uint step = 0; step < STAGES; ++step) {
+            JOIN(NAME, _copyWeights)(ARGUMENTS, ring + step * WEIGHTS_SIZE, firstLine, channels, step, filled + step);
+        }
     }
     uint3 corners[4];
     UNROLLED for (uint f = 0; f < 4; ++f) {
         corners[f] = JOIN(NAME, _corner)(ARGUMENTS, group, firstPixel + lane / 8 + 4 * f);
     }
+    AWAIT_GUESTS;
     ROLLED for (uint step = 0; step < STAGES; ++step) {
-        if (item == 0) {
-            JOIN(NAME, _copyWeights)(ARGUMENTS, ring + step * WEIGHTS_SIZE, firstLine, channels, step, filled + step);
-        }
         JOIN(NAME, _copyInputs)(ARGUMENTS, ownInputs + step * INPUTS_SIZE, corners, firstStep + step, lane);
         END_COPY_BATCH();
     }

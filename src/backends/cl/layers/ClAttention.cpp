@@ -52,9 +52,8 @@ public:
         ReadFactors();
         writer_.WriteFinish(group_, width_);
 
-        const WorkSizes sizes = arithmetic_ == Arithmetic::Plain
-                                    ? PlainSizes(*target.gpu)
-                                    : MatrixSizes(*target.gpu, past.typical + keys_.typical);
+        const WorkSizes sizes =
+            arithmetic_ == Arithmetic::Plain ? PlainSizes(*target.gpu) : MatrixSizes(*target.gpu, past + keys_);
         std::move(writer_).Add(kAttentionCl,
                                fmt::format("Attention {} to {}{}{}", TensorKey(layer_.inputs[0]),
                                            ShapeKey(layer_.inputs[2]), d.hasPast ? " with a past" : "",
@@ -207,11 +206,11 @@ private:
     }
 
     /// Slices fill the device where the queries are few, as they are whenever a decoder adds a token.
-    WorkSizes MatrixSizes(const Gpu& gpu, size_t typicalKeys) const {
+    WorkSizes MatrixSizes(const Gpu& gpu, const Extent& allKeys) const {
         constexpr size_t kWarpsToFillAUnit = 8;
         const size_t tiles = shape_.heads * (queries_.isFree ? 1 : DivideUp(queries_.value, 16));
-        const bool isSliced =
-            (batch_.isFree ? 2 : batch_.value) * tiles < gpu.computeUnits * kWarpsToFillAUnit / 2 && typicalKeys > 32;
+        const bool isSliced = (batch_.isFree ? 2 : batch_.value) * tiles < gpu.computeUnits * kWarpsToFillAUnit / 2 &&
+                              allKeys.typical > 32;
 
         // Large steps wait for fewer loads, but their registers leave room for fewer warps.
         const size_t rowBytes = std::max(shape_.depth, shape_.valueDepth) * (arithmetic_ == Arithmetic::Halves ? 2 : 4);
@@ -225,11 +224,14 @@ private:
             }
             return choices;
         };
-        return {
-            .list = list,
-            .countGroups = [all = batch_.value * shape_.heads * DivideUp(queries_.value, 16)](const WorkSize& size) {
-                return DivideUp(all * size.at("SLICES") * kWarp, GroupSizeOf(size));
-            }};
+        return {.list = list,
+                .countGroups =
+                    [all = batch_.value * shape_.heads * DivideUp(queries_.value, 16)](const WorkSize& size) {
+                        return DivideUp(all * size.at("SLICES") * kWarp, GroupSizeOf(size));
+                    },
+                .asHost = AsHost{.list = [list](size_t /*guestItems*/) { return list(); },
+                                 .results = layer_.Output().GetNumElements(),
+                                 .depth = 2 * allKeys.value}};
     }
 
     const FusedGroup& group_;

@@ -227,7 +227,12 @@ WorkSizes LineWorkSizes(const Gpu& gpu, const Extent& lines, size_t vectors) {
         const size_t forFewLines = lines.typical < gpu.computeUnits * 4 ? DivideUp(vectors, kMostTurns) : 1;
         best = std::min(std::bit_ceil(std::max(std::min(DivideUp(vectors, 2), kWarp), forFewLines)), kLargestGroup);
     }
-    return LaneWorkSizes(lines, best, kLargestGroup);
+    WorkSizes sizes = LaneWorkSizes(lines, best, kLargestGroup);
+    if (best <= 2 * kWarp) {
+        const size_t lanes = std::min(best, kWarp);
+        sizes.asGuest = {.macros = {{"LANES", lanes}}, .items = lines.value * lanes};
+    }
+    return sizes;
 }
 
 } // namespace

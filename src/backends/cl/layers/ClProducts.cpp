@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 // Convolutions and matrix products.
 namespace tenon::opencl {
@@ -84,10 +85,19 @@ WorkSizes DepthwiseWorkSizes(const Gpu& gpu, const Extent& lines, const Extent& 
         }
         return choices;
     };
-    return {.list = list, .countGroups = [lines, length](const WorkSize& size) {
-                return DivideUp(lines.value * DivideUp(length.value, size.at("RUN")),
-                                size.contains("SHARES_ROWS") ? kWarp : GroupSizeOf(size));
-            }};
+    const auto countItems = [lines, length](size_t run) { return lines.value * DivideUp(length.value, run); };
+    WorkSizes sizes{.list = list, .countGroups = [countItems](const WorkSize& size) {
+                        return DivideUp(countItems(size.at("RUN")),
+                                        size.contains("SHARES_ROWS") ? kWarp : GroupSizeOf(size));
+                    }};
+    if (tallRows == 0) {
+        // A unit holds fewer of a guest's work-items, since they take as much room as its host's.
+        constexpr size_t kGuestItemsOfAUnit = 128;
+        const size_t toFit = DivideUp(lines.typical * length.typical, gpu.computeUnits * kGuestItemsOfAUnit);
+        const size_t run = std::min<size_t>(std::bit_ceil(toFit), 4);
+        sizes.asGuest = {.macros = {{"RUN", run}}, .items = countItems(run)};
+    }
+    return sizes;
 }
 
 } // namespace

@@ -33,6 +33,11 @@ struct DirectTile {
     size_t slices;
 
     size_t Items() const { return across * down * slices; }
+
+    size_t ResidentGroups() const {
+        const size_t registers = 40 + 8 * pixels * vectors;
+        return std::max<size_t>(kRegistersOfALane / registers / DivideUp(Items(), kWarp), 1);
+    }
 };
 
 Estimate EstimateOf(const Gpu& gpu, const ProductShape& product, const DirectTile& tile) {
@@ -63,8 +68,7 @@ Estimate EstimateOf(const Gpu& gpu, const ProductShape& product, const DirectTil
     estimate.Add(Estimate::kIssue, kDirectScatteredStore, DivideUp(groups * warps * sums, across));
     estimate.Add(Estimate::kCache, kDirectWord, groups * words);
 
-    const size_t registers = 40 + 8 * sums;
-    const size_t waves = DivideUp(groups, std::max<size_t>(kRegistersOfALane / registers / warps, 1));
+    const size_t waves = DivideUp(groups, tile.ResidentGroups());
     estimate.Add(Estimate::kLatency, kDirectLoadLatency, waves * turns);
     estimate.Add(Estimate::kLatency, kDirectMultiplyLatency, waves * products);
     estimate.Add(Estimate::kLatency, kDirectStoreLatency, waves * DivideUp(sums, tile.slices));
@@ -115,6 +119,7 @@ std::vector<Tiling> DirectTilings(const Gpu& gpu, const ProductShape& product) {
                                         {"SLICES", tile.slices},
                                         {"GROUP_SIZE", tile.Items()}},
                                .estimate = EstimateOf(gpu, product, tile),
+                               .residentGroups = tile.ResidentGroups(),
                                .family = {0, tile.pixels, tile.vectors, tile.slices},
                                .suitsDevice = SuitsDevice(gpu, tile)});
         }

@@ -134,6 +134,7 @@ Tiling TilingOf(const Gpu& gpu, const ProductShape& shape, const StagedTile& til
     }
     return {.size = std::move(size),
             .estimate = EstimateOf(gpu, shape, tile),
+            .residentGroups = ResidentGroups(gpu, shape, tile),
             .family = {tile.isInDoubles ? 3U : 1U, tile.warpRows, tile.warpColumns, tile.slices},
             .suitsDevice = gpu.isGpu && gpu.hasOwnLocalMemory};
 }

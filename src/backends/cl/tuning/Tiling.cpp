@@ -20,13 +20,24 @@ std::vector<Tiling> AllTilings(const Gpu& gpu, ProductShape shape) {
     return tilings;
 }
 
-std::vector<WorkSize> ListWorkSizes(const Gpu& gpu, const ProductShape& shape) {
+/// A guest's work-groups take as much room as its host's, so they run in waves.
+double CyclesOfGuest(const Gpu& gpu, const Tiling& host, size_t guestItems) {
+    constexpr double kCyclesOfAWave = 4000; // a ticket, loads, stores and the count, one after the other
+    const size_t groups = DivideUp(guestItems, GroupSizeOf(host.size));
+    return kCyclesOfAWave * static_cast<double>(DivideUp(groups, gpu.computeUnits * host.residentGroups));
+}
+
+/// `guestItems` is set for the host of a chain.
+std::vector<WorkSize> ListWorkSizes(const Gpu& gpu, const ProductShape& shape, std::optional<size_t> guestItems) {
     constexpr double kPenaltyIfUnsuitable = 1000;
     std::vector<Tiling> tilings = AllTilings(gpu, shape);
+    if (guestItems) {
+        std::erase_if(tilings, [](const Tiling& tiling) { return GroupSizeOf(tiling.size) % kWarp != 0; });
+    }
     std::vector<std::pair<double, size_t>> ranking; // cycles, and the tiling's index
     for (const Tiling& tiling : tilings) {
-        ranking.emplace_back(tiling.estimate.Cycles() * (tiling.suitsDevice ? 1 : kPenaltyIfUnsuitable),
-                             ranking.size());
+        const double cycles = tiling.estimate.Cycles() + CyclesOfGuest(gpu, tiling, guestItems.value_or(0));
+        ranking.emplace_back(cycles * (tiling.suitsDevice ? 1 : kPenaltyIfUnsuitable), ranking.size());
     }
     std::ranges::sort(ranking);
 
@@ -89,9 +100,18 @@ Estimate EstimateOfResults(const Gpu& gpu, const ProductShape& shape) {
 }
 
 WorkSizes ProductWorkSizes(std::shared_ptr<const Gpu> gpu, const ProductShape& shape) {
-    return {.list = [gpu, shape] { return ListWorkSizes(*gpu, shape); },
-            .countGroups = [shape](const WorkSize& size) { return CountGroups(shape, size); },
-            .explain = [gpu = std::move(gpu), shape](const WorkSize& size) { return Explain(*gpu, shape, size); }};
+    WorkSizes sizes{.list = [gpu, shape] { return ListWorkSizes(*gpu, shape, std::nullopt); },
+                    .countGroups = [shape](const WorkSize& size) { return CountGroups(shape, size); },
+                    .explain = [gpu, shape](const WorkSize& size) { return Explain(*gpu, shape, size); }};
+
+    // Only the staged template has work sizes of whole warps for every shape.
+    if (shape.factors) {
+        sizes.asHost = {
+            .list = [gpu = std::move(gpu), shape](size_t items) { return ListWorkSizes(*gpu, shape, items); },
+            .results = shape.groups.value * shape.pixels.value * shape.outputs.value,
+            .depth = shape.taps * shape.inputs.value};
+    }
+    return sizes;
 }
 
 } // namespace tenon::opencl

@@ -64,6 +64,7 @@ inline bool IsStaged(const WorkSize& size) { return size.contains("WARP_ROWS"); 
 struct Tiling {
     WorkSize size;
     Estimate estimate;
+    size_t residentGroups;        ///< how many a compute unit holds at once
     std::array<size_t, 4> family; ///< tilings of one family mostly run alike. The first number is the template's.
     bool suitsDevice = true;      ///< if not, the device can run it, but it is no default
 };

@@ -97,6 +97,7 @@ void AddWithStages(const Gpu& gpu, const ProductShape& shape, WarpgroupTile tile
                                         {"STAGES", tile.stages},
                                         {"GROUP_SIZE", tile.Warps() * kWarp}},
                                .estimate = EstimateOf(gpu, shape, tile),
+                               .residentGroups = resident,
                                .family = {2, tile.warpgroups, tile.columns, tile.slices}});
         }
     }
