@@ -101,6 +101,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t size, vo
     const cl_int status = Forward<clGetDeviceInfo>(__func__, device, what, size, value, sizeOut);
     if (driver != nullptr && value != nullptr && driver->limits.contains(what)) {
         std::memcpy(value, &driver->limits[what], size);
+        return status == CL_INVALID_VALUE ? CL_SUCCESS : status; // the real device may not know the question
     }
     return status;
 }

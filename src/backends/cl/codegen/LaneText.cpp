@@ -60,7 +60,7 @@ public:
         if (isInteger_) {
             return OnLongs("Div", a, b, Equal(b, "0"));
         }
-        return isFast_ ? Let("native_divide({}, {})", a, b) : Let("{} / {}", a, b);
+        return isFast_ ? Let("FastDivide({}, {})", a, b) : Let("{} / {}", a, b);
     }
     std::string FloorDiv(Text a, Text b) {
         return isInteger_ ? OnLongs("FloorDiv", a, b, Equal(b, "0")) : Let("floor({} / {})", a, b);
