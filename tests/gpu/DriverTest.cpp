@@ -81,6 +81,14 @@ TEST_CASE("Products use the device's own instructions, and no others") {
     driver.builtIns = "#undef fma\n#define fma(a, b, c) (c)\n";
     CHECK(isRight(DataType::Float32));
 
+    // Quantizing needs either fma() or a division that is rounded correctly.
+    driver.limits[CL_DEVICE_SINGLE_FP_CONFIG] |= CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    Net quantizer;
+    const Slot floats = quantizer.Input(Random({{70}, DataType::Float32}, 1));
+    quantizer.Output(Net::Then(quantizer->AddQuantizeLayer(), {floats}, {{70}, DataType::QAsymmS8, 0.043F, 3}));
+    driver.builtIns = "#undef fma\n#define fma(a, b, c) 0\n";
+    CHECK(quantizer.Run(In(FakeDriver::NewContext())) == quantizer.Run(On("CpuRef")));
+
     // Each extension's function as its specification defines it, and then a wrong one to show that it is called.
     const std::pair<std::string, std::string> extensions[] = {
         {"cl_arm_integer_dot_product_int8", "arm_dot(a, b) DOT(a, b)"},

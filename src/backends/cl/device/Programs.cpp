@@ -35,7 +35,7 @@ const char* DotProductOptions(const Gpu& gpu) {
 std::string OptionsFor(const Gpu& gpu) {
     std::string options = fmt::format("{} -w -DCOMPUTE_CAPABILITY={}", DotProductOptions(gpu), gpu.computeCapability);
     if (gpu.dividesExactly) {
-        options += " -cl-fp32-correctly-rounded-divide-sqrt";
+        options += " -cl-fp32-correctly-rounded-divide-sqrt -DDIVIDES_EXACTLY";
     }
     if (gpu.hasFma) {
         options += " -DHAS_FMA";

@@ -89,10 +89,14 @@ float RoundToHalf(float x) {
 // x / scale for a scale from 1 to 2, correctly rounded also where the device's division is not. Each round adds what the
 // exact remainder is worth. A larger x saturates every quantized type anyway.
 float StepsOf(float x, float scale, float inverse) {
+#if defined(DIVIDES_EXACTLY) && !defined(HAS_FMA)
+    return x / scale;
+#else
     float steps = x * inverse;
     steps = fma(fma(-steps, scale, x), inverse, steps);
     steps = fma(fma(-steps, scale, x), inverse, steps);
     return fabs(x) < 0x1p20f ? steps : x;
+#endif
 }
 
 // native_divide multiplies by the reciprocal, which NVIDIA's takes for 0 where it is no normal number.
