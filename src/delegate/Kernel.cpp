@@ -62,7 +62,7 @@ Kernel::Kernel(LoadedPart loaded, std::shared_ptr<const Settings> settings)
     : part_(std::move(loaded.part)),
       model_(std::move(loaded.model)),
       settings_(std::move(settings)),
-      hasReference_(settings_->PrefersReference() || settings_->claiming.backends == settings_->running.backends),
+      hasWholeList_(settings_->PrefersReference() || settings_->claiming.backends == settings_->running.backends),
       inputs_(part_.inputs.size()),
       outputs_(part_.outputs.size()) {}
 
@@ -98,7 +98,7 @@ void Kernel::Plan(const host::Context& context) {
 
 void Kernel::LoadAgain(const host::Context& context) {
     model_ = ForTensors(part_.Load(InputShapes(context), settings_->running), context, part_.inputs);
-    hasReference_ = true;
+    hasWholeList_ = true;
 }
 
 void Kernel::Prepare(host::Context& context) {
@@ -157,7 +157,7 @@ void Kernel::RunThroughArrays(host::Context& context) {
         run();
     } catch (const armnn::Exception&) {
         // Layers whose sizes come from data are planned during the run, and a backend may refuse those sizes.
-        if (hasReference_) {
+        if (hasWholeList_) {
             throw;
         }
         LoadAgain(context);

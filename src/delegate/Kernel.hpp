@@ -26,7 +26,7 @@ private:
     Part part_;
     std::optional<Model> model_; // nothing if the part has no outputs
     std::shared_ptr<const Settings> settings_;
-    bool hasReference_; // whether the model has Settings::running
+    bool hasWholeList_; // whether the model has Settings::running
 
     std::vector<PortBuffer> inputs_;
     std::vector<PortBuffer> outputs_;

@@ -83,11 +83,10 @@ Settings::Settings(armnnDelegate::DelegateOptions options) : given(std::move(opt
     if (std::ranges::any_of(given.GetBackends(), [](const armnn::BackendId& id) { return id != kReference; })) {
         std::erase(claiming.backends, kReference);
     }
-    if (std::ranges::count(running.backends, kReference) == 0) {
-        running.backends.emplace_back(kReference);
-    }
 }
 
-bool Settings::PrefersReference() const { return running.backends.back() != kReference; }
+bool Settings::PrefersReference() const {
+    return std::ranges::count(running.backends, kReference) > 0 && running.backends.back() != kReference;
+}
 
 } // namespace tenon::delegate

@@ -18,8 +18,7 @@ struct Settings {
     /// Decides which nodes are claimed. It lacks CpuRef, which is slower than the host, unless that is all of the list.
     ModelOptions claiming;
 
-    /// Runs them. It ends with CpuRef if the list lacks that, since the host can't take a node back when the other
-    /// backends refuse its new shapes.
+    /// Runs them, with the whole list. The host can't take a node back when a backend refuses its new shapes.
     ModelOptions running;
 };
 

@@ -92,9 +92,18 @@ def test_a_plugin_is_not_given_a_partition_that_only_computes_a_shape(log):
     assert kept_in(log()) == ["NEG", "SHAPE"]
 
 
-def test_sizes_that_a_plugin_refuses_do_not_fail_a_claimed_node():
+def test_sizes_that_a_plugin_refuses_go_to_the_next_backend_of_the_list():
     model = chain("ADD")
-    check_beside_litert(delegated(model, **PICKY, **WHOLE), model, [reals(1, 4)], [reals(5, 4)], [reals(2, 4)])
+    interpreter = delegated(model, **PICKY | {"backends": "Picky,CpuRef"}, **WHOLE)
+    check_beside_litert(interpreter, model, [reals(1, 4)], [reals(5, 4)], [reals(2, 4)])
+
+
+def test_sizes_that_the_whole_list_refuses_run_on_no_other_backend():
+    model = chain("ADD")
+    interpreter = delegated(model, **PICKY)
+    with pytest.raises(RuntimeError, match="takes only small tensors"):
+        run(interpreter, [reals(5, 4)])
+    check_beside_litert(interpreter, model, [reals(2, 4)])
 
 
 def custom_model():
