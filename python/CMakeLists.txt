@@ -5,11 +5,12 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 set(CMAKE_UNITY_BUILD OFF)
+set(sources Core.cpp Interruption.cpp OutputMemory.cpp)
 if(SKBUILD_SABI_VERSION)
     # One wheel serves every Python from 3.10 on, since the part of nanobind that depends on the version is a package.
-    nanobind_add_module(tenon_python NB_SUPPRESS_WARNINGS BACKEND_MODULE nanobind_backend Core.cpp Interruption.cpp)
+    nanobind_add_module(tenon_python NB_SUPPRESS_WARNINGS BACKEND_MODULE nanobind_backend ${sources})
 else()
-    nanobind_add_module(tenon_python NB_SUPPRESS_WARNINGS Core.cpp Interruption.cpp)
+    nanobind_add_module(tenon_python NB_SUPPRESS_WARNINGS ${sources})
     target_compile_options(nanobind-static PRIVATE -w)
 endif()
 target_link_libraries(tenon_python PRIVATE Tenon::tenon)

@@ -1,10 +1,10 @@
 #include "BufferProtocol.hpp"
 #include "Interruption.hpp"
+#include "OutputMemory.hpp"
 
 #include <tenon/Model.hpp>
 
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
@@ -71,26 +71,6 @@ void RunOn(Runner& runner, const Model& model, const nb::list& inputs, const nb:
     Interruptibly([&] { runner.Run(Span<const PortBuffer>(given.list), Span<const PortBuffer>(taken.list)); });
 }
 
-/// Its bytes, which Python owns from then on, and its shape.
-nb::tuple HandOver(Array array) {
-    const Dims dims = DimsOf(array.Info());
-    if (array.Bytes() == 0) {
-        return nb::make_tuple(nb::bytearray(), dims);
-    }
-    auto owned = std::make_unique<Array>(std::move(array));
-    const nb::capsule owner(owned.get(), [](void* held) noexcept { delete static_cast<Array*>(held); });
-    Array& kept = *owned.release();
-    return nb::make_tuple(nb::ndarray<nb::numpy, uint8_t>(kept.Data(), {kept.Bytes()}, owner), dims);
-}
-
-nb::list HandOver(std::vector<Array> arrays) {
-    nb::list list;
-    for (Array& array : arrays) {
-        list.append(HandOver(std::move(array)));
-    }
-    return list;
-}
-
 /// A copy of an array that has a port's type.
 Array ArrayFor(const Port& port, nb::handle array, const Dims& shape) {
     TensorInfo info = port.info;
@@ -100,12 +80,21 @@ Array ArrayFor(const Port& port, nb::handle array, const Dims& shape) {
 }
 
 /// With the ports that are not tied.
-nb::list RunTied(Session& session, const nb::list& inputs, const std::vector<Dims>& shapes) {
+nb::list RunTied(Session& session, const nb::list& inputs, const std::vector<Dims>& shapes, OutputMemory& memory) {
     std::vector<Array> arrays;
     for (const Port& port : session.Inputs()) {
         arrays.push_back(ArrayFor(port, inputs[arrays.size()], shapes.at(arrays.size())));
     }
-    return HandOver(Interruptibly([&] { return session.Run(arrays); }));
+    return memory.Filled(session.Outputs().size(),
+                         [&](std::vector<Array>& outputs) { Interruptibly([&] { session.Run(arrays, outputs); }); });
+}
+
+/// Its bytes and its shape.
+nb::object Tied(const Session& session, const std::string& name) {
+    const auto fill = [&](std::vector<Array>& arrays) {
+        arrays[0] = Interruptibly([&] { return session.Tied(name); });
+    };
+    return OutputMemory().Filled(1, fill)[0];
 }
 
 void SetTied(Session& session, const Model& model, size_t input, nb::handle values, const Dims& shape) {
@@ -116,11 +105,11 @@ void SetTied(Session& session, const Model& model, size_t input, nb::handle valu
 
 /// The same as RunOn where only the run knows the outputs' shapes. It gives each output's bytes and shape.
 template <typename Runner>
-nb::list RunSized(Runner& runner, const Model& model, const nb::list& inputs) {
+nb::list RunSized(Runner& runner, const Model& model, const nb::list& inputs, OutputMemory& memory) {
     const Buffers given(inputs, model.Inputs(), false);
-    std::vector<Array> arrays;
-    Interruptibly([&] { runner.Run(Span<const PortBuffer>(given.list), arrays); });
-    return HandOver(std::move(arrays));
+    return memory.Filled(model.Outputs().size(), [&](std::vector<Array>& arrays) {
+        Interruptibly([&] { runner.Run(Span<const PortBuffer>(given.list), arrays); });
+    });
 }
 
 using OptionValue = std::variant<bool, int, float, std::string>;
@@ -237,6 +226,14 @@ std::vector<Dims> OutputShapes(const Model& model) {
     return shapes;
 }
 
+std::vector<size_t> OutputBytes(const Model& model) {
+    std::vector<size_t> sizes;
+    for (const Port& port : model.Outputs()) {
+        sizes.push_back(port.info.GetNumBytes());
+    }
+    return sizes;
+}
+
 ModelOptions WithShapes(ModelOptions options, const InputShapes& shapes) {
     options.shapes = shapes;
     return options;
@@ -287,19 +284,25 @@ void Define(nb::module_& module) {
     module.attr("version") = Version();
 
     nb::class_<ModelOptions>(module, "Options").def(nb::new_(&OptionsOf));
+    nb::class_<OutputMemory>(module, "OutputMemory")
+        .def(nb::init<>())
+        .def_ro_static("least_bytes", &OutputMemory::kLeastBytes)
+        .def("take", &OutputMemory::Take);
     nb::class_<Model>(module, "Model")
         .def(nb::new_(&FromFile))
         .def_static("from_bytes", FromBytes)
         .def("to_bytes", ToBytes)
         .def("for_inputs", ForInputs)
         .def("output_shapes", OutputShapes)
+        .def("output_bytes", OutputBytes)
         .def("inputs", [](const Model& model) { return Describe(model.Inputs()); })
         .def("outputs", [](const Model& model) { return Describe(model.Outputs()); })
         .def("metadata", [](const Model& model) { return Describe(model.Metadata()); })
         .def("signatures", [](const Model& model) { return Texts(model.Signatures()); })
         .def("signature", [](const Model& model) { return Text(model.Signature()); })
         .def("placement", Placement)
-        .def("run_sized", [](const Model& model, const nb::list& in) { return RunSized(model, model, in); })
+        .def("run_sized", [](const Model& model, const nb::list& in,
+                             OutputMemory& memory) { return RunSized(model, model, in, memory); })
         .def("profile", Profile)
         .def("run", [](const Model& model, const nb::list& in, const nb::list& out) { RunOn(model, model, in, out); });
     nb::class_<Session>(module, "Session")
@@ -308,16 +311,13 @@ void Define(nb::module_& module) {
         .def("inputs", [](const Session& session) { return Describe(session.Inputs()); })
         .def("outputs", [](const Session& session) { return Describe(session.Outputs()); })
         .def("run_tied", RunTied)
-        .def("tied",
-             [](const Session& session, const std::string& name) {
-                 return HandOver(Interruptibly([&] { return session.Tied(name); }));
-             })
+        .def("tied", Tied)
         .def("set_tied", SetTied)
         .def("reset", [](Session& session) { Interruptibly([&] { session.Reset(); }); })
         .def("run_sized",
-             [](const Session& session, const Model& model, const nb::list& in) {
+             [](const Session& session, const Model& model, const nb::list& in, OutputMemory& memory) {
                  Session resized = session.For(model);
-                 return RunSized(resized, model, in);
+                 return RunSized(resized, model, in, memory);
              })
         .def("run", [](const Session& session, const Model& model, const nb::list& in, const nb::list& out) {
             Session resized = session.For(model);

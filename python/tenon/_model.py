@@ -33,6 +33,7 @@ PathName: TypeAlias = str | os.PathLike[str]
 BackendOptions: TypeAlias = Mapping[str, Mapping[str, bool | int | float | str]]
 
 DEFAULT_BACKENDS = ("CpuAcc", "CpuRef")
+LARGE_OUTPUT_BYTES = _core.OutputMemory.least_bytes
 
 
 class Backend(NamedTuple):
@@ -116,12 +117,14 @@ class Plan:
         self.core = core
         self.shapes = shapes
         self.output_shapes = core.output_shapes()
+        self.output_bytes = core.output_bytes()
         self.output_kinds: tuple[Port, ...] = earlier.output_kinds if earlier else self.outputs
         """Ports with the outputs' names and types, but perhaps with other shapes."""
         self.is_sized_by_run: bool = (
             earlier.is_sized_by_run if earlier else any(port.is_sized_by_run for port in self.outputs)
         )
         self.names: dict[str, object] = earlier.names if earlier else names_of(self.outputs)
+        self.memory: _core.OutputMemory = earlier.memory if earlier else _core.OutputMemory()
 
     @cached_property
     def outputs(self) -> tuple[Port, ...]:
@@ -150,12 +153,16 @@ class Plan:
     def run(self, inputs: list[Array], dequantize: bool, session: _core.Session | None = None) -> Outputs:
         arrays: list[Array] = []
         if self.is_sized_by_run:
-            results = session.run_sized(self.core, inputs) if session else self.core.run_sized(inputs)
+            memory = self.memory
+            results = session.run_sized(self.core, inputs, memory) if session else self.core.run_sized(inputs, memory)
             for port, (content, shape) in zip(self.output_kinds, results, strict=True):
                 arrays.append(np.ndarray(shape, port.dtype, content))
         else:
             for index, port in enumerate(self.output_kinds):
-                arrays.append(np.empty(self.output_shapes[index], port.dtype))
+                if (size := self.output_bytes[index]) < LARGE_OUTPUT_BYTES:
+                    arrays.append(np.empty(self.output_shapes[index], port.dtype))
+                else:
+                    arrays.append(np.ndarray(self.output_shapes[index], port.dtype, self.memory.take(index, size)))
             if session:
                 session.run(self.core, inputs, arrays)
             else:
@@ -226,7 +233,9 @@ class Model:
 
         Each must have its output's type and shape, and be contiguous. If the run fails, they may be partly written.
         """
-        plan, arrays = self._prepare(values, named)
+        plan = self._plan
+        if plan is None or (arrays := plan.as_they_are(self._inputs, values, named)) is None:
+            plan, arrays = self._prepare(values, named)
         return plan.run_into(outputs, arrays)
 
     @property
@@ -304,6 +313,7 @@ class Session:
         self._tied_model = model if len(self._inputs) < len(model.inputs) else None
         self._outputs = tuple(port_of(*port) for port in self._core.outputs()) if self._tied_model else ()
         self._names = names_of(self._outputs)
+        self._memory = _core.OutputMemory()
 
     @property
     def inputs(self) -> tuple[Port, ...]:
@@ -324,7 +334,7 @@ class Session:
 
         arrays = list(map(converted, self._inputs, in_order(self._inputs, values, named)))
         shapes = [shape_for(port, array.shape) for port, array in zip(self._inputs, arrays, strict=True)]
-        results = zip(self._outputs, self._core.run_tied(arrays, shapes), strict=True)
+        results = zip(self._outputs, self._core.run_tied(arrays, shapes, self._memory), strict=True)
         arrays = [np.ndarray(shape, port.dtype, content) for port, (content, shape) in results]
         outputs = Outputs(map(Port.dequantize, self._outputs, arrays) if dequantize else arrays)
         outputs.__dict__ = self._names
