@@ -21,7 +21,7 @@ public:
             sources_[round] = hn::And(sources, inVector);
             areThere_[round] = hn::Eq(sources, sources_[round]);
         });
-        const int32_t last = isReversed ? 0 : kLanes<int32_t> - kWords;
+        const int32_t last = isReversed ? 0 : static_cast<int32_t>(kLanes<int32_t>) - kWords;
         lastLane_ = hn::Add(hn::And(words, hn::Set(kWordTag, kWords - 1)), hn::Set(kWordTag, last));
     }
 
