@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace tenon::conform {
 namespace {
@@ -73,6 +74,20 @@ Tolerance ToleranceFor(const Layer& layer, DataType output, Precision precision)
         tolerance.steps = ofFunctions.steps;
     }
     return tolerance;
+}
+
+/// Earlier layers can leave numbers so near the end of Float32's range that a sum of them overflows in one order and
+/// not in another. Each backend chooses its order, so such a sum has no one right result.
+bool MayOverflowInSomeOrder(const Case& alone) {
+    constexpr float kLargestTerm = 0x1p110F;
+    const auto hasHugeTerm = [](const auto& input) {
+        const Array& array = input.second;
+        return array.Info().GetDataType() == DataType::Float32 &&
+               std::ranges::any_of(array.As<float>(),
+                                   [](float term) { return std::isfinite(term) && std::abs(term) > kLargestTerm; });
+    };
+    const bool isSum = ToleranceFor(alone.layers[0], DataType::Float32, Precision::Exact).ofLargest > 0;
+    return isSum && std::ranges::any_of(alone.inputs, hasHugeTerm);
 }
 
 std::optional<std::string> FindOutputFault(const Judge& judge, const Case& alone, size_t port, const Array& got,
@@ -140,6 +155,9 @@ Verdict Judge::Try(const Case& testCase, const Witness& witness) const {
     Tensors known = testCase.inputs;
     for (const Layer& layer : testCase.layers) {
         const Case alone = Alone(layer, known);
+        if (&layer != testCase.layers.data() && MayOverflowInSomeOrder(alone)) {
+            return {};
+        }
         const Outcome wanted = RunGuarded(reference, alone);
         const Outcome got = RunWitnessed(*this, alone, wanted.outputs, witness);
         const auto remember = [&](const Outcome& outcome) {
