@@ -1,4 +1,4 @@
-#include "neon/kernels/Amx.hpp"
+#include "neon/kernels/AmxSquares.hpp"
 
 #include <doctest/doctest.h>
 
@@ -61,6 +61,26 @@ struct ModelUnit {
                 std::memcpy(&tiles[Totals][row][lane], &sum, sizeof(sum));
             }
         }
+    }
+
+    template <int Totals, int Inputs, int Weights>
+    static void MultiplyBrainFloats() {
+        Expect(Rows(Totals) == Rows(Inputs) && RowBytes(Totals) == RowBytes(Weights) &&
+               RowBytes(Inputs) == 4 * Rows(Weights));
+        for (size_t row = 0; row < Rows(Totals); ++row) {
+            for (size_t lane = 0; lane < RowBytes(Totals); lane += 4) {
+                auto sum = ReadScalar<float>(&tiles[Totals][row][lane]);
+                for (size_t term = 0; term < RowBytes(Inputs); term += 2) {
+                    sum += BrainFloatAt(&tiles[Inputs][row][term]) *
+                           BrainFloatAt(&tiles[Weights][term / 4][lane + term % 4]);
+                }
+                std::memcpy(&tiles[Totals][row][lane], &sum, sizeof(sum));
+            }
+        }
+    }
+
+    static float BrainFloatAt(const std::byte* address) {
+        return std::bit_cast<float>(uint32_t{ReadScalar<uint16_t>(address)} << 16);
     }
 
     static int32_t Product(bool isInputSigned, std::byte input, std::byte weight) {
@@ -162,6 +182,92 @@ TEST_CASE("AMX tiles give a convolution's bytes for any spacing of pixels, and r
         CHECK(!ModelUnit::configuration);
     }
     CHECK(taken >= 50);
+}
+
+/// Planes and panels of small whole numbers, as bytes or as bfloat16, with a gap after each sixth row.
+struct RandomSquares {
+    RandomSquares(uint32_t seed, size_t itsValueBytes) : random(seed), valueBytes(itsValueBytes) {
+        for (size_t& step : steps) {
+            step = random() % 50 * kPlaneRowBytes;
+        }
+        for (size_t row = 0; row < rows; ++row) {
+            pixels.push_back(row % 7 == 6 ? kNoPixel : static_cast<uint32_t>(row - row / 7));
+        }
+        for (size_t channel = 0; channel < channels; ++channel) {
+            MatrixHeader& header = headers[channel / kSquareSide];
+            header.biases[channel % kSquareSide] = static_cast<float>(channel);
+            header.integers[channel % kSquareSide] = static_cast<int32_t>(channel);
+            header.multipliers[channel % kSquareSide] = 1;
+        }
+        ModelUnit::readable = {inputs, weights};
+    }
+
+    std::vector<std::byte> Numbers(size_t bytes, int lowest) {
+        std::vector<std::byte> numbers(bytes);
+        for (size_t offset = 0; offset < bytes; offset += valueBytes) {
+            const int number = lowest + static_cast<int>(random() % 3);
+            const uint32_t bits = valueBytes == 1 ? number : std::bit_cast<uint32_t>(static_cast<float>(number)) >> 16;
+            std::memcpy(&numbers[offset], &bits, valueBytes);
+        }
+        return numbers;
+    }
+
+    float Expected(size_t row, size_t channel) const {
+        const auto read = [&](const std::byte& number) {
+            return valueBytes == 1 ? static_cast<float>(static_cast<int8_t>(number)) : ModelUnit::BrainFloatAt(&number);
+        };
+        auto sum = static_cast<float>(channel);
+        for (size_t step = 0; step < steps.size(); ++step) {
+            const size_t first =
+                (channel / kSquareSide * steps.size() + step) * kPanelStepBytes + channel % kSquareSide * 4;
+            for (size_t term = 0; term < kPlaneRowBytes; term += valueBytes) {
+                sum += read(inputs[steps[step] + row * kPlaneRowBytes + term]) *
+                       read(weights[first + term / 4 * 4 * kSquareSide + term % 4]);
+            }
+        }
+        return std::clamp(sum, -10.0F, 90.0F);
+    }
+
+    template <typename Output>
+    void Check(void (*multiply)(const MatrixTask&)) const {
+        std::vector<Output> actual((rows - rows / 7) * channels);
+        multiply({.inputs = inputs.data(),
+                  .steps = steps,
+                  .rows = rows,
+                  .pixels = pixels.data(),
+                  .weights = weights.data(),
+                  .headers = headers.data(),
+                  .channels = channels,
+                  .output = reinterpret_cast<std::byte*>(actual.data()),
+                  .outputStride = channels * sizeof(Output),
+                  .stage = {.lowest = -10, .highest = 90, .isSigned = true}});
+        std::vector<Output> expected;
+        for (size_t row = 0; row < rows; ++row) {
+            for (size_t channel = 0; pixels[row] != kNoPixel && channel < channels; ++channel) {
+                expected.push_back(static_cast<Output>(Expected(row, channel)));
+            }
+        }
+        CHECK(actual == expected);
+        CHECK(!ModelUnit::configuration);
+    }
+
+    std::mt19937 random;
+    size_t valueBytes;
+    size_t rows = 1 + random() % 80;
+    size_t channels = 1 + random() % 80;
+    std::vector<size_t> steps = std::vector<size_t>(1 + random() % 5);
+    std::vector<uint32_t> pixels;
+    std::vector<MatrixHeader> headers = std::vector<MatrixHeader>((channels - 1) / kSquareSide + 1);
+    std::vector<std::byte> inputs = Numbers((50 + rows + kSquareSide) * kPlaneRowBytes, 0);
+    std::vector<std::byte> weights = Numbers(headers.size() * steps.size() * kPanelStepBytes, -1);
+};
+
+TEST_CASE("AMX tiles give the squares of bytes and of bfloat16 for any count of rows, channels and steps") {
+    for (uint32_t seed = 0; seed < 30; ++seed) {
+        CAPTURE(seed);
+        RandomSquares(seed, 1).Check<int8_t>(MultiplySquares<AmxSummer<ModelUnit, true>, ByteOutputs>);
+        RandomSquares(seed, 2).Check<float>(MultiplySquares<AmxSummer<ModelUnit, false>, FloatOutputs<false>>);
+    }
 }
 
 TEST_CASE("AMX tiles give the sums of a panel of IntegerDense for any count of rows") {

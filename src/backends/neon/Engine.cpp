@@ -1,5 +1,6 @@
 #include "neon/Engine.hpp"
 
+#include "neon/MatrixKernels.hpp"
 #include "neon/NarrowKernels.hpp"
 
 #include <armnn/Exceptions.hpp>
@@ -62,6 +63,7 @@ template <InstructionSet Set>
 void InstallByteDot(Kernels& kernels) {
     InstallQuantizedProducts<Set>(kernels);
     InstallDotDepthwise<Set>(kernels);
+    InstallDynamicMatrices<Set>(kernels);
     InstallByteProducts<Set>(kernels);
     InstallFixedPoint<Set>(kernels);
 }
@@ -69,12 +71,13 @@ void InstallByteDot(Kernels& kernels) {
 #if defined(__x86_64__)
 /// Linux lets a process use the tiles once it has asked, since they make each signal's frame 8 KiB larger.
 bool ObtainAmx() {
-    constexpr unsigned int kTilesAndInt8 = 3U << 24;
+    constexpr unsigned int kTilesInt8AndBf16 = 3U << 24 | 1U << 22;
     constexpr int kRequestPermission = 0x1023; // ARCH_REQ_XCOMP_PERM, from Linux 5.16 on
     constexpr int kTileData = 18;
     unsigned int leaf[4] = {};
     __get_cpuid_count(7, 0, &leaf[0], &leaf[1], &leaf[2], &leaf[3]);
-    return (leaf[3] & kTilesAndInt8) == kTilesAndInt8 && syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+    return (leaf[3] & kTilesInt8AndBf16) == kTilesInt8AndBf16 &&
+           syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
 }
 #endif
 
@@ -88,6 +91,8 @@ std::vector<Tier> ListTiers() {
                            __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
     unsigned int leaf[4] = {}; // the builtin of Clang 14 doesn't know AVX-VNNI
     __get_cpuid_count(7, 1, &leaf[0], &leaf[1], &leaf[2], &leaf[3]);
+    // On Intel's cores, products of bfloat16 vectors are no faster than those of floats.
+    const bool hasFastBf16 = (leaf[0] & bit_AVX512BF16) != 0 && __builtin_cpu_is("amd");
     return {{"sse4", static_cast<bool>(__builtin_cpu_supports("sse4.2")), InstallAll<InstructionSet::Sse4>},
             {"avx2", hasAvx2, InstallAll<InstructionSet::Avx2>},
             {"avx-vnni", (leaf[0] & bit_AVXVNNI) != 0, InstallByteDot<InstructionSet::AvxVnni>, true},
@@ -96,12 +101,14 @@ std::vector<Tier> ListTiers() {
              InstallByteDot<InstructionSet::Avx512Vnni>},
             {"avx512-vbmi", static_cast<bool>(__builtin_cpu_supports("avx512vbmi")),
              InstallLookups<InstructionSet::Avx512Vbmi>},
+            {"avx512-bf16", hasFastBf16, InstallBrainMatrices<InstructionSet::Avx512Vnni>, true},
             {"amx", ObtainAmx(), InstallAmx}};
 #elif defined(__aarch64__)
     return {
         {"neon", true, InstallAll<InstructionSet::Neon>},
         {"neon-dot", (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0, InstallByteDot<InstructionSet::NeonDot>},
-        {"neon-i8mm", (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0, InstallQuantizedProducts<InstructionSet::NeonI8mm>}};
+        {"neon-i8mm", (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0, InstallQuantizedProducts<InstructionSet::NeonI8mm>},
+        {"neon-bf16", (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0, InstallBrainMatrices<InstructionSet::NeonI8mm>}};
 #elif defined(__arm__)
     return {{"neon", (getauxval(AT_HWCAP) & HWCAP_ARM_NEON) != 0, InstallAll<InstructionSet::Neon>}};
 #else

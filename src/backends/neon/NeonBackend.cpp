@@ -5,6 +5,7 @@
 #include "neon/layers/NeonTransformer.hpp"
 #include "neon/layers/Patterns.hpp"
 #include "neon/products/Chain.hpp"
+#include "neon/products/MatrixStage.hpp"
 #include "neon/products/NarrowProduct.hpp"
 
 #include <tenon/backend/Elementwise.hpp>
@@ -29,13 +30,17 @@ bool IsProduct(const Layer& layer) {
 /// A product's stage with the description of its workload or, if it has no stage, its whole workload.
 StagedStep PlanProduct(const Engine& engine, const WeightStore& store, Precision allowed, const FusedGroup& group) {
     const std::shared_ptr<const bool> isNarrow = IsNarrowProduct(store, group.anchor.value());
-    if (*isNarrow) {
+    const std::shared_ptr<Stage> onMatrices = MakeMatrixStage(engine, store, allowed, group, *isNarrow);
+    if (*isNarrow && !onMatrices) {
         return {MakeNarrowProduct(engine, store, allowed, group)};
     }
     // Not one nested initializer: if its last part throws, GCC 12 destroys the first twice.
     StagedStep planned;
     planned.step.workload = DescribeWorkload(engine, group);
-    planned.stage = MakeStage(engine, store, group);
+    planned.stage = onMatrices ? onMatrices : MakeStage(engine, store, group);
+    if (onMatrices) {
+        planned.step.workload.floor = RooflineOnMatrices(engine, group.anchor.value());
+    }
     planned.stage->isNarrow = isNarrow;
     if (std::ranges::any_of(group.inputs, &Operand::HasFreeSize) || group.outputs[0].HasFreeSize()) {
         planned.group = std::make_shared<const FusedGroup>(group);
@@ -142,7 +147,7 @@ Backend MakeBackend(BackendSettings& settings) {
     factory.Add(LayerType::IntegerDense, {Float32, UInt8, Int8, Signed32}, makeProduct).Where(CheckNarrowProduct);
     factory.Add(LayerType::BlockDense, {Float32}, makeProduct).Where(CheckNarrowProduct);
     factory.Add(LayerType::DynamicQuantize, {Float32, UInt8}, on(MakeDynamicQuantize));
-    factory.Add(LayerType::BatchMatMul, {Float32}, alike(MakeMatMul));
+    factory.Add(LayerType::BatchMatMul, {Float32}, alike(std::bind_front(MakeMatMulAtPrecision, settings.precision)));
     factory.Add(LayerType::Pooling2d, reals, alike(MakePooling)).Where(CheckPooling);
     factory.Add(LayerType::Mean, reals, alike(MakeReduction)).Where(CheckReduction);
     factory.Add(LayerType::Reduce, reals, alike(MakeReduction)).Where(CheckReduction).InAnyForm();

@@ -15,6 +15,8 @@ Workload MakeElementwise(const Engine& engine, const FusedGroup& group);
 Objection CheckProduct(const WeightStore& store, const Layer& layer);
 Workload MakeProduct(const Engine& engine, const WeightStore& store, Precision allowed, const Layer& layer);
 Workload MakeMatMul(const Engine& engine, const Layer& layer);
+/// In bfloat16 where that is allowed and faster, and else as MakeMatMul.
+Workload MakeMatMulAtPrecision(Precision allowed, const Engine& engine, const Layer& layer);
 
 Objection CheckPooling(const Layer& layer);
 Workload MakePooling(const Engine& engine, const Layer& layer);

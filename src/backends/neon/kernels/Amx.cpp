@@ -1,4 +1,4 @@
-#include "neon/kernels/Amx.hpp"
+#include "neon/kernels/AmxSquares.hpp"
 
 namespace tenon::neon::TENON_ISA {
 namespace {
@@ -35,6 +35,11 @@ struct AmxUnit {
             asm volatile("tdpbusd %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(Totals), "i"(Inputs), "i"(Weights));
         }
     }
+
+    template <int Totals, int Inputs, int Weights>
+    static HWY_INLINE void MultiplyBrainFloats() {
+        asm volatile("tdpbf16ps %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(Totals), "i"(Inputs), "i"(Weights));
+    }
 };
 
 size_t SpinTiles(size_t rounds) {
@@ -58,6 +63,14 @@ void InstallAmx(Kernels& kernels) {
     kernels.quantized.tryGemmOnTiles = TryGemmOnTiles<AmxUnit>;
     kernels.quantized.spin = SpinTiles;
     kernels.trySumOnTiles = TrySumOnTiles<AmxUnit>;
+    static constexpr MatrixKernels kBrainTiles = [] {
+        MatrixKernels row = kAmxMatrices<AmxUnit, 2, ToBrainFloats, FloatOutputs<false>>;
+        row.packColumns = PackColumnsInPairs;
+        return row;
+    }();
+    kernels.brainMatrices = &kBrainTiles;
+    kernels.byteMatrices = &kAmxMatrices<AmxUnit, 1, ToUnsignedBytes, ByteOutputs>;
+    kernels.dynamicMatrices = &kAmxMatrices<AmxUnit, 1, ToQuantizedBytes<false>, FloatOutputs<true>>;
 }
 
 } // namespace tenon::neon

@@ -1,0 +1,136 @@
+#include "Checks.hpp"
+
+#include <optional>
+#include <random>
+
+// Products on AMX, in bfloat16, and with floats that are quantized as they are read.
+namespace test {
+namespace {
+
+using enum DataType;
+
+/// Whole numbers from -100 to 155, with both ends in each pixel. So bfloat16 holds them, and so do bytes that span
+/// them.
+Array WholeFloats(const TensorShape& shape, std::mt19937& random) {
+    const size_t channels = shape[shape.GetNumDimensions() - 1];
+    std::vector<float> values(shape.GetNumElements());
+    for (size_t index = 0; index < values.size(); ++index) {
+        const size_t channel = index % channels;
+        values[index] = static_cast<float>(channel < 2 ? 255 * channel : random() % 256) - 100;
+    }
+    return Floats(shape, values);
+}
+
+/// Its floats lose nothing by rounding, so that the limits of `fast` can't hide a wrong tap.
+/// With the shape of its result, a tensor is also added or subtracted before a ReLu.
+Net RandomLosslessProduct(uint32_t seed, const std::optional<TensorShape>& shapeOfResult) {
+    std::mt19937 random(seed);
+    const auto pick = [&](const std::vector<unsigned int>& choices) { return choices[random() % choices.size()]; };
+    const DataType type = std::array{Float32, Float32, QAsymmS8, QAsymmU8}[seed % 4];
+    const unsigned int inputs = pick({3, 12, 31, 64, 90});
+    const unsigned int outputs = pick({15, 32, 47, 80});
+
+    Net net;
+    const auto inputOf = [&](const TensorShape& shape) {
+        return net.Input(type == Float32 ? WholeFloats(shape, random) : Random({shape, type, 0.05F, 3}, seed));
+    };
+    const auto weightsOf = [&](const TensorShape& shape) {
+        const Array bytes =
+            Random({shape, type == QAsymmU8 ? type : QAsymmS8, 0x1p-10F, type == QAsymmU8 ? 131 : 0}, seed);
+        return net.Constant(seed % 4 == 0 ? Floats(shape, bytes.ToReals()) : bytes);
+    };
+    const Slot bias = net.Constant(type == Float32 ? Random({{outputs}, Float32}, seed)
+                                                   : Stored({{outputs}, Signed32}, std::vector<int64_t>(outputs, -77)));
+    const TensorInfo result({1}, type, 0.1F, type == QAsymmU8 ? 120 : -7);
+
+    Slot top = nullptr;
+    if (seed % 5 == 0) {
+        FullyConnectedDescriptor dense;
+        dense.m_BiasEnabled = true;
+        dense.m_TransposeWeightMatrix = random() % 2 == 0;
+        const unsigned int depth = 4 * inputs + 1;
+        const TensorShape shape =
+            dense.m_TransposeWeightMatrix ? TensorShape{outputs, depth} : TensorShape{depth, outputs};
+        top = Net::Then(net->AddFullyConnectedLayer(dense),
+                        {inputOf({pick({9, 34, 301}), depth}), weightsOf(shape), bias}, result);
+    } else {
+        Convolution2dDescriptor window;
+        window.m_DataLayout = DataLayout::NHWC;
+        window.m_BiasEnabled = true;
+        for (uint32_t* field : {&window.m_StrideX, &window.m_StrideY, &window.m_DilationX, &window.m_DilationY}) {
+            *field = pick({1, 1, 2});
+        }
+        for (uint32_t* field : {&window.m_PadLeft, &window.m_PadRight, &window.m_PadTop, &window.m_PadBottom}) {
+            *field = pick({0, 1, 1, 2});
+        }
+        const TensorShape image{pick({1, 1, 2}), pick({5, 7}), pick({7, 10}), inputs};
+        top = Net::Then(net->AddConvolution2dLayer(window),
+                        {inputOf(image), weightsOf({outputs, pick({1, 2, 3}), pick({1, 3, 4}), inputs}), bias}, result);
+    }
+    if (shapeOfResult) {
+        const Slot shortcut = net.Input(Random({*shapeOfResult, type, 0.1F, 5}, seed));
+        top = net.Binary(seed % 3 == 1 ? BinaryOperation::Add : BinaryOperation::Sub, top, shortcut, result);
+        top = net.Activate(ActivationFunction::ReLu, top);
+    }
+    net.Output(top);
+    return net;
+}
+
+tenon::ModelOptions FastOnCpuAcc(const std::string& instructionSet, unsigned int threads) {
+    tenon::ModelOptions options = OnCpuAcc(instructionSet, threads);
+    options.precision = tenon::Precision::Fast;
+    return options;
+}
+
+TEST_SUITE_BEGIN("convolutions");
+
+TEST_CASE("With `fast`, products whose factors need no rounding equal CpuRef's, for any window and count of threads") {
+    for (uint32_t seed = 0; seed < 100; ++seed) {
+        CAPTURE(seed);
+        Net net = RandomLosslessProduct(seed, std::nullopt);
+        if (seed % 3 > 0) {
+            net = RandomLosslessProduct(seed, net.Run(On("CpuRef"))[0].Info().GetShape());
+        }
+        const std::vector<Array> expected = net.Run(On("CpuRef"));
+        for (const std::string& instructionSet : InstructionSets()) {
+            CAPTURE(instructionSet);
+            const std::vector<Array> alone = net.Run(FastOnCpuAcc(instructionSet, 1));
+            CheckSame(alone, expected, {.absolute = 1e-4, .ofLargest = 2e-5});
+            CheckSame(net.Run(FastOnCpuAcc(instructionSet, 3)), alone);
+        }
+    }
+}
+
+TEST_CASE("With `fast`, a dense layer rounds its inputs where the processor gains by it, and only within the limits") {
+    for (const DataType weights : {Float32, QSymmS8}) {
+        Net net;
+        net.Output(
+            Net::Then(net->AddFullyConnectedLayer({}), {net.Input(Random({{40, 128}, Float32}, 1)),
+                                                        net.Constant(Random({{128, 64}, weights, 0.01F, 0}, 2))}));
+        const std::vector<Array> expected = net.Run(On("CpuRef"));
+        for (const std::string& name : InstructionSets()) {
+            CAPTURE(name);
+            const std::vector<Array> fast = net.Run(FastOnCpuAcc(name, 1));
+            CheckSame(fast, expected, tenon::ToleranceOf("FullyConnected", Float32, tenon::Precision::Fast));
+            const bool mustRound = name == "amx" || name.ends_with(weights == Float32 ? "bf16" : "vnni");
+            if (mustRound) {
+                CHECK(fast[0].ToReals() != net.Run(OnCpuAcc(name))[0].ToReals());
+            }
+        }
+    }
+}
+
+TEST_CASE("With `fast`, a batched product of whole numbers equals CpuRef's, at sizes that fill no square") {
+    std::mt19937 random(1);
+    Net net;
+    net.Output(Net::Then(net->AddBatchMatMulLayer({}),
+                         {net.Input(WholeFloats({2, 99, 97}, random)), net.Input(WholeFloats({2, 97, 261}, random))}));
+    const std::vector<Array> expected = net.Run(On("CpuRef"));
+    for (const std::string& instructionSet : InstructionSets()) {
+        CAPTURE(instructionSet);
+        CheckSame(net.Run(FastOnCpuAcc(instructionSet, 3)), expected);
+    }
+}
+
+} // namespace
+} // namespace test
