@@ -1,3 +1,4 @@
+#include "neon/Machine.hpp"
 #include "neon/NeonWorkloads.hpp"
 #include "neon/elementwise/PlaneScaling.hpp"
 #include "neon/elementwise/ProgramBuilder.hpp"
@@ -7,9 +8,6 @@
 
 namespace tenon::neon {
 namespace {
-
-/// The most cache that a core is likely to have to itself. What the system reports is often a whole socket's.
-constexpr size_t kCacheBytes = 32 << 20;
 
 size_t BytesOf(const std::vector<Operand>& operands) {
     size_t bytes = 0;
@@ -43,7 +41,7 @@ Objection CheckElementwise(const Layer& layer) {
 
 Workload MakeElementwise(const Engine& engine, const FusedGroup& group) {
     // An ordinary store first reads the line that it overwrites, which is wasted if that won't stay in the cache.
-    const bool streams = BytesOf(group.inputs) + BytesOf(group.outputs) > kCacheBytes;
+    const bool streams = BytesOf(group.inputs) + BytesOf(group.outputs) > machine::L3Bytes();
     if (std::optional<Workload> scaling = streams ? std::nullopt : TryToScalePlanes(engine, group)) {
         return std::move(*scaling);
     }
