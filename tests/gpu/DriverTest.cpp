@@ -1,6 +1,8 @@
 #include "FakeDriver.hpp"
 #include "RandomGraph.hpp"
 
+#include <tenon/Files.hpp>
+
 namespace test {
 namespace {
 
@@ -177,6 +179,26 @@ TEST_CASE("A device that lacks what the kernels rely on is unavailable, with the
     CHECK_FALSE(status().available);
     CheckHas(status().description, {"lacks 64-bit integers, rounding to nearest, infinities and NaN"});
     CheckHas(MessageOf<BackendUnavailableException>(FakeDriver::NewContext), {"lacks 64-bit integers"});
+}
+
+TEST_CASE("A GPU builds many kernels as several programs, and a cached network has them all") {
+    const gpu::Context context = [] {
+        FakeDriver driver; // which is not for several threads
+        driver.limits[CL_DEVICE_TYPE] = CL_DEVICE_TYPE_GPU;
+        return FakeDriver::NewContext();
+    }();
+    Net net;
+    for (unsigned int length = 1; length <= 17; ++length) {
+        net.Output(net.Activate(ActivationFunction::Abs, net.Input(Random({{length}, DataType::Float32}, length))));
+    }
+    const TemporaryFolder folder;
+    tenon::ModelOptions options = On("GpuAcc");
+    options.backendOptions = {context.Options(),
+                              {"GpuAcc", {{"SaveCachedNetwork", true}, {"CachedNetworkFilePath", folder / "net"}}}};
+    CheckSame(net.Run(options), net.Run(On("CpuRef")));
+    const tenon::AlignedVector<char> bytes = tenon::ReadFile(folder / "net");
+    const std::string_view saved(bytes.data(), bytes.size());
+    CHECK(saved.find("Tenon program for") < saved.rfind("Tenon program for"));
 }
 
 TEST_CASE("A small device's limits are kept") {

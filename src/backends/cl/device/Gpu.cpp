@@ -151,6 +151,7 @@ Gpu::Gpu(cl::Context itsContext, cl::Device itsDevice)
              device.getInfo<CL_DRIVER_VERSION>()),
       extensions(device.getInfo<CL_DEVICE_EXTENSIONS>()),
       isGpu(IsOfType(device, CL_DEVICE_TYPE_GPU)),
+      buildsInParallel(!IsOfType(device, CL_DEVICE_TYPE_CPU)),
       sharesHostMemory(device.getInfo<CL_DEVICE_HOST_UNIFIED_MEMORY>() == CL_TRUE),
       dividesExactly((device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0),
       hasFma((device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_FMA) != 0),

@@ -43,6 +43,7 @@ struct Gpu {
     std::string driver; ///< the platform's version and the driver's
     std::string extensions;
     bool isGpu;
+    bool buildsInParallel; ///< Oclgrind, which says that it is of every kind, crashes if two threads build at once
     bool sharesHostMemory;
     bool dividesExactly; ///< fp32 division and square root can be correctly rounded
     bool hasFma;

@@ -139,7 +139,8 @@ BuiltKernels Build(const Gpu& gpu, ProgramCache& cache, std::span<KernelRequest>
     // serves any machine with the device.
     constexpr size_t kFewestKernelsOfAProgram = 8;
     constexpr size_t kMostPrograms = 4;
-    const size_t programs = std::clamp<size_t>(requests.size() / kFewestKernelsOfAProgram, 1, kMostPrograms);
+    const size_t programs =
+        gpu.buildsInParallel ? std::clamp<size_t>(requests.size() / kFewestKernelsOfAProgram, 1, kMostPrograms) : 1;
     BuiltKernels built(requests.size());
     InParallel(programs, [&](size_t program) {
         const size_t first = requests.size() * program / programs;
