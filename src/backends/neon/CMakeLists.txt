@@ -15,7 +15,7 @@ endfunction()
 
 set(all Fourier Selection Resampling RowPooling RunningSums RowProduct
     Conversions Copies FloatProducts IntegerMaps Lookups QuantizedProducts RealMaps Reductions Softmax Winograd
-    Attention LayerNormAndRotary ByteProducts WideningProducts Sampling)
+    Attention LayerNormAndRotary ByteProducts WideningProducts Sampling Convolutions)
 set(byteDot DynamicMatrices ByteProducts DotDepthwise FixedPoint QuantizedProducts)
 if(CMAKE_SIZEOF_VOID_P EQUAL 4 AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(arm|aarch64)") # the latter under a 64-bit kernel
     tenon_add_kernels(Neon ${all} FLAGS -march=armv7-a -mfpu=neon)

@@ -1,5 +1,6 @@
 #include "neon/Engine.hpp"
 
+#include "neon/ConvolutionKernels.hpp"
 #include "neon/MatrixKernels.hpp"
 #include "neon/NarrowKernels.hpp"
 
@@ -52,6 +53,7 @@ void InstallAll(Kernels& kernels) {
     InstallRunningSums<Set>(kernels);
     InstallRowProduct<Set>(kernels);
     InstallWinograd<Set>(kernels);
+    InstallConvolutions<Set>(kernels);
     InstallWideningProducts<Set>(kernels);
     InstallByteProducts<Set>(kernels);
     if constexpr (Set != InstructionSet::Neon) {

@@ -46,6 +46,10 @@ struct GemmTask {
     const size_t* segmentOffsets = kOnlySegment;
     size_t segmentCount = 1;
     size_t steps;
+    /// For each segment, its first step in the weights. If it is null, they follow each other.
+    const size_t* firstSteps = nullptr;
+    /// The values of each segment's last step that are past its end. Their weights are 0.
+    size_t spareValues = 0;
 
     /// Each channel's bias and then, for quantized weights, each channel's multiplier.
     const std::byte* header = kZeroHeader;
@@ -128,7 +132,7 @@ struct ProductLayout {
     size_t lanes;        ///< channels in a vector
     size_t panelVectors; ///< the most vectors in a panel
     size_t group;        ///< values that a lane multiplies and adds at once
-    size_t valueBytes;   ///< of an input as gemm reads it: a double, a float, an int16 or a byte
+    size_t valueBytes;   ///< of an input as gemm reads it: a float, an int16 or a byte
     size_t weightBytes;  ///< likewise of a weight, which is a float or a signed integer
     bool takesSigned;    ///< whether inputs of a byte are int8
     size_t sumBytes;     ///< of a lane, and so of a bias and of a multiplier
@@ -286,6 +290,7 @@ struct SampleTask {
 /// The place of the highest or the lowest of `count` values.
 using ArgKernel = size_t (*)(const std::byte* values, size_t count);
 
+struct ConvolutionKernels;
 struct TransformerKernels;
 struct WideningKernels;
 struct ByteKernels;
@@ -308,7 +313,9 @@ struct Kernels {
     ProductKernels hybrid; ///< floats by int8 weights; no depthwise
     ProductKernels quantized;
     ProductKernels compact; ///< `quantized` for a single pixel, on x86 always with int8 weights
-    ProductKernels wide;    ///< 16-bit inputs, summed exactly in doubles
+    ProductKernels shorts;  ///< 16-bit inputs, summed exactly; no depthwise
+    ProductKernels wide;    ///< their depthwise kernel alone, which sums in doubles
+    const ConvolutionKernels* convolutions;
 
     // In NarrowKernels.hpp.
     const WideningKernels* widening;

@@ -16,17 +16,10 @@ void InstallFloatProducts(Kernels& kernels) {
     kernels.sliding[1][1] = SlideDepthwise<2, 2>;
     kernels.hybrid = KernelsOf<HybridDot>();
 
-    kernels.wide = KernelsOf<WideDot>();
+    kernels.wide.lanes = kLanes<double>;
+    kernels.wide.sumBytes = sizeof(double);
     kernels.wide.findDepthwise = [](const DepthwiseTask& /*shape*/, bool /*isSigned*/) -> DepthwiseKernel {
         return DepthwiseRow<WideDot, int16_t, 1, 1, 4>;
-    };
-    kernels.wide.prepare = [](const std::byte* source, std::byte* target, size_t count, bool /*isSigned*/,
-                              int32_t offset) {
-        for (size_t done = 0; done < count; done += kLanes<double>) {
-            const auto stored =
-                LoadWidened<double, int16_t>(source + done * sizeof(int16_t), AtMost(count - done, kLanes<double>));
-            Store(hn::Sub(stored, hn::Set(kTag<double>, offset)), target + done * sizeof(double));
-        }
     };
 }
 

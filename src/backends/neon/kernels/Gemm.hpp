@@ -97,6 +97,12 @@ public:
         }
     }
 
+    /// As they are, pixel after pixel.
+    HWY_INLINE void StoreSums(std::byte* target) const {
+        Unroll<Pixels * Vectors>(
+            [&](auto index) { Store(sums_[index / Vectors][index % Vectors], target + index * kVectorBytes); });
+    }
+
 private:
     HWY_INLINE void FinishBytes(const BytePacker& packer, const std::byte* multipliers, std::byte* output,
                                 size_t stride, size_t channels) const {
@@ -167,6 +173,9 @@ template <typename Dot, size_t Pixels, size_t Vectors>
         const std::byte* weights = task.weights;
         size_t segment = 0;
         do {
+            if (task.firstSteps != nullptr) {
+                weights = task.weights + task.firstSteps[segment] * kRowBytes;
+            }
             size_t offset = task.segmentOffsets[segment];
             const size_t segmentEnd = offset + task.steps * OneTile::kStepBytes;
             do {
@@ -192,8 +201,6 @@ void GemmPanel(const GemmTask& task) {
     const Fetching fetching = PlanFetching(task);
     if constexpr (Vectors > kPanelVectors || Dot::kIsForOnePixel) {
         GemmTiles<Dot, 1, Vectors>(task, 0, count);
-    } else if constexpr (sizeof(typename Dot::Sum) == 8) {
-        GemmTiles<Dot, 1, Vectors>(task, GemmTiles<Dot, kTallest, Vectors>(task, 0, count, fetching), count);
     } else {
         // A tile of one or two pixels waits for its weights, so such a rest takes some from the tile before.
         const bool borrows = kTallest == 6 && count > kTallest && (count % kTallest) % 4 != 0 && count % kTallest != 3;

@@ -1,5 +1,5 @@
 #include "neon/kernels/Depthwise.hpp"
-#include "neon/kernels/Gemm.hpp"
+#include "neon/kernels/Shorts.hpp"
 
 namespace tenon::neon::TENON_ISA {
 namespace {
@@ -71,6 +71,7 @@ void InstallQuantizedProducts(Kernels& kernels) {
     kernels.compact = kernels.quantized;
     kernels.compact.weightBytes = CompactDot::kWeightBytes;
     kernels.compact.gemm = Gemm<CompactDot>;
+    InstallShorts<ShortDot>(kernels);
 }
 
 template void InstallQuantizedProducts<TENON_ISA::kInstructionSet>(Kernels&);

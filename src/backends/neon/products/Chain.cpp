@@ -63,12 +63,13 @@ public:
         workload.run = std::move(*this);
     }
 
-    /// A dense layer may cut the same bytes into other rows. A ring asks for rows from any one on.
+    /// A dense layer may cut the same bytes into other rows. A ring asks for rows from any one on, and a band
+    /// from any even one.
     bool CanFeed(const Stage& next) const {
         const Convolution& last = links_.back().stage->shape;
         const Reads reads = next.Needs().reads;
         const bool takesRows = reads == Reads::SameRows || (reads == Reads::Ring && rowMultiple_ == 1);
-        return takesRows && next.SharedBytes() == 0 && links_.back().stage->SharedBytes() == 0 &&
+        return takesRows && rowMultiple_ <= 2 && next.SharedBytes() == 0 && links_.back().stage->SharedBytes() == 0 &&
                next.shape.batch == last.batch && next.shape.y.input == last.y.output;
     }
 

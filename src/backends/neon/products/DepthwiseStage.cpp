@@ -87,7 +87,7 @@ public:
 
     void Run(const TensorPack& pack) const override {
         if (repeater_) {
-            repeater_->Copy(pack.Input<std::byte>(0), 0, InputPixels() * shape.outputChannels, Repeated(pack));
+            repeater_->Copy(pack.Input<std::byte>(0), 0, InputPixels() * shape.outputChannels, SharedScratch(pack));
         }
         Stage::Run(pack);
     }
@@ -100,12 +100,15 @@ public:
         for (size_t y = band.first, count = 0; y < band.end; y += count) {
             count = twoRows_ != nullptr && y + 1 < band.end ? 2 : 1;
             for (size_t tap = 0; tap < shape.y.taps + (count - 1) * shape.y.stride; ++tap) {
-                rows[tap] = InputRow(repeater_ ? Repeated(pack) : pack.inputs[0], padding_.size(), band,
+                rows[tap] = InputRow(repeater_ ? SharedScratch(pack) : pack.inputs[0], padding_.size(), band,
                                      shape.y.Position(y, tap), padding_.data());
             }
             const size_t start = (band.image * shape.y.output + y) * rowElements;
             task.output = Displaced(epilogue.Target(pack), start * input.Size());
-            (count == 2 ? twoRows_ : oneRow_)(task);
+            {
+                const SubnormalsAsZero mode(traits.hasDeadWeights);
+                (count == 2 ? twoRows_ : oneRow_)(task);
+            }
             failure.Note(epilogue.Run(pack, start, start + count * rowElements));
         }
     }
@@ -124,10 +127,6 @@ private:
 
     size_t InputPixels() const { return shape.batch * shape.y.input * shape.x.input; }
 
-    std::byte* Repeated(const TensorPack& pack) const {
-        return static_cast<std::byte*>(pack.scratch) + epilogue.ScratchBytes();
-    }
-
     const ProductKernels& kernels_;
     AlignedVector<std::byte> padding_; // one row
     std::shared_ptr<const PackedTaps> weights_;
@@ -141,7 +140,9 @@ private:
 
 std::shared_ptr<Stage> MakeDepthwiseStage(const StageRequest& request) {
     const Product& product = request.product;
-    const ProductKernels& kernels = KernelsFor(*product.engine.kernels, request.layer);
+    const Kernels& all = *product.engine.kernels;
+    const ProductKernels& kernels =
+        product.input.type == DataType::QSymmS16 ? all.wide : KernelsFor(all, request.layer);
     auto weights = request.constants.WithBias<PackedTaps>("taps", [&](const Filter& filter) {
         const std::shared_ptr<const void> reading = request.constants.Read();
         return PackTaps(kernels, product.shape, filter, product.input.offset);

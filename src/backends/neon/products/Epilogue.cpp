@@ -21,6 +21,12 @@ Epilogue::Epilogue(const Kernels& kernels, const FusedGroup& group, const Epilog
     }
     const Operand& result = group.anchor.value().outputs[0];
     const std::span<const Operand> sides = std::span(group.inputs).subspan(anchorInputs_);
+    for (size_t side = 0; side < sides.size(); ++side) {
+        if (sides[side].info.GetNumElements() == result.info.GetNumElements()) {
+            residual_ = anchorInputs_ + side;
+            residualBytes_ = ElementType(sides[side].info).Size();
+        }
+    }
     const bool isKept = group.outputs[0].id == result.id;
     firstOutput_ = isKept ? 1 : 0;
     if (earlier != nullptr && ServesAllSizes(sides, result)) {

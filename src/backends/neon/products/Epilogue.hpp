@@ -30,6 +30,13 @@ public:
     /// For elements of the anchor's result. Returns what Program::Run does.
     const std::string* Run(const TensorPack& pack, size_t begin, size_t end) const;
 
+    /// What those elements need of an input that is as large as the result, such as a residual.
+    Span<const std::byte> Residual(const TensorPack& pack, size_t begin, size_t end) const {
+        return {Displaced(pack.Input<std::byte>(residual_), begin * residualBytes_), (end - begin) * residualBytes_};
+    }
+
+    bool HasResidual() const { return residualBytes_ > 0; }
+
     /// For each element.
     double Nanoseconds() const { return program_ ? program_->Nanoseconds() : 0; }
 
@@ -41,6 +48,8 @@ private:
     size_t firstOutput_ = 0; // of the pack's, the first that the program writes
     size_t target_ = 0;
     size_t scratchBytes_ = 0;
+    size_t residual_ = 0;      // among the pack's inputs
+    size_t residualBytes_ = 0; // of an element
 };
 
 } // namespace tenon::neon

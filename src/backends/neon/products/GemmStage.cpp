@@ -1,10 +1,9 @@
+#include "neon/ConvolutionKernels.hpp"
 #include "neon/Machine.hpp"
-#include "neon/products/Panels.hpp"
-#include "neon/products/Stage.hpp"
-
-#include <fmt/format.h>
+#include "neon/products/GemmWeights.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <numeric>
 #include <span>
@@ -23,31 +22,6 @@ bool IsPointwise(const Convolution& shape) {
         return window.taps == 1 && window.stride == 1 && window.input == window.output;
     };
     return isSingle(shape.y) && isSingle(shape.x);
-}
-
-/// How many neighbouring outputs are best taken as one, so that few channels fill whole vectors. Floats are not, since
-/// the zeros in such a filter would spread a NaN.
-size_t ChooseMergedPixels(const ProductKernels& kernels, const StageRequest& request) {
-    const Convolution& shape = request.product.shape;
-    if (!request.product.input.IsQuantized() || shape.groups > 1 || shape.x.dilation > 1 ||
-        FreeAxes(request.layer).width) {
-        return 1;
-    }
-
-    const auto stepsForFourPixels = [&](size_t merged) {
-        constexpr size_t kFinishing = 6; // in steps
-        return (shape.y.taps * DivideUp(Reach(shape.x, merged) * shape.inputChannels, kernels.group) + kFinishing) *
-               DivideUp(merged * shape.outputChannels, kernels.lanes) * (4 / merged);
-    };
-    size_t best = 1;
-    for (const size_t merged : {2, 4}) {
-        const bool fits =
-            shape.x.output % merged == 0 && merged * shape.outputChannels <= kernels.lanes * kernels.panelVectors;
-        if (fits && stepsForFourPixels(merged) < stepsForFourPixels(best)) {
-            best = merged;
-        }
-    }
-    return best;
 }
 
 /// Whether a batch of small images can be taken as one tall image, so that a tile has pixels of several.
@@ -76,52 +50,6 @@ Convolution AsComputed(Convolution shape, size_t mergedPixels) {
     return shape;
 }
 
-/// Every byte of padding, as the kernel reads it.
-int32_t ZeroOf(const ProductKernels& kernels, const ElementType& input) {
-    return kernels.valueBytes == 1
-               ? input.offset - static_cast<int32_t>(RangeOf(input.type).lowest) - (kernels.takesSigned ? 0x80 : 0)
-               : 0;
-}
-
-/// All of a stage that doesn't depend on a free size.
-struct GemmWeights {
-    const ProductKernels& kernels;
-    size_t mergedPixels;
-    int32_t zero;
-    PanelsWithHeaders panels;
-};
-
-std::shared_ptr<const GemmWeights> PackForGemm(const StageRequest& request) {
-    const Product& product = request.product;
-    const Kernels& all = *product.engine.kernels;
-    const ProductKernels& usual = KernelsFor(all, request.layer);
-    const bool isFixed = !FreeAxes(request.layer).any;
-    const bool isOnePixel = isFixed && product.Pixels() == 1;
-    const size_t merged = ChooseMergedPixels(usual, request);
-    const bool isOneOutput = isFixed && product.Pixels() == merged;
-
-    const std::string layout = fmt::format("gemm {} {}", merged, isOneOutput);
-    return request.constants.WithBias<GemmWeights>(layout, [&](const Filter& filter) {
-        const bool isCompact = &usual == &all.quantized && isOnePixel && filter.Shortfall() == 0;
-        const ProductKernels& kernels = isCompact ? all.compact : usual;
-        const PanelShape panelShape{isOneOutput ? kernels.rowVectors : kernels.panelVectors, merged};
-        const int32_t zero = ZeroOf(kernels, product.input);
-        return GemmWeights{
-            kernels, merged, zero, {all, kernels, request.constants, product.shape, filter, panelShape, zero}};
-    });
-}
-
-double NanosecondsOfGemm(const Product& product, const GemmWeights& weights) {
-    const ProductKernels& kernels = weights.kernels;
-    const size_t pixels = product.Pixels() / weights.mergedPixels;
-    const size_t weightVectors =
-        DivideUp(weights.panels->bytes.Size(), kernels.lanes * kernels.group * kernels.weightBytes);
-    const size_t outputVectors = pixels * DivideUp(weights.mergedPixels * product.shape.outputChannels, kernels.lanes);
-    return static_cast<double>(weightVectors * pixels) / machine::kVectorProductsPerNanosecond +
-           static_cast<double>(weightVectors) * machine::kNanosecondsPerWeightVector +
-           static_cast<double>(outputVectors) * machine::kNanosecondsPerOutputVector;
-}
-
 class GemmStage final : public Stage {
 public:
     GemmStage(const Product& product, const std::shared_ptr<const GemmWeights>& weights)
@@ -140,7 +68,7 @@ public:
         const size_t stagedBytes = RoundUp(Reach(grid_.y, blockHeight_) * rowBytes_, kWidestVector) + kWidestVector;
         return {.reads = isPointwise_ ? StageNeeds::Reads::SameRows : StageNeeds::Reads::Whole,
                 .weightBytes = WeightBytes(),
-                .threadBytes = correctionBytes_ + (isStaged_ ? stagedBytes : 0)};
+                .threadBytes = listBytes_ + (isStaged_ ? stagedBytes : 0)};
     }
 
     void Run(const TensorPack& pack) const override {
@@ -182,7 +110,7 @@ private:
         if (IsPointwise(product.shape) != isPointwise_) {
             throw armnn::UnimplementedException("its rows would be read in another way");
         }
-        return std::make_shared<GemmStage>(product, weights_);
+        return StageOfPanels(product, weights_);
     }
 
     size_t WeightBytes() const { return panels_->bytes.Size(); }
@@ -310,8 +238,7 @@ private:
         const auto isInside = [](const Window& window) {
             return window.padBefore == 0 && Reach(window, window.output) <= window.input;
         };
-        isConverted_ = kernels_.valueBytes != elementBytes_ ||
-                       (elementBytes_ == 1 && (LaneOf(input.type) == Lane::S8) != kernels_.takesSigned);
+        isConverted_ = ConvertsInputs(kernels_, input);
         isStaged_ =
             isConverted_ || !isInside(grid_.y) || !isInside(grid_.x) || panels_->segmentLength % kernels_.group != 0;
         rowBytes_ = (isStaged_ ? Reach(grid_.x, blockWidth_) : grid_.x.input) * PixelBytes();
@@ -333,7 +260,14 @@ private:
             }
         }
         if (panels_->zeroPoint != 0) {
-            correctionBytes_ = RoundUp(pixelOffsets_.size() * sizeof(int32_t), kWidestVector);
+            listBytes_ = RoundUp(pixelOffsets_.size() * sizeof(int32_t), kWidestVector);
+        }
+
+        // With less work for each input, looking at the inputs would cost too much of it.
+        skipsZeros_ = &kernels_ == &engine.kernels->floats && traits.areFinite && segmentOffsets_.size() == 1 &&
+                      panels_->steps >= 64 && grid_.outputChannels >= 64;
+        if (skipsZeros_) {
+            listBytes_ = RoundUp(LiveWords() * sizeof(uint64_t) + 2 * panels_->steps * sizeof(size_t), kWidestVector);
         }
     }
 
@@ -343,80 +277,133 @@ private:
     }
 
     const std::byte* StageInputs(const TensorPack& pack, const Block& block, std::byte* staged) const {
-        // Columns count from the start of the padding.
-        const Window& x = grid_.x;
-        const size_t begin = block.left * x.stride;
-        const size_t end = begin + Reach(x, block.width);
-        const size_t first = std::clamp(x.padBefore, begin, end);
-        const size_t last = std::clamp(x.padBefore + x.input, begin, end);
-        const auto pad = [&](std::byte* row, size_t from, size_t to) {
-            if (from < to) {
-                std::memset(row + (from - begin) * PixelBytes(), weights_->zero, (to - from) * PixelBytes());
+        const Columns columns(grid_.x, block.left, block.width);
+        const auto pad = [&](std::byte* target, size_t pixels) {
+            if (kernels_.valueBytes == sizeof(int16_t) && weights_->zero != 0) {
+                std::fill_n(reinterpret_cast<int16_t*>(target), pixels * grid_.inputChannels,
+                            static_cast<int16_t>(weights_->zero));
+            } else if (pixels > 0) {
+                std::memset(target, weights_->zero, pixels * PixelBytes());
             }
         };
 
         for (size_t row = 0; row < Reach(grid_.y, block.height); row += grid_.y.taps == 1 ? grid_.y.stride : 1) {
             std::byte* target = staged + row * rowBytes_;
             const size_t y = grid_.y.Position(block.top, 0) + row;
-            if (y >= grid_.y.input || first == last) {
-                pad(target, begin, end);
+            if (y >= grid_.y.input || columns.inside == 0) {
+                pad(target, columns.count);
                 continue;
             }
-            const std::byte* source = InputAt(pack, block.image, y, first - x.padBefore);
-            std::byte* inside = target + (first - begin) * PixelBytes();
+            const std::byte* source = InputAt(pack, block.image, y, columns.firstInside);
+            std::byte* inside = target + columns.before * PixelBytes();
             if (isConverted_) {
-                kernels_.prepare(source, inside, (last - first) * grid_.inputChannels, LaneOf(input.type) == Lane::S8,
+                kernels_.prepare(source, inside, columns.inside * grid_.inputChannels, LaneOf(input.type) == Lane::S8,
                                  input.offset);
             } else {
-                std::memcpy(inside, source, (last - first) * PixelBytes());
+                std::memcpy(inside, source, columns.inside * PixelBytes());
             }
-            pad(target, begin, first);
-            pad(target, last, end);
+            pad(target, columns.before);
+            pad(inside + columns.inside * PixelBytes(), columns.After());
         }
         return staged;
     }
 
-    void RunBlock(const TensorPack& pack, const Block& block, std::span<const Panels::Panel> panels,
-                  Span<const std::byte> ahead, std::byte* scratch, FirstFailure& failure) const {
+    size_t LiveWords() const { return DivideUp(panels_->steps, 64); }
+
+    /// After a ReLu, many channels are often 0 in all of a block's pixels. Then this makes a segment of each of the
+    /// others, which leaves every sum as it is.
+    void SkipZeros(GemmTask& gemm, std::byte* scratch) const {
+        auto* live = reinterpret_cast<uint64_t*>(scratch);
+        engine.kernels->convolutions->markLiveSteps(gemm, live);
+        live[0] |= 1; // a kernel needs a step
+        size_t count = 0;
+        for (size_t word = 0; word < LiveWords(); ++word) {
+            count += static_cast<size_t>(std::popcount(live[word]));
+        }
+        if (4 * count > 3 * gemm.steps) {
+            return;
+        }
+        auto* steps = reinterpret_cast<size_t*>(live + LiveWords());
+        size_t* offsets = steps + count;
+        gemm.firstSteps = steps;
+        gemm.segmentOffsets = offsets;
+        gemm.segmentCount = count;
+        gemm.steps = 1;
+        for (size_t word = 0; word < LiveWords(); ++word) {
+            for (uint64_t bits = live[word]; bits != 0; bits &= bits - 1) {
+                const size_t step = 64 * word + static_cast<size_t>(std::countr_zero(bits));
+                *steps++ = step;
+                *offsets++ = step * sizeof(float);
+            }
+        }
+    }
+
+    size_t FirstOutputOf(const Block& block) const {
+        return ((block.image * grid_.y.output + block.top) * grid_.x.output + block.left) * grid_.outputChannels;
+    }
+
+    void Multiply(const TensorPack& pack, const Block& block, std::span<const Panels::Panel> panels,
+                  Span<const std::byte> ahead, std::byte* scratch) const {
+        const SubnormalsAsZero mode(traits.hasDeadWeights);
         const std::byte* inputs =
-            isStaged_ ? StageInputs(pack, block, scratch + correctionBytes_)
+            isStaged_ ? StageInputs(pack, block, scratch + listBytes_)
                       : InputAt(pack, block.image, block.top * grid_.y.stride, block.left * grid_.x.stride);
-        auto* corrections = correctionBytes_ == 0 ? nullptr : reinterpret_cast<int32_t*>(scratch);
-        const size_t channels = grid_.outputChannels;
-        const size_t start = ((block.image * grid_.y.output + block.top) * grid_.x.output + block.left) * channels;
+        auto* corrections = panels_->zeroPoint == 0 ? nullptr : reinterpret_cast<int32_t*>(scratch);
+        const size_t start = FirstOutputOf(block);
 
         GemmTask gemm{.inputs = inputs,
                       .pixels = pixelOffsets_.data(),
                       .pixelCount = block.height * block.width,
                       .corrections = corrections,
-                      .segmentOffsets = nullptr,
+                      .segmentOffsets = segmentOffsets_.data(),
                       .segmentCount = segments_,
                       .steps = panels_->steps,
-                      .outputStride = channels * elementBytes_,
+                      .spareValues = panels_->steps * kernels_.group - panels_->segmentLength,
+                      .outputStride = grid_.outputChannels * elementBytes_,
                       .stage = outputStage};
+        // After the first block, few weights are in the L2 cache already.
+        const bool fetchesResidual = epilogue.HasResidual() && start > 0 && panels.size() == panels_->list.size() &&
+                                     WeightBytes() <= machine::L2Bytes() / 3;
+        if (skipsZeros_) {
+            SkipZeros(gemm, scratch);
+        }
         for (const Panels::Panel& panel : panels) {
-            const size_t* offsets = &segmentOffsets_[panel.group * segments_];
-            if (std::exchange(gemm.segmentOffsets, offsets) != offsets && corrections != nullptr) {
+            if (grid_.groups > 1) {
+                gemm.segmentOffsets = &segmentOffsets_[panel.group * segments_];
+            }
+            if (corrections != nullptr && (&panel == panels.data() || (&panel)[-1].group != panel.group)) {
                 kernels_.sumInputs(gemm, panels_->segmentLength, panels_->zeroPoint, corrections);
             }
             gemm.header = panels_.HeaderOf(panel);
             gemm.weights = panels_->bytes.Data() + panel.offset;
             gemm.ahead = &panel == &panels.back() ? ahead : panels_->BytesOf((&panel)[1]);
+            if (fetchesResidual && &panel != &panels.back()) {
+                const size_t part = DivideUp(gemm.pixelCount * grid_.outputChannels, panels.size() - 1);
+                const size_t first = start + static_cast<size_t>(&panel - panels.data()) * part;
+                gemm.ahead = epilogue.Residual(pack, first, first + part);
+            }
             gemm.channels = panel.channels;
             gemm.output = Displaced(epilogue.Target(pack), (start + panel.firstChannel) * elementBytes_);
             if (kernels_.tryGemmOnTiles == nullptr || !kernels_.tryGemmOnTiles(gemm)) {
                 kernels_.gemm(gemm);
             }
         }
+    }
 
+    void RunBlock(const TensorPack& pack, const Block& block, std::span<const Panels::Panel> panels,
+                  Span<const std::byte> ahead, std::byte* scratch, FirstFailure& failure) const {
+        Multiply(pack, block, panels, ahead, scratch);
         if (epilogue.IsEmpty()) {
             return;
         }
+        const size_t channels = grid_.outputChannels;
+        const size_t start = FirstOutputOf(block);
+        const size_t end = start + block.height * block.width * channels;
         if (panels.size() == panels_->list.size()) {
-            failure.Note(epilogue.Run(pack, start, start + gemm.pixelCount * channels));
+            failure.Note(epilogue.Run(pack, start, end));
             return;
         }
-        for (size_t row = start; row < start + gemm.pixelCount * channels; row += channels) {
+        for (size_t row = start; row < end; row += channels) {
             failure.Note(epilogue.Run(pack, row + panels.front().firstChannel,
                                       row + panels.back().firstChannel + panels.back().channels));
         }
@@ -440,13 +427,19 @@ private:
     size_t segments_ = 0;
     std::vector<size_t> segmentOffsets_; // [group][segment]
     std::vector<size_t> pixelOffsets_;   // in a block
-    size_t correctionBytes_ = 0;         // at the start of a thread's scratch, before the staged input
+    bool skipsZeros_ = false;
+    size_t listBytes_ = 0; // of corrections or of live steps, in a thread's scratch before the staged input
 };
 
 } // namespace
 
+std::shared_ptr<Stage> StageOfPanels(const Product& product, const std::shared_ptr<const GemmWeights>& weights) {
+    const std::shared_ptr<Stage> clipped = MakeClippedStage(product, weights);
+    return clipped ? clipped : std::make_shared<GemmStage>(product, weights);
+}
+
 std::shared_ptr<Stage> MakeGemmStage(const StageRequest& request) {
-    return std::make_shared<GemmStage>(request.product, PackForGemm(request));
+    return StageOfPanels(request.product, PackForGemm(request));
 }
 
 } // namespace tenon::neon

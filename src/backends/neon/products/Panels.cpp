@@ -38,7 +38,7 @@ const ProductKernels& KernelsFor(const Kernels& kernels, const Layer& layer) {
     if (!layer.Input().IsQuantized()) {
         return layer.Input(1).IsQuantized() ? kernels.hybrid : kernels.floats;
     }
-    return layer.Input().GetDataType() == DataType::QSymmS16 ? kernels.wide : kernels.quantized;
+    return layer.Input().GetDataType() == DataType::QSymmS16 ? kernels.shorts : kernels.quantized;
 }
 
 void WriteHeader(const ProductLayout& layout, const Filter& filter, size_t channel, int32_t zero, std::byte* lane,
@@ -100,7 +100,15 @@ Panels::Panels(const Kernels& kernels, const ProductLayout& layout, const Convol
         for (size_t lane = 0; !hasRows && lane < panel.channels; ++lane) {
             WriteRow(filter, panel.firstChannel + lane, &rows[lane * rowBytes]);
         }
-        kernels.transpose({.source = hasRows ? stored + panel.firstChannel * rowBytes : rows.data(),
+        const std::byte* source = hasRows ? stored + panel.firstChannel * rowBytes : rows.data();
+        if (stepBytes > sizeof(uint64_t)) { // the widest element of a transpose
+            for (size_t index = 0; index < panel.channels * allSteps; ++index) {
+                std::memcpy(target + (index % allSteps * WidthOf(panel) + index / allSteps) * stepBytes,
+                            source + index * stepBytes, stepBytes);
+            }
+            continue;
+        }
+        kernels.transpose({.source = source,
                            .sourceStride = static_cast<ptrdiff_t>(rowBytes),
                            .target = target,
                            .targetStride = WidthOf(panel) * stepBytes,

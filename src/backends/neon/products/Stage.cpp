@@ -15,7 +15,28 @@ Sharing ShareOut(const Product& product, double kernelNanoseconds) {
     return {nanoseconds, threads, Scheduler::TasksEach(nanoseconds, threads)};
 }
 
+/// CheckFilterShape for any weights.
+Objection CheckSizes(const Layer& layer) {
+    if (!HasGivenWeights(layer)) {
+        return CheckFilterShape(layer);
+    }
+    const Convolution shape(layer);
+    constexpr size_t kSpareOutputs = 8; // which fill up the last tile
+    const size_t columns = Reach(shape.x, shape.x.output + kSpareOutputs);
+    const size_t pixelBytes = std::max(shape.inputChannels * sizeof(float), kWidestVector);
+    if (ElementCount({Reach(shape.y, shape.y.output + 1), columns, pixelBytes}) > kMaxTensorBytes) {
+        return "would need too much memory for the padded input";
+    }
+    return std::nullopt;
+}
+
 } // namespace
+
+bool HasGivenWeights(const Layer& layer) {
+    const auto isFloat = [](const Operand& operand) { return operand.info.GetDataType() == DataType::Float32; };
+    return layer.type != LayerType::FullyConnected && !layer.inputs[1].constant &&
+           std::ranges::all_of(layer.inputs, isFloat);
+}
 
 Product::Product(Engine itsEngine, const FusedGroup& group)
     : engine(std::move(itsEngine)),
@@ -29,7 +50,8 @@ Product::Product(const Product& earlier, const FusedGroup& group)
       shape(group.anchor.value()),
       input(earlier.input),
       outputStage(earlier.outputStage),
-      epilogue(*engine.kernels, group, &earlier.epilogue) {}
+      epilogue(*engine.kernels, group, &earlier.epilogue),
+      traits(earlier.traits) {}
 
 FreeAxes::FreeAxes(const Layer& layer)
     : any(layer.inputs[0].HasFreeSize() || layer.outputs[0].HasFreeSize()),
@@ -39,7 +61,7 @@ FreeAxes::FreeAxes(const Layer& layer)
 Stage::Stage(const Product& product, double nanoseconds) : Product(product), sharing(ShareOut(product, nanoseconds)) {}
 
 std::shared_ptr<Stage> Stage::Resized(const FusedGroup& group) const {
-    if (const Objection objection = CheckFilterShape(group.anchor.value())) {
+    if (const Objection objection = CheckSizes(group.anchor.value())) {
         throw armnn::UnimplementedException(*objection);
     }
     std::shared_ptr<Stage> resized = Like(Product(*this, group));
@@ -76,6 +98,10 @@ void Stage::Run(const TensorPack& pack) const {
 }
 
 Objection CheckProduct(const WeightStore& store, const Layer& layer) {
+    // For a single sum, packing the weights alone would take longer than CpuRef does.
+    if (HasGivenWeights(layer) && layer.Output().GetNumElements() > 1) {
+        return CheckSizes(layer);
+    }
     if (Objection objection = CheckStoredFilter(store, layer)) {
         return objection;
     }
@@ -98,16 +124,21 @@ Objection CheckProduct(const WeightStore& store, const Layer& layer) {
 
 std::shared_ptr<Stage> MakeStage(const Engine& engine, const WeightStore& store, const FusedGroup& group) {
     const Layer& layer = group.anchor.value();
-    const Product product(engine, group);
+    Product product(engine, group);
+    product.traits = WeightTraits(*engine.kernels, store, layer);
     const ProductConstants constants(store, layer);
     const StageRequest request{layer, product, constants};
 
-    std::shared_ptr<Stage> stage;
+    std::shared_ptr<Stage> stage = MakePlaneStage(request);
+    if (stage || HasGivenWeights(layer)) {
+        return stage ? stage : MakePairedStage(request);
+    }
     if (layer.type == LayerType::DepthwiseConvolution2d && product.shape.groups > 1) {
         stage = MakeDotDepthwiseStage(request);
         stage = stage ? stage : MakeDepthwiseStage(request);
     } else {
         stage = constants.AreHybrid() ? MakeFixedPointStage(request) : MakeWinogradStage(request);
+        stage = stage ? stage : MakePairedStage(request);
         stage = stage ? stage : MakeGemmStage(request);
     }
     return stage;
@@ -115,9 +146,11 @@ std::shared_ptr<Stage> MakeStage(const Engine& engine, const WeightStore& store,
 
 Workload DescribeWorkload(const Engine& engine, const FusedGroup& group) {
     const Layer& layer = group.anchor.value();
-    return {.name = WorkloadName("Neon", group),
-            .packedInputs = layer.inputs.size() > 2 ? std::vector<size_t>{1, 2} : std::vector<size_t>{1},
-            .floor = RooflineOf(engine, layer)};
+    Workload workload{.name = WorkloadName("Neon", group), .floor = RooflineOf(engine, layer)};
+    for (size_t input = 1; !HasGivenWeights(layer) && input < layer.inputs.size(); ++input) {
+        workload.packedInputs.push_back(input);
+    }
+    return workload;
 }
 
 void RunAlone(const std::shared_ptr<Stage>& stage, size_t leastStride, Workload& workload) {

@@ -3,11 +3,13 @@
 #include "neon/Engine.hpp"
 #include "neon/products/Epilogue.hpp"
 #include "neon/products/ProductConstants.hpp"
+#include "neon/products/WeightTraits.hpp"
 #include "neon/threads/FirstFailure.hpp"
 
 #include <tenon/backend/Convolution.hpp>
 #include <tenon/backend/Fusion.hpp>
 
+#include <algorithm>
 #include <memory>
 
 namespace tenon::neon {
@@ -24,6 +26,29 @@ struct Band {
 /// How much of the padded input a run of outputs spans.
 inline size_t Reach(const Window& window, size_t outputs) { return (outputs - 1) * window.stride + window.Extent(); }
 
+/// The columns of the padded input that a run of outputs spans.
+struct Columns {
+    Columns(const Window& window, size_t firstOutput, size_t outputs) : count(Reach(window, outputs)) {
+        const size_t begin = firstOutput * window.stride;
+        before = std::clamp(window.padBefore, begin, begin + count) - begin;
+        inside = std::clamp(window.padBefore + window.input, begin, begin + count) - begin - before;
+        firstInside = inside == 0 ? 0 : begin + before - window.padBefore;
+    }
+
+    size_t After() const { return count - before - inside; }
+
+    size_t count;
+    size_t before = 0; ///< the image
+    size_t inside = 0;
+    size_t firstInside = 0; ///< as a column of the image
+};
+
+/// A convolution of floats whose weights are not constant, and so are packed in each run.
+bool HasGivenWeights(const Layer& layer);
+
+/// The share of a convolution's taps that the matrix product multiplies. It leaves out the padding if that is much.
+double ShareOfTapsMultiplied(const Convolution& shape);
+
 /// What every kind of stage starts from: a fused convolution or dense layer, but for its weights.
 struct Product {
     Product(Engine itsEngine, const FusedGroup& group);
@@ -38,6 +63,7 @@ struct Product {
     ElementType input;
     OutputStage outputStage;
     Epilogue epilogue;
+    WeightTraits traits; ///< nothing is known until MakeStage has looked
 };
 
 /// How the work of a stage is shared out.
@@ -113,6 +139,11 @@ protected:
         return static_cast<std::byte*>(pack.scratch) + threadsOffset_ + thread * threadStride_;
     }
 
+    /// See StageNeeds::sharedBytes.
+    std::byte* SharedScratch(const TensorPack& pack) const {
+        return static_cast<std::byte*>(pack.scratch) + epilogue.ScratchBytes();
+    }
+
     /// The row of `images` that is at a position of the padded one, or `padding`.
     const std::byte* InputRow(const void* images, size_t rowBytes, const Band& band, size_t y,
                               const std::byte* padding) const {
@@ -143,12 +174,14 @@ struct StageRequest {
     const ProductConstants& constants;
 };
 
-// Each of the last three is null for a layer that it doesn't suit.
+// All but the first two are null for a layer that they don't suit.
 std::shared_ptr<Stage> MakeGemmStage(const StageRequest& request);
 std::shared_ptr<Stage> MakeDepthwiseStage(const StageRequest& request);
 std::shared_ptr<Stage> MakeFixedPointStage(const StageRequest& request);
 std::shared_ptr<Stage> MakeDotDepthwiseStage(const StageRequest& request);
 std::shared_ptr<Stage> MakeWinogradStage(const StageRequest& request);
+std::shared_ptr<Stage> MakePairedStage(const StageRequest& request);
+std::shared_ptr<Stage> MakePlaneStage(const StageRequest& request);
 
 /// The one that suits the group's anchor best.
 std::shared_ptr<Stage> MakeStage(const Engine& engine, const WeightStore& store, const FusedGroup& group);

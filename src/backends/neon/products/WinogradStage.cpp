@@ -232,6 +232,7 @@ private:
 
     /// Multiplies a block's transformed inputs by one panel, for each transformed value.
     void Multiply(const Block& block, size_t panel, Span<const std::byte> afterwards, std::byte* scratch) const {
+        const SubnormalsAsZero mode(traits.hasDeadWeights);
         for (size_t value = 0; value < kValues; ++value) {
             const Span<const std::byte> next(weights_.WeightsOf(panel, value + 1), weights_.ValueBytes(panel));
             kernels_.gemm({.inputs = scratch + value * inputStride_,
