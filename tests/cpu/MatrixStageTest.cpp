@@ -120,6 +120,37 @@ TEST_CASE("With `fast`, a dense layer rounds its inputs where the processor gain
     }
 }
 
+TEST_CASE("With `fast`, a convolution whose floats are int8 weights in disguise gets int8 inputs") {
+    for (const bool hasOneScale : {false, true}) {
+        constexpr unsigned int kDepth = 3 * 3 * 64;
+        std::mt19937 random(1);
+        std::vector<float> weights(size_t{32} * kDepth);
+        for (size_t index = 0; index < weights.size(); ++index) {
+            const size_t channel = index / kDepth;
+            const bool isLargest = hasOneScale ? index == 1000 : index % kDepth == 5;
+            const float scale = 0.0013F * static_cast<float>(hasOneScale ? 1 : channel + 1);
+            weights[index] = scale * (isLargest ? -127 : static_cast<float>(random() % 201) - 100);
+        }
+        Convolution2dDescriptor window;
+        window.m_DataLayout = DataLayout::NHWC;
+        window.m_PadLeft = window.m_PadRight = window.m_PadTop = 1;
+        Net net;
+        net.Output(Net::Then(net->AddConvolution2dLayer(window), {net.Input(WholeFloats({2, 5, 7, 64}, random)),
+                                                                  net.Constant(Floats({32, 3, 3, 64}, weights))}));
+        Model reference = net.Load(On("CpuRef"));
+        const std::vector<Array> others = {Random({{2, 5, 7, 64}, Float32}, 1)};
+        for (const std::string& name : InstructionSets()) {
+            if (name.ends_with("vnni") || name == "neon-dot") {
+                CAPTURE(name);
+                Model fast = net.Load(FastOnCpuAcc(name, 2));
+                CheckSame(fast.Run(net.inputs), reference.Run(net.inputs), {.ofLargest = 2e-5});
+                CheckSame(fast.Run(others), reference.Run(others), {.ofLargest = 1e-2});
+                CHECK(tenon::Difference(fast.Run(others)[0], reference.Run(others)[0], {.ofLargest = 1e-4}));
+            }
+        }
+    }
+}
+
 TEST_CASE("With `fast`, a batched product of whole numbers equals CpuRef's, at sizes that fill no square") {
     std::mt19937 random(1);
     Net net;

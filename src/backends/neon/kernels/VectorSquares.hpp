@@ -44,20 +44,25 @@ private:
         Sums sums[Rows][Vectors];
         Unroll<Rows * Vectors>(
             [&](auto index) { sums[index / Vectors][index % Vectors] = hn::Zero(kTag<typename Dot::Sum>); });
+        const auto settle = [&] {
+            Unroll<Rows * Vectors>([&](auto index) { KeepInRegister(sums[index / Vectors][index % Vectors]); });
+        };
         const std::byte* weights = square.weights + channel * kGroupBytes;
-        for (const size_t step : square.steps) {
+        const size_t* step = square.steps.data();
+        do {
             fetch(Rows);
-            const std::byte* inputs = square.inputs + step + firstRow * kPlaneRowBytes;
-#pragma GCC unroll 2
+            const std::byte* inputs = square.inputs + *step + firstRow * kPlaneRowBytes;
+            settle();
+#pragma GCC unroll 1
             for (size_t offset = 0; offset < kPlaneRowBytes; offset += kGroupBytes) {
                 AddGroup(sums, inputs + offset, weights + offset * kSquareSide);
             }
+            settle();
             weights += kPanelStepBytes;
-        }
+        } while (++step != square.steps.data() + square.steps.size());
         Unroll<Rows * Vectors>([&](auto index) {
             constexpr size_t kRow = index / Vectors;
             constexpr size_t kVector = index % Vectors;
-            KeepInRegister(sums[kRow][kVector]);
             if constexpr (kRow % 2 == 0 && kRow + 1 < Rows) {
                 Unpair(sums[kRow][kVector], sums[kRow + 1][kVector]);
             }

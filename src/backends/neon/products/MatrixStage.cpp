@@ -362,21 +362,22 @@ private:
     std::vector<size_t> rowOffsets_; // only for corrections
 };
 
-const MatrixKernels* MatrixKernelsFor(const Kernels& kernels, const Layer& layer, Precision allowed) {
+/// Whether the sums of a layer's floats, once they are bytes, fit in 32 bits.
+bool SumsFitAsBytes(const Convolution& shape) {
+    return shape.y.taps * shape.x.taps * shape.inputChannels <= INT32_MAX / (UINT8_MAX * 128);
+}
+
+/// For the types that the layer has.
+const MatrixKernels* MatrixKernelsFor(const Kernels& kernels, const Layer& layer, const Convolution& shape) {
     const ElementType weights(layer.Input(1));
     if (layer.Input().IsQuantized()) {
         return ElementType(layer.Input()).Size() == 1 ? kernels.byteMatrices : nullptr;
     }
-    if (std::min(allowed, layer.precision) == Precision::Exact) {
-        return nullptr;
-    }
     if (!weights.IsQuantized()) {
         return kernels.brainMatrices;
     }
-    constexpr size_t kDeepest = INT32_MAX / (UINT8_MAX * 128); // whose sums fit in 32 bits
     const bool areSignedBytes = LaneOf(weights.type) == Lane::S8 && weights.offset == 0;
-    const size_t depth = layer.Input(1).GetNumElements() / Convolution(layer).outputChannels;
-    return areSignedBytes && depth <= kDeepest ? kernels.dynamicMatrices : nullptr;
+    return areSignedBytes && SumsFitAsBytes(shape) ? kernels.dynamicMatrices : nullptr;
 }
 
 /// Whether the kernels beat those that the layer would have otherwise. No free size counts, so that all plans agree.
@@ -404,12 +405,11 @@ bool MatricesPay(const MatrixKernels& kernels, const Layer& layer, const Convolu
         return padded <= (layer.Input().IsQuantized() ? 2.5 : 8) && depth >= 16;
     }
 
-    // Vectors take four bytes in the time of a float, and must also make up for the staging. They don't beat Winograd's
-    // method in bfloat16, unless that waits for its larger weights, or the skipping of dilated taps in the padding.
-    const bool isWinograds = kernels.valueBytes == 2 && shape.y.taps == 3 && shape.x.taps == 3 && shape.x.stride == 1 &&
-                             shape.inputChannels >= 16 &&
-                             (free.any || pixels > 256 || weights < machine::L2Bytes() / 8);
-    return padded <= 2.7 && depth >= 24 && !isWinograds && std::max(shape.y.dilation, shape.x.dilation) <= 2;
+    // Vectors take four bytes in the time of a float, and must also make up for the staging. In bfloat16 they don't
+    // beat Winograd's method, nor the skipping of dilated taps in the padding.
+    const bool isWinograds = shape.y.taps == 3 && shape.x.taps == 3 && shape.x.stride == 1 && shape.inputChannels >= 16;
+    const double mostPadded = isWinograds ? 1.4 : 2.3;
+    return padded <= mostPadded && depth >= 64 && std::max(shape.y.dilation, shape.x.dilation) <= 2;
 }
 
 } // namespace
@@ -423,15 +423,29 @@ std::shared_ptr<Stage> MakeMatrixStage(const Engine& engine, const WeightStore& 
         return nullptr;
     }
     const Convolution shape(layer);
-    const MatrixKernels* kernels = MatrixKernelsFor(*engine.kernels, layer, allowed);
-    if (kernels == nullptr || shape.groups > 1 || shape.inputChannels == 0 ||
-        !MatricesPay(*kernels, layer, shape, isNarrow)) {
+    const bool isOfFloats = !layer.Input().IsQuantized();
+    if (shape.groups > 1 || shape.inputChannels == 0 ||
+        (isOfFloats && std::min(allowed, layer.precision) == Precision::Exact)) {
+        return nullptr;
+    }
+    const auto pay = [&](const MatrixKernels* kernels) {
+        return kernels != nullptr && MatricesPay(*kernels, layer, shape, isNarrow);
+    };
+
+    // A matrix unit is fast enough in bfloat16, which needs no pass for the range and is more accurate.
+    const MatrixKernels* dynamic = engine.kernels->dynamicMatrices;
+    const bool mayHideBytes = layer.type == LayerType::Convolution2d && isOfFloats &&
+                              layer.Input(1).GetDataType() == DataType::Float32 && pay(dynamic) && !dynamic->hasTiles &&
+                              SumsFitAsBytes(shape);
+    const std::vector<float> scales = mayHideBytes ? FindScalesOfBytes(store, layer) : std::vector<float>();
+    const MatrixKernels* kernels = scales.empty() ? MatrixKernelsFor(*engine.kernels, layer, shape) : dynamic;
+    if (!pay(kernels)) {
         return nullptr;
     }
     const Product product(engine, group);
     const ProductConstants constants(store, layer);
-    return std::make_shared<MatrixStage>(product, MatrixWeights::Of(*kernels, {layer, product, constants}),
-                                         ExtrasOf(group, constants.AreHybrid()));
+    return std::make_shared<MatrixStage>(product, MatrixWeights::Of(*kernels, {layer, product, constants}, scales),
+                                         ExtrasOf(group, isOfFloats && kernels->valueBytes == 1));
 }
 
 std::function<double()> RooflineOnMatrices(const Engine& engine, const Layer& layer) {

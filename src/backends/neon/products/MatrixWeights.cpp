@@ -1,22 +1,67 @@
 #include "neon/products/MatrixWeights.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
+#include <span>
 
 namespace tenon::neon {
 namespace {
 
 size_t DepthOfFilter(const Convolution& shape) { return shape.y.taps * shape.x.taps * shape.inputChannels; }
 
-int32_t SumOfSteps(const Filter& filter, const Convolution& shape, size_t channel) {
+/// Of a weight that is a multiple of `scale`, but for its rounding.
+int32_t StepsOfFloat(float weight, float scale) {
+    return static_cast<int32_t>(weight / scale + std::copysign(0.5F, weight));
+}
+
+int32_t SumOfSteps(const Filter& filter, const Convolution& shape, const std::vector<float>& scales, size_t channel) {
     int32_t sum = 0;
-    for (size_t index = 0; index < DepthOfFilter(shape); ++index) {
-        sum += filter.Steps(channel * shape.outputStride + index * shape.inputStride);
+    for (size_t term = 0; term < DepthOfFilter(shape); ++term) {
+        const size_t index = channel * shape.outputStride + term * shape.inputStride;
+        sum += scales.empty() ? filter.Steps(index) : StepsOfFloat(filter.Real(index), scales[channel]);
     }
     return sum;
 }
 
+/// The scale at which the largest weight is 127 and the others are whole, or 0. Weights that are all alike have none.
+float ScaleOfBytes(std::span<const float> weights) {
+    float largest = 0;
+    for (const float weight : weights) {
+        largest = std::max(largest, std::abs(weight));
+    }
+    const float scale = largest / INT8_MAX;
+    const auto isWhole = [&](float weight) {
+        constexpr float kRounding = 1e-4F; // in steps
+        return std::isfinite(weight) &&
+               std::abs(weight / scale - static_cast<float>(StepsOfFloat(weight, scale))) < kRounding;
+    };
+    const auto isBetween = [&](float weight) { return weight != 0 && std::abs(weight) < largest; };
+    return std::isnormal(scale) && std::ranges::all_of(weights, isWhole) && std::ranges::any_of(weights, isBetween)
+               ? scale
+               : 0;
+}
+
 } // namespace
+
+std::vector<float> FindScalesOfBytes(const WeightStore& store, const Layer& convolution) {
+    const Convolution shape(convolution);
+    const size_t depth = DepthOfFilter(shape);
+    const std::shared_ptr<const void> reading = store.Read(convolution.inputs[1]);
+    const std::span weights(static_cast<const float*>(convolution.inputs[1].constant.get()),
+                            shape.outputChannels * depth);
+
+    std::vector<float> scales(shape.outputChannels);
+    for (size_t channel = 0; channel < scales.size(); ++channel) {
+        scales[channel] = ScaleOfBytes(weights.subspan(channel * depth, depth));
+        if (scales[channel] == 0) {
+            const float common = ScaleOfBytes(weights);
+            scales.assign(common == 0 ? 0 : scales.size(), common);
+            break;
+        }
+    }
+    return scales;
+}
 
 MatrixSteps::MatrixSteps(const MatrixKernels& kernels, const Convolution& shape) {
     const size_t values = kPlaneRowBytes / kernels.valueBytes;
@@ -42,7 +87,7 @@ MatrixSteps::MatrixSteps(const MatrixKernels& kernels, const Convolution& shape)
 }
 
 MatrixPanels::MatrixPanels(const Kernels& all, const MatrixKernels& kernels, const Convolution& shape,
-                           const Filter& filter)
+                           const Filter& filter, const std::vector<float>& scales)
     : steps(kernels, shape),
       zeroPoint(filter.IsQuantized() ? filter.Shortfall() : 0),
       kernels_(&kernels),
@@ -58,6 +103,7 @@ MatrixPanels::MatrixPanels(const Kernels& all, const MatrixKernels& kernels, con
     AlignedVector<std::byte> transposed(hasColumns ? kSquareSide * storedBytes : 0);
     AlignedVector<std::byte> rows(kSquareSide * rowBytes);
     std::vector<float> reals;
+    std::vector<std::byte> narrowed(scales.empty() ? 0 : depth);
     for (size_t panel = 0; panel < Count(); ++panel) {
         const size_t channels = std::min(kSquareSide, shape.outputChannels - panel * kSquareSide);
         const std::byte* stored =
@@ -73,7 +119,12 @@ MatrixPanels::MatrixPanels(const Kernels& all, const MatrixKernels& kernels, con
             stored = transposed.data();
         }
         for (size_t channel = 0; channel < channels; ++channel) {
-            WriteRow(filter, stored + channel * storedBytes, reals, &rows[channel * rowBytes]);
+            const std::byte* own = stored + channel * storedBytes;
+            for (size_t index = 0; index < narrowed.size(); ++index) {
+                const float weight = reinterpret_cast<const float*>(own)[index];
+                narrowed[index] = static_cast<std::byte>(StepsOfFloat(weight, scales[panel * kSquareSide + channel]));
+            }
+            WriteRow(narrowed.empty() ? own : narrowed.data(), reals, &rows[channel * rowBytes]);
         }
         std::memset(rows.data() + channels * rowBytes, 0, (kSquareSide - channels) * rowBytes);
         all.transpose({.source = rows.data(),
@@ -87,10 +138,9 @@ MatrixPanels::MatrixPanels(const Kernels& all, const MatrixKernels& kernels, con
 }
 
 /// Writes one channel's weights step after step, each padded with weights that stand for 0.
-void MatrixPanels::WriteRow(const Filter& filter, const std::byte* stored, std::vector<float>& reals,
-                            std::byte* row) const {
+void MatrixPanels::WriteRow(const std::byte* stored, std::vector<float>& reals, std::byte* row) const {
     if (kernels_->valueBytes == 1) {
-        const auto less = static_cast<uint8_t>(filter.Type().offset + zeroPoint);
+        const auto less = static_cast<uint8_t>(type_.IsQuantized() ? type_.offset + zeroPoint : 0);
         std::memset(row, -zeroPoint, steps.list.size() * kPlaneRowBytes);
         for (const MatrixSteps::Step& step : steps.list) {
             std::transform(stored + step.first, stored + step.first + step.count, row,
@@ -134,36 +184,42 @@ void MatrixPanels::Unpack(void* elements) const {
     }
 }
 
-std::shared_ptr<const MatrixWeights> MatrixWeights::Of(const MatrixKernels& kernels, const StageRequest& request) {
+std::shared_ptr<const MatrixWeights> MatrixWeights::Of(const MatrixKernels& kernels, const StageRequest& request,
+                                                       const std::vector<float>& scales) {
     const Product& product = request.product;
     const ProductConstants& constants = request.constants;
-    return constants.WithBias<MatrixWeights>("squares", [&](const Filter& filter) {
-        const std::shared_ptr<const void> reading = constants.Read();
-        const auto pack = [&] { return MatrixPanels(*product.engine.kernels, kernels, product.shape, filter); };
+    return constants.WithBias<MatrixWeights>(
+        kernels.valueBytes == 1 ? "squares of bytes" : "squares", [&](const Filter& filter) {
+            const std::shared_ptr<const void> reading = constants.Read();
+            const auto pack = [&] {
+                return MatrixPanels(*product.engine.kernels, kernels, product.shape, filter, scales);
+            };
 
-        // Rounded weights can't stand in for the model's own, which another layer may need exactly.
-        MatrixWeights weights{.kernels = kernels,
-                              .panels = kernels.valueBytes == 1 ? constants.Weights<MatrixPanels>("squares", pack)
-                                                                : std::make_shared<const MatrixPanels>(pack()),
-                              .headers = {},
-                              .padding = 0};
-        if (filter.IsQuantized()) {
-            weights.padding = static_cast<uint8_t>(product.input.offset - RangeOf(product.input.type).lowest);
-        }
-        weights.headers.resize(weights.panels->Count());
-        for (size_t channel = 0; channel < product.shape.outputChannels; ++channel) {
-            MatrixHeader& header = weights.headers[channel / kSquareSide];
-            const size_t lane = channel % kSquareSide;
-            header.multipliers[lane] = filter.Multiplier(channel);
+            // Rounded weights can't stand in for the model's own, which another layer may need exactly.
+            MatrixWeights weights{.kernels = kernels,
+                                  .panels = filter.Type().IsQuantized()
+                                                ? constants.Weights<MatrixPanels>("squares", pack)
+                                                : std::make_shared<const MatrixPanels>(pack()),
+                                  .headers = {},
+                                  .padding = 0};
             if (filter.IsQuantized()) {
-                header.integers[lane] = static_cast<int32_t>(filter.QuantizedBias(channel, weights.padding));
-                continue;
+                weights.padding = static_cast<uint8_t>(product.input.offset - RangeOf(product.input.type).lowest);
             }
-            header.biases[lane] = filter.RealBias(channel);
-            header.integers[lane] = filter.IsHybrid() ? SumOfSteps(filter, product.shape, channel) : 0;
-        }
-        return weights;
-    });
+            weights.headers.resize(weights.panels->Count());
+            for (size_t channel = 0; channel < product.shape.outputChannels; ++channel) {
+                MatrixHeader& header = weights.headers[channel / kSquareSide];
+                const size_t lane = channel % kSquareSide;
+                header.multipliers[lane] = scales.empty() ? filter.Multiplier(channel) : scales[channel];
+                if (filter.IsQuantized()) {
+                    header.integers[lane] = static_cast<int32_t>(filter.QuantizedBias(channel, weights.padding));
+                    continue;
+                }
+                header.biases[lane] = filter.RealBias(channel);
+                header.integers[lane] =
+                    kernels.valueBytes == 1 ? SumOfSteps(filter, product.shape, scales, channel) : 0;
+            }
+            return weights;
+        });
 }
 
 } // namespace tenon::neon

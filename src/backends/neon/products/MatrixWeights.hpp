@@ -20,10 +20,16 @@ struct MatrixSteps {
     std::vector<Step> list;
 };
 
+/// Readers turn a convolution's int8 weights into floats if its input is of floats. This finds each channel's scale
+/// again. It is empty unless every weight is such a scale times a whole number from -127 to 127.
+std::vector<float> FindScalesOfBytes(const WeightStore& store, const Layer& convolution);
+
 /// A product's weights as MatrixTask has them.
 class MatrixPanels {
 public:
-    MatrixPanels(const Kernels& all, const MatrixKernels& kernels, const Convolution& shape, const Filter& filter);
+    /// `scales` is empty, or turns weights of floats into bytes.
+    MatrixPanels(const Kernels& all, const MatrixKernels& kernels, const Convolution& shape, const Filter& filter,
+                 const std::vector<float>& scales);
 
     size_t Count() const { return DivideUp(shape_.outputChannels, kSquareSide); }
     size_t PanelBytes() const { return steps.list.size() * kPanelStepBytes; }
@@ -38,7 +44,7 @@ public:
     PackedBytes bytes;
 
 private:
-    void WriteRow(const Filter& filter, const std::byte* stored, std::vector<float>& reals, std::byte* row) const;
+    void WriteRow(const std::byte* stored, std::vector<float>& reals, std::byte* row) const;
 
     const MatrixKernels* kernels_;
     Convolution shape_; // only what it says of the filter holds for all who share the panels
@@ -47,7 +53,9 @@ private:
 
 /// All of a matrix stage that doesn't depend on a free size.
 struct MatrixWeights {
-    static std::shared_ptr<const MatrixWeights> Of(const MatrixKernels& kernels, const StageRequest& request);
+    /// `scales` is as for MatrixPanels.
+    static std::shared_ptr<const MatrixWeights> Of(const MatrixKernels& kernels, const StageRequest& request,
+                                                   const std::vector<float>& scales);
 
     const MatrixKernels& kernels;
     std::shared_ptr<const MatrixPanels> panels;
