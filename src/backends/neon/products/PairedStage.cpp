@@ -428,8 +428,10 @@ std::shared_ptr<Stage> MakePairedStage(const StageRequest& request) {
     if (HasGivenWeights(layer)) {
         return std::make_shared<PairedStage>(product, ChooseFilter(kernels, product.shape), nullptr);
     }
+    // With fewer inputs, as in a network's first layer, there is too little to multiply while the outputs are stored.
+    constexpr size_t kFewestInputs = 16;
     if (layer.type != LayerType::Convolution2d || !product.traits.areFinite ||
-        product.shape.y.taps * product.shape.x.taps == 1) {
+        product.shape.GroupInputs() < kFewestInputs || product.shape.y.taps * product.shape.x.taps == 1) {
         return nullptr;
     }
 
