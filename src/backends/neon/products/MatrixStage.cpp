@@ -388,7 +388,8 @@ bool MatricesPay(const MatrixKernels& kernels, const Layer& layer, const Convolu
     const size_t weights = depth * shape.outputChannels;
 
     // A few rows only wait for their weights. Those are the same bytes here, unless floats are rounded.
-    const bool mayBeOneRow = free.any ? layer.type == LayerType::FullyConnected : pixels < kSquareSide / 4;
+    const size_t fewestRows = kernels.hasTiles ? kSquareSide / 4 : kSquareSide / 2;
+    const bool mayBeOneRow = free.any ? layer.type == LayerType::FullyConnected : pixels < fewestRows;
     const bool halvesWeights = layer.Input(1).GetDataType() == DataType::Float32 && !isNarrow;
     if (mayBeOneRow && halvesWeights && weights * sizeof(float) < machine::L2Bytes() / (free.any ? 4 : 1)) {
         return false;
