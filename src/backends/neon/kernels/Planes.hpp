@@ -25,9 +25,7 @@ namespace tenon::neon::TENON_ISA {
         }
         pad(task.before);
         for (size_t x = 0; x < task.inside; ++x, target += kVectorBytes) {
-            const std::byte* source = row + task.offset + x * task.pixelStride;
-            __builtin_prefetch(source + kWidestVector, 0, 2); // the next plane's
-            Store(LoadFirst(kTag<float>, source, task.channels), target);
+            Store(LoadFirst(kTag<float>, row + task.offset + x * task.pixelStride, task.channels), target);
         }
         pad(task.width - task.before - task.inside);
     }
