@@ -46,8 +46,11 @@ tenon_optimize(-O2 graph neon plan reference run Sse4)
 
 # These go through every weight of a model while it loads, in loops that the compiler must vectorize.
 tenon_optimize(-ftree-vectorize neon)
-set_source_files_properties(armnn/ops/BlockWeights.cpp armnn/ops/Filter.cpp backends/neon/products/Panels.cpp
-    TARGET_DIRECTORY tenon_ops tenon_neon PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release,>:-O3>)
+set(vectorized COMPILE_OPTIONS $<$<CONFIG:Release,>:-O3>)
+set_source_files_properties(armnn/ops/BlockWeights.cpp armnn/ops/Filter.cpp DIRECTORY armnn PROPERTIES ${vectorized})
+if(TENON_WITH_CPUACC)
+    set_source_files_properties(backends/neon/products/Panels.cpp DIRECTORY backends/neon PROPERTIES ${vectorized})
+endif()
 
 if(TENON_BUILD_STATIC)
     include(${PROJECT_SOURCE_DIR}/cmake/StaticLibrary.cmake)
