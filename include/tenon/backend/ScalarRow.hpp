@@ -16,10 +16,7 @@ struct ScalarRow {
     /// The result for `operand(0)`, `operand(1)` and so on. A predicate gives 0 or 1.
     template <typename Operand>
     T operator()(ScalarMath<T>& math, Operand operand) const {
-        T operands[3] = {};
-        for (size_t slot = 0; slot < arity; ++slot) {
-            operands[slot] = operand(slot);
-        }
+        const T operands[] = {operand(0), arity > 1 ? operand(1) : T(), arity > 2 ? operand(2) : T()};
         return apply(math, operands);
     }
 };

@@ -16,7 +16,7 @@ struct Setup {
 /// Every elementwise workload: a row of the table, in the ScalarMath of the layer's data type.
 template <typename T>
 struct RefElementwise {
-    void operator()(const TensorPack& pack) const {
+    [[gnu::flatten]] void operator()(const TensorPack& pack) const {
         const Elementwise& operation = setup->operation;
         ScalarMath<T> math(operation);
         for (size_t index = 0; index < setup->count; ++index) {
