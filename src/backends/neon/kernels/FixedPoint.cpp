@@ -7,8 +7,8 @@ namespace {
 constexpr size_t kDigitBytes = IntegerDot::kValueBytes;
 constexpr size_t kDigits = sizeof(int32_t) / kDigitBytes;
 constexpr size_t kFixedPointPanelVectors = kHas32Registers || kDigits == 2 ? 4 : 2; // whose sums fit in registers
-constexpr size_t kWeightBytes = kLanes<float> * IntegerDot::kGroup; // of a vector of channels in a step
-constexpr size_t kStepBytes = IntegerDot::kGroup * sizeof(float);   // of the floats, and of their digits too
+constexpr size_t kWeightBytes = kLanes<float> * IntegerDot::kGroup;                 // of a vector of channels in a step
+constexpr size_t kStepBytes = IntegerDot::kGroup * sizeof(float); // of the floats, and of their digits too
 
 /// So many steps of the largest digits and weights sum to 2^30. For bytes, no row is longer.
 constexpr size_t kMostSteps = (size_t{1} << (24 - 8 * kDigitBytes)) / IntegerDot::kGroup;
