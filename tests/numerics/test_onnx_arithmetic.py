@@ -184,13 +184,18 @@ def test_a_clip_without_a_bound_stops_at_the_largest_number(dtype):
         ((16, 1, 17, 3, 3), {"auto_pad": "SAME_LOWER"}),
         ((16, 40, 3, 3), {"pads": [1, 0, 2, 1]}),
         ((4, 3, 3, 3), {"dilations": [2, 2], "strides": [1, 2]}),
+        ((64, 32, 5, 5), {"group": 2, "pads": [2] * 4}),
+        ((64, 32, 1, 7), {"group": 2}),
     ],
 )
-def test_conv_integer_is_exact(filter_shape, attributes):
+@pytest.mark.parametrize("are_weights_given", [False, True])
+def test_conv_integer_is_exact(filter_shape, attributes, are_weights_given):
     random = np.random.default_rng(0)
     graph = OnnxGraph()
-    x = graph.input(random.integers(150, 256, (1, *filter_shape[1:-2], 11, 12), np.uint8))
-    graph.node("ConvInteger", x, random.integers(150, 256, filter_shape, np.uint8), np.uint8(3), **attributes)
+    channels = filter_shape[1] * attributes.get("group", 1)
+    x = graph.input(random.integers(150, 256, (1, channels, *filter_shape[2:-2], 11, 12), np.uint8))
+    weights = random.integers(150, 256, filter_shape, np.uint8)
+    graph.node("ConvInteger", x, graph.input(weights) if are_weights_given else weights, np.uint8(3), **attributes)
     check_graph(graph)
 
 

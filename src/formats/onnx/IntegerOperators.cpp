@@ -86,9 +86,15 @@ Operand ImportConvInteger(Importer& in) {
         return ConvolveOneGroupOfBytes(in, image, filter);
     }
 
-    // Groups are mostly too narrow for a matrix product, and are convolved as floats.
-    const Operand x = Differences(in, image, 1);
-    const Operand weights = Differences(in, filter, 0);
+    // Groups are mostly too narrow for a matrix product, and are convolved as floats. A backend keeps sums exact where
+    // it sees that the weights are whole numbers. Where it can't see them, only doubles are safe from Winograd's
+    // rounding.
+    const bool areWeightsKnown = filter.values.constant && filter.zero.constant;
+    const auto widened = [&](const Operand& floats) {
+        return areWeightsKnown ? floats : in.Cast(floats, {{1}, DataType::Float64});
+    };
+    const Operand x = widened(Differences(in, image, 1));
+    const Operand weights = widened(Differences(in, filter, 0));
     const size_t depth = DimsOf(weights)[1];
     const Operand grouped = in.Reshape(x, {dims[0], dims[1] / depth, depth, AroundAxis(dims, 1)[2]});
     const size_t taps = AroundAxis(DimsOf(weights), 1)[2];

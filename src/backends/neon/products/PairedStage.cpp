@@ -430,7 +430,7 @@ std::shared_ptr<Stage> MakePairedStage(const StageRequest& request) {
     }
     // With fewer inputs, as in a network's first layer, there is too little to multiply while the outputs are stored.
     constexpr size_t kFewestInputs = 16;
-    if (layer.type != LayerType::Convolution2d || !product.traits.areFinite ||
+    if (layer.type != LayerType::Convolution2d || !product.traits.areFinite || product.traits.areWhole ||
         product.shape.GroupInputs() < kFewestInputs || product.shape.y.taps * product.shape.x.taps == 1) {
         return nullptr;
     }

@@ -2,10 +2,20 @@
 
 #include "neon/ConvolutionKernels.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
+#include <span>
 
 namespace tenon::neon {
+namespace {
+
+bool AreWhole(const Operand& constant) {
+    const std::span weights(static_cast<const float*>(constant.constant.get()), constant.info.GetNumElements());
+    return std::ranges::all_of(weights, [](float weight) { return weight == std::trunc(weight); });
+}
+
+} // namespace
 
 WeightTraits::WeightTraits(const Kernels& kernels, const WeightStore& store, const Layer& layer) {
     const auto canMeasure = [&](size_t input) {
@@ -19,9 +29,13 @@ WeightTraits::WeightTraits(const Kernels& kernels, const WeightStore& store, con
     if (!canMeasure(1)) {
         return;
     }
-    const auto weights = store.Get<Magnitudes>({layer.inputs[1]}, "magnitudes", [&] {
+    struct Facts {
+        Magnitudes magnitudes;
+        bool areWhole;
+    };
+    const auto weights = store.Get<Facts>({layer.inputs[1]}, "traits", [&] {
         const std::shared_ptr<const void> reading = store.Read(layer.inputs[1]);
-        return measure(1);
+        return Facts{measure(1), AreWhole(layer.inputs[1])};
     });
     stored_ = weights;
 
@@ -31,10 +45,11 @@ WeightTraits::WeightTraits(const Kernels& kernels, const WeightStore& store, con
     const auto hasDead = [&](const Magnitudes& all) {
         return all.smallest != 0 && all.smallest <= std::bit_cast<uint32_t>(kMostDead);
     };
-    const auto largest = std::bit_cast<float>(weights->largest);
+    const auto largest = std::bit_cast<float>(weights->magnitudes.largest);
     areFinite = std::isfinite(largest);
+    areWhole = weights->areWhole;
     hasDeadWeights =
-        areFinite && largest >= kLeastUsual && (hasDead(*weights) || (canMeasure(2) && hasDead(measure(2))));
+        areFinite && largest >= kLeastUsual && (hasDead(weights->magnitudes) || (canMeasure(2) && hasDead(measure(2))));
 }
 
 } // namespace tenon::neon

@@ -18,6 +18,9 @@ struct WeightTraits {
     /// So an input of 0 adds nothing to a sum.
     bool areFinite = false;
 
+    /// Integer convolutions are lowered to such, and need sums that don't round, as Winograd's transforms do.
+    bool areWhole = false;
+
     /// Beside weights of a usual size there are weights or biases that training has let decay to almost nothing. Sums
     /// of those are subnormal, and Intel's processors take a hundred times as long for such numbers.
     bool hasDeadWeights = false;

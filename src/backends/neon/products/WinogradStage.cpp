@@ -372,7 +372,7 @@ std::shared_ptr<Stage> MakeWinogradStage(const StageRequest& request) {
     const bool pays =
         shape.inputChannels >= 16 && shape.outputChannels >= 16 && (free.height || free.width || TilesIn(shape) >= 16);
     const bool suits = layer.type == LayerType::Convolution2d && layer.Input(1).GetDataType() == DataType::Float32 &&
-                       shape.groups == 1 && isPlain(shape.y) && isPlain(shape.x);
+                       !request.product.traits.areWhole && shape.groups == 1 && isPlain(shape.y) && isPlain(shape.x);
     if (!suits || !pays) {
         return nullptr;
     }
