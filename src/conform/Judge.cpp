@@ -90,6 +90,28 @@ bool MayOverflowInSomeOrder(const Case& alone) {
     return isSum && std::ranges::any_of(alone.inputs, hasHugeTerm);
 }
 
+/// The limit for a sum is a share of the largest output, which stands for the size of its terms. It doesn't if a
+/// reduction has so few outputs that the terms have all but cancelled in each.
+bool HasCancelled(const Case& alone, const Outcome& wanted) {
+    constexpr double kLeastShare = 0x1p-10; // of the largest term
+    const Layer& layer = alone.layers[0];
+    const std::string operation = OperationName(layer);
+    const bool isReducingSum = operation == "Mean" || operation == "ReduceMean" || operation == "ReduceSum";
+    if (!isReducingSum || wanted.kind != Kind::Ran || alone.inputs.empty() ||
+        layer.Output().GetDataType() != DataType::Float32) {
+        return false;
+    }
+    const auto largestOf = [](const Array& array) {
+        double largest = 0;
+        for (const double value : array.ToDoubles()) {
+            largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
+        }
+        return largest;
+    };
+    const double largest = largestOf(wanted.outputs[0]);
+    return largest > 0 && largest < kLeastShare * largestOf(alone.inputs.begin()->second);
+}
+
 std::optional<std::string> FindOutputFault(const Judge& judge, const Case& alone, size_t port, const Array& got,
                                            const Array& wanted) {
     Tolerance tolerance = ToleranceFor(alone.layers[0], wanted.Info().GetDataType(), judge.backend.precision);
@@ -159,6 +181,9 @@ Verdict Judge::Try(const Case& testCase, const Witness& witness) const {
             return {};
         }
         const Outcome wanted = RunGuarded(reference, alone);
+        if (HasCancelled(alone, wanted)) {
+            return {};
+        }
         const Outcome got = RunWitnessed(*this, alone, wanted.outputs, witness);
         const auto remember = [&](const Outcome& outcome) {
             for (size_t port = 0; port < layer.outputs.size(); ++port) {
