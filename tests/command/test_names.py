@@ -70,5 +70,5 @@ def test_it_reaches_no_path_and_no_kernel(tenon, tmp_path, monkeypatch):
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["output_0.npy"]
     [entry] = (tmp_path / "cache").iterdir()
     assert re.fullmatch(r"[0-9a-f]{16}\.clbin", entry.name)
-    assert b"#define NAME kernel0" in entry.read_bytes()
+    assert b"#define LAUNCH_NAME kernel0" in entry.read_bytes()
     assert b"MARK" not in entry.read_bytes()
