@@ -33,12 +33,12 @@ public:
 
     /// With the optimizer's Debug, `callback` gets each layer's outputs. A layer's GUID is its place in its partition.
     DelegateOptions(std::vector<armnn::BackendId> backends, armnn::OptimizerOptionsOpaque optimizerOptions,
-                    armnn::Optional<armnn::LogSeverity> severity = armnn::EmptyOptional(),
-                    armnn::Optional<armnn::DebugCallbackFunction> callback = armnn::EmptyOptional())
+                    const armnn::Optional<armnn::LogSeverity>& severity = armnn::EmptyOptional(),
+                    const armnn::Optional<armnn::DebugCallbackFunction>& callback = armnn::EmptyOptional())
         : m_Backends(std::move(backends)),
           m_OptimizerOptions(std::move(optimizerOptions)),
-          m_Severity(std::move(severity)),
-          m_DebugCallback(std::move(callback)) {}
+          m_Severity(severity),
+          m_DebugCallback(callback) {}
 
     /// From the keys of docs/delegate.md. Throws armnn::InvalidArgumentException, which names the key, for one that is
     /// unknown or refused, or has a wrong value. As in Arm NN, `reportError` is not called.

@@ -123,7 +123,7 @@ TEST_CASE("With `fast`, a dense layer rounds its inputs where the processor gain
 TEST_CASE("With `fast`, a convolution whose floats are int8 weights in disguise gets int8 inputs") {
     for (const bool hasOneScale : {false, true}) {
         constexpr unsigned int kDepth = 3 * 3 * 64;
-        std::mt19937 random(1);
+        std::mt19937 random(1); // NOLINT(cert-msc32-c,cert-msc51-cpp): the test is seeded
         std::vector<float> weights(size_t{32} * kDepth);
         for (size_t index = 0; index < weights.size(); ++index) {
             const size_t channel = index / kDepth;
@@ -152,7 +152,7 @@ TEST_CASE("With `fast`, a convolution whose floats are int8 weights in disguise 
 }
 
 TEST_CASE("With `fast`, a batched product of whole numbers equals CpuRef's, at sizes that fill no square") {
-    std::mt19937 random(1);
+    std::mt19937 random(1); // NOLINT(cert-msc32-c,cert-msc51-cpp): the test is seeded
     Net net;
     net.Output(Net::Then(net->AddBatchMatMulLayer({}),
                          {net.Input(WholeFloats({2, 99, 97}, random)), net.Input(WholeFloats({2, 97, 261}, random))}));

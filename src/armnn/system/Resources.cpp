@@ -162,7 +162,7 @@ size_t UsableMemory() {
     // A 32-bit process may run on a machine with more memory than it has addresses.
     const uint64_t physical =
         static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
-    const auto bytes = std::min<uint64_t>({physical, OwnGroupLimits().memoryBytes, PTRDIFF_MAX});
+    const auto bytes = std::min<uint64_t>({physical, OwnGroupLimits().memoryBytes, uint64_t{PTRDIFF_MAX}});
     rlimit addresses{};
     return static_cast<size_t>(getrlimit(RLIMIT_AS, &addresses) == 0 ? std::min<uint64_t>(bytes, addresses.rlim_cur)
                                                                      : bytes);

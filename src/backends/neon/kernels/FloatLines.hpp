@@ -40,7 +40,7 @@ constexpr size_t LinesAtOnce(size_t length) {
 }
 
 // Defined in LayerNormAndRotary.cpp, for the table in Attention.cpp.
-void NormalizeLines(const LayerNormTask& task);
+void NormalizeLines(const LayerNormTask& given);
 void RotateLines(const RotaryTask& task);
 
 } // namespace tenon::neon::TENON_ISA

@@ -79,9 +79,9 @@ double NanosecondsOfSquares(const Product& product, const MatrixWeights& weights
     constexpr double kStepOnTiles = 35; // nanoseconds for a square on a Sapphire Rapids, mostly to load its tiles
     const MatrixKernels& kernels = weights.kernels;
     const size_t vectors = DivideUp(product.shape.outputChannels, kernels.lanes);
-    const double rowOfVector = kernels.hasTiles
-                                   ? kStepOnTiles / (2 * kSquareSide)
-                                   : kPlaneRowBytes / sizeof(float) / machine::kVectorProductsPerNanosecond;
+    constexpr size_t kStepsOfRow = kPlaneRowBytes / sizeof(float);
+    const double rowOfVector =
+        kernels.hasTiles ? kStepOnTiles / (2 * kSquareSide) : kStepsOfRow / machine::kVectorProductsPerNanosecond;
     const auto steps = static_cast<double>(weights.panels->steps.list.size());
     return static_cast<double>(product.Pixels()) * static_cast<double>(vectors) *
                (steps * rowOfVector + 3 * machine::kNanosecondsPerOutputVector) +

@@ -64,24 +64,24 @@ std::vector<float> FindScalesOfBytes(const WeightStore& store, const Layer& conv
 }
 
 MatrixSteps::MatrixSteps(const MatrixKernels& kernels, const Convolution& shape) {
-    const size_t values = kPlaneRowBytes / kernels.valueBytes;
+    const size_t inRow = kPlaneRowBytes / kernels.valueBytes;
     const size_t taps = shape.y.taps * shape.x.taps;
     const size_t channels = shape.inputChannels;
     const size_t depth = DepthOfFilter(shape);
 
     // Gathering costs about as much as a third of the steps.
-    gathers = 3 * DivideUp(depth, values) <= 2 * taps * DivideUp(channels, values);
+    gathers = 3 * DivideUp(depth, inRow) <= 2 * taps * DivideUp(channels, inRow);
     if (gathers) {
-        for (size_t first = 0; first < depth; first += values) {
-            list.push_back({first, std::min(values, depth - first)});
+        for (size_t first = 0; first < depth; first += inRow) {
+            list.push_back({first, std::min(inRow, depth - first)});
         }
         return;
     }
 
     // The taps of a plane follow each other, while its rows are in the L1 cache.
-    for (size_t channel = 0; channel < channels; channel += values) {
+    for (size_t channel = 0; channel < channels; channel += inRow) {
         for (size_t tap = 0; tap < taps; ++tap) {
-            list.push_back({tap * channels + channel, std::min(values, channels - channel)});
+            list.push_back({tap * channels + channel, std::min(inRow, channels - channel)});
         }
     }
 }
