@@ -22,7 +22,9 @@ add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow)
 
 if(CMAKE_SIZEOF_VOID_P EQUAL 4)
     add_compile_definitions(_FILE_OFFSET_BITS=64) # or a large file or inode number can't even be looked at
-    add_compile_options(-Wno-psabi) # notes on what changed in GCC 7
+endif()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(arm|aarch64)")
+    add_compile_options(-Wno-psabi) # notes on how GCC passed arguments before versions 7 and 10
 endif()
 
 # A part of the library: the sources that match the patterns, with the headers of the libraries that it USES.
