@@ -1,6 +1,6 @@
-"""Fails if the inner loop of an x86 matrix kernel keeps a vector on the stack.
+"""Fails if the inner loop of an x86 matrix kernel keeps a vector on the stack, or has lost its prefetches.
 
-GCC does that after some harmless edits, and the kernel then gives the same results at a third of the speed.
+GCC does both after some harmless edits, and the kernel then gives the same results at as little as a third of the speed.
 Usage: check_inner_loops.py LIBRARY
 """
 
@@ -10,6 +10,7 @@ import sys
 
 KERNEL = re.compile(r"::Avx\w+::(\(anonymous namespace\)::)?(GemmTiles|SumDigits|AddStretch|SumIntegers|SumBlocks)<")
 PRODUCT = re.compile(r"({vex} )?(vfmadd|vpdp|vpmadd)")
+STREAMING_KERNEL = re.compile(r"SumIntegers|SumBlocks")
 SPILL = re.compile(r"mm\d+.*\(%r[sb]p\)|\(%r[sb]p\).*mm\d")
 
 
@@ -30,7 +31,9 @@ def main(library: str) -> int:
     loops = {name: inner_loop(text) for name, text in functions.items() if KERNEL.search(name)}
     spilling = [name for name, loop in loops.items() if any(map(SPILL.search, loop))]
     print(*spilling, f"{len(spilling)} of {len(loops)} matrix kernels keep a vector on the stack", sep="\n")
-    return 1 if spilling or not any(loops.values()) else 0
+    waiting = [name for name, loop in loops.items() if STREAMING_KERNEL.search(name) and "prefetch" not in str(loop)]
+    print(*waiting, f"{len(waiting)} stream their weights without fetching ahead", sep="\n")
+    return 1 if spilling or waiting or not any(loops.values()) else 0
 
 
 if __name__ == "__main__":

@@ -56,6 +56,7 @@ HWY_INLINE void FetchNextPanelsRow(const std::byte* row) {
     Unroll<(Bytes + 63) / 64>([&](auto line) {
         const uintptr_t address = reinterpret_cast<uintptr_t>(row) + Bytes + 64 * line;
         __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2); // NOLINT(performance-no-int-to-ptr)
+        asm volatile("");                                                 // as in FetchAhead
     });
 }
 

@@ -36,6 +36,7 @@ HWY_INLINE void FetchAhead(const std::byte* weights) {
     TENON_UNROLLED for (size_t line = 0; line < Bytes; line += kLineBytes) {
         __builtin_prefetch(weights + kFetchDistance + line, 0, 2);
     }
+    asm volatile(""); // GCC 12 takes a closure that only prefetches to do nothing, and drops its calls
 }
 
 HWY_INLINE Vec<float> LoadScales(const NarrowLayout& layout, const std::byte* block, size_t vector) {
