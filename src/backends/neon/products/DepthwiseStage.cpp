@@ -42,7 +42,7 @@ public:
     DepthwiseStage(const Product& product, const ProductKernels& kernels, std::shared_ptr<const PackedTaps> weights)
         : Stage(product, NanosecondsOf(product, kernels)),
           kernels_(kernels),
-          padding_(shape.x.input * shape.outputChannels * input.Size()),
+          padding_(paddingRows->Get(shape.x.input * shape.outputChannels * input.Size())),
           weights_(std::move(weights)),
           task_{.rows = nullptr,
                 .width = shape.x.input,
@@ -57,9 +57,6 @@ public:
                 .output = nullptr,
                 .outputWidth = shape.x.output,
                 .stage = outputStage} {
-        input.StoreReal(padding_.data(), 0, 0.0F);
-        RepeatPattern(padding_.data(), input.Size(), padding_.size());
-
         const auto slides = [&](const Window& window) {
             return window.taps == 3 && window.dilation == 1 && window.stride == shape.x.stride && window.stride <= 2;
         };
@@ -128,7 +125,7 @@ private:
     size_t InputPixels() const { return shape.batch * shape.y.input * shape.x.input; }
 
     const ProductKernels& kernels_;
-    AlignedVector<std::byte> padding_; // one row
+    Span<const std::byte> padding_; // one row
     std::shared_ptr<const PackedTaps> weights_;
     DepthwiseTask task_; // what all rows have in common
     DepthwiseKernel oneRow_ = nullptr;

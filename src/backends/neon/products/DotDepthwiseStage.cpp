@@ -110,7 +110,7 @@ public:
           layout_(product),
           weights_(weights),
           flips_((LaneOf(input.type) == Lane::S8) != engine.kernels->dotDepthwise.takesSigned),
-          padding_(shape.x.input * shape.outputChannels, static_cast<std::byte>(input.offset)) {
+          padding_(paddingRows->Get(shape.x.input * shape.outputChannels)) {
         const size_t columns = std::max(Reach(shape.x, shape.x.output), shape.x.padBefore + shape.x.input);
         planeBytes_ = RoundUp(columns * shape.outputChannels * kQuad, kWidestVector);
         for (size_t plane = 0; plane < weights->parts * layout_.planes; ++plane) {
@@ -207,7 +207,7 @@ private:
     QuadLayout layout_;
     std::shared_ptr<const QuadWeights> weights_;
     bool flips_;
-    AlignedVector<std::byte> padding_; // one row, as it is stored
+    Span<const std::byte> padding_; // one row, as it is stored
     size_t planeBytes_;
     std::vector<size_t> terms_;
     std::vector<DotDepthwiseTask::Pattern> patterns_;

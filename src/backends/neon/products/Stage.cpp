@@ -43,7 +43,9 @@ Product::Product(Engine itsEngine, const FusedGroup& group)
       shape(group.anchor.value()),
       input(group.anchor->Input()),
       outputStage(StageOf(ElementType(group.anchor->Output()), group.clamp)),
-      epilogue(*engine.kernels, group) {}
+      epilogue(*engine.kernels, group),
+      paddingRows(shape.y.taps * shape.x.taps > 1 || shape.groups > 1 ? std::make_shared<PaddingRows>(input)
+                                                                      : nullptr) {}
 
 Product::Product(const Product& earlier, const FusedGroup& group)
     : engine(earlier.engine),
@@ -51,7 +53,8 @@ Product::Product(const Product& earlier, const FusedGroup& group)
       input(earlier.input),
       outputStage(earlier.outputStage),
       epilogue(*engine.kernels, group, &earlier.epilogue),
-      traits(earlier.traits) {}
+      traits(earlier.traits),
+      paddingRows(earlier.paddingRows) {}
 
 FreeAxes::FreeAxes(const Layer& layer)
     : any(layer.inputs[0].HasFreeSize() || layer.outputs[0].HasFreeSize()),

@@ -2,6 +2,7 @@
 
 #include "neon/Engine.hpp"
 #include "neon/products/Epilogue.hpp"
+#include "neon/products/PaddingRows.hpp"
 #include "neon/products/ProductConstants.hpp"
 #include "neon/products/WeightTraits.hpp"
 #include "neon/threads/FirstFailure.hpp"
@@ -63,7 +64,8 @@ struct Product {
     ElementType input;
     OutputStage outputStage;
     Epilogue epilogue;
-    WeightTraits traits; ///< nothing is known until MakeStage has looked
+    WeightTraits traits;                      ///< nothing is known until MakeStage has looked
+    std::shared_ptr<PaddingRows> paddingRows; ///< null for a plain matrix product, which has no use for them
 };
 
 /// How the work of a stage is shared out.

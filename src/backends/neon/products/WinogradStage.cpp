@@ -114,7 +114,7 @@ public:
           weights_(*constants_->weights),
           across_(DivideUp(shape.x.output, 2)),
           tileBytes_(RoundUp(shape.inputChannels * sizeof(float), kWidestVector)),
-          padding_(shape.x.input * shape.inputChannels * sizeof(float)) {
+          padding_(paddingRows->Get(shape.x.input * shape.inputChannels * sizeof(float))) {
         ChooseBlocks();
         tileOffsets_.resize(blockTiles_);
         for (size_t tile = 0; tile < blockTiles_; ++tile) {
@@ -344,9 +344,9 @@ private:
     const ProductKernels& kernels_;
     std::shared_ptr<const WinogradConstants> constants_;
     const WinogradWeights& weights_;
-    size_t across_;                    // tiles
-    size_t tileBytes_;                 // of one transformed value
-    AlignedVector<std::byte> padding_; // one row
+    size_t across_;                 // tiles
+    size_t tileBytes_;              // of one transformed value
+    Span<const std::byte> padding_; // one row
 
     size_t shares_ = 1;
     size_t blocks_ = 1; // of an image
