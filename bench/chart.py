@@ -16,7 +16,7 @@ def main() -> None:
     width, height = LEFT + UNIT * LONGEST + 60, ROW * (len(rows) + 2)
     print(f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif"')
     print('font-size="12"><rect width="100%" height="100%" fill="white"/>')
-    print(f'<text x="8" y="16">Speed-up over the fastest peer. {html.escape(table.splitlines()[0])}</text>')
+    print(f'<text x="8" y="16">Speed-up over the fastest peer. {html.escape(table.partition(";")[0])}</text>')
     for index, (name, ratio) in enumerate(rows, 1):
         top, length = ROW * index + 8, round(UNIT * min(float(ratio), LONGEST))
         print(f'<text x="{LEFT - 8}" y="{top + 12}" text-anchor="end">{html.escape(name)}</text>')
