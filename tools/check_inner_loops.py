@@ -1,6 +1,6 @@
 """Fails if the inner loop of an x86 matrix kernel keeps a vector on the stack, or has lost its prefetches.
 
-GCC does both after some harmless edits, and the kernel then gives the same results at as little as a third of the speed.
+GCC does both after some harmless edits, and the kernel then gives the same results at down to a third of the speed.
 Usage: check_inner_loops.py LIBRARY
 """
 
