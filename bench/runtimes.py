@@ -57,14 +57,10 @@ def load_litert(case: Case, settings: Settings) -> Run:
     """With XNNPACK, which is its default."""
     from ai_edge_litert.interpreter import Interpreter
 
+    from tools.check_delegate import set_inputs
+
     interpreter = Interpreter(model_path=str(case.model), num_threads=settings.threads)
-    ports = list(zip(interpreter.get_input_details(), case.inputs.values(), strict=True))
-    for port, array in ports:
-        if tuple(port["shape"]) != array.shape:
-            interpreter.resize_tensor_input(port["index"], array.shape)
-    interpreter.allocate_tensors()
-    for port, array in ports:
-        interpreter.set_tensor(port["index"], array)
+    set_inputs(interpreter, list(case.inputs.values()))
     return lambda: interpreter.invoke()
 
 

@@ -37,8 +37,8 @@ def count_partitions(interpreter: Any) -> int:
     return sum(node["op_name"] == "DELEGATE" for node in interpreter._get_ops_details())
 
 
-def run(interpreter: Any, inputs: Sequence[Array]) -> list[Array]:
-    """Resizes the inputs if they need it."""
+def set_inputs(interpreter: Any, inputs: Sequence[Array]) -> None:
+    """Resizes them if they need it."""
     ports = list(zip(interpreter.get_input_details(), inputs, strict=True))
     for port, values in ports:
         if tuple(port["shape"]) != values.shape:
@@ -46,6 +46,10 @@ def run(interpreter: Any, inputs: Sequence[Array]) -> list[Array]:
     interpreter.allocate_tensors()
     for port, values in ports:
         interpreter.set_tensor(port["index"], values)
+
+
+def run(interpreter: Any, inputs: Sequence[Array]) -> list[Array]:
+    set_inputs(interpreter, inputs)
     interpreter.invoke()
     return [interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()]
 
