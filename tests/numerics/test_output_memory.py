@@ -1,6 +1,8 @@
 """Large outputs take the memory of those that Python has dropped, and never that of one that it holds."""
 
 import gc
+import subprocess
+import sys
 
 import numpy as np
 import onnx
@@ -57,3 +59,31 @@ def test_an_output_outlives_its_model():
     gc.collect()
     output += 3
     assert (output == 2).all()
+
+
+GENERATION = """
+import mmap, sys, numpy as np, tenon
+def resident_bytes():
+    return int(open("/proc/self/statm").read().split()[1]) * mmap.PAGESIZE
+model = tenon.load(sys.stdin.buffer.read(), threads=1)
+caches, entry = [np.ones((0, 256), np.float32)] * 8, np.ones((1, 256), np.float32)
+before = resident_bytes()
+np.ones(16 << 20, np.uint8)  # once it is freed, glibc takes smaller blocks from its heap
+for _ in range(600):
+    caches = list(model(True, entry, *caches))
+print((resident_bytes() - before) / sum(cache.nbytes for cache in caches))
+"""
+
+
+def test_caches_that_grow_from_call_to_call_leave_few_holes_in_the_heap():
+    pasts = ", ".join(f"float[n, 256] past{index}" for index in range(8))
+    presents = ", ".join(f"present{index}" for index in range(8))
+    nodes = " ".join(f"longer{index} = Concat<axis = 0>(past{index}, entry)" for index in range(8))
+    branch = f"branch () => ({presents.replace('present', 'longer')}) {{ {nodes} }}"
+    graph = f"""(bool flag, float[1, 256] entry, {pasts}) => ({presents}) {{
+        {presents} = If(flag) <then_branch = {branch}, else_branch = {branch}>
+    }}"""
+    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : 21]> test {graph}')
+    command = [sys.executable, "-c", GENERATION]
+    times_the_caches = float(subprocess.check_output(command, input=model.SerializeToString()))
+    assert times_the_caches < 8  # three are alive at once: the inputs, the branch's results and the outputs

@@ -1,3 +1,4 @@
+#include "system/Heap.hpp"
 #include "system/LimitChecks.hpp"
 
 #include <tenon/Array.hpp>
@@ -5,7 +6,6 @@
 #include <tenon/Resources.hpp>
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
@@ -94,14 +94,6 @@ void CheckRoom(size_t bytes, size_t used, std::string_view what) {
     }
 }
 
-/// Spares most misses of the TLB. Only whole huge pages within the block are asked for, so no more memory is used.
-void AdviseHugePages(void* memory, size_t bytes) {
-    constexpr size_t kHugePage = 2 << 20;
-    if (std::align(kHugePage, kHugePage, memory, bytes) != nullptr) {
-        madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-    }
-}
-
 } // namespace
 
 Limits GetLimits() {
@@ -127,9 +119,7 @@ void* AllocateCounted(size_t bytes) {
         CheckRoom(bytes, used, "a buffer");
     } while (!bytesInUse.compare_exchange_weak(used, used + bytes));
     try {
-        void* memory = ::operator new(bytes, std::align_val_t{CacheAligned<std::byte>::kAlignment});
-        AdviseHugePages(memory, bytes);
-        return memory;
+        return NewBlock(bytes);
     } catch (const std::bad_alloc&) {
         bytesInUse -= bytes;
         throw;
@@ -137,7 +127,7 @@ void* AllocateCounted(size_t bytes) {
 }
 
 void FreeCounted(void* memory, size_t bytes) noexcept {
-    ::operator delete(memory, std::align_val_t{CacheAligned<std::byte>::kAlignment});
+    DeleteBlock(memory, bytes);
     bytesInUse -= bytes;
 }
 
