@@ -41,7 +41,8 @@ bool KeepCommon(PartialShape& shape, const PartialShape& other) {
 }
 
 /// A size after two branches. If the condition follows from sizes, as `truth` then does, no run is needed to know it.
-std::optional<Size> Either(const std::optional<Sizes>& truth, std::optional<Size> ifSo, std::optional<Size> otherwise) {
+std::optional<Size> SizeAfter(const std::optional<Sizes>& truth, std::optional<Size> ifSo,
+                              std::optional<Size> otherwise) {
     if (truth && ifSo && otherwise) {
         return Select(Condition(truth->front()), *ifSo, *otherwise);
     }
@@ -274,7 +275,7 @@ std::optional<OperandList> FlowBuilder::AddBranches(const Operand& condition, co
         PartialShape shape = ShapeOutside(one, outerNames);
         const PartialShape otherShape = ShapeOutside(other, outerNames);
         for (size_t axis = 0; axis < shape.size(); ++axis) {
-            shape[axis] = Either(truth, shape[axis], otherShape[axis]);
+            shape[axis] = SizeAfter(truth, shape[axis], otherShape[axis]);
         }
         results.push_back(Variable(whole_.tensorCount++, one.info, shape));
         if (!fails(*first)) {

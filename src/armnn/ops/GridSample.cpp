@@ -16,10 +16,6 @@ struct PixelChoice {
     Operand isInside;
 };
 
-Operand BothHold(Builder& b, const Operand& one, const Operand& other) {
-    return b.Add(LayerType::LogicalBinary, LogicalBinaryDescriptor(LogicalBinaryOperation::LogicalAnd), {one, other});
-}
-
 /// Each choice so far with each tap of the next axis, which has `size` pixels.
 std::vector<PixelChoice> WithNextAxis(Builder& b, const std::vector<PixelChoice>& choices, const PixelTaps& taps,
                                       Size size) {
@@ -27,16 +23,15 @@ std::vector<PixelChoice> WithNextAxis(Builder& b, const std::vector<PixelChoice>
     std::vector<PixelChoice> own;
     for (const PixelTap& tap : taps) {
         const Operand zero = b.Filled({}, tap.place.info, 0);
-        const Operand isInside =
-            BothHold(b, Compare(b, ComparisonOperation::GreaterOrEqual, tap.place, zero),
-                     Compare(b, ComparisonOperation::Less, tap.place, b.Cast(count, tap.place.info)));
+        const Operand isInside = Both(b, Compare(b, ComparisonOperation::GreaterOrEqual, tap.place, zero),
+                                      Compare(b, ComparisonOperation::Less, tap.place, b.Cast(count, tap.place.info)));
         own.push_back({b.Cast(Choose(b, isInside, tap.place, zero), count.info), tap.weight, isInside});
     }
     std::vector<PixelChoice> longer;
     for (const PixelChoice& before : choices) {
         for (const PixelChoice& next : own) {
             longer.push_back({b.Plus(b.Times(before.index, count), next.index), b.Times(before.weight, next.weight),
-                              BothHold(b, before.isInside, next.isInside)});
+                              Both(b, before.isInside, next.isInside)});
         }
     }
     return longer;

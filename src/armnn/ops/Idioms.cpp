@@ -135,6 +135,16 @@ Operand Compare(Builder& b, armnn::ComparisonOperation operation, const Operand&
     return b.Add(LayerType::Comparison, armnn::ComparisonDescriptor(operation), {b.Widened(x, y), b.Widened(y, x)});
 }
 
+Operand Both(Builder& b, const Operand& one, const Operand& other) {
+    const armnn::LogicalBinaryDescriptor descriptor(armnn::LogicalBinaryOperation::LogicalAnd);
+    return b.Add(LayerType::LogicalBinary, descriptor, {one, other});
+}
+
+Operand Either(Builder& b, const Operand& one, const Operand& other) {
+    const armnn::LogicalBinaryDescriptor descriptor(armnn::LogicalBinaryOperation::LogicalOr);
+    return b.Add(LayerType::LogicalBinary, descriptor, {one, other});
+}
+
 Operand Choose(Builder& b, const Operand& condition, const Operand& x, const Operand& y) {
     return b.Add(LayerType::Select, armnn::NullDescriptor(), {condition, b.Widened(x, y), b.Widened(y, x)});
 }

@@ -13,6 +13,8 @@ Operand ReduceAxes(Builder& b, armnn::ReduceOperation operation, const Operand& 
 std::vector<Operand> SplitAxis(Builder& b, const Operand& x, size_t axis, const Sizes& sizes);
 Operand Concatenate(Builder& b, std::vector<Operand> parts, int64_t axis, const TensorInfo& type = {});
 Operand Compare(Builder& b, armnn::ComparisonOperation operation, const Operand& x, const Operand& y);
+Operand Both(Builder& b, const Operand& one, const Operand& other);
+Operand Either(Builder& b, const Operand& one, const Operand& other);
 Operand Choose(Builder& b, const Operand& condition, const Operand& x, const Operand& y);
 
 /// From scalars that are constant or follow from sizes. The length of a range of floats is computed in `countedIn`,

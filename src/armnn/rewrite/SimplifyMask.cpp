@@ -1,3 +1,4 @@
+#include "ops/Idioms.hpp"
 #include "ops/ShapeArithmetic.hpp"
 #include "ops/Transformer.hpp"
 #include "rewrite/Patterns.hpp"
@@ -78,8 +79,7 @@ bool SimplifyConditions(Rewriter& r, AttentionCall& call, const Operand& mask) {
     }
     call.mask.reset();
     for (const Operand& condition : conditions) {
-        const armnn::LogicalBinaryDescriptor both(armnn::LogicalBinaryOperation::LogicalAnd);
-        call.mask = call.mask ? r.Add(LayerType::LogicalBinary, both, {*call.mask, condition}) : condition;
+        call.mask = call.mask ? Both(r, *call.mask, condition) : condition;
     }
     return true;
 }

@@ -94,8 +94,7 @@ private:
             return holds;
         }
         const Operand isWithin = Compare(in_, ComparisonOperation::Less, turn, in_.Reshape(*limit_, {}));
-        const armnn::LogicalBinaryDescriptor both(armnn::LogicalBinaryOperation::LogicalAnd);
-        return IsSurelyTrue(in_, holds) ? isWithin : in_.Add(LayerType::LogicalBinary, both, {holds, isWithin});
+        return IsSurelyTrue(in_, holds) ? isWithin : Both(in_, holds, isWithin);
     }
 
     Values TakeTurn(const Operand& turn, const Values& carried) {

@@ -100,8 +100,7 @@ Operand ImportIsInf(Importer& in) {
     const auto is = [&](const char* attribute, float value) {
         return Compare(in, ComparisonOperation::Equal, x, in.Scalar(in.Flag(attribute, true) ? value : std::nanf("")));
     };
-    return in.Add(LayerType::LogicalBinary, LogicalBinaryDescriptor(LogicalBinaryOperation::LogicalOr),
-                  {is("detect_positive", kInfinity), is("detect_negative", -kInfinity)});
+    return Either(in, is("detect_positive", kInfinity), is("detect_negative", -kInfinity));
 }
 
 Operand ImportIsNaN(Importer& in) { return Compare(in, ComparisonOperation::NotEqual, in.Input(), in.Input()); }

@@ -33,8 +33,7 @@ Operand UnpaddedKeys(Importer& in, const Operand& mask, const AttentionCall& cal
                 batch);
         return isBeforeEnd;
     }
-    return in.Add(LayerType::LogicalBinary, armnn::LogicalBinaryDescriptor(armnn::LogicalBinaryOperation::LogicalAnd),
-                  {isBeforeEnd, Compare(in, ComparisonOperation::GreaterOrEqual, places, bounds(batch))});
+    return Both(in, isBeforeEnd, Compare(in, ComparisonOperation::GreaterOrEqual, places, bounds(batch)));
 }
 
 /// What Attention and MultiHeadAttention have in common. Padding adds a finite number to a score, so a query that has
