@@ -51,8 +51,7 @@ Operand KeysInSight(Builder& b, const AttentionCall& call, Size queryCount) {
         firstPosition = call.pastKeys ? counts : b.Minus(counts, number(queryCount));
         if (call.pastKeys) {
             const Operand isNew = Compare(b, ComparisonOperation::GreaterOrEqual, stored, number(pastTokens));
-            isSeen = b.Add(LayerType::LogicalBinary,
-                           armnn::LogicalBinaryDescriptor(armnn::LogicalBinaryOperation::LogicalOr), {*isSeen, isNew});
+            isSeen = Either(b, *isSeen, isNew);
             keyPositions = Choose(b, isNew, b.Plus(stored, b.Minus(counts, number(pastTokens))), stored);
         }
     }
@@ -61,8 +60,7 @@ Operand KeysInSight(Builder& b, const AttentionCall& call, Size queryCount) {
         b.Minus(keyPositions, b.Plus(firstPosition, b.Reshape(b.Counting(queryCount), {queryCount, 1})));
     const auto limit = [&](ComparisonOperation operation, int bound) {
         const Operand isWithin = Compare(b, operation, ahead, number(bound));
-        const armnn::LogicalBinaryDescriptor both(armnn::LogicalBinaryOperation::LogicalAnd);
-        isSeen = isSeen ? b.Add(LayerType::LogicalBinary, both, {*isSeen, isWithin}) : isWithin;
+        isSeen = isSeen ? Both(b, *isSeen, isWithin) : isWithin;
     };
     if (call.descriptor.lookAhead != AttentionDescriptor::kUnlimited) {
         limit(ComparisonOperation::LessOrEqual, call.descriptor.lookAhead);
@@ -75,12 +73,11 @@ Operand KeysInSight(Builder& b, const AttentionCall& call, Size queryCount) {
 
 Operand MaskedScores(Builder& b, const AttentionCall& call, Operand scores) {
     if (call.mask) {
-        scores = call.mask->info.GetDataType() == DataType::Boolean
-                     ? Choose(b, *call.mask, scores, MinusInfinity(b, scores))
-                     : b.Plus(scores, *call.mask);
+        const bool isBoolean = call.mask->info.GetDataType() == DataType::Boolean;
+        scores = isBoolean ? HiddenUnless(b, *call.mask, scores) : b.Plus(scores, *call.mask);
     }
     if (call.counts || call.descriptor.LimitsSight()) {
-        scores = Choose(b, KeysInSight(b, call, SizesOf(scores)[2]), scores, MinusInfinity(b, scores));
+        scores = HiddenUnless(b, KeysInSight(b, call, SizesOf(scores)[2]), scores);
     }
     return scores;
 }
@@ -105,6 +102,18 @@ Operand ProbabilitiesOf(Builder& b, const AttentionCall& call, Operand scores) {
 }
 
 } // namespace
+
+Operand HiddenUnless(Builder& b, const Operand& isSeen, const Operand& x) {
+    return x.info.GetDataType() == DataType::Boolean ? Both(b, isSeen, x) : Choose(b, isSeen, x, MinusInfinity(b, x));
+}
+
+Operand AttentionCall::WholeMask(Builder& b) const {
+    const Operand given = mask ? *mask : b.Filled({1, 1, 1, 1}, {{1}, DataType::Boolean}, 1);
+    if (!counts && !descriptor.LimitsSight()) {
+        return given;
+    }
+    return HiddenUnless(b, KeysInSight(b, *this, Broadcasted(queries.Tokens(), SizesOf(given)[2])), given);
+}
 
 Operand AttentionCall::Scores(Builder& b, Stage stage) const {
     Operand scores = MultiplyGroups(b, queries.WithTokensAt(b, Heads::kHeadsBeforeTokens), AfterPast(b, pastKeys, keys),

@@ -48,6 +48,9 @@ struct AttentionCall {
     /// The output has the descriptor's `outputTokenAxis`.
     Heads AddTo(Builder& b) const;
 
+    /// One mask of rank 4 that also hides what the counts and the windows do.
+    Operand WholeMask(Builder& b) const;
+
     /// The stages of the scores, in order.
     enum class Stage { Scaled, Capped, Masked, Probabilities };
 
@@ -69,6 +72,9 @@ struct AttentionCall {
     std::optional<Operand> counts = {};
     std::optional<Operand> sinks = {};
 };
+
+/// Scores, or a mask of either type, in which the keys are hidden where a Boolean is false.
+Operand HiddenUnless(Builder& b, const Operand& isSeen, const Operand& x);
 
 /// Throws unless input 0 is Float32 or Float64, and the first `count` inputs all have its type.
 void RequireWideFloats(const Layer& layer, size_t count);

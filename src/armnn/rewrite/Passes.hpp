@@ -50,6 +50,10 @@ void FindTransformerLayers(Graph& graph);
 /// mask.
 void MergeEqualLayers(Graph& graph);
 
+/// Where attention reads a cache that has just been overwritten in part, makes it read the old cache and the entries.
+/// That takes a larger mask, and pays only if the updated cache is then not needed.
+void ReadCachesApart(Graph& graph);
+
 /// Moves constant factors and terms into the weights and biases before them, and makes a spelled-out GELU one layer.
 void FoldArithmetic(Graph& graph);
 
