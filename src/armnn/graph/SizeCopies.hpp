@@ -26,4 +26,7 @@ private:
     std::vector<uint32_t> origins_;
 };
 
+/// Each of a table's formulas, by its index, with these numbers or sizes of another table in place of the names.
+Sizes WithNamesReplaced(const SizeTable& table, const Sizes& names);
+
 } // namespace tenon
