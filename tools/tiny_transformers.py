@@ -95,6 +95,36 @@ def decoder(form: str, cache_type: str = "float") -> onnx.ModelProto:
     """)
 
 
+def merged_decoder() -> onnx.ModelProto:
+    """A decoder of each kind in the branches of an If, as optimum saves them."""
+    past, present = "float[batch, 2, past, 16]", "float[batch, 2, total, 16]"
+    return with_weights(f"""
+        merged (int64[batch, length] input_ids, {past} past_keys, {past} past_values,
+                float[batch, 2, heard, 16] past_encoded, bool[1] use_cache_branch)
+            => (y, {present} present_keys, {present} present_values, float[batch, 2, heard, 16] present_encoded) {{
+            x = Gather(table, input_ids)
+            q = MatMul(x, to_queries)   k = MatMul(x, to_keys)   v = MatMul(x, to_values)
+            sums, present_keys, present_values, present_encoded = If(use_cache_branch) <
+                then_branch = later () => (sums1, keys1, values1, none) {{
+                    own, keys1, values1 = Attention<q_num_heads = 2, kv_num_heads = 2, is_causal = 1>(
+                        q, k, v, "", past_keys, past_values)
+                    four = Constant<value_ints = [0, 2, -1, 16]>()
+                    heads = Reshape(own, four)
+                    sums1 = Attention(heads, past_encoded, past_encoded)
+                    none = Constant<value = float[0, 2, 1, 16] {{}}>()
+                }},
+                else_branch = first () => (sums2, keys2, values2, encoded) {{
+                    split = Constant<value_ints = [0, 2, -1, 16]>()
+                    queries = Reshape(q, split)   keys2 = Reshape(k, split)   values2 = Reshape(v, split)
+                    sums2 = Attention(queries, keys2, values2)
+                    encoded = Add(keys2, values2)
+                }}>
+            y = Tanh(sums)
+        }}
+    """)
+
+
 def all_models() -> Iterator[onnx.ModelProto]:
     yield with_weights(ENCODER)
     yield from map(decoder, DECODERS)
+    yield merged_decoder()

@@ -1,5 +1,6 @@
 // The passes for transformers, each alone. tests/numerics has more spellings, and checks the results.
 #include "Sketch.hpp"
+#include "ops/FlowBuilder.hpp"
 #include "ops/Transformer.hpp"
 #include "rewrite/GrowingPorts.hpp"
 #include "rewrite/Passes.hpp"
@@ -70,6 +71,41 @@ TEST_CASE_FIXTURE(Decoder, "GiveOnlyNewEntries leaves no layer that copies a cac
     CHECK(Layers() == "Attention Reshape Reshape");
     CHECK(ToString(Find(LayerType::Attention).inputs[AttentionDescriptor::kPastSlot]) == "Float32[7,1,2,4]");
     CHECK(ToString(PublicPorts(graph, LayerType::Output)[0]) == "Float32[n,1,2,4]");
+}
+
+TEST_CASE_FIXTURE(Decoder, "MakeGrowingGraph leaves no layer that copies a cache of a fixed length") {
+    const Operand caches[] = {Input({1, 2, 7, 4}), Input({1, 2, 7, 4})};
+    const Operand starts = Input({1}, {{1}, DataType::Signed32});
+    const Operand keys = UpdateCache(b, caches[0], Input({1, 2, n, 4}), starts, 2, 7, /*clearsRest=*/false);
+    const Operand values = UpdateCache(b, caches[1], Input({1, 2, n, 4}), starts, 2, 7, /*clearsRest=*/false);
+    Output(keys);
+    Output(values);
+    Output(AttentionCall{.queries = {Input({1, 2, n, 4})}, .keys = {keys}, .values = {values}}.AddTo(b).tensor);
+
+    const TiedPorts ties[] = {{0, 0}, {1, 1}};
+    const GrowingGraph growing = MakeGrowingGraph(graph, ties, Rewrites::All);
+    REQUIRE(growing.growths.size() == 2);
+    CHECK_FALSE(HasLayer(*growing.graph, LayerType::CacheUpdate));
+    CHECK(ToString(PublicPorts(*growing.graph, LayerType::Output)[0]) == "Float32[n,1,2,4]");
+}
+
+TEST_CASE_FIXTURE(Decoder, "MakeGrowingGraph takes the branch of a merged decoder in which the cache grows") {
+    const Operand past = Input({n, 4});
+    const Operand entry = Input({1, 4});
+    const Operand isFirst = Input({1}, {{1}, DataType::Boolean});
+    FlowBuilder flow(graph, Folding::None());
+    const auto start = [&] { return OperandList{flow.Plus(entry, entry)}; };
+    const auto goOn = [&] { return OperandList{flow.Concat({past, flow.Plus(entry, entry)}, 0)}; };
+    Output(flow.TryToBranch(isFirst, start, goOn).value()[0]);
+    flow.Finish();
+
+    const TiedPorts ties[] = {{0, 0}};
+    const GrowingGraph growing = MakeGrowingGraph(graph, ties, Rewrites::All);
+    REQUIRE(growing.growths.size() == 1);
+    CHECK(ToString(growing.growths[0].length) == "n+1");
+    CHECK(growing.flag.value().input == 2);
+    CHECK_FALSE(growing.flag.value().value);
+    CHECK_FALSE(HasLayer(*growing.graph, LayerType::Concat));
 }
 
 TEST_CASE_FIXTURE(Decoder, "MergeEqualLayers merges layers with equal constants, and no others") {

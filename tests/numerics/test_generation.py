@@ -13,7 +13,7 @@ from runtimes import BACKEND_LISTS
 
 import tenon
 from samples.transformers.generate import generate
-from tools.tiny_transformers import DECODERS, decoder, with_weights
+from tools.tiny_transformers import DECODERS, decoder, merged_decoder, with_weights
 
 PASTS = ["past_key_values.0.key", "past_key_values.0.value"]
 RANDOM = np.random.default_rng(5)
@@ -129,6 +129,73 @@ def test_the_sample_generates_what_whole_texts_predict():
     text += itertools.islice(generate(model, [3, 1, 4]), 8)
     logits = model.session()([text], [[1] * len(text)])[0]
     assert list(logits[0, 2:-1].argmax(axis=1)) == text[3:]
+
+
+@pytest.mark.parametrize("backends", BACKEND_LISTS)
+def test_a_merged_decoder_keeps_its_caches_through_both_branches(backends):
+    content = merged_decoder().SerializeToString()
+    peer = onnxruntime.InferenceSession(content)
+    session = tenon.load(content, backends).session()
+    pasts = dict.fromkeys(["past_keys", "past_values", "past_encoded"], np.zeros((2, 2, 0, 16), np.float32))
+    for uses_cache, count in [(False, 4), (True, 1), (True, 3), (True, 1), (False, 4), (True, 1), (True, 1)]:
+        feed = {"input_ids": RANDOM.integers(0, 20, (2, count)), "use_cache_branch": np.array([uses_cache])}
+        expected, *presents = peer.run(None, feed | pasts)
+        pasts |= {name: present for name, present in zip(pasts, presents, strict=True) if len(present) > 0}
+        np.testing.assert_allclose(session(feed)["y"], expected, atol=1e-5)
+        for name, past in pasts.items():
+            np.testing.assert_allclose(session.tied(name), past, atol=1e-5)
+
+
+def decoder_of_fixed_length(count, mask, has_counts, attributes):
+    further = f", {mask} mask" * bool(mask) + ", int64[2] counts" * has_counts
+    optional = ('"mask"' if mask else '""') + ', "", "", counts' * has_counts
+    return onnx.parser.parse_model(f"""
+        <ir_version: 10, opset_import: ["": 24]>
+        fixed (float[2, 4, {count}, 8] q, float[2, 2, {count}, 8] k, float[2, 2, {count}, 8] v,
+               int64[2] starts{further}, float[2, 2, 600, 8] past_keys, float[2, 2, 600, 8] past_values)
+            => (y, present_keys, present_values) {{
+            present_keys = TensorScatter(past_keys, k, starts)
+            present_values = TensorScatter(past_values, v, starts)
+            y = Attention{attributes}(q, present_keys, present_values, {optional})
+        }}
+    """).SerializeToString()
+
+
+@pytest.mark.parametrize("backends", BACKEND_LISTS)
+@pytest.mark.parametrize(
+    ("count", "mask", "has_counts", "attributes"),
+    [
+        (1, "", True, ""),
+        ("count", "", True, "<is_causal = 1>"),
+        ("count", "bool[2, 1, 1, 600]", False, ""),
+        (3, "float[3, 600]", True, "<is_causal = 1>"),
+        (3, "", False, ""),
+    ],
+)
+def test_a_session_overwrites_a_cache_of_fixed_length_as_plain_calls_do(count, mask, has_counts, attributes, backends):
+    content = decoder_of_fixed_length(count, mask, has_counts, attributes)
+    plain = tenon.load(content, "CpuRef")
+    session = tenon.load(content, backends).session()
+    pasts = dict.fromkeys(["past_keys", "past_values"], np.zeros((2, 2, 600, 8), np.float32))
+
+    # The counts end after the entries, among them and before them, and one call goes back.
+    for starts, beyond in [([0, 0], 0), ([3, 1], 0), ([6, 200], 5), ([9, 590], -1), ([2, 3], 0), ([40, 50], -9)]:
+        tokens = int(RANDOM.integers(1, 5)) if count == "count" else count
+        feed = {name: RANDOM.normal(size=(2, 4 if name == "q" else 2, tokens, 8)).astype(np.float32) for name in "qkv"}
+        feed["starts"] = np.array(starts)
+        if has_counts:
+            feed["counts"] = feed["starts"] + tokens + beyond
+        if mask:
+            is_boolean = mask.startswith("bool")
+            feed["mask"] = RANDOM.random((2, 1, 1, 600)) < 0.7 if is_boolean else RANDOM.random((3, 600), np.float32)
+        expected, *presents = plain(feed | pasts)
+        pasts = dict(zip(pasts, presents, strict=True))
+        np.testing.assert_allclose(session(feed)["y"], expected, atol=1e-5)
+
+    with pytest.raises(RuntimeError, match="out of range"):
+        session(feed | {"starts": [0, 600]})
+    for name, past in pasts.items():
+        np.testing.assert_array_equal(session.tied(name), past)
 
 
 SUMS = """

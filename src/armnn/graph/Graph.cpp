@@ -54,6 +54,10 @@ std::string ToString(const Port& port) {
     return fmt::format("{}[{}]", NameOf(port.info.GetDataType()), fmt::join(sizes, ","));
 }
 
+bool HasLayer(const Graph& graph, LayerType type) {
+    return std::ranges::find(graph.layers, type, &Layer::type) != graph.layers.end();
+}
+
 Port PortOf(const Layer& layer) {
     Operand tensor = TensorOfPort(layer);
     const auto& binding = layer.Parameters<BindingDescriptor>();

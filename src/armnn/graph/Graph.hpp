@@ -82,6 +82,8 @@ inline const Operand& TensorOfPort(const Layer& layer) {
     return layer.type == LayerType::Input ? layer.outputs[0] : layer.inputs[0];
 }
 
+bool HasLayer(const Graph& graph, LayerType type);
+
 /// What a resolved Input or Output layer is to a caller. A free size is 1.
 Port PortOf(const Layer& layer);
 

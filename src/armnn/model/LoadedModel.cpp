@@ -102,22 +102,15 @@ GrowingPlans* LoadedModel::GrowingPlansFor(const std::vector<TiedPorts>& ties) {
     if (const auto known = growing_.find(ties); known != growing_.end()) {
         return known->second.get();
     }
-    Graph graph = WithExample(*general, std::nullopt); // with a table of sizes that no other thread reads
-    auto growing = std::make_unique<GrowingPlans>();
-    for (const TiedPorts ports : ties) {
-        growing->growingAxes.push_back(GrowingAxes(graph, ports));
-    }
-    growing->growths = FindGrowths(graph, ties);
-    if (!growing->growths.empty()) {
-        GiveOnlyNewEntries(graph, growing->growths, compiler_->WantedRewrites());
-        growing->graph = std::make_shared<const Graph>(std::move(graph));
-    }
+    auto growing = std::make_unique<GrowingPlans>(MakeGrowingGraph(*general, ties, compiler_->WantedRewrites()));
     return growing_.emplace(ties, std::move(growing)).first->second.get();
 }
 
 void LoadedModel::FinishLoading(bool keepsGraph) {
     isLoaded_ = true;
-    const bool needsOnlyItsPlan = sizes.Count() == 0 && !keepsGraph;
+    const Graph* general = graphs_.General();
+    const bool hasCache = general != nullptr && HasLayer(*general, LayerType::CacheUpdate); // for GrowingPlansFor
+    const bool needsOnlyItsPlan = sizes.Count() == 0 && !keepsGraph && !hasCache;
     if (needsOnlyItsPlan) {
         graphs_.Release();
     }

@@ -10,10 +10,9 @@
 namespace tenon {
 
 /// How some tied tensors grow, and plans that give only their new entries. Those share the model's weights.
-struct GrowingPlans {
-    std::vector<Dims> growingAxes;      ///< by tie
-    std::vector<Growth> growths;        ///< of those that can grow in place
-    std::shared_ptr<const Graph> graph; ///< null if there are none
+struct GrowingPlans : GrowingGraph {
+    explicit GrowingPlans(GrowingGraph growing) : GrowingGraph(std::move(growing)) {}
+
     PlanCache plans;
 };
 

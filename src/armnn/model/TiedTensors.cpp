@@ -96,8 +96,8 @@ TiedTensors::TiedTensors(std::shared_ptr<LoadedModel> model, SizeChoice choice, 
             tensor.growth = growth == growing->growths.end() ? nullptr : &*growth;
             tensor.growingAxes = growing->growingAxes[tensors_.size()];
         }
-        // Behind a branch or a sliding window, no formula shows that a past grows. It has its tokens where attention
-        // does.
+        // Of an encoder's past, or behind a sliding window, no formula shows that it starts empty. It has its tokens
+        // where attention does.
         const Port& input = inputs_[ports.input];
         const size_t tokenAxis = RankOf(input.info) - 2;
         if (tensor.growingAxes.empty() && input.name.find("past") != std::string::npos &&
@@ -120,12 +120,13 @@ TiedTensors::Tensor& TiedTensors::Named(const std::string& input) {
 }
 
 void TiedTensors::Assign(Tensor& tensor, Array values) {
-    if (tensor.growth != nullptr) {
-        tensor.cache = GrowingTensor(values, tensor.growth->axis, tensor.growth->type);
-        mirrors_.KeepOnly(tensor.ports.input, 0);
-    } else {
-        tensor.values = std::move(values);
-    }
+    tensor.values = std::move(values);
+    tensor.isInCache = false;
+    mirrors_.NoteChange(tensor.ports.input);
+}
+
+Array TiedTensors::ValuesOf(const Tensor& tensor) const {
+    return tensor.isInCache ? tensor.cache.ToArray(inputs_[tensor.ports.input].info.GetDataType()) : tensor.values;
 }
 
 Array TiedTensors::FirstValues(const Tensor& tensor, const SizeChoice& choice) const {
@@ -142,10 +143,7 @@ Array TiedTensors::FirstValues(const Tensor& tensor, const SizeChoice& choice) c
 Array TiedTensors::Get(const std::string& input) {
     const std::scoped_lock turn(turn_);
     const Tensor& tensor = Named(input);
-    if (!tensor.isSet) {
-        return FirstValues(tensor, firstChoice_);
-    }
-    return tensor.cache ? tensor.cache->ToArray(inputs_[tensor.ports.input].info.GetDataType()) : tensor.values;
+    return tensor.isSet ? ValuesOf(tensor) : FirstValues(tensor, firstChoice_);
 }
 
 void TiedTensors::Set(const std::string& input, const Array& values) {
@@ -168,12 +166,22 @@ void TiedTensors::Reset() {
     const std::scoped_lock turn(turn_);
     for (Tensor& tensor : tensors_) {
         tensor.isSet = false;
-        tensor.cache.reset();
-        tensor.values = {};
     }
 }
 
-std::shared_ptr<const Plan> TiedTensors::PlanFor(const std::vector<Array>& inputs) {
+bool TiedTensors::GrowsInPlace(const std::vector<Array>& inputs) const {
+    if (plans_ == nullptr || !plans_->flag) {
+        return plans_ != nullptr;
+    }
+    const auto place = std::ranges::find(freeInputPlaces_, plans_->flag->input);
+    if (place == freeInputPlaces_.end()) {
+        return false;
+    }
+    const Array& flag = inputs[static_cast<size_t>(place - freeInputPlaces_.begin())];
+    return flag.Bytes() == 1 && (*static_cast<const uint8_t*>(flag.Data()) != 0) == plans_->flag->value;
+}
+
+std::shared_ptr<const Plan> TiedTensors::PlanFor(const std::vector<Array>& inputs, bool growsInPlace) {
     const auto takeSizes = [&] { model_->sizes.TakeFrom(shapes_, choice_); };
     for (size_t index = 0; index < inputs.size(); ++index) {
         shapes_[freeInputPlaces_[index]] = &inputs[index].Info().GetShape();
@@ -193,7 +201,22 @@ std::shared_ptr<const Plan> TiedTensors::PlanFor(const std::vector<Array>& input
         }
         takeSizes();
     }
-    return model_->PlanFor(choice_, false, plans_);
+    return model_->PlanFor(choice_, false, growsInPlace ? plans_ : nullptr);
+}
+
+void TiedTensors::ArrangeTensors(bool growsInPlace) {
+    for (Tensor& tensor : tensors_) {
+        if (tensor.growth == nullptr || tensor.isInCache == growsInPlace) {
+            continue;
+        }
+        if (growsInPlace) {
+            tensor.cache.Assign(tensor.values, tensor.growth->axis, tensor.growth->type);
+            Assign(tensor, {});
+            tensor.isInCache = true;
+        } else {
+            Assign(tensor, ValuesOf(tensor));
+        }
+    }
 }
 
 void TiedTensors::Bind(Workspace& workspace, const std::vector<Array>& inputs) {
@@ -207,12 +230,17 @@ void TiedTensors::Bind(Workspace& workspace, const std::vector<Array>& inputs) {
     }
     for (Tensor& tensor : tensors_) {
         const size_t port = tensor.ports.input;
-        if (!tensor.cache) {
+        if (!tensor.isInCache) {
             bind(port, tensor.values);
+            if (tensor.isUnchanged) {
+                const Span<const std::byte> bytes(static_cast<const std::byte*>(tensor.values.Data()),
+                                                  tensor.values.Bytes());
+                workspace.inputMirrors[port] = mirrors_.Update(*plan.schedule, port, bytes);
+            }
             continue;
         }
-        tensor.cache->Reserve(static_cast<size_t>(plan.values(tensor.growth->length)));
-        const Span<const std::byte> bytes = tensor.cache->Bytes();
+        tensor.cache.Reserve(static_cast<size_t>(plan.values(tensor.growth->length)));
+        const Span<const std::byte> bytes = tensor.cache.Bytes();
         if (bytes.size() != plan.inputs[port].info.GetNumBytes()) {
             throw armnn::InvalidArgumentException(WithOrigin(
                 plan.Origin(), fmt::format("the tied input '{}' is {}, which doesn't suit the other inputs",
@@ -237,18 +265,21 @@ Span<const int32_t> TiedTensors::StartsOf(const Growth& growth) const {
 void TiedTensors::TakeResults(const Plan& plan) {
     const auto lengthOf = [&](const Growth& growth) { return static_cast<size_t>(plan.values(growth.length)); };
     for (const Tensor& tensor : tensors_) {
-        if (tensor.cache) {
+        if (tensor.isInCache) {
             const size_t count = results_[tensor.ports.output].Info().GetShape()[0];
             GrowingTensor::CheckStarts(StartsOf(*tensor.growth), count, lengthOf(*tensor.growth));
         }
     }
     for (Tensor& tensor : tensors_) {
         Array& result = results_[tensor.ports.output];
-        if (tensor.cache) {
-            const size_t keptBytes = tensor.cache->Update(result, StartsOf(*tensor.growth), lengthOf(*tensor.growth));
-            mirrors_.KeepOnly(tensor.ports.input, keptBytes);
-        } else if (!StandsForUnchanged(result, tensor.values)) {
+        tensor.isUnchanged = !tensor.isInCache && StandsForUnchanged(result, tensor.values);
+        if (tensor.isInCache) {
+            const ChangedBytes changed =
+                tensor.cache.Update(result, StartsOf(*tensor.growth), lengthOf(*tensor.growth));
+            mirrors_.NoteChange(tensor.ports.input, changed);
+        } else if (!tensor.isUnchanged) {
             std::swap(tensor.values, result);
+            mirrors_.NoteChange(tensor.ports.input);
         }
         tensor.isSet = true;
     }
@@ -263,7 +294,9 @@ void TiedTensors::Run(const std::vector<Array>& inputs, std::vector<Array>& outp
         throw armnn::InvalidArgumentException("the outputs can't be the vector that holds the inputs");
     }
     const std::scoped_lock turn(turn_);
-    const std::shared_ptr<const Plan> plan = PlanFor(inputs);
+    const bool growsInPlace = GrowsInPlace(inputs);
+    const std::shared_ptr<const Plan> plan = PlanFor(inputs, growsInPlace);
+    ArrangeTensors(growsInPlace);
     outputs.resize(freeOutputs_.size());
     results_.resize(plan->outputs.size());
 

@@ -42,16 +42,23 @@ private:
 
         /// Until it is set, it is 0 with sizes that the first run gives.
         bool isSet = false;
-        std::optional<GrowingTensor> cache = {}; ///< if it has a growth
-        Array values = {};                       ///< if it has none
+        bool isUnchanged = false; ///< by the latest run, and so likely by the next
 
-        const armnn::TensorShape& Shape() const { return cache ? cache->Shape() : values.Info().GetShape(); }
+        /// One of the two has its elements, as the plan of the latest run wanted them.
+        bool isInCache = false;
+        GrowingTensor cache = {};
+        Array values = {};
+
+        const armnn::TensorShape& Shape() const { return isInCache ? cache.Shape() : values.Info().GetShape(); }
     };
 
     Tensor& Named(const std::string& input);
     void Assign(Tensor& tensor, Array values);
     Array FirstValues(const Tensor& tensor, const SizeChoice& choice) const;
-    std::shared_ptr<const Plan> PlanFor(const std::vector<Array>& inputs);
+    Array ValuesOf(const Tensor& tensor) const;
+    bool GrowsInPlace(const std::vector<Array>& inputs) const;
+    std::shared_ptr<const Plan> PlanFor(const std::vector<Array>& inputs, bool growsInPlace);
+    void ArrangeTensors(bool growsInPlace);
     void Bind(Workspace& workspace, const std::vector<Array>& inputs);
     void SwapOutputs(std::vector<Array>& outputs);
     Span<const int32_t> StartsOf(const Growth& growth) const;

@@ -1,5 +1,6 @@
 #include "rewrite/GrowingPorts.hpp"
 
+#include "graph/Program.hpp"
 #include "ops/Transformer.hpp"
 #include "rewrite/Passes.hpp"
 
@@ -119,6 +120,23 @@ Operand AddInputOfCache(Builder& b, const CachePath& path) {
     return b.Transpose(b.AddInput(port, sizes, path.input->index), MovingAxis(path.axis, old.size(), false));
 }
 
+/// The graph must have a table of sizes that no other thread reads.
+GrowingGraph GrowPlainGraph(Graph graph, std::span<const TiedPorts> ties, Rewrites rewrites) {
+    GrowingGraph growing;
+    for (const TiedPorts ports : ties) {
+        growing.growingAxes.push_back(GrowingAxes(graph, ports));
+    }
+    if (rewrites == Rewrites::All && HasLayer(graph, LayerType::CacheUpdate)) {
+        ReadCachesApart(graph);
+    }
+    growing.growths = FindGrowths(graph, ties);
+    if (!growing.growths.empty()) {
+        GiveOnlyNewEntries(graph, growing.growths, rewrites);
+        growing.graph = std::make_shared<const Graph>(std::move(graph));
+    }
+    return growing;
+}
+
 } // namespace
 
 Dims GrowingAxes(const Graph& graph, TiedPorts ports) {
@@ -195,6 +213,22 @@ void GiveOnlyNewEntries(Graph& graph, std::span<const Growth> growths, Rewrites 
         FindTransformerLayers(graph); // whose Attention layers take in the transposes of the pasts
         SinkTransposes(graph);
     }
+}
+
+GrowingGraph MakeGrowingGraph(const Graph& graph, std::span<const TiedPorts> ties, Rewrites rewrites) {
+    if (ProgramOf(graph) == nullptr) {
+        return GrowPlainGraph(WithExample(graph, std::nullopt), ties, rewrites);
+    }
+    for (const bool value : {true, false}) {
+        if (std::optional<FlaggedBranch> branch = FindFlaggedBranch(graph, value)) {
+            GrowingGraph growing = GrowPlainGraph(std::move(branch->graph), ties, rewrites);
+            if (growing.graph) {
+                growing.flag = branch->flag;
+                return growing;
+            }
+        }
+    }
+    return {.growingAxes = std::vector<Dims>(ties.size())};
 }
 
 } // namespace tenon

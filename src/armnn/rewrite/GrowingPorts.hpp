@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/Graph.hpp"
+#include "rewrite/FlaggedBranch.hpp"
 #include "rewrite/Optimize.hpp"
 
 #include <compare>
@@ -40,5 +41,16 @@ std::vector<Growth> FindGrowths(const Graph& graph, std::span<const TiedPorts> t
 /// Gives their outputs only the new entries, and adds the outputs of starts after all others. Both ports then have the
 /// growth's type and its axis outermost, so that a cache can grow without moving.
 void GiveOnlyNewEntries(Graph& graph, std::span<const Growth> growths, Rewrites rewrites);
+
+/// How a model's tied tensors grow.
+struct GrowingGraph {
+    std::vector<Dims> growingAxes = {};           ///< by tie
+    std::vector<Growth> growths = {};             ///< of those that can grow in place
+    std::shared_ptr<const Graph> graph = nullptr; ///< that gives only their new entries; null if there are none
+    std::optional<Flag> flag = {};                ///< if that graph is one branch of the model's
+};
+
+/// All of the above, for a plain graph or a merged decoder. The graph stays as it is.
+GrowingGraph MakeGrowingGraph(const Graph& graph, std::span<const TiedPorts> ties, Rewrites rewrites);
 
 } // namespace tenon

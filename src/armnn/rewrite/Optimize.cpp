@@ -7,10 +7,6 @@
 namespace tenon {
 namespace {
 
-bool HasLayer(const Graph& graph, LayerType type) {
-    return std::ranges::find(graph.layers, type, &Layer::type) != graph.layers.end();
-}
-
 /// Such a graph may have layers that FoldQuantization makes quantized, and that then round otherwise than in floats.
 bool QuantizesDequantized(const Graph& graph) {
     return HasLayer(graph, LayerType::Quantize) && std::ranges::any_of(graph.layers, [](const Layer& layer) {

@@ -44,18 +44,18 @@ void* DeviceMirrors::Update(const Schedule& schedule, size_t input, Span<const s
     if (mirror.capacity < bytes.size() || mirror.block->device != schedule.memories[memory].device) {
         mirror = NewMirror(schedule, memory, RoundUp(std::min(2 * bytes.size(), kLargestBlock), grain));
     }
-    if (mirror.validBytes < bytes.size()) {
-        const size_t first = mirror.validBytes / grain * grain;
+    if (const size_t end = std::min(mirror.stale.end, bytes.size()); mirror.stale.begin < end) {
+        const size_t first = mirror.stale.begin / grain * grain;
         CallDevice(schedule, memory, [&] {
             if (first != mirror.tailOffset) {
                 mirror.tail = mirror.block->memory->Region(mirror.offset + first, mirror.capacity - first);
                 mirror.tailOffset = first;
             }
             mirror.block->isUploading = true;
-            mirror.block->memory->Upload(mirror.tail, bytes.data() + first, bytes.size() - first);
+            mirror.block->memory->Upload(mirror.tail, bytes.data() + first, end - first);
         });
-        mirror.validBytes = bytes.size();
     }
+    mirror.stale = {.begin = SIZE_MAX, .end = 0};
     return mirror.region;
 }
 
@@ -71,9 +71,10 @@ void DeviceMirrors::Wait(const Schedule& schedule) {
     }
 }
 
-void DeviceMirrors::KeepOnly(size_t input, size_t bytes) {
+void DeviceMirrors::NoteChange(size_t input, ChangedBytes changed) {
     if (const auto found = mirrors_.find(input); found != mirrors_.end()) {
-        found->second.validBytes = std::min(found->second.validBytes, bytes);
+        ChangedBytes& stale = found->second.stale;
+        stale = {std::min(stale.begin, changed.begin), std::max(stale.end, changed.end)};
     }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plan/Schedule.hpp"
+#include "run/GrowingTensor.hpp"
 
 #include <map>
 
@@ -16,8 +17,8 @@ public:
     /// Returns when the updates are done.
     void Wait(const Schedule& schedule);
 
-    /// Says that only so many of an input's first bytes are as they were.
-    void KeepOnly(size_t input, size_t bytes);
+    /// Says that these of an input's bytes are new or have changed.
+    void NoteChange(size_t input, ChangedBytes changed = {});
 
 private:
     /// One allocation, which copies share so that one wait serves many.
@@ -34,7 +35,7 @@ private:
         size_t offset = 0;
         size_t capacity = 0;
         void* region = nullptr;
-        size_t validBytes = 0;
+        ChangedBytes stale = {};
 
         // Where the last upload started. A region can't be given back, so later uploads start there too while they can.
         size_t tailOffset = 0;

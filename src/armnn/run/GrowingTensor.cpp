@@ -26,13 +26,15 @@ void SwapOuterAxes(const std::byte* source, size_t rows, size_t columns, size_t 
 
 } // namespace
 
-GrowingTensor::GrowingTensor(const Array& values, size_t axis, DataType type)
-    : shape_(values.Info().GetShape()), axis_(static_cast<unsigned int>(axis)), type_(type) {
+void GrowingTensor::Assign(const Array& values, size_t axis, DataType type) {
+    const Array converted = InType(values, type);
+    bytes_.resize(converted.Bytes());
+    shape_ = values.Info().GetShape();
+    axis_ = static_cast<unsigned int>(axis);
+    type_ = type;
     const auto [outer, length, inner] = AroundAxis(DimsOf(shape_), axis);
     outer_ = outer;
     innerBytes_ = inner * GetDataTypeSize(type);
-    const Array converted = InType(values, type);
-    bytes_.resize(converted.Bytes());
     SwapOuterAxes(static_cast<const std::byte*>(converted.Data()), outer, length, innerBytes_, bytes_.data());
 }
 
@@ -57,7 +59,7 @@ void GrowingTensor::CheckStarts(Span<const int32_t> starts, size_t count, size_t
     }
 }
 
-size_t GrowingTensor::Update(const Array& entries, Span<const int32_t> starts, size_t length) {
+ChangedBytes GrowingTensor::Update(const Array& entries, Span<const int32_t> starts, size_t length) {
     const size_t oldLength = std::exchange(shape_[axis_], static_cast<unsigned int>(length));
     bytes_.resize(length * EntryBytes());
 
@@ -65,14 +67,16 @@ size_t GrowingTensor::Update(const Array& entries, Span<const int32_t> starts, s
     const size_t batchBytes = EntryBytes() / batches;
     const auto* source = static_cast<const std::byte*>(entries.Data());
     size_t firstChanged = oldLength;
+    size_t endOfChanged = length > oldLength ? length : 0;
     for (size_t entry = 0; entry < entries.Info().GetShape()[0]; ++entry) {
         for (size_t batch = 0; batch < batches; ++batch, source += batchBytes) {
             const size_t place = (starts.empty() ? oldLength : static_cast<size_t>(starts[batch])) + entry;
             std::copy_n(source, batchBytes, bytes_.data() + place * EntryBytes() + batch * batchBytes);
             firstChanged = std::min(firstChanged, place);
+            endOfChanged = std::max(endOfChanged, place + 1);
         }
     }
-    return firstChanged * EntryBytes();
+    return {firstChanged * EntryBytes(), endOfChanged * EntryBytes()};
 }
 
 } // namespace tenon
