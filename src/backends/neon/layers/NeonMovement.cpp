@@ -45,9 +45,10 @@ public:
             rows_ = Take(LastAxis([](size_t /*axis*/) { return true; }));
         }
         constexpr double kBytesPerNanosecond = 30;
-        split_ = Split(count / columns_.size,
-                       engine.scheduler->Engage(static_cast<double>(count * elementBytes_) / kBytesPerNanosecond),
-                       isTransposed_ ? kBlock : 1);
+        const double nanoseconds = static_cast<double>(count * elementBytes_) / kBytesPerNanosecond;
+        const double leastEach = isTransposed_ ? Scheduler::kLeastEach : Scheduler::kLeastEachOfRows;
+        split_ =
+            Split(count / columns_.size, engine.scheduler->Engage(nanoseconds, leastEach), isTransposed_ ? kBlock : 1);
         // With too few rows to go round, as the three planes of a photo are, the columns are cut up too.
         parts_ = Split(columns_.size, split_.tasks < split_.threads && !fill ? split_.threads : 1, kBlock);
         rowsAtOnce_ = fill ? DivideUp(kCachedBytes, rows_.targetStride * elementBytes_) : rows_.size;

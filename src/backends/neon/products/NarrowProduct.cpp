@@ -219,8 +219,15 @@ private:
         if (rows_ >= threads_ * fewest || panels_.Count() < threads_) {
             bands_ = std::min(RoundUp(bands_, threads_), rows_);
         }
+
+        // A thread that then helps with another's band must fetch and stage it, which takes about as long as a panel.
+        size_t mostShares = panels_.Count();
+        if (bands_ >= threads_) {
+            const size_t fewestPanels = factors_ == Factors::Floats ? 2 : 8;
+            mostShares = std::max<size_t>(panels_.Count() / fewestPanels, 1);
+        }
         const size_t tasks = threads_ * Scheduler::TasksEach(nanoseconds, threads_);
-        shares_ = std::min(DivideUp(tasks, bands_), panels_.Count());
+        shares_ = std::min(DivideUp(tasks, bands_), mostShares);
     }
 
     /// An IntegerDense's.
