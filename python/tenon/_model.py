@@ -116,7 +116,7 @@ class Plan:
         """`earlier` is any plan of the same model."""
         self.core = core
         self.shapes = shapes
-        self.output_shapes = core.output_shapes()
+        self.output_shapes = list(map(tuple, core.output_shapes()))
         self.output_bytes = core.output_bytes()
         self.output_kinds: tuple[Port, ...] = earlier.output_kinds if earlier else self.outputs
         """Ports with the outputs' names and types, but perhaps with other shapes."""
@@ -150,6 +150,18 @@ class Plan:
             arrays.append(x)
         return arrays
 
+    def targets_as_they_are(self, targets: Targets) -> list[Array] | None:
+        """The same for a list of arrays to write into."""
+        if type(targets) is not list or len(targets) != len(self.output_kinds) or self.is_sized_by_run:
+            return None
+        for index, port in enumerate(self.output_kinds):
+            x = targets[index]
+            if type(x) is not np.ndarray or x.shape != self.output_shapes[index] or x.dtype != port.dtype:
+                return None
+            if not x.flags.carray:  # contiguous and writable
+                return None
+        return targets
+
     def run(self, inputs: list[Array], dequantize: bool, session: _core.Session | None = None) -> Outputs:
         arrays: list[Array] = []
         if self.is_sized_by_run:
@@ -172,7 +184,7 @@ class Plan:
         return outputs
 
     def run_into(self, targets: Targets, inputs: list[Array], session: _core.Session | None = None) -> Outputs:
-        arrays = targets_for(self.output_kinds, self.output_shapes, targets)
+        arrays = self.targets_as_they_are(targets) or targets_for(self.output_kinds, self.output_shapes, targets)
         if session:
             session.run(self.core, inputs, arrays)
         else:

@@ -57,6 +57,9 @@ Dims StridesOf(const Dims& dims) {
 
 bool SameButForOnes(const armnn::TensorShape& left, const armnn::TensorShape& right) {
     // Each run checks its inputs with this, so it doesn't allocate.
+    if (left == right) {
+        return true;
+    }
     const auto skipOnes = [](const armnn::TensorShape& shape, unsigned int& axis) {
         while (axis < shape.GetNumDimensions() && shape[axis] == 1) {
             ++axis;

@@ -109,6 +109,7 @@ public:
         }
         RunToArrays(plan, results, observer, state, [&](Workspace& workspace) {
             std::ranges::transform(arrays, workspace.inputs.begin(), [](const Array& array) { return array.Data(); });
+            workspace.outputsMayOverlap = false;
         });
     }
 
