@@ -42,7 +42,7 @@ public:
             isTransposed_ = contiguous < planes_.sizes.size();
             rows_ = isTransposed_ ? Take(contiguous) : std::exchange(columns_, {});
         } else {
-            rows_ = Take(LastAxis([](size_t /*axis*/) { return true; }));
+            rows_ = Take(AxisOfRows(count));
         }
         constexpr double kBytesPerNanosecond = 30;
         const double nanoseconds = static_cast<double>(count * elementBytes_) / kBytesPerNanosecond;
@@ -115,6 +115,19 @@ private:
             }
         }
         return planes_.sizes.size();
+    }
+
+    /// The last, so that the output is written in order. Where that is short and all stays in the cache anyway, the
+    /// longest, since it takes a while to locate a plane.
+    size_t AxisOfRows(size_t count) const {
+        constexpr size_t kFewestRows = 8;
+        const Dims& sizes = planes_.sizes;
+        if (sizes.empty()) {
+            return 0;
+        }
+        const bool takesLongest =
+            !fill_ && sizes.back() < kFewestRows && count * elementBytes_ <= machine::L2Bytes() / 4;
+        return takesLongest ? static_cast<size_t>(std::ranges::max_element(sizes) - sizes.begin()) : sizes.size() - 1;
     }
 
     /// Removes an axis from those that count planes.
