@@ -5,6 +5,7 @@ package on Python's path: python -m bench.models PATH... [--threads N]. A peer t
 """
 
 import argparse
+import dataclasses
 import functools
 import importlib.util
 import sys
@@ -20,26 +21,28 @@ from bench.timing import ROUNDS, describe_processor, mean_ratio, take_turns, tim
 LEAST_SHARE = 0.1  # of a call's time that counts as the model's. Less would be lost in the noise of the call itself
 
 
-def write_idle_model(folder: Path, suffix: str) -> Path:
-    """A model whose output is its input."""
+def write_idle_model(folder: Path, suffix: str, outputs: int) -> Path:
+    """A model whose outputs are all its input."""
     path = folder / f"idle{suffix}"
     if suffix == ".tflite":
         from tools.tflite_writer import ModelWriter
 
         writer = ModelWriter()
         tensor = writer.tensor("x", (1,), "float32", None)
-        path.write_bytes(writer.finish([tensor], [tensor]))
+        path.write_bytes(writer.finish([tensor], [tensor] * outputs))
     else:
-        text = '<ir_version: 8, opset_import: ["" : 17]> idle (float[1] x) => (float[1] y) { y = Identity(x) }'
+        ports = ", ".join(f"float[1] y{index}" for index in range(outputs))
+        nodes = " ".join(f"y{index} = Identity(x)" for index in range(outputs))
+        text = f'<ir_version: 8, opset_import: ["" : 17]> idle (float[1] x) => ({ports}) {{ {nodes} }}'
         onnx.save(onnx.parser.parse_model(text), path)
     return path
 
 
 @functools.cache
-def time_of_call(runtime: Runtime, suffix: str) -> float:
+def time_of_call(runtime: Runtime, suffix: str, outputs: int) -> float:
     """What the way from Python into a runtime and back takes. No runtime is charged for it."""
     with tempfile.TemporaryDirectory() as folder:
-        run = runtime.load(read_case(write_idle_model(Path(folder), suffix)), Settings())
+        run = runtime.load(read_case(write_idle_model(Path(folder), suffix, outputs)), Settings())
         return min(time_calls(run) for _ in range(3))
 
 
@@ -56,7 +59,7 @@ def time_case(case: Case, peers: list[Runtime], settings: Settings, rounds: int)
                 print(f"{peer.name} can't run {case.name}: {' '.join(str(error).split())[-150:]}", file=sys.stderr)
     times = take_turns(runs, rounds, settings.threads)
     return {
-        runtime: max(time - time_of_call(runtime, case.model.suffix), time * LEAST_SHARE)
+        runtime: max(time - time_of_call(runtime, case.model.suffix, case.output_count), time * LEAST_SHARE)
         for runtime, time in times.items()
     }
 
@@ -70,7 +73,8 @@ def main() -> None:
     parser.add_argument("paths", nargs="+", type=Path)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--precision", choices=["exact", "fast", "half"], default="exact", help="Tenon's")
-    parser.add_argument("--peer-defaults", action="store_true", help="let OpenVINO pick bf16 in place of Float32")
+    parser.add_argument("--fast", nargs="+", default=[], metavar="NAME", help="models that Tenon runs with `fast`")
+    parser.add_argument("--peer-defaults", action="store_true", help="let OpenVINO compute in bf16 or int8")
     parser.add_argument("--rounds", type=int, default=ROUNDS)
     arguments = parser.parse_args()
     settings = Settings(arguments.threads, arguments.precision, peers_in_float32=not arguments.peer_defaults)
@@ -86,7 +90,8 @@ def main() -> None:
     ratios = []
     for model in models:
         case = read_case(model)
-        times = time_case(case, peers, settings, arguments.rounds)
+        own = dataclasses.replace(settings, precision="fast") if case.name in arguments.fast else settings
+        times = time_case(case, peers, own, arguments.rounds)
         ours = times.pop(TENON)
         if times:
             peer = min(times, key=times.__getitem__)

@@ -20,18 +20,20 @@ class Case:
     name: str
     model: Path
     inputs: dict[str, NDArray[Any]]  # in the model's order
+    output_count: int
 
 
 @dataclass(frozen=True)
 class Settings:
     threads: int = 1
     precision: Literal["exact", "fast", "half"] = "exact"  # Tenon's
-    peers_in_float32: bool = True  # otherwise OpenVINO picks bf16 where the processor has it
+    peers_in_float32: bool = True  # otherwise OpenVINO picks bf16 or int8 where the processor has them
 
 
 def read_case(model: Path) -> Case:
     """With the inputs that a case.json beside the model lists, or else with random ones."""
-    ports = tenon.load(model).inputs
+    loaded = tenon.load(model)
+    ports = loaded.inputs
     description = model.with_name("case.json")
     if description.exists():
         arrays = [np.load(model.with_name(name)) for name in json.loads(description.read_text())["inputs"]]
@@ -42,7 +44,8 @@ def read_case(model: Path) -> Case:
             random.uniform(*each, port.shape).astype(port.dtype) for each, port in zip(ranges, ports, strict=True)
         ]
     name = model.parent.name if model.stem == "model" else model.stem
-    return Case(name, model, {port.name: array for port, array in zip(ports, arrays, strict=True)})
+    inputs = {port.name: array for port, array in zip(ports, arrays, strict=True)}
+    return Case(name, model, inputs, len(loaded.outputs))
 
 
 def load_tenon(case: Case, settings: Settings) -> Run:
@@ -92,6 +95,7 @@ def load_openvino(case: Case, settings: Settings) -> Run:
     config = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": settings.threads}
     if settings.peers_in_float32:
         config["INFERENCE_PRECISION_HINT"] = "f32"
+        config["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = 0  # or it rounds the inputs of layers with narrow weights to int8
     request = core.compile_model(model, "CPU", config).create_infer_request()
     for index, array in enumerate(arrays):
         request.set_input_tensor(index, openvino.Tensor(array))
