@@ -6,6 +6,13 @@
 #include <utility>
 
 namespace tenon {
+namespace {
+
+bool IsAligned(const ScheduledPort& port, const void* address) {
+    return (reinterpret_cast<uintptr_t>(address) & (GetDataTypeSize(port.port.info.GetDataType()) - 1)) == 0;
+}
+
+} // namespace
 
 void CallerBuffers::ResetPorts(const Schedule& schedule) {
     outputsMayOverlap = true;
@@ -21,25 +28,25 @@ void CallerBuffers::ResetPorts(const Schedule& schedule) {
 void CallerBuffers::Bind(Storage& storage) {
     const Schedule& schedule = *storage.plan->schedule;
     bindings_.clear();
-    const auto add = [&](const ScheduledPort& port, bool isInput, void* address, MemoryId memory) {
+    const bool mindsOverlaps = outputsMayOverlap || schedule.memories.size() > 1; // a device also minds inputs'
+    const auto add = [&](const ScheduledPort& port, bool isInput, void* address, MemoryId memory, void* mirror) {
+        if (!mindsOverlaps && IsAligned(port, address)) { // as in each turn of a loop
+            storage.addresses[port.buffer] = address;
+            return;
+        }
         bindings_.push_back({.port = &port,
                              .isInput = isInput,
                              .address = address,
                              .memory = memory,
                              .bytes = storage.plan->extents[port.buffer].bytes,
-                             .staging = &staging_[bindings_.size()]});
+                             .staging = &staging_[bindings_.size()],
+                             .mirror = mirror});
     };
     for (size_t port = 0; port < inputs.size(); ++port) {
-        add(schedule.inputs[port], true, const_cast<void*>(inputs[port]), inputMemories[port]);
-        bindings_.back().mirror = inputMirrors[port];
+        add(schedule.inputs[port], true, const_cast<void*>(inputs[port]), inputMemories[port], inputMirrors[port]);
     }
     for (size_t port = 0; port < outputs.size(); ++port) {
-        add(schedule.outputs[port], false, outputs[port], outputMemories[port]);
-    }
-
-    if (!outputsMayOverlap && schedule.memories.size() == 1) { // a device also minds inputs that overlap
-        std::ranges::for_each(bindings_, [&](Binding& binding) { BindOnHost(binding, false, storage); });
-        return;
+        add(schedule.outputs[port], false, outputs[port], outputMemories[port], nullptr);
     }
 
     const auto begin = [](const Binding& binding) { return reinterpret_cast<uintptr_t>(binding.address); };
@@ -69,9 +76,8 @@ void CallerBuffers::Stage(Binding& binding, Storage& storage) {
 
 void CallerBuffers::BindOnHost(Binding& binding, bool overlaps, Storage& storage) {
     const ScheduledPort& port = *binding.port;
-    const size_t alignment = GetDataTypeSize(port.port.info.GetDataType());
     storage.addresses[port.buffer] = binding.address;
-    if ((reinterpret_cast<uintptr_t>(binding.address) & (alignment - 1)) != 0 || (overlaps && !binding.isInput)) {
+    if (!IsAligned(port, binding.address) || (overlaps && !binding.isInput)) {
         Stage(binding, storage);
         if (binding.isInput) {
             std::copy_n(static_cast<const std::byte*>(binding.address), binding.bytes, binding.staging->data());
