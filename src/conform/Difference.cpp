@@ -1,3 +1,5 @@
+#include "conform/LargestFinite.hpp"
+
 #include <tenon/Difference.hpp>
 #include <tenon/Elements.hpp>
 
@@ -53,10 +55,7 @@ std::string ValueAt(const Array& array, size_t index) {
 std::vector<size_t> WrongFloats(const Array& actual, const Array& expected, const Tolerance& tolerance) {
     const std::vector<double> got = actual.ToDoubles();
     const std::vector<double> wanted = expected.ToDoubles();
-    double largest = 0;
-    for (const double value : wanted) {
-        largest = std::isfinite(value) ? std::max<double>(largest, std::abs(value)) : largest;
-    }
+    const double largest = conform::LargestFinite(wanted);
 
     std::vector<size_t> wrong;
     for (size_t index = 0; index < wanted.size(); ++index) {

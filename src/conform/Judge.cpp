@@ -2,6 +2,7 @@
 
 #include "conform/CaseBuilder.hpp"
 #include "conform/GuardedRun.hpp"
+#include "conform/LargestFinite.hpp"
 #include "ops/Operators.hpp"
 
 #include <tenon/Difference.hpp>
@@ -90,32 +91,33 @@ bool MayOverflowInSomeOrder(const Case& alone) {
     return isSum && std::ranges::any_of(alone.inputs, hasHugeTerm);
 }
 
-/// The limit for a sum is a share of the largest output, which stands for the size of its terms. It doesn't if a
-/// reduction has so few outputs that the terms have all but cancelled in each.
-bool HasCancelled(const Case& alone, const Outcome& wanted) {
-    constexpr double kLeastShare = 0x1p-10; // of the largest term
+/// The limit for a sum is a share of the largest output, which stands for the size of its terms. A reduction may have
+/// so few outputs that the terms cancel in each. Its limit is then no less than the last digits of the terms'
+/// magnitudes.
+double RoundingOfCancelledTerms(const NamedBackend& reference, Case alone) {
+    constexpr double kLastDigits = 0x1p-22;
     const Layer& layer = alone.layers[0];
     const std::string operation = OperationName(layer);
     const bool isReducingSum = operation == "Mean" || operation == "ReduceMean" || operation == "ReduceSum";
-    if (!isReducingSum || wanted.kind != Kind::Ran || alone.inputs.empty() ||
+    if (!isReducingSum || alone.inputs.empty() || layer.Input().GetDataType() != DataType::Float32 ||
         layer.Output().GetDataType() != DataType::Float32) {
-        return false;
+        return 0;
     }
-    const auto largestOf = [](const Array& array) {
-        double largest = 0;
-        for (const double value : array.ToDoubles()) {
-            largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
-        }
-        return largest;
-    };
-    const double largest = largestOf(wanted.outputs[0]);
-    return largest > 0 && largest < kLeastShare * largestOf(alone.inputs.begin()->second);
+    for (float& term : alone.inputs.begin()->second.As<float>()) {
+        term = std::abs(term);
+    }
+    return kLastDigits * LargestFinite(RunGuarded(reference, alone).outputs.at(0).ToDoubles());
 }
 
 std::optional<std::string> FindOutputFault(const Judge& judge, const Case& alone, size_t port, const Array& got,
                                            const Array& wanted) {
     Tolerance tolerance = ToleranceFor(alone.layers[0], wanted.Info().GetDataType(), judge.backend.precision);
     std::optional<std::string> difference = Difference(got, wanted, tolerance);
+    if (const double rounding = difference ? RoundingOfCancelledTerms(judge.reference, alone) : 0; rounding > 0) {
+        tolerance.absolute += rounding;
+        tolerance.ofLargest = 0;
+        return Difference(got, wanted, tolerance) ? difference : std::nullopt;
+    }
     if (!difference || judge.isExact || !wanted.Info().IsQuantized()) {
         return difference;
     }
@@ -181,9 +183,6 @@ Verdict Judge::Try(const Case& testCase, const Witness& witness) const {
             return {};
         }
         const Outcome wanted = RunGuarded(reference, alone);
-        if (HasCancelled(alone, wanted)) {
-            return {};
-        }
         const Outcome got = RunWitnessed(*this, alone, wanted.outputs, witness);
         const auto remember = [&](const Outcome& outcome) {
             for (size_t port = 0; port < layer.outputs.size(); ++port) {
