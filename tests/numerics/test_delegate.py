@@ -9,7 +9,7 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from conftest import BUILD, DIGITS
 from single_operators import Fed, Stored, reals, tflite_operator
-from test_tflite_control_flow import Writer, add_to_total, counting_to_second, initialize, next_count
+from test_tflite_control_flow import Writer, adding_and_scaling, counting_to_second, next_count
 
 import tenon
 from tools.check_delegate import count_partitions, delegated, make_delegate, run
@@ -224,24 +224,9 @@ def test_a_loops_body_is_delegated_while_its_tensor_grows(log):
 
 
 def test_signatures_share_their_variables():
-    w = Writer()
-    x = w.new(2)
-    initialize(w, [1, 2])
-    total = add_to_total(w, x)
-    w.signature("add", 0, [x], [total])
-
-    def scaled():
-        factor = w.new(1)
-        initialize(w, [1, 2])
-        now = w.operator("READ_VARIABLE", [w.handle("total")], w.new(2))
-        ports = [factor], [w.operator("MUL", [now, factor], w.new(2), schema.MulOptionsT())]
-        w.signature("scale", w.model.subgraphs.index(w.graph), *ports)
-        return ports
-
-    w.subgraph(scaled)
-    interpreter = delegated(w.finish([x], [total]))
+    interpreter = delegated(adding_and_scaling([1]))
     assert count_partitions(interpreter) == 1
-    add, scale = map(interpreter.get_signature_runner, ["add", "scale"])
+    add, scale = map(interpreter.get_signature_runner, ["add", "serving_default"])
     assert add(x0=np.float32([1.5, -2]))["y0"].tolist() == [2.5, 0]
     assert scale(x0=np.float32([2]))["y0"].tolist() == [5, 0]
     assert scale(x0=np.float32([[2], [4]]))["y0"].tolist() == [[5, 0], [10, 0]]

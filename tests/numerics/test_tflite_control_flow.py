@@ -178,7 +178,8 @@ def test_a_subgraph_that_calls_itself_is_refused():
         tenon.load(w.finish([x], [composite(w, x, 0)]))
 
 
-def test_signatures_are_listed_and_chosen_and_share_their_variables(tmp_path):
+def adding_and_scaling(factor_shape):
+    """The signature "add" adds to a variable that starts as [1, 2], and the default one reads it."""
     w = Writer()
     x = w.new(2)
     initialize(w, [1, 2])
@@ -186,7 +187,7 @@ def test_signatures_are_listed_and_chosen_and_share_their_variables(tmp_path):
     w.signature("add", 0, [x], [total])
 
     def scaled():
-        factor = w.new()
+        factor = w.new(*factor_shape)
         initialize(w, [1, 2])
         now = w.operator("READ_VARIABLE", [w.handle("total")], w.new(2))
         ports = [factor], [w.operator("MUL", [now, factor], w.new(2), schema.MulOptionsT())]
@@ -194,7 +195,11 @@ def test_signatures_are_listed_and_chosen_and_share_their_variables(tmp_path):
         return ports
 
     w.subgraph(scaled)
-    content = w.finish([x], [total])
+    return w.finish([x], [total])
+
+
+def test_signatures_are_listed_and_chosen_and_share_their_variables(tmp_path):
+    content = adding_and_scaling([])
     for source in (content, saved(content, tmp_path)):
         default, adding = tenon.load(source), tenon.load(source, signature="add")
         assert default.signatures == adding.signatures == ["serving_default", "add"]
