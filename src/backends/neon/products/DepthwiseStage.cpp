@@ -1,3 +1,4 @@
+#include "neon/products/PaddingRows.hpp"
 #include "neon/products/Panels.hpp"
 #include "neon/products/Stage.hpp"
 
@@ -35,14 +36,17 @@ AlignedVector<std::byte> PackTaps(const ProductKernels& kernels, const Convoluti
     return bytes;
 }
 
-using PackedTaps = AlignedVector<std::byte>;
+struct PackedTaps {
+    AlignedVector<std::byte> bytes;
+    std::unique_ptr<PaddingRows> padding;
+};
 
 class DepthwiseStage final : public Stage {
 public:
     DepthwiseStage(const Product& product, const ProductKernels& kernels, std::shared_ptr<const PackedTaps> weights)
         : Stage(product, NanosecondsOf(product, kernels)),
           kernels_(kernels),
-          padding_(paddingRows->Get(shape.x.input * shape.outputChannels * input.Size())),
+          padding_(weights->padding->Get(shape.x.input * shape.outputChannels * input.Size())),
           weights_(std::move(weights)),
           task_{.rows = nullptr,
                 .width = shape.x.input,
@@ -53,7 +57,7 @@ public:
                 .dilationX = shape.x.dilation,
                 .left = shape.x.Position(0, 0),
                 .paddingValue = input.offset,
-                .weights = weights_->data(),
+                .weights = weights_->bytes.data(),
                 .output = nullptr,
                 .outputWidth = shape.x.output,
                 .stage = outputStage} {
@@ -77,7 +81,7 @@ public:
     StageNeeds Needs() const override {
         const size_t repeatedBytes = RoundUp(InputPixels() * shape.outputChannels * input.Size(), kWidestVector);
         return {.reads = repeater_ ? StageNeeds::Reads::Whole : StageNeeds::Reads::Ring,
-                .weightBytes = weights_->size(),
+                .weightBytes = weights_->bytes.size(),
                 .sharedBytes = repeater_ ? repeatedBytes + kWidestVector : 0,
                 .threadBytes = RoundUp((shape.y.taps + 2) * sizeof(void*), kWidestVector)};
     }
@@ -142,7 +146,8 @@ std::shared_ptr<Stage> MakeDepthwiseStage(const StageRequest& request) {
         product.input.type == DataType::QSymmS16 ? all.wide : KernelsFor(all, request.layer);
     auto weights = request.constants.WithBias<PackedTaps>("taps", [&](const Filter& filter) {
         const std::shared_ptr<const void> reading = request.constants.Read();
-        return PackTaps(kernels, product.shape, filter, product.input.offset);
+        return PackedTaps{PackTaps(kernels, product.shape, filter, product.input.offset),
+                          std::make_unique<PaddingRows>(product.input)};
     });
     return std::make_shared<DepthwiseStage>(product, kernels, std::move(weights));
 }

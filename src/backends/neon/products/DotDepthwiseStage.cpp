@@ -1,3 +1,4 @@
+#include "neon/products/PaddingRows.hpp"
 #include "neon/products/Panels.hpp"
 #include "neon/products/Stage.hpp"
 
@@ -51,6 +52,7 @@ struct QuadLayout {
 struct QuadWeights {
     size_t parts;      ///< 2 if some weight is past int8, and so is the sum of two
     PackedBytes bytes; ///< DotDepthwiseTask::weights for each of the rows that are made at once
+    std::unique_ptr<PaddingRows> padding;
 };
 
 /// A lane for each of the channels. `skipped` input rows come before the first tap's.
@@ -100,7 +102,7 @@ QuadWeights PackQuads(const Product& product, const Filter& filter, size_t patte
             PackTerms(shape, layout, filter, channels, row * shape.y.stride, pattern + headerBytes);
         }
     }
-    return {parts, std::move(bytes)};
+    return {parts, std::move(bytes), std::make_unique<PaddingRows>(product.input)};
 }
 
 class DotDepthwiseStage final : public Stage {
@@ -110,7 +112,7 @@ public:
           layout_(product),
           weights_(weights),
           flips_((LaneOf(input.type) == Lane::S8) != engine.kernels->dotDepthwise.takesSigned),
-          padding_(paddingRows->Get(shape.x.input * shape.outputChannels)) {
+          padding_(weights->padding->Get(shape.x.input * shape.outputChannels)) {
         const size_t columns = std::max(Reach(shape.x, shape.x.output), shape.x.padBefore + shape.x.input);
         planeBytes_ = RoundUp(columns * shape.outputChannels * kQuad, kWidestVector);
         for (size_t plane = 0; plane < weights->parts * layout_.planes; ++plane) {

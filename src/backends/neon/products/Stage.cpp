@@ -43,9 +43,7 @@ Product::Product(Engine itsEngine, const FusedGroup& group)
       shape(group.anchor.value()),
       input(group.anchor->Input()),
       outputStage(StageOf(ElementType(group.anchor->Output()), group.clamp)),
-      epilogue(*engine.kernels, group),
-      paddingRows(shape.y.taps * shape.x.taps > 1 || shape.groups > 1 ? std::make_shared<PaddingRows>(input)
-                                                                      : nullptr) {}
+      epilogue(*engine.kernels, group) {}
 
 Product::Product(const Product& earlier, const FusedGroup& group)
     : engine(earlier.engine),
@@ -53,8 +51,7 @@ Product::Product(const Product& earlier, const FusedGroup& group)
       input(earlier.input),
       outputStage(earlier.outputStage),
       epilogue(*engine.kernels, group, &earlier.epilogue),
-      traits(earlier.traits),
-      paddingRows(earlier.paddingRows) {}
+      traits(earlier.traits) {}
 
 FreeAxes::FreeAxes(const Layer& layer)
     : any(layer.inputs[0].HasFreeSize() || layer.outputs[0].HasFreeSize()),

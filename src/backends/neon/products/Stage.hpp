@@ -2,7 +2,6 @@
 
 #include "neon/Engine.hpp"
 #include "neon/products/Epilogue.hpp"
-#include "neon/products/PaddingRows.hpp"
 #include "neon/products/ProductConstants.hpp"
 #include "neon/products/WeightTraits.hpp"
 #include "neon/threads/FirstFailure.hpp"
@@ -64,8 +63,7 @@ struct Product {
     ElementType input;
     OutputStage outputStage;
     Epilogue epilogue;
-    WeightTraits traits;                      ///< nothing is known until MakeStage has looked
-    std::shared_ptr<PaddingRows> paddingRows; ///< null for a plain matrix product, which has no use for them
+    WeightTraits traits; ///< nothing is known until MakeStage has looked
 };
 
 /// How the work of a stage is shared out.

@@ -1,4 +1,5 @@
 #include "neon/Machine.hpp"
+#include "neon/products/PaddingRows.hpp"
 #include "neon/products/Stage.hpp"
 
 #include <algorithm>
@@ -101,6 +102,7 @@ private:
 struct WinogradConstants {
     std::shared_ptr<const WinogradWeights> weights;
     std::vector<float> biases; ///< padded to whole panels
+    std::unique_ptr<PaddingRows> padding;
 };
 
 size_t TilesIn(const Convolution& shape) { return DivideUp(shape.y.output, 2) * DivideUp(shape.x.output, 2); }
@@ -114,7 +116,7 @@ public:
           weights_(*constants_->weights),
           across_(DivideUp(shape.x.output, 2)),
           tileBytes_(RoundUp(shape.inputChannels * sizeof(float), kWidestVector)),
-          padding_(paddingRows->Get(shape.x.input * shape.inputChannels * sizeof(float))) {
+          padding_(constants_->padding->Get(shape.x.input * shape.inputChannels * sizeof(float))) {
         ChooseBlocks();
         tileOffsets_.resize(blockTiles_);
         for (size_t tile = 0; tile < blockTiles_; ++tile) {
@@ -384,7 +386,7 @@ std::shared_ptr<Stage> MakeWinogradStage(const StageRequest& request) {
         for (size_t channel = 0; channel < shape.outputChannels; ++channel) {
             biases[channel] = filter.RealBias(channel);
         }
-        return WinogradConstants{weights, std::move(biases)};
+        return WinogradConstants{weights, std::move(biases), std::make_unique<PaddingRows>(request.product.input)};
     });
     return std::make_shared<WinogradStage>(request.product, std::move(constants));
 }
