@@ -1,3 +1,4 @@
+#include "rewrite/HoistToConvolution.hpp"
 #include "rewrite/Passes.hpp"
 #include "rewrite/Rewriter.hpp"
 
@@ -130,6 +131,9 @@ std::optional<Operand> OpenNormalization(Rewriter& r, const Layer& layer) {
 std::optional<Operand> FoldOne(Rewriter& r, const Layer& layer) {
     if (layer.type == LayerType::BatchNormalization) {
         return OpenNormalization(r, layer);
+    }
+    if (std::optional<Operand> hoisted = HoistToConvolution(r, layer)) {
+        return hoisted;
     }
     const bool commutes = layer.type == LayerType::Addition || layer.type == LayerType::Multiplication;
     if ((!commutes && layer.type != LayerType::Subtraction && layer.type != LayerType::Division) ||
