@@ -129,6 +129,35 @@ TEST_CASE("Dilated filters that are mostly in the padding equal CpuRef's") {
     }
 }
 
+TEST_CASE("A quantized transposed convolution is one step, in either layout, and has CpuRef's bytes") {
+    for (const DataLayout layout : {DataLayout::NHWC, DataLayout::NCHW}) {
+        for (const auto& [inputs, outputs, taps] : {std::tuple(3U, 2U, 2U), {65, 21, 3}, {4, 17, 4}}) {
+            INFO("from ", inputs, " to ", outputs, " channels");
+            const auto images = [&, channels = inputs](unsigned int count, unsigned int height, unsigned int width) {
+                return layout == DataLayout::NHWC ? TensorShape{count, height, width, channels}
+                                                  : TensorShape{count, channels, height, width};
+            };
+            TransposeConvolution2dDescriptor descriptor;
+            descriptor.m_DataLayout = layout;
+            descriptor.m_StrideY = descriptor.m_StrideX = 2;
+            descriptor.m_PadTop = descriptor.m_PadLeft = descriptor.m_PadRight = (taps - 1) / 2;
+            TensorInfo filter(images(outputs, taps, taps), DataType::QSymmS8, 0.001F);
+            filter.SetConstant();
+            const Array weights = Random(filter, 2);
+            Net net;
+            const Slot input = net.Input(Random({images(2, 7, 68), DataType::QAsymmS8, 0.05F, -9}, 1));
+            net.Output(
+                Net::Then(net->AddTransposeConvolution2dLayer(descriptor, {filter, weights.Data()}, EmptyOptional()),
+                          {input}, {{1}, DataType::QAsymmS8, 0.05F, 3}));
+            CheckBesideCpuRef(net, {});
+            const Model model = net.Load(OnCpuAcc(""));
+            CHECK(std::ranges::count_if(model.Report().steps, [](const tenon::StepReport& step) {
+                      return step.workload.find("+DepthToSpace") != std::string::npos;
+                  }) == 1);
+        }
+    }
+}
+
 TEST_CASE("Float layers with few output channels equal CpuRef's") {
     for (const unsigned int outputs : {1, 2, 3, 6, 8, 11, 12, 20, 24, 37}) {
         CheckFloats({{5, 3, 2}, {9, 3, 2}, 3, outputs}, false);

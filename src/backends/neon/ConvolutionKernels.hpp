@@ -53,15 +53,14 @@ using PairsKernel = bool (*)(const PairsTask&);
 
 /// Copies one vector of channels from each of some pixels to a plane: a padded image of whole vectors.
 struct FillPlaneTask {
-    const std::byte* const* rows; ///< null in the padding
+    const std::byte* const* rows; ///< of the image
     size_t height;
-    size_t offset; ///< in each row, of the first vector that is not padding
+    size_t width;
+    size_t offset; ///< in each row, of the first vector
     size_t pixelStride;
     size_t channels;
-    size_t before; ///< columns of padding
-    size_t inside;
-    size_t width;
-    std::byte* plane;
+    std::byte* target; ///< in the plane, past its padding
+    size_t rowStride;  ///< of the plane
 };
 
 /// Convolves a plane, where each lane reads only itself or the lanes of its group.

@@ -262,6 +262,7 @@ struct TransposeTask {
     size_t rows; ///< of the source
     size_t columns;
     size_t elementBytes;
+    const size_t* rowOffsets = nullptr; ///< of each of the source's rows, in place of `sourceStride`
 };
 
 /// Copies rows that are evenly apart or, if there are `picks`, the rows of those numbers.

@@ -4,6 +4,7 @@
 #include "neon/elementwise/Program.hpp"
 #include "neon/layers/NeonTransformer.hpp"
 #include "neon/layers/Patterns.hpp"
+#include "neon/products/AbsorbMoves.hpp"
 #include "neon/products/Chain.hpp"
 #include "neon/products/MatrixStage.hpp"
 #include "neon/products/NarrowProduct.hpp"
@@ -82,6 +83,7 @@ std::vector<Step> FuseAndChain(const Engine& engine, const WeightStore& store, P
         }
         staged[index].step = std::move(steps[index]);
     }
+    AbsorbMoves(staged, subgraph);
     return JoinIntoChains(std::move(staged), subgraph);
 }
 

@@ -114,6 +114,65 @@ HWY_INLINE void TransposeTiles(const TransposeTask& task) {
     }
 }
 
+HWY_INLINE const std::byte* SourceRow(const TransposeTask& task, size_t row) {
+    return task.source + (task.rowOffsets != nullptr ? static_cast<ptrdiff_t>(task.rowOffsets[row])
+                                                     : static_cast<ptrdiff_t>(row) * task.sourceStride);
+}
+
+/// Transposes vectors as a square of their 16-byte blocks.
+template <typename V, size_t Blocks>
+HWY_INLINE void TransposeBlocks(V (&rows)[Blocks]) {
+    if constexpr (Blocks == 4) {
+        Unroll<2>([&](auto row) {
+            const V lower = hn::ConcatLowerLower(hn::DFromV<V>(), rows[row + 2], rows[row]);
+            rows[row + 2] = hn::ConcatUpperUpper(hn::DFromV<V>(), rows[row + 2], rows[row]);
+            rows[row] = lower;
+        });
+    }
+    if constexpr (Blocks > 1) {
+        Unroll<Blocks / 2>([&](auto pair) {
+            const V even = hn::OddEvenBlocks(hn::SwapAdjacentBlocks(rows[2 * pair + 1]), rows[2 * pair]);
+            rows[2 * pair + 1] = hn::OddEvenBlocks(rows[2 * pair + 1], hn::SwapAdjacentBlocks(rows[2 * pair]));
+            rows[2 * pair] = even;
+        });
+    }
+}
+
+/// A square of whole vectors of words, which reads each line of the source only once.
+HWY_INLINE void TransposeWords(const TransposeTask& task, size_t row, size_t column) {
+    constexpr size_t kBlocks = kVectorBytes / 16;
+    const size_t top = AtMost(row, task.rows - kLanes<uint32_t>);
+    const size_t left = AtMost(column, task.columns - kLanes<uint32_t>);
+    Vec<uint32_t> squares[kBlocks][4];
+    Unroll<kBlocks>([&](auto block) {
+        Unroll<4>([&](auto line) {
+            squares[block][line] =
+                Load(kTag<uint32_t>, SourceRow(task, top + 4 * block + line) + left * sizeof(uint32_t));
+        });
+        TransposeSquares(squares[block]);
+    });
+    Unroll<4>([&](auto line) {
+        Vec<uint32_t> blocks[kBlocks];
+        Unroll<kBlocks>([&](auto block) { blocks[block] = squares[block][line]; });
+        TransposeBlocks(blocks);
+        Unroll<kBlocks>([&](auto block) {
+            Store(blocks[block], task.target + (left + 4 * block + line) * task.targetStride + top * sizeof(uint32_t));
+        });
+    });
+}
+
+/// In strips, as TransposeTiles takes a tall matrix.
+HWY_INLINE void TransposeTallWords(const TransposeTask& task) {
+    constexpr size_t kStripHeight = 256;
+    for (size_t top = 0; top < task.rows; top += kStripHeight) {
+        for (size_t column = 0; column < task.columns; column += kLanes<uint32_t>) {
+            for (size_t row = top; row < AtMost(top + kStripHeight, task.rows); row += kLanes<uint32_t>) {
+                TransposeWords(task, row, column);
+            }
+        }
+    }
+}
+
 /// Between pixels of so many channels and a plane for each channel. There are pixels for one vector at least.
 template <typename T, size_t Channels>
 HWY_INLINE void TransposePixels(const TransposeTask& task, bool makesPlanes) {
@@ -172,12 +231,20 @@ template <typename T>
 [[gnu::flatten]] void TransposeAs(const TransposeTask& given) {
     const TransposeTask task = given; // a copy, which the stores can't alias
     constexpr size_t kSide = 16 / sizeof(T);
+    const bool isEven = task.rowOffsets == nullptr;
     if constexpr (sizeof(T) < 8) {
-        if (TryToTransposePixels<T>(task)) {
+        if (isEven && TryToTransposePixels<T>(task)) {
             return;
         }
     }
-    if (task.rows >= kLanes<T> && task.columns >= kSide) {
+    if constexpr (sizeof(T) == sizeof(uint32_t)) {
+        const bool gains = !isEven || (kVectorBytes == 64 && task.rows > task.columns);
+        if (gains && task.rows >= kLanes<T> && task.columns >= kLanes<T>) {
+            TransposeTallWords(task);
+            return;
+        }
+    }
+    if (isEven && task.rows >= kLanes<T> && task.columns >= kSide) {
         TransposeTiles<T>(task);
         return;
     }
@@ -189,12 +256,8 @@ template <typename T>
             const size_t width = AtMost(task.columns - left, kSide);
             hn::Vec128<T> square[kSide];
             for (size_t row = 0; row < kSide; ++row) {
-                square[row] = row < height
-                                  ? LoadFirst(d,
-                                              task.source + static_cast<ptrdiff_t>(top + row) * task.sourceStride +
-                                                  left * sizeof(T),
-                                              width)
-                                  : hn::Zero(d);
+                square[row] =
+                    row < height ? LoadFirst(d, SourceRow(task, top + row) + left * sizeof(T), width) : hn::Zero(d);
             }
             TransposeSquares(square);
             for (size_t row = 0; row < width; ++row) {

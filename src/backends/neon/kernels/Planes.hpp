@@ -3,31 +3,19 @@
 #include "neon/ConvolutionKernels.hpp"
 #include "neon/kernels/Narrow.hpp"
 
-// Depthwise convolutions of floats, and those with small groups, from a plane in the L1 cache. Since the plane is
+// Depthwise convolutions of floats, and those with small groups, from a plane in scratch. Since the plane is
 // padded and has whole vectors, the loop over the taps has nothing to test.
 namespace tenon::neon::TENON_ISA {
 
 [[gnu::flatten]] inline void FillPlane(const FillPlaneTask& given) {
     const FillPlaneTask task = given; // a copy, which the stores can't alias
-    std::byte* target = task.plane;
-    const auto pad = [&](size_t count) {
-        for (; count > 0; --count, target += kVectorBytes) {
-            Vec<float> zero = hn::Zero(kTag<float>);
-            KeepInRegister(zero); // or these few stores become a call of memset
-            Store(zero, target);
-        }
-    };
     for (size_t y = 0; y < task.height; ++y) {
         const std::byte* row = task.rows[y];
-        if (row == nullptr) {
-            pad(task.width);
-            continue;
+        std::byte* target = task.target + y * task.rowStride;
+        for (size_t x = 0; x < task.width; ++x) {
+            Store(LoadFirst(kTag<float>, row + task.offset + x * task.pixelStride, task.channels),
+                  target + x * kVectorBytes);
         }
-        pad(task.before);
-        for (size_t x = 0; x < task.inside; ++x, target += kVectorBytes) {
-            Store(LoadFirst(kTag<float>, row + task.offset + x * task.pixelStride, task.channels), target);
-        }
-        pad(task.width - task.before - task.inside);
     }
 }
 
@@ -46,6 +34,29 @@ HWY_INLINE void AddTapsToStrip(Vec<float> (&sums)[Outputs], const Vec<float> (&w
             }
         });
     });
+}
+
+template <size_t Outputs>
+HWY_INLINE void StoreStrip(Vec<float> (&sums)[Outputs], const PlaneTask& task, const PlaneTask::Strip& strip,
+                           const Finisher& finisher) {
+    Unroll<Outputs>([&](auto output) { KeepInRegister(sums[output]); });
+    std::byte* target = task.output + strip.output;
+    const size_t channels = kVectorBytes == 64 ? task.channels : kLanes<float>; // only masks store fewer at no cost
+    if (HWY_LIKELY(strip.count == Outputs && channels == task.channels)) {
+        Unroll<Outputs>([&](auto output) {
+            finisher.Store(sums[output], target, channels);
+            target += task.outputStride;
+        });
+        return;
+    }
+
+    // By way of memory, so that the code of a partial store exists only once.
+    alignas(kWidestVector) std::byte finished[Outputs][kVectorBytes];
+    Unroll<Outputs>([&](auto output) { Store(sums[output], finished[output]); });
+#pragma GCC unroll 1
+    for (size_t output = 0; output < strip.count; ++output) {
+        finisher.Store(Load(kTag<float>, finished[output]), target + output * task.outputStride, task.channels);
+    }
 }
 
 /// Taps and Stride are those of the filter's rows. Any other filter is taken one tap at a time, as <1, 1>.
@@ -89,19 +100,11 @@ template <size_t Taps, size_t Stride, size_t Outputs, bool HasGroups>
             }
         }
 
-        // By way of memory, so that the code of a store exists only once.
-        alignas(kWidestVector) std::byte finished[kStripsAtOnce][Outputs][kVectorBytes];
-        Unroll<kStripsAtOnce * Outputs>([&](auto index) {
-            KeepInRegister(sums[index / Outputs][index % Outputs]);
-            Store(sums[index / Outputs][index % Outputs], finished[index / Outputs][index % Outputs]);
-        });
-        for (size_t index = first; index < AtMost(first + kStripsAtOnce, task.strips.size()); ++index) {
-            const PlaneTask::Strip strip = task.strips[index];
-            for (size_t output = 0; output < strip.count; ++output) {
-                finisher.Store(Load(kTag<float>, finished[index - first][output]),
-                               task.output + strip.output + output * task.outputStride, task.channels);
+        Unroll<kStripsAtOnce>([&](auto strip) {
+            if (first + strip < task.strips.size()) {
+                StoreStrip(sums[strip], task, task.strips[first + strip], finisher);
             }
-        }
+        });
     }
 }
 

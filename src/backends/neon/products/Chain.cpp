@@ -69,8 +69,9 @@ public:
         const Convolution& last = links_.back().stage->shape;
         const Reads reads = next.Needs().reads;
         const bool takesRows = reads == Reads::SameRows || (reads == Reads::Ring && rowMultiple_ == 1);
-        return takesRows && rowMultiple_ <= 2 && next.SharedBytes() == 0 && links_.back().stage->SharedBytes() == 0 &&
-               next.shape.batch == last.batch && next.shape.y.input == last.y.output;
+        return takesRows && !links_.back().stage->placement.MovesOutput() && rowMultiple_ <= 2 &&
+               next.SharedBytes() == 0 && links_.back().stage->SharedBytes() == 0 && next.shape.batch == last.batch &&
+               next.shape.y.input == last.y.output;
     }
 
     bool Fits(size_t budget) const { return Length() <= kMostStages && weightBytes_ + threadBytes_ <= budget; }
@@ -234,13 +235,16 @@ Workload RemakeChain(const std::vector<Member>& members, size_t stride, Span<con
     size_t inputs = 0;
     const Layer* first = layers.data();
     for (const Member& member : members) {
-        const FusedGroup group = Resized(*member.group, {std::exchange(first, first + member.layers), member.layers});
-        std::shared_ptr<Stage> stage = member.stage->Resized(group);
+        const Span<const Layer> own(std::exchange(first, first + member.layers), member.layers);
+        const FusedGroup group = Resized(*member.group, own);
+        std::shared_ptr<Stage> stage = member.stage->Resized(group, own);
+        Workload next = DescribeWorkload(stage->engine, group);
+        next.name += stage->placement.Suffix();
         if (chain.Length() == 0) {
-            workload = DescribeWorkload(stage->engine, group);
+            workload = std::move(next);
             inputs = group.inputs.size();
         } else if (chain.CanFeed(*stage)) {
-            AppendWorkload(workload, inputs, DescribeWorkload(stage->engine, group));
+            AppendWorkload(workload, inputs, std::move(next));
             inputs += group.inputs.size() - 1;
         } else {
             throw armnn::UnimplementedException("the stages no longer have the same rows");

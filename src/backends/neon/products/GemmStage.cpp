@@ -9,8 +9,9 @@
 #include <span>
 #include <utility>
 
-// Convolution2d and FullyConnected. The output is cut into blocks of pixels. For each, the part of the input that it
-// needs is padded and converted in scratch, unless it can be read where it is, and then multiplied by each panel.
+// Convolution2d and FullyConnected. The output is cut into blocks: whole rows, or a part of one. For each, the part of
+// the input that it needs is padded and converted in scratch, unless it can be read where it is, and then multiplied by
+// each panel.
 namespace tenon::neon {
 namespace {
 
@@ -65,10 +66,14 @@ public:
     }
 
     StageNeeds Needs() const override {
-        const size_t stagedBytes = RoundUp(Reach(grid_.y, blockHeight_) * rowBytes_, kWidestVector) + kWidestVector;
-        return {.reads = isPointwise_ ? StageNeeds::Reads::SameRows : StageNeeds::Reads::Whole,
+        const bool takesRows = isPointwise_ && !placement.MovesInput();
+        const bool keepsWidth = kernels_.valueBytes == elementBytes_;
+        return {.reads = takesRows ? StageNeeds::Reads::SameRows : StageNeeds::Reads::Whole,
                 .weightBytes = WeightBytes(),
-                .threadBytes = listBytes_ + (isStaged_ ? stagedBytes : 0)};
+                .threadBytes = outputsOffset_ + RoomForOutputs(pixelOffsets_.size() * weights_->mergedPixels),
+                .canMoveInput = keepsWidth && shares_.size() == 2 &&
+                                TransposesQuickly(std::min(grid_.x.input, Reach(grid_.x, blockWidth_))),
+                .canMoveOutput = shares_.size() == 2};
     }
 
     void Run(const TensorPack& pack) const override {
@@ -97,15 +102,6 @@ public:
     }
 
 private:
-    /// Outputs that are contiguous: whole rows, or a part of one.
-    struct Block {
-        size_t image;
-        size_t top;
-        size_t left;
-        size_t height;
-        size_t width;
-    };
-
     std::shared_ptr<Stage> Like(const Product& product) const override {
         if (IsPointwise(product.shape) != isPointwise_) {
             throw armnn::UnimplementedException("its rows would be read in another way");
@@ -131,7 +127,7 @@ private:
         if (block + 1 == blocks_.size()) {
             return FirstOfShare(share + 1);
         }
-        if (!isPointwise_) {
+        if (!isPointwise_ || placement.MovesInput()) {
             return {};
         }
         const Block& next = blocks_[block + 1];
@@ -139,14 +135,8 @@ private:
                 next.width * grid_.x.stride * grid_.inputChannels * elementBytes_};
     }
 
-    template <typename Visit>
-    void ForEachBlock(const Block& area, const Visit& visit) const {
-        for (size_t y = 0; y < area.height; y += blockHeight_) {
-            for (size_t x = 0; x < area.width; x += blockWidth_) {
-                visit(Block{area.image, area.top + y, area.left + x, std::min(blockHeight_, area.height - y),
-                            std::min(blockWidth_, area.width - x)});
-            }
-        }
+    void ForEachBlock(const Block& area, const auto& visit) const {
+        ForEachBlockOf(area, blockHeight_, blockWidth_, visit);
     }
 
     /// Threads take some panels each if there are more weights than inputs, unless reading all of them costs less than
@@ -157,7 +147,8 @@ private:
         const size_t panels = panels_->list.size();
         const bool areEven = RoundUp(panels, threads) * 8 <= panels * 9; // within an eighth
         const bool arePixelsFew = GridPixels() < kTileMultiple / 2 * threads;
-        if (WeightBytes() <= GridPixels() * PixelBytes() || (WeightBytes() <= cheapWeightBytes && !arePixelsFew)) {
+        if (placement.MovesOutput() || WeightBytes() <= GridPixels() * PixelBytes() ||
+            (WeightBytes() <= cheapWeightBytes && !arePixelsFew)) {
             return 1;
         }
         return areEven || arePixelsFew ? std::min(threads, panels) : std::gcd(threads, panels);
@@ -177,7 +168,7 @@ private:
         const size_t threads = sharing.threads;
         const size_t mostShares = std::min(threads * DivideUp(sharing.tasksEach, 4), panels_->list.size());
         size_t shares = PanelShares();
-        while (shares >= threads && 2 * shares <= mostShares) {
+        while (!placement.MovesOutput() && shares >= threads && 2 * shares <= mostShares) {
             shares *= 2;
         }
         shares_.reserve(shares + 1);
@@ -239,8 +230,8 @@ private:
             return window.padBefore == 0 && Reach(window, window.output) <= window.input;
         };
         isConverted_ = ConvertsInputs(kernels_, input);
-        isStaged_ =
-            isConverted_ || !isInside(grid_.y) || !isInside(grid_.x) || panels_->segmentLength % kernels_.group != 0;
+        isStaged_ = isConverted_ || placement.MovesInput() || !isInside(grid_.y) || !isInside(grid_.x) ||
+                    panels_->segmentLength % kernels_.group != 0;
         rowBytes_ = (isStaged_ ? Reach(grid_.x, blockWidth_) : grid_.x.input) * PixelBytes();
 
         for (size_t group = 0; group < grid_.groups; ++group) {
@@ -269,15 +260,32 @@ private:
         if (skipsZeros_) {
             listBytes_ = RoundUp(LiveWords() * sizeof(uint64_t) + 2 * panels_->steps * sizeof(size_t), kWidestVector);
         }
+        const size_t stagedBytes = RoundUp(Reach(grid_.y, blockHeight_) * rowBytes_, kWidestVector) + kWidestVector;
+        outputsOffset_ = listBytes_ + (isStaged_ ? stagedBytes : 0);
+    }
+
+    size_t InputPixel(size_t image, size_t y, size_t x) const {
+        return (image * grid_.y.input + y) * grid_.x.input + x;
     }
 
     const std::byte* InputAt(const TensorPack& pack, size_t image, size_t y, size_t x) const {
-        return Displaced(pack.Input<std::byte>(0),
-                         ((image * grid_.y.input + y) * grid_.x.input + x) * grid_.inputChannels * elementBytes_);
+        return Displaced(pack.Input<std::byte>(0), InputPixel(image, y, x) * grid_.inputChannels * elementBytes_);
+    }
+
+    /// Copies neighbouring pixels, as the kernel reads them.
+    void CopyInputs(const TensorPack& pack, size_t firstPixel, size_t count, std::byte* target) const {
+        const std::byte* source = InputAt(pack, 0, 0, firstPixel);
+        if (placement.MovesInput() || !isConverted_) {
+            placement.Read(*engine.kernels, pack.Input<std::byte>(0), firstPixel, count, target);
+            source = target;
+        }
+        if (isConverted_) {
+            kernels_.prepare(source, target, count * grid_.inputChannels, LaneOf(input.type) == Lane::S8, input.offset);
+        }
     }
 
     const std::byte* StageInputs(const TensorPack& pack, const Block& block, std::byte* staged) const {
-        const Columns columns(grid_.x, block.left, block.width);
+        const InputRange columns(grid_.x, block.left, block.width);
         const auto pad = [&](std::byte* target, size_t pixels) {
             if (kernels_.valueBytes == sizeof(int16_t) && weights_->zero != 0) {
                 std::fill_n(reinterpret_cast<int16_t*>(target), pixels * grid_.inputChannels,
@@ -294,14 +302,8 @@ private:
                 pad(target, columns.count);
                 continue;
             }
-            const std::byte* source = InputAt(pack, block.image, y, columns.firstInside);
             std::byte* inside = target + columns.before * PixelBytes();
-            if (isConverted_) {
-                kernels_.prepare(source, inside, columns.inside * grid_.inputChannels, LaneOf(input.type) == Lane::S8,
-                                 input.offset);
-            } else {
-                std::memcpy(inside, source, columns.inside * PixelBytes());
-            }
+            CopyInputs(pack, InputPixel(block.image, y, columns.firstInside), columns.inside, inside);
             pad(target, columns.before);
             pad(inside + columns.inside * PixelBytes(), columns.After());
         }
@@ -338,8 +340,9 @@ private:
         }
     }
 
-    size_t FirstOutputOf(const Block& block) const {
-        return ((block.image * grid_.y.output + block.top) * grid_.x.output + block.left) * grid_.outputChannels;
+    /// Among the grid's.
+    size_t FirstPixelOf(const Block& block) const {
+        return (block.image * grid_.y.output + block.top) * grid_.x.output + block.left;
     }
 
     void Multiply(const TensorPack& pack, const Block& block, std::span<const Panels::Panel> panels,
@@ -349,7 +352,7 @@ private:
             isStaged_ ? StageInputs(pack, block, scratch + listBytes_)
                       : InputAt(pack, block.image, block.top * grid_.y.stride, block.left * grid_.x.stride);
         auto* corrections = panels_->zeroPoint == 0 ? nullptr : reinterpret_cast<int32_t*>(scratch);
-        const size_t start = FirstOutputOf(block);
+        const size_t start = FirstPixelOf(block) * grid_.outputChannels;
 
         GemmTask gemm{.inputs = inputs,
                       .pixels = pixelOffsets_.data(),
@@ -392,18 +395,20 @@ private:
 
     void RunBlock(const TensorPack& pack, const Block& block, std::span<const Panels::Panel> panels,
                   Span<const std::byte> ahead, std::byte* scratch, FirstFailure& failure) const {
-        Multiply(pack, block, panels, ahead, scratch);
-        if (epilogue.IsEmpty()) {
+        const size_t merged = weights_->mergedPixels;
+        const size_t first = FirstPixelOf(block);
+        const size_t pixels = block.height * block.width;
+        const BlockOutputs outputs(*this, pack, first * merged, scratch + outputsOffset_);
+        Multiply(outputs.Pack(), block, panels, ahead, scratch);
+        if (epilogue.IsEmpty() && !placement.MovesOutput()) {
+            return;
+        }
+        if (panels.size() == panels_->list.size()) {
+            outputs.Finish(first * merged, pixels * merged, failure);
             return;
         }
         const size_t channels = grid_.outputChannels;
-        const size_t start = FirstOutputOf(block);
-        const size_t end = start + block.height * block.width * channels;
-        if (panels.size() == panels_->list.size()) {
-            failure.Note(epilogue.Run(pack, start, end));
-            return;
-        }
-        for (size_t row = start; row < end; row += channels) {
+        for (size_t row = first * channels; row < (first + pixels) * channels; row += channels) {
             failure.Note(epilogue.Run(pack, row + panels.front().firstChannel,
                                       row + panels.back().firstChannel + panels.back().channels));
         }
@@ -428,13 +433,16 @@ private:
     std::vector<size_t> segmentOffsets_; // [group][segment]
     std::vector<size_t> pixelOffsets_;   // in a block
     bool skipsZeros_ = false;
-    size_t listBytes_ = 0; // of corrections or of live steps, in a thread's scratch before the staged input
+    // A thread's scratch has a list of corrections or of live steps, the staged inputs, and RoomForOutputs.
+    size_t listBytes_ = 0;
+    size_t outputsOffset_ = 0;
 };
 
 } // namespace
 
 std::shared_ptr<Stage> StageOfPanels(const Product& product, const std::shared_ptr<const GemmWeights>& weights) {
-    const std::shared_ptr<Stage> clipped = MakeClippedStage(product, weights);
+    const bool isMoved = product.placement.MovesInput() || product.placement.MovesOutput();
+    const std::shared_ptr<Stage> clipped = isMoved ? nullptr : MakeClippedStage(product, weights);
     return clipped ? clipped : std::make_shared<GemmStage>(product, weights);
 }
 

@@ -97,7 +97,9 @@ public:
         return {.rowMultiple = filter_.y.Period(),
                 .weightBytes = filter_.Bytes(),
                 .sharedBytes = constants_ ? 0 : RoundUp(filter_.Bytes(), kWidestVector),
-                .threadBytes = std::max(at_.end, constants_ ? 0 : RoundUp(filter_.PackingBytes(), kWidestVector))};
+                .threadBytes = std::max(at_.end, constants_ ? 0 : RoundUp(filter_.PackingBytes(), kWidestVector)),
+                .canMoveInput = TransposesQuickly(std::min(shape.x.input, Reach(shape.x, blockWidth_))),
+                .canMoveOutput = true};
     }
 
     void Run(const TensorPack& pack) const override {
@@ -120,29 +122,18 @@ public:
     }
 
     void RunBand(const TensorPack& pack, const Band& band, std::byte* scratch, FirstFailure& failure) const override {
-        for (Band rest = band; rest.first < rest.end; rest.first += blockHeight_) {
-            for (size_t left = 0; left < shape.x.output; left += blockWidth_) {
-                RunBlock(pack, BlockAt(rest, left), {}, scratch, failure);
-            }
-        }
+        ForEachBlockOf({band.image, band.first, 0, band.end - band.first, shape.x.output}, blockHeight_, blockWidth_,
+                       [&](const Block& block) { RunBlock(pack, block, {}, scratch, failure); });
     }
 
 private:
-    /// Outputs from the start of a period along each axis.
-    struct Block {
-        size_t image;
-        size_t top;
-        size_t left;
-        size_t height;
-        size_t width;
-    };
-
     /// Where things are in a thread's scratch. It starts with the tiles' places in the staged inputs.
     struct ScratchOffsets {
         size_t tiles;
         size_t staged;
         size_t terms;
         size_t products;
+        size_t outputs;
         size_t end;
     };
 
@@ -157,13 +148,14 @@ private:
                           : Span<const std::byte>();
     }
 
+    /// Blocks start with a period along each axis.
     Block BlockAt(const Band& rest, size_t left) const {
         return {rest.image, rest.first, left, std::min(blockHeight_, rest.end - rest.first),
                 std::min(blockWidth_, shape.x.output - left)};
     }
 
     size_t OutputIndex(size_t image, size_t y, size_t x) const {
-        return ((image * shape.y.output + y) * shape.x.output + x) * shape.outputChannels;
+        return PixelIndex(image, y, x) * shape.outputChannels;
     }
 
     /// Each block reads all weights, so it has more tiles if those come from beyond the L2 cache.
@@ -211,23 +203,24 @@ private:
         at_.staged = at_.tiles + RoundUp(tiles * sizeof(PairsTask::Tile), kWidestVector);
         at_.terms = at_.staged + RoundUp(Reach(shape.y, blockHeight_) * rowBytes_, kWidestVector) + kWidestVector;
         at_.products = at_.terms + tiles * tileStride_;
-        at_.end = at_.products + filter_.Products() * productStride_;
+        at_.outputs = at_.products + filter_.Products() * productStride_;
+        at_.end = at_.outputs + RoomForOutputs(PixelIndex(0, blockHeight_ - 1, blockWidth_));
     }
 
     /// Up to the end of the last period, since a tile without a second output reads that one's inputs all the same.
     void StageInputs(const TensorPack& pack, const Block& block, std::byte* staged) const {
-        const Columns columns(shape.x, block.left, RoundUp(block.width, filter_.x.Period()));
+        const InputRange columns(shape.x, block.left, RoundUp(block.width, filter_.x.Period()));
         const size_t rows = Reach(shape.y, RoundUp(block.height, filter_.y.Period()));
         for (size_t row = 0; row < rows; ++row, staged += rowBytes_) {
-            const std::byte* source = InputRow(pack.inputs[0], shape.x.input * pixelBytes_, {block.image, 0, 0},
-                                               shape.y.Position(block.top, 0) + row, nullptr);
-            if (source == nullptr) {
+            const size_t y = shape.y.Position(block.top, 0) + row;
+            if (y >= shape.y.input) {
                 std::memset(staged, 0, columns.count * pixelBytes_);
                 continue;
             }
             std::memset(staged, 0, columns.before * pixelBytes_);
-            std::memcpy(staged + columns.before * pixelBytes_, source + columns.firstInside * pixelBytes_,
-                        columns.inside * pixelBytes_);
+            placement.Read(kernels_, pack.Input<std::byte>(0),
+                           (block.image * shape.y.input + y) * shape.x.input + columns.firstInside, columns.inside,
+                           staged + columns.before * pixelBytes_);
             std::memset(staged + (columns.before + columns.inside) * pixelBytes_, 0, columns.After() * pixelBytes_);
         }
     }
@@ -326,14 +319,11 @@ private:
 
     void RunBlock(const TensorPack& pack, const Block& block, Span<const std::byte> ahead, std::byte* scratch,
                   FirstFailure& failure) const {
-        if (Convolve(pack, block, ahead, scratch)) {
-            SumNansPlainly(pack, block, scratch + at_.staged);
+        const BlockOutputs outputs(*this, pack, PixelIndex(block.image, block.top, block.left), scratch + at_.outputs);
+        if (Convolve(outputs.Pack(), block, ahead, scratch)) {
+            SumNansPlainly(outputs.Pack(), block, scratch + at_.staged);
         }
-        const size_t rows = block.width == shape.x.output ? block.height : 1; // that are contiguous
-        for (size_t y = block.top; y < block.top + block.height; y += rows) {
-            failure.Note(epilogue.Run(pack, OutputIndex(block.image, y, block.left),
-                                      OutputIndex(block.image, y + rows - 1, block.left + block.width)));
-        }
+        outputs.Finish(block, failure);
     }
 
     /// The transforms subtract an infinity from itself, which leaves NaN where the plain sum may be infinite.

@@ -3,9 +3,10 @@
 #include "neon/products/Stage.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 // Depthwise convolutions of floats with many taps, and grouped ones of which a vector holds several groups. For a block
-// of outputs, one vector of channels after the other is copied to a plane in the L1 cache, and convolved from there.
+// of outputs, one vector of channels after the other is copied to a padded plane in scratch, and convolved from there.
 namespace tenon::neon {
 namespace {
 
@@ -92,11 +93,12 @@ public:
 
     StageNeeds Needs() const override {
         const size_t weightBytes = vectors_.size() * FloatsOfVector(shape, lanes_) * sizeof(float);
-        const size_t planeBytes = Reach(shape.y, blockHeight_) * Reach(shape.x, blockWidth_) * vectorBytes_;
-        return {.reads = StageNeeds::Reads::Ring,
+        return {.reads = placement.MovesInput() ? StageNeeds::Reads::Whole : StageNeeds::Reads::Ring,
                 .weightBytes = weightBytes,
                 .sharedBytes = weights_ ? 0 : RoundUp(weightBytes, kWidestVector),
-                .threadBytes = planeOffset_ + RoundUp(planeBytes, kWidestVector)};
+                .threadBytes = outputsOffset_ + RoomForOutputs(blockHeight_ * shape.x.output),
+                .canMoveInput = vectors_[0].inputs == lanes_ && TransposesQuickly(shape.x.input),
+                .canMoveOutput = shape.y.output > 1};
     }
 
     void Run(const TensorPack& pack) const override {
@@ -109,16 +111,12 @@ public:
     }
 
     void RunBand(const TensorPack& pack, const Band& band, std::byte* scratch, FirstFailure& failure) const override {
-        const size_t rowElements = shape.x.output * shape.outputChannels;
-        for (Band rows = band; rows.first < band.end; rows.first = rows.end) {
-            rows.end = std::min(rows.first + blockHeight_, band.end);
-            const size_t start = (band.image * shape.y.output + rows.first) * rowElements;
-            for (size_t left = 0; left < shape.x.output; left += blockWidth_) {
-                RunBlock(pack, rows, left,
-                         Displaced(epilogue.Target(pack), (start + left * shape.outputChannels) * sizeof(float)),
-                         scratch);
-            }
-            failure.Note(epilogue.Run(pack, start, start + (rows.end - rows.first) * rowElements));
+        for (size_t top = band.first; top < band.end; top += blockHeight_) {
+            const Block rows{band.image, top, 0, std::min(blockHeight_, band.end - top), shape.x.output};
+            const BlockOutputs outputs(*this, pack, PixelIndex(band.image, top, 0), scratch + outputsOffset_);
+            ForEachBlockOf(rows, blockHeight_, blockWidth_,
+                           [&](const Block& block) { RunBlock(outputs.Pack(), band, block, scratch); });
+            outputs.Finish(rows, failure);
         }
     }
 
@@ -135,15 +133,15 @@ private:
         return std::make_shared<PlaneStage>(product, weights_);
     }
 
-    /// A plane takes two thirds of the L1 cache, and is about square unless the image is a line.
+    /// A plane stays in the L2 cache, and the rows of it that one row of outputs reads stay in L1.
     void ChooseBlocks() {
-        const size_t room = machine::L1Bytes() * 2 / 3 / vectorBytes_;
+        const size_t roomInL1 = machine::L1Bytes() * 3 / 4 / vectorBytes_;
+        const size_t room = machine::L2Bytes() / 8 / vectorBytes_;
         const auto fitting = [](const Window& window, size_t inputs) {
             return inputs < window.Extent() ? 1 : (inputs - window.Extent()) / window.stride + 1;
         };
         const auto evenly = [](size_t count, size_t most) { return DivideUp(count, DivideUp(count, most)); };
-        constexpr size_t kLeastHeight = 8;
-        const size_t widest = fitting(shape.x, room / Reach(shape.y, std::min(shape.y.output, kLeastHeight)));
+        const size_t widest = fitting(shape.x, roomInL1 / Reach(shape.y, std::min<size_t>(shape.y.output, 2)));
         const size_t strips = evenly(DivideUp(shape.x.output, stripWidth_), std::max<size_t>(widest / stripWidth_, 1));
         blockWidth_ = strips * stripWidth_;
         const size_t tallest = std::max<size_t>(fitting(shape.y, room / Reach(shape.x, blockWidth_)), 2);
@@ -151,53 +149,91 @@ private:
 
         stripsOffset_ = RoundUp(Reach(shape.y, blockHeight_) * sizeof(void*), kWidestVector);
         planeOffset_ = stripsOffset_ + RoundUp(blockHeight_ * strips * sizeof(PlaneTask::Strip), kWidestVector);
+        const size_t planeBytes = Reach(shape.y, blockHeight_) * Reach(shape.x, blockWidth_) * vectorBytes_;
+        outputsOffset_ = planeOffset_ + RoundUp(planeBytes, kWidestVector);
     }
 
-    /// `output` is the block's first.
-    void RunBlock(const TensorPack& pack, const Band& band, size_t left, std::byte* output, std::byte* scratch) const {
+    /// The padding is the same for each vector of channels.
+    void ClearPadding(const InputRange& rows, const InputRange& columns, std::byte* plane) const {
+        // Between two rows of the image, the padding after the one and before the other is one stretch.
+        size_t cleared = 0;
+        for (size_t row = rows.before; row < rows.before + rows.inside; ++row) {
+            const size_t first = row * columns.count + columns.before;
+            std::memset(plane + cleared * vectorBytes_, 0, (first - cleared) * vectorBytes_);
+            cleared = first + columns.inside;
+        }
+        std::memset(plane + cleared * vectorBytes_, 0, (rows.count * columns.count - cleared) * vectorBytes_);
+    }
+
+    Span<const PlaneTask::Strip> ListStrips(const Block& block, size_t planeWidth, std::byte* scratch) const {
+        auto* strips = reinterpret_cast<PlaneTask::Strip*>(scratch + stripsOffset_);
+        size_t count = 0;
+        for (size_t y = 0; y < block.height; ++y) {
+            for (size_t x = 0; x < block.width; x += stripWidth_) {
+                strips[count++] = {.input = (y * shape.y.stride * planeWidth + x * shape.x.stride) * vectorBytes_,
+                                   .output = PixelIndex(0, y, x) * task_.outputStride,
+                                   .count = std::min(stripWidth_, block.width - x)};
+            }
+        }
+        return {strips, count};
+    }
+
+    /// Does what `fill` would, from an input with its channels first.
+    void FillFromChannels(const TensorPack& pack, const FillPlaneTask& fill, size_t firstPixel,
+                          size_t firstChannel) const {
+        for (size_t row = 0; row < fill.height; ++row) {
+            placement.ReadChannels(*engine.kernels, pack.Input<std::byte>(0),
+                                   {.firstPixel = firstPixel + row * shape.x.input,
+                                    .pixels = fill.width,
+                                    .firstChannel = firstChannel,
+                                    .channels = fill.channels,
+                                    .target = fill.target + row * fill.rowStride,
+                                    .pixelStride = vectorBytes_});
+        }
+    }
+
+    void RunBlock(const TensorPack& pack, const Band& band, const Block& block, std::byte* scratch) const {
         const SubnormalsAsZero mode(traits.hasDeadWeights);
         const size_t pixelBytes = shape.inputChannels * sizeof(float);
-        const size_t width = std::min(blockWidth_, shape.x.output - left);
-        const Columns columns(shape.x, left, RoundUp(width, stripWidth_));
-        auto* rows = reinterpret_cast<const std::byte**>(scratch);
-        FillPlaneTask fill{.rows = rows,
-                           .height = Reach(shape.y, band.end - band.first),
+        const InputRange rows(shape.y, block.top, block.height);
+        const InputRange columns(shape.x, block.left, RoundUp(block.width, stripWidth_));
+        std::byte* plane = scratch + planeOffset_;
+        ClearPadding(rows, columns, plane);
+
+        auto* addresses = reinterpret_cast<const std::byte**>(scratch);
+        for (size_t row = 0; row < rows.inside; ++row) {
+            addresses[row] =
+                InputRow(pack.inputs[0], shape.x.input * pixelBytes, band, rows.firstInside + row, nullptr);
+        }
+        FillPlaneTask fill{.rows = addresses,
+                           .height = rows.inside,
+                           .width = columns.inside,
                            .offset = 0,
                            .pixelStride = pixelBytes,
                            .channels = 0,
-                           .before = columns.before,
-                           .inside = columns.inside,
-                           .width = columns.count,
-                           .plane = scratch + planeOffset_};
-        for (size_t row = 0; row < fill.height; ++row) {
-            rows[row] = InputRow(pack.inputs[0], shape.x.input * pixelBytes, band,
-                                 shape.y.Position(band.first, 0) + row, nullptr);
-        }
-
-        auto* strips = reinterpret_cast<PlaneTask::Strip*>(scratch + stripsOffset_);
-        size_t count = 0;
-        for (size_t y = 0; y < band.end - band.first; ++y) {
-            for (size_t x = 0; x < width; x += stripWidth_) {
-                strips[count++] = {.input = (y * shape.y.stride * fill.width + x * shape.x.stride) * vectorBytes_,
-                                   .output = (y * shape.x.output + x) * task_.outputStride,
-                                   .count = std::min(stripWidth_, width - x)};
-            }
-        }
+                           .target = Displaced(plane, (rows.before * columns.count + columns.before) * vectorBytes_),
+                           .rowStride = columns.count * vectorBytes_};
 
         PlaneTask task = task_;
-        task.plane = fill.plane;
-        task.strips = {strips, count};
-        task.tapStrideY = shape.y.dilation * fill.width * vectorBytes_;
+        task.plane = plane;
+        task.strips = ListStrips(block, columns.count, scratch);
+        task.tapStrideY = shape.y.dilation * fill.rowStride;
         task.weights = weights_ ? reinterpret_cast<const std::byte*>(weights_->data()) : SharedScratch(pack);
-        const size_t weightBytes = FloatsOfVector(shape, lanes_) * sizeof(float);
+        const size_t firstInput =
+            (block.image * shape.y.input + rows.firstInside) * shape.x.input + columns.firstInside;
+        const size_t firstOutput = PixelIndex(block.image, block.top, block.left) * shape.outputChannels;
         for (const ChannelVector& vector : vectors_) {
             fill.offset = columns.firstInside * pixelBytes + vector.firstInput * sizeof(float);
             fill.channels = vector.inputs;
-            kernels_.fillPlane(fill);
-            task.output = output + vector.firstOutput * sizeof(float);
+            if (placement.MovesInput()) {
+                FillFromChannels(pack, fill, firstInput, vector.firstInput);
+            } else {
+                kernels_.fillPlane(fill);
+            }
+            task.output = Displaced(epilogue.Target(pack), (firstOutput + vector.firstOutput) * sizeof(float));
             task.channels = vector.outputs;
             convolve_(task);
-            task.weights += weightBytes;
+            task.weights += FloatsOfVector(shape, lanes_) * sizeof(float);
         }
     }
 
@@ -213,9 +249,10 @@ private:
 
     size_t blockHeight_ = 0;
     size_t blockWidth_ = 0;
-    // A thread's scratch has the addresses of a block's input rows, its strips, and its plane.
+    // A thread's scratch has the addresses of a block's input rows, its strips, its plane, and RoomForOutputs.
     size_t stripsOffset_ = 0;
     size_t planeOffset_ = 0;
+    size_t outputsOffset_ = 0;
 };
 
 /// Whether copying to planes pays for a layer with constant weights.

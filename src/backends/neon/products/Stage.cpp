@@ -1,5 +1,6 @@
 #include "neon/products/Stage.hpp"
 
+#include "neon/Machine.hpp"
 #include "neon/NeonWorkloads.hpp"
 #include "neon/products/Roofline.hpp"
 
@@ -10,7 +11,10 @@ namespace {
 
 Sharing ShareOut(const Product& product, double kernelNanoseconds) {
     const auto outputs = static_cast<double>(product.Pixels() * product.shape.outputChannels);
-    const double nanoseconds = kernelNanoseconds + product.epilogue.Nanoseconds() * outputs;
+    const double toMove = product.placement.MovesOutput()
+                              ? static_cast<double>(product.input.Size()) / machine::kCopiedBytesPerNanosecond
+                              : 0;
+    const double nanoseconds = kernelNanoseconds + (product.epilogue.Nanoseconds() + toMove) * outputs;
     const size_t threads = product.engine.scheduler->Engage(nanoseconds, Scheduler::kLeastEachOfRows);
     return {nanoseconds, threads, Scheduler::TasksEach(nanoseconds, threads)};
 }
@@ -43,7 +47,8 @@ Product::Product(Engine itsEngine, const FusedGroup& group)
       shape(group.anchor.value()),
       input(group.anchor->Input()),
       outputStage(StageOf(ElementType(group.anchor->Output()), group.clamp)),
-      epilogue(*engine.kernels, group) {}
+      epilogue(*engine.kernels, group),
+      placement(shape, input.Size()) {}
 
 Product::Product(const Product& earlier, const FusedGroup& group)
     : engine(earlier.engine),
@@ -51,6 +56,7 @@ Product::Product(const Product& earlier, const FusedGroup& group)
       input(earlier.input),
       outputStage(earlier.outputStage),
       epilogue(*engine.kernels, group, &earlier.epilogue),
+      placement(shape, input.Size()),
       traits(earlier.traits) {}
 
 FreeAxes::FreeAxes(const Layer& layer)
@@ -60,13 +66,48 @@ FreeAxes::FreeAxes(const Layer& layer)
 
 Stage::Stage(const Product& product, double nanoseconds) : Product(product), sharing(ShareOut(product, nanoseconds)) {}
 
-std::shared_ptr<Stage> Stage::Resized(const FusedGroup& group) const {
+std::shared_ptr<Stage> Stage::Resized(const FusedGroup& group, Span<const Layer> layers) const {
     if (const Objection objection = CheckSizes(group.anchor.value())) {
         throw armnn::UnimplementedException(*objection);
     }
-    std::shared_ptr<Stage> resized = Like(Product(*this, group));
+    Product product(*this, group);
+    if (placement.MovesInput() || placement.MovesOutput()) {
+        product.placement.TakeOver(layers, group.anchor.value().type);
+    }
+    std::shared_ptr<Stage> resized = Like(product);
     resized->nextWeights_ = nextWeights_;
     return resized;
+}
+
+std::shared_ptr<Stage> Stage::Placed(const Placement& other) const {
+    Product product = *this;
+    product.placement = other;
+    std::shared_ptr<Stage> placed = Like(product);
+    placed->isNarrow = isNarrow;
+    return placed;
+}
+
+bool Stage::TransposesQuickly(size_t pixels) const {
+    // The kernel fills whole vectors, with a pixel's channels or with pixels of up to four.
+    const size_t lanes = engine.kernels->floats.lanes * sizeof(float) / input.Size();
+    return pixels >= lanes && (shape.inputChannels >= lanes || shape.inputChannels <= 4);
+}
+
+void Stage::BlockOutputs::Finish(size_t firstPixel, size_t count, FirstFailure& failure) const {
+    const size_t channels = stage_.shape.outputChannels;
+    failure.Note(stage_.epilogue.Run(pack_, firstPixel * channels, (firstPixel + count) * channels));
+    if (stage_.placement.MovesOutput()) {
+        stage_.placement.Write(*stage_.engine.kernels,
+                               Displaced(pack_.Output<std::byte>(0), firstPixel * stage_.OutputPixelBytes()),
+                               firstPixel, count, tensor_);
+    }
+}
+
+void Stage::BlockOutputs::Finish(const Block& block, FirstFailure& failure) const {
+    const size_t rows = block.width == stage_.shape.x.output ? block.height : 1; // that are contiguous
+    for (size_t y = block.top; y < block.top + block.height; y += rows) {
+        Finish(stage_.PixelIndex(block.image, y, block.left), rows * block.width, failure);
+    }
 }
 
 void Stage::Precede(const Stage& next) {

@@ -2,6 +2,7 @@
 
 #include "neon/Engine.hpp"
 #include "neon/products/Epilogue.hpp"
+#include "neon/products/Placement.hpp"
 #include "neon/products/ProductConstants.hpp"
 #include "neon/products/WeightTraits.hpp"
 #include "neon/threads/FirstFailure.hpp"
@@ -23,12 +24,32 @@ struct Band {
     size_t ring = 0;
 };
 
+/// A rectangle of one image of a stage's output.
+struct Block {
+    size_t image;
+    size_t top;
+    size_t left;
+    size_t height;
+    size_t width;
+};
+
+/// Cuts an area into blocks of at most `height` by `width`, and calls `visit` with each.
+template <typename Visit>
+void ForEachBlockOf(const Block& area, size_t height, size_t width, const Visit& visit) {
+    for (size_t y = 0; y < area.height; y += height) {
+        for (size_t x = 0; x < area.width; x += width) {
+            visit(Block{area.image, area.top + y, area.left + x, std::min(height, area.height - y),
+                        std::min(width, area.width - x)});
+        }
+    }
+}
+
 /// How much of the padded input a run of outputs spans.
 inline size_t Reach(const Window& window, size_t outputs) { return (outputs - 1) * window.stride + window.Extent(); }
 
-/// The columns of the padded input that a run of outputs spans.
-struct Columns {
-    Columns(const Window& window, size_t firstOutput, size_t outputs) : count(Reach(window, outputs)) {
+/// The rows or the columns of the padded input that a run of outputs spans.
+struct InputRange {
+    InputRange(const Window& window, size_t firstOutput, size_t outputs) : count(Reach(window, outputs)) {
         const size_t begin = firstOutput * window.stride;
         before = std::clamp(window.padBefore, begin, begin + count) - begin;
         inside = std::clamp(window.padBefore + window.input, begin, begin + count) - begin - before;
@@ -40,7 +61,7 @@ struct Columns {
     size_t count;
     size_t before = 0; ///< the image
     size_t inside = 0;
-    size_t firstInside = 0; ///< as a column of the image
+    size_t firstInside = 0; ///< as a row or a column of the image
 };
 
 /// A convolution of floats whose weights are not constant, and so are packed in each run.
@@ -58,11 +79,17 @@ struct Product {
 
     size_t Pixels() const { return shape.batch * shape.y.output * shape.x.output; }
 
+    /// An output pixel's place among those of all images.
+    size_t PixelIndex(size_t image, size_t y, size_t x) const {
+        return (image * shape.y.output + y) * shape.x.output + x;
+    }
+
     Engine engine;
     Convolution shape;
     ElementType input;
     OutputStage outputStage;
     Epilogue epilogue;
+    Placement placement;
     WeightTraits traits; ///< nothing is known until MakeStage has looked
 };
 
@@ -83,6 +110,10 @@ struct StageNeeds {
     size_t weightBytes = 0;
     size_t sharedBytes = 0; ///< of scratch, after the epilogue's and before the threads' own
     size_t threadBytes = 0; ///< of scratch, for each thread
+
+    // Whether it does well with a Placement that moves its input, and with one that moves its output.
+    bool canMoveInput = false;
+    bool canMoveOutput = false;
 };
 
 /// A product with its packed weights and its kernels. It runs alone, or band by band in a Chain.
@@ -100,8 +131,12 @@ public:
     /// On the calling thread, which has StageNeeds::threadBytes at `scratch`.
     virtual void RunBand(const TensorPack& pack, const Band& band, std::byte* scratch, FirstFailure& failure) const = 0;
 
-    /// The stage for the same layers with other free sizes, which shares this one's weights.
-    std::shared_ptr<Stage> Resized(const FusedGroup& group) const;
+    /// The stage for the same layers with other free sizes, which shares this one's weights. `layers` are those of
+    /// its step, and so also any that its placement stands for.
+    std::shared_ptr<Stage> Resized(const FusedGroup& group, Span<const Layer> layers) const;
+
+    /// The same stage with its tensors elsewhere, as far as StageNeeds allows that.
+    std::shared_ptr<Stage> Placed(const Placement& other) const;
 
     /// Has each thread's last task fetch the weights that the thread starts `next` with.
     void Precede(const Stage& next);
@@ -112,7 +147,7 @@ public:
     /// Puts the threads' scratch at least so far apart, and returns the bytes of all that Run needs.
     size_t LayOutScratch(size_t leastStride);
 
-    size_t OutputRowBytes() const { return shape.x.output * shape.outputChannels * input.Size(); }
+    size_t OutputRowBytes() const { return shape.x.output * OutputPixelBytes(); }
 
     const Sharing sharing;
 
@@ -120,6 +155,36 @@ public:
     std::shared_ptr<const bool> isNarrow;
 
 protected:
+    /// Where a block's outputs are written: to their tensor or, if the placement moves them, to a thread's scratch.
+    class BlockOutputs {
+    public:
+        /// `room` has RoomForOutputs, from the block's first pixel to its last.
+        BlockOutputs(const Stage& stage, const TensorPack& pack, size_t firstPixel, std::byte* room)
+            : stage_(stage), pack_(pack), tensor_(pack.Output<std::byte>(0)) {
+            if (stage.placement.MovesOutput()) {
+                start_ = Displaced(room, 0 - firstPixel * stage.OutputPixelBytes());
+                pack_.outputs = {&start_, 1};
+            }
+        }
+        BlockOutputs(const BlockOutputs&) = delete;
+        BlockOutputs& operator=(const BlockOutputs&) = delete;
+
+        /// The step's, with such outputs.
+        const TensorPack& Pack() const { return pack_; }
+
+        /// Runs the epilogue on neighbouring pixels that have been written, and puts them where they belong.
+        void Finish(size_t firstPixel, size_t count, FirstFailure& failure) const;
+
+        /// The same for all of a block.
+        void Finish(const Block& block, FirstFailure& failure) const;
+
+    private:
+        const Stage& stage_;
+        TensorPack pack_;
+        std::byte* tensor_;
+        void* start_ = nullptr; // where the product's whole result would
+    };
+
     /// `nanoseconds` is what the kernels take on one thread, without the epilogue.
     Stage(const Product& product, double nanoseconds);
 
@@ -138,6 +203,17 @@ protected:
     std::byte* ScratchOf(const TensorPack& pack, size_t thread) const {
         return static_cast<std::byte*>(pack.scratch) + threadsOffset_ + thread * threadStride_;
     }
+
+    size_t OutputPixelBytes() const { return shape.outputChannels * input.Size(); }
+
+    /// What BlockOutputs needs for so many pixels; a multiple of 64.
+    size_t RoomForOutputs(size_t pixels) const {
+        return placement.MovesOutput() ? RoundUp(pixels * OutputPixelBytes(), kWidestVector)
+                                       : 0;
+    }
+
+    /// Whether runs of so many input pixels are quickly copied from channels first.
+    bool TransposesQuickly(size_t pixels) const;
 
     /// See StageNeeds::sharedBytes.
     std::byte* SharedScratch(const TensorPack& pack) const {
