@@ -114,17 +114,6 @@ struct DotDepthwiseKernels {
     void (*convolve)(const DotDepthwiseTask&);
 };
 
-/// One row of tiles of Winograd's F(2x2,3x3), on the way in or out. A tile has 16 transformed values for each channel.
-struct WinogradTask {
-    std::byte* transformed; ///< as [value][tile][channel], with whole vectors of channels
-    size_t valueStride;
-    size_t tileStride;
-    size_t tiles;
-    size_t channels;
-    size_t width; ///< of the image
-    size_t pixelStride;
-};
-
 using DepthwiseKernel = void (*)(const DepthwiseTask&);
 
 /// How a product's kernel takes its numbers.
@@ -292,6 +281,7 @@ struct SampleTask {
 using ArgKernel = size_t (*)(const std::byte* values, size_t count);
 
 struct ConvolutionKernels;
+struct WinogradKernels;
 struct TransformerKernels;
 struct WideningKernels;
 struct ByteKernels;
@@ -333,12 +323,8 @@ struct Kernels {
     DotDepthwiseKernels dotDepthwise;
     /// For floats and 3 by 3 taps without dilation, by the stride less 1 and the rows less 1.
     DepthwiseKernel sliding[2][2];
-    /// From four input rows, whose first tile starts at column `left`.
-    void (*toWinograd)(const WinogradTask&, const std::byte* const* rows, size_t left);
-    /// To two output rows, of which the second may be null. Returns false only if no output is NaN.
-    bool (*fromWinograd)(const WinogradTask&, std::byte* const* rows, const std::byte* biases, const OutputStage&);
-    /// From 9 rows of `count` weights, a multiple of the lanes, to 16 that are `stride` apart.
-    void (*winogradWeights)(const std::byte* taps, size_t tapStride, size_t count, std::byte* target, size_t stride);
+    const WinogradKernels* smallWinograd; ///< F(2x2,3x3)
+    const WinogradKernels* largeWinograd; ///< F(4x4,3x3)
 
     /// For F32, S16, S8 and U8.
     PoolKernel (*findPool)(Lane lane, PoolKind reduction);

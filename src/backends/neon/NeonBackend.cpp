@@ -38,7 +38,7 @@ StagedStep PlanProduct(const Engine& engine, const WeightStore& store, Precision
     // Not one nested initializer: if its last part throws, GCC 12 destroys the first twice.
     StagedStep planned;
     planned.step.workload = DescribeWorkload(engine, group);
-    planned.stage = onMatrices ? onMatrices : MakeStage(engine, store, group);
+    planned.stage = onMatrices ? onMatrices : MakeStage(engine, store, allowed, group);
     if (onMatrices) {
         planned.step.workload.floor = RooflineOnMatrices(engine, group.anchor.value());
     }

@@ -382,22 +382,6 @@ private:
     ScratchOffsets at_{};
 };
 
-/// The layer with a usual number in place of each free size, so that its weights have one layout for all.
-Convolution WithUsualSizes(const StageRequest& request) {
-    Convolution shape = request.product.shape;
-    const FreeAxes free(request.layer);
-    const bool isLine = (!free.height && shape.y.output == 1) || (!free.width && shape.x.output == 1);
-    for (const auto& [window, isFree] : {std::pair(&shape.y, free.height), {&shape.x, free.width}}) {
-        if (isFree) {
-            window->output = isLine ? 512 : 32;
-            window->input = window->output * window->stride;
-            window->padBefore = window->Extent() / 2;
-        }
-    }
-    shape.batch = 1;
-    return shape;
-}
-
 /// In the unit of WorkOf, for the matrix product.
 double WorkOfPlainSum(const Convolution& shape, size_t lanes) {
     constexpr double kToFinish = 4;                             // a vector of outputs

@@ -64,6 +64,21 @@ FreeAxes::FreeAxes(const Layer& layer)
       height(layer.type == LayerType::FullyConnected ? any : layer.inputs[0].IsFree(1) || layer.outputs[0].IsFree(1)),
       width(layer.type != LayerType::FullyConnected && (layer.inputs[0].IsFree(2) || layer.outputs[0].IsFree(2))) {}
 
+Convolution WithUsualSizes(const StageRequest& request) {
+    Convolution shape = request.product.shape;
+    const FreeAxes free(request.layer);
+    const bool isLine = (!free.height && shape.y.output == 1) || (!free.width && shape.x.output == 1);
+    for (const auto& [window, isFree] : {std::pair(&shape.y, free.height), {&shape.x, free.width}}) {
+        if (isFree) {
+            window->output = isLine ? 512 : 32;
+            window->input = window->output * window->stride;
+            window->padBefore = window->Extent() / 2;
+        }
+    }
+    shape.batch = 1;
+    return shape;
+}
+
 Stage::Stage(const Product& product, double nanoseconds) : Product(product), sharing(ShareOut(product, nanoseconds)) {}
 
 std::shared_ptr<Stage> Stage::Resized(const FusedGroup& group, Span<const Layer> layers) const {
@@ -163,12 +178,13 @@ Objection CheckProduct(const WeightStore& store, const Layer& layer) {
     return std::nullopt;
 }
 
-std::shared_ptr<Stage> MakeStage(const Engine& engine, const WeightStore& store, const FusedGroup& group) {
+std::shared_ptr<Stage> MakeStage(const Engine& engine, const WeightStore& store, Precision allowed,
+                                 const FusedGroup& group) {
     const Layer& layer = group.anchor.value();
     Product product(engine, group);
     product.traits = WeightTraits(*engine.kernels, store, layer);
     const ProductConstants constants(store, layer);
-    const StageRequest request{layer, product, constants};
+    const StageRequest request{layer, product, constants, std::min(allowed, layer.precision)};
 
     std::shared_ptr<Stage> stage = MakePlaneStage(request);
     if (stage || HasGivenWeights(layer)) {

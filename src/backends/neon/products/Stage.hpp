@@ -208,8 +208,7 @@ protected:
 
     /// What BlockOutputs needs for so many pixels; a multiple of 64.
     size_t RoomForOutputs(size_t pixels) const {
-        return placement.MovesOutput() ? RoundUp(pixels * OutputPixelBytes(), kWidestVector)
-                                       : 0;
+        return placement.MovesOutput() ? RoundUp(pixels * OutputPixelBytes(), kWidestVector) : 0;
     }
 
     /// Whether runs of so many input pixels are quickly copied from channels first.
@@ -248,7 +247,11 @@ struct StageRequest {
     const Layer& layer;
     const Product& product;
     const ProductConstants& constants;
+    Precision precision = Precision::Exact; ///< what the layer may give up
 };
+
+/// The layer with a usual number in place of each free size, so that its weights have one layout for all.
+Convolution WithUsualSizes(const StageRequest& request);
 
 // All but the first two are null for a layer that they don't suit.
 std::shared_ptr<Stage> MakeGemmStage(const StageRequest& request);
@@ -260,7 +263,8 @@ std::shared_ptr<Stage> MakePairedStage(const StageRequest& request);
 std::shared_ptr<Stage> MakePlaneStage(const StageRequest& request);
 
 /// The one that suits the group's anchor best.
-std::shared_ptr<Stage> MakeStage(const Engine& engine, const WeightStore& store, const FusedGroup& group);
+std::shared_ptr<Stage> MakeStage(const Engine& engine, const WeightStore& store, Precision allowed,
+                                 const FusedGroup& group);
 
 /// All of a stage's workload but its function and its scratch.
 Workload DescribeWorkload(const Engine& engine, const FusedGroup& group);
