@@ -1,6 +1,7 @@
 """Fourier transforms beside NumPy's, and the operators around them beside their home runtimes."""
 
 import numpy as np
+import onnx
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from single_operators import (
@@ -99,3 +100,22 @@ def test_a_real_number_is_cast_to_a_complex_one():
 def test_other_operators_of_complex_numbers_are_refused_by_name():
     with pytest.raises(Exception, match=r"unsupported operators: TANH \(COMPLEX\)"):
         next(loaded(tflite_operator("TANH", [Fed(complexes(2))], [np.complex64])))
+
+
+def test_the_phase_of_an_empty_bin_is_0_and_other_quotients_of_zeros_stay_nan():
+    model = onnx.parser.parse_model("""
+        <ir_version: 10, opset_import: ["": 20]>
+        phase (float[3, 4, 1] x) => (y, other) {
+            spectrum = DFT<onesided = 1>(x)
+            real, imaginary = Split<axis = 2, num_outputs = 2>(spectrum)
+            tangent = Div(imaginary, real)
+            y = Atan(tangent)
+            ratio = Div(x, x)
+            other = Atan(ratio)
+        }
+    """)
+    x = np.float32([[0, 0, 0, 0], [2, 1, 0, 0], [np.nan, 0, 0, 0]])[..., None]
+    for ours in loaded(model.SerializeToString()):
+        phases, other = ours(x)
+        np.testing.assert_allclose(phases[..., 0], [[0, 0, 0], [0, np.arctan(-0.5), 0], [np.nan] * 3], atol=1e-6)
+        assert np.isnan(other[0]).all()

@@ -118,6 +118,9 @@ void Importer::ImportNode(const NodeProto& proto, size_t index) {
             NoteNarrowType();
             NoteHalves();
         }
+        for (const size_t slot : node_.written) {
+            scopes_.back()->values[proto.output(static_cast<int>(slot))].maker = &proto;
+        }
         RefuseUnasked();
         NameRequirements(label);
     } catch (NeedsExample& need) {

@@ -23,6 +23,7 @@ struct Value {
     OperandList tensors = {};
     bool isHalf = false;                ///< the file has its floats as Float16
     const NarrowType* narrow = nullptr; ///< the type that the file has them in, if that is one
+    const NodeProto* maker = nullptr;   ///< null for an input or an initializer
 };
 using Values = std::vector<Value>;
 
@@ -53,6 +54,8 @@ public:
     /// An input of any kind.
     Value ValueAt(size_t slot);
     Values ValuesFrom(size_t first);
+    /// Any value that this node could read. Throws if there is none of that name.
+    Value Find(const std::string& name);
     OperandList Sequence(size_t slot);
 
     size_t OutputCount() const { return static_cast<size_t>(node_.proto->output_size()); }
@@ -103,7 +106,6 @@ private:
     void RefuseUnasked() const;
     void NoteNarrowType();
     void NoteHalves();
-    Value Find(const std::string& name);
     Values DeclaredOutputs();
 
     struct Node {

@@ -1,6 +1,7 @@
 #include "formats/onnx/Operators.hpp"
 #include "ops/Formulas.hpp"
 
+#include <algorithm>
 #include <numbers>
 
 // The inverse trigonometric and hyperbolic functions, Log1p and Expm1. Each is a formula of elementwise layers, which
@@ -56,6 +57,33 @@ Operand OddFunction(Importer& in) {
     return in.Times(Sign(in, in.Input()), Function(in, in.Unary(UnaryOperation::Abs, in.Input())));
 }
 
+/// Whether a value is a part of a Fourier transform's result.
+bool IsOfSpectrum(Importer& in, const std::string& name) {
+    constexpr std::string_view kMoves[] = {"Gather", "Reshape", "Slice", "Split", "Squeeze", "Transpose", "Unsqueeze"};
+    constexpr size_t kMostMoves = 8;
+    const NodeProto* maker = in.Find(name).maker;
+    for (size_t moves = 0; maker != nullptr && moves < kMostMoves && std::ranges::count(kMoves, maker->op_type()) > 0;
+         ++moves) {
+        maker = in.Find(maker->input(0)).maker;
+    }
+    return maker != nullptr && (maker->op_type() == "STFT" || maker->op_type() == "DFT");
+}
+
+/// PyTorch exports a spectrum's phase as Atan(imaginary / real), which is NaN for an empty bin where its own is 0. Such
+/// models work in ONNX Runtime because its transform leaves more rounding noise in those bins than ours does.
+Operand ImportAtan(Importer& in) {
+    Operand angle = OddFunction<ArcTangent>(in);
+    const NodeProto* ratio = in.ValueAt(0).maker;
+    if (ratio == nullptr || ratio->op_type() != "Div" || !IsOfSpectrum(in, ratio->input(0)) ||
+        !IsOfSpectrum(in, ratio->input(1))) {
+        return angle;
+    }
+    const auto isZero = [&](int slot) {
+        return Compare(in, ComparisonOperation::Equal, in.Find(ratio->input(slot)).Tensor(), in.Like(angle, 0));
+    };
+    return Choose(in, Both(in, isZero(0), isZero(1)), in.Like(angle, 0), angle);
+}
+
 Operand ImportAcos(Importer& in) {
     const Operand x = in.Input();
     const Operand angle = AngleOf(in, OtherLeg(in, x), in.Unary(UnaryOperation::Abs, x));
@@ -81,14 +109,10 @@ Operand ImportExpm1(Importer& in) {
 }
 
 constexpr Operator kInverse[] = {
-    {"Acos", ImportAcos},
-    {"Acosh", ImportAcosh},
-    {"Asin", OddFunction<ArcSine>},
-    {"Asinh", OddFunction<AreaSine>},
-    {"Atan", OddFunction<ArcTangent>},
-    {"Atanh", OddFunction<AreaTangent>},
-    {"Expm1", ImportExpm1},
-    {"Log1p", ImportLog1p},
+    {"Acos", ImportAcos},           {"Acosh", ImportAcosh},
+    {"Asin", OddFunction<ArcSine>}, {"Asinh", OddFunction<AreaSine>},
+    {"Atan", ImportAtan},           {"Atanh", OddFunction<AreaTangent>},
+    {"Expm1", ImportExpm1},         {"Log1p", ImportLog1p},
 };
 
 } // namespace
