@@ -198,6 +198,32 @@ def test_embed_layer_normalization():
     check_node(operator, [ids(9), None, words, positions, None, *weights], "y counts")
 
 
+def levels(dtype: type[np.integer[Any]], *shape: int) -> Array:
+    return np.asarray(RANDOM.integers(0, 64, shape), dtype)  # whose pairs of products fit ONNX Runtime's 16 bits
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_quantized_embed_layer_normalization(dtype):
+    ids = [RANDOM.integers(0, limit, (2, 5), np.int32) for limit in (9, 2)]
+    stored = [levels(dtype, *shape) for shape in [(9, 8), (7, 8), (2, 8), (8,), (8,)]]
+    mask = np.int32([[1, 1, 1, 1, 1], [1, 1, 0, 0, 0]])
+    scales, zeros = [np.float32(0.01 * count) for count in range(1, 6)], [levels(dtype) for _ in range(5)]
+    check_node("com.microsoft.QEmbedLayerNormalization", [*ids, *stored, mask, *scales, *zeros], "y counts")
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+@pytest.mark.parametrize("columns", [(), (3 * HIDDEN,)])
+def test_quantized_attention(dtype, columns):
+    scales = np.float32(0.01), np.asarray(RANDOM.uniform(0.005, 0.01, columns), np.float32)
+    inputs = [levels(np.uint8, BATCH, 5, 24), levels(dtype, 24, 3 * HIDDEN), reals(3 * HIDDEN), *scales]
+    zeros = [np.uint8(30), levels(dtype, *columns)]
+    check_node("com.microsoft.QAttention", [*inputs, np.int32([5, 3]), *zeros], num_heads=HEADS)
+    past = reals(2, BATCH, HEADS, 3, DEPTH)
+    check_node(
+        "com.microsoft.QAttention", [*inputs, None, *zeros, past], "y present", num_heads=HEADS, unidirectional=1
+    )
+
+
 def test_the_gelu_family():
     x = 4 * reals(2, 3, 8)
     check_node("com.microsoft.Gelu", [x])

@@ -1,4 +1,5 @@
 #include "formats/onnx/AttentionParts.hpp"
+#include "formats/onnx/ScaledBytes.hpp"
 
 // The attention operators of ONNX Runtime, which its optimizer and its model builder write.
 namespace tenon::onnx {
@@ -52,15 +53,12 @@ Operand AttendWithPadding(Importer& in, AttentionCall& call, const std::optional
     return JoinHeads(in, call.AddTo(in));
 }
 
-/// With the projection to queries, keys and values. Its past and its present have the keys and the values stacked.
-Operand ImportProjectedAttention(Importer& in) {
+/// For an operator that projects its input to queries, keys and values. It sets the present, which like the past has
+/// the keys and the values stacked.
+AttentionCall HeadsOfProjection(Importer& in, const Operand& projected, const std::optional<Operand>& past) {
     in.Expect("do_rotary", 0);
     in.Expect("past_present_share_buffer", 0);
     in.Ignore("rotary_embedding_dim");
-    Operand projected = MultiplyMatrices(in, in.Input(), in.Input(1));
-    if (const std::optional<Operand> bias = in.Optional(2)) {
-        projected = in.Plus(projected, *bias);
-    }
     Require(RankOf(projected) == 3, "the input {} must be [batch, tokens, hidden]", SizesOf(in.Input()));
     const std::optional<Numbers> stated = in.List("qkv_hidden_sizes");
     Require(!stated || stated->size() == 3, "qkv_hidden_sizes must have 3 numbers");
@@ -71,7 +69,7 @@ Operand ImportProjectedAttention(Importer& in) {
     AttentionCall call{.queries = SplitHeads(in, parts[0], count),
                        .keys = SplitHeads(in, parts[1], count),
                        .values = SplitHeads(in, parts[2], count)};
-    if (const std::optional<Operand> past = in.Optional(4)) {
+    if (past) {
         const Sizes sizes = SizesOf(*past);
         Require(sizes.size() == 5, "the past {} must be [2, batch, heads, tokens, depth]", sizes);
         const std::vector<Operand> halves = SplitAxis(in, *past, 0, {1, 1});
@@ -84,7 +82,24 @@ Operand ImportProjectedAttention(Importer& in) {
         stacked.Append(SizesOf(keys));
         in.SetOutputs(1, {in.Reshape(in.Concat({keys, Present(in, call.pastValues, call.values)}, 0), stacked)});
     }
+    return call;
+}
+
+Operand ImportProjectedAttention(Importer& in) {
+    Operand projected = MultiplyMatrices(in, in.Input(), in.Input(1));
+    if (const std::optional<Operand> bias = in.Optional(2)) {
+        projected = in.Plus(projected, *bias);
+    }
+    AttentionCall call = HeadsOfProjection(in, projected, in.Optional(4));
     return AttendWithPadding(in, call, in.Optional(3), in.Optional(5));
+}
+
+/// Only its projection is of bytes.
+Operand ImportQuantizedAttention(Importer& in) {
+    const Operand projected = MultiplyScaledBytes(in, {.values = 0, .scale = 3, .zero = 6},
+                                                  {.values = 1, .scale = 4, .zero = 7}, in.Optional(2));
+    AttentionCall call = HeadsOfProjection(in, projected, in.Optional(8));
+    return AttendWithPadding(in, call, in.Optional(5), std::nullopt);
 }
 
 /// MultiHeadAttention's queries, keys and values. Some may be packed, as [batch, tokens, heads, 2 or 3, depth].
@@ -272,6 +287,7 @@ constexpr Operator kFusedAttention[] = {
     {"com.microsoft.Attention", ImportProjectedAttention},
     {"com.microsoft.GroupQueryAttention", ImportGroupQueryAttention},
     {"com.microsoft.MultiHeadAttention", ImportMultiHeadAttention},
+    {"com.microsoft.QAttention", ImportQuantizedAttention},
     {"com.microsoft.RotaryEmbedding", ImportFusedRotaryEmbedding},
 };
 

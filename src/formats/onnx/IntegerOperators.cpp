@@ -1,4 +1,5 @@
 #include "formats/onnx/Operators.hpp"
+#include "formats/onnx/ScaledBytes.hpp"
 #include "ops/IntegerProducts.hpp"
 
 // Products of bytes whose sums are integers, and the quantization that comes before them.
@@ -69,11 +70,8 @@ Operand ImportDynamicQuantizeMatMul(Importer& in) {
 }
 
 Operand ImportMatMulIntegerToFloat(Importer& in) {
-    const Bytes left = BytesAt(in, 0, 4);
-    const Operand sums = SumsOfMatrices(in, left, BytesAt(in, 1, 5));
-    const Operand leftScale = in.Input(2);
-    const Operand rightScale = in.Input(3);
-    return ScaleSums(in, sums, leftScale, rightScale, in.Optional(6));
+    return MultiplyScaledBytes(in, {.values = 0, .scale = 2, .zero = 4}, {.values = 1, .scale = 3, .zero = 5},
+                               in.Optional(6));
 }
 
 Operand ImportConvInteger(Importer& in) {
@@ -115,6 +113,23 @@ constexpr Operator kInteger[] = {
 };
 
 } // namespace
+
+Operand MultiplyScaledBytes(Importer& in, ScaledBytes left, ScaledBytes right, const std::optional<Operand>& bias) {
+    const Bytes leftBytes = BytesAt(in, left.values, left.zero);
+    const Operand sums = SumsOfMatrices(in, leftBytes, BytesAt(in, right.values, right.zero));
+    const Operand leftScale = in.Input(left.scale);
+    const Operand rightScale = in.Input(right.scale);
+    return ScaleSums(in, sums, leftScale, rightScale, bias);
+}
+
+Operand RealsOf(Importer& in, ScaledBytes slots, const std::optional<Operand>& rows) {
+    Bytes bytes = BytesAt(in, slots.values, slots.zero);
+    bytes.zero = in.Reshape(bytes.zero, {});
+    if (rows) {
+        bytes.values = in.Add(LayerType::Gather, armnn::GatherDescriptor(0), {bytes.values, *rows});
+    }
+    return in.Times(Differences(in, bytes, 0), in.Reshape(in.Input(slots.scale), {}));
+}
 
 std::span<const Operator> IntegerOperators() { return kInteger; }
 

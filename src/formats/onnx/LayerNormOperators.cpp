@@ -1,4 +1,5 @@
 #include "formats/onnx/Operators.hpp"
+#include "formats/onnx/ScaledBytes.hpp"
 #include "ops/Transformer.hpp"
 
 // The operators that are a LayerNorm layer, with what ONNX Runtime fuses into theirs.
@@ -61,14 +62,20 @@ Operand ImportSkipNorm(Importer& in) {
 }
 
 /// BERT's embeddings. The further outputs are each batch's count of tokens, and the sum before the norm.
+template <bool IsQuantized>
 Operand ImportEmbedLayerNormalization(Importer& in) {
     in.Ignore("mask_index_type");
     const Sizes sizes = SizesOf(in.Input());
     Require(sizes.size() == 2, "the ids {} must be [batch, tokens]", sizes);
+
+    // The three tables and the norm's two lists follow each other, and so do their scales and their zero points.
+    const auto bytesAt = [](size_t slot) { return ScaledBytes{.values = slot, .scale = slot + 6, .zero = slot + 11}; };
+    const auto list = [&](size_t slot) { return IsQuantized ? RealsOf(in, bytesAt(slot)) : in.Input(slot); };
     const auto rows = [&](size_t table, const Operand& ids) {
-        return in.Add(LayerType::Gather, armnn::GatherDescriptor(0), {in.Input(table), ids});
+        return IsQuantized ? RealsOf(in, bytesAt(table), ids)
+                           : in.Add(LayerType::Gather, armnn::GatherDescriptor(0), {in.Input(table), ids});
     };
-    const std::optional<Operand> positions = in.Optional(8);
+    const std::optional<Operand> positions = IsQuantized ? std::nullopt : in.Optional(8);
     Operand sum = in.Plus(rows(2, in.Input()), rows(3, positions ? *positions : in.Counting(sizes[1])));
     if (in.Optional(1) || in.Optional(4)) {
         sum = in.Plus(sum, rows(4, in.Input(1)));
@@ -83,14 +90,15 @@ Operand ImportEmbedLayerNormalization(Importer& in) {
         counts = in.Cast(ReduceAxes(in, armnn::ReduceOperation::Sum, ones, {1}, false), integers);
     }
     in.SetOutputs(1, {counts, sum});
-    return LayerNorm(in, NormOf(in, false, kEpsilonOfFused), sum, in.Input(5), in.Input(6));
+    return LayerNorm(in, NormOf(in, false, kEpsilonOfFused), sum, list(5), list(6));
 }
 
 constexpr Operator kLayerNorm[] = {
     {"LayerNormalization", ImportNormOfLastAxes<false>},
     {"RMSNormalization", ImportNormOfLastAxes<true>},
     {"SimplifiedLayerNormalization", ImportNormOfLastAxes<true>},
-    {"com.microsoft.EmbedLayerNormalization", ImportEmbedLayerNormalization},
+    {"com.microsoft.EmbedLayerNormalization", ImportEmbedLayerNormalization<false>},
+    {"com.microsoft.QEmbedLayerNormalization", ImportEmbedLayerNormalization<true>},
     {"com.microsoft.SkipLayerNormalization", ImportSkipNorm<false>},
     {"com.microsoft.SkipSimplifiedLayerNormalization", ImportSkipNorm<true>},
 };
