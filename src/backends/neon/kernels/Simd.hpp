@@ -56,13 +56,15 @@ HWY_INLINE void Unroll(Body body) {
 /// Hides where a value came from. Without this after a loop, GCC 12 keeps a second copy of each sum within it.
 template <typename V>
 HWY_INLINE void KeepInRegister(V& vector) {
+    auto raw = vector.raw; // GCC would keep an array in memory if one of its elements were the operand
 #if HWY_ARCH_ARM
     if constexpr (HWY_ARCH_ARM_A64 || !std::is_same_v<hn::TFromV<V>, double>) { // 32-bit Arm has no vector of those
-        asm("" : "+w"(vector.raw));
+        asm("" : "+w"(raw));
     }
 #else
-    asm("" : "+v"(vector.raw));
+    asm("" : "+v"(raw));
 #endif
+    vector.raw = raw;
 }
 
 constexpr size_t AtMost(size_t value, size_t limit) { return value < limit ? value : limit; }
