@@ -81,6 +81,14 @@ TEST_CASE_FIXTURE(Sketch, "SinkTransposes cancels two across a reshape that leav
     CHECK(Layers().find("Transpose") == std::string::npos);
 }
 
+TEST_CASE_FIXTURE(Sketch, "SinkTransposes leaves a residual sum alone if its transposed input is needed anyway") {
+    const Operand tokens = b.Transpose(Input({8, n}), {1, 0});
+    const Operand sum = b.Plus(tokens, b.Dense(tokens, Weights({8, 8})));
+    Output(b.Dense(sum, Weights({8, 8})));
+    SinkTransposes(graph);
+    CHECK(Layers() == "Transpose FullyConnected Addition FullyConnected");
+}
+
 TEST_CASE_FIXTURE(Sketch, "FoldArithmetic gives a bias to a product whose weights are yet to be dequantized") {
     const Operand weights = b.ToFloat(b.As(Weights({2, 1}), TensorInfo({1}, DataType::QSymmS8, 0.5F, 0)));
     Output(b.Plus(b.Dense(Input({n, 1}), weights), b.Floats({2}, {2, 4})));

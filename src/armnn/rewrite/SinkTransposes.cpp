@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
 
 // Throughout, axis i of a transposed tensor is axis axes[i] of its source.
 namespace tenon {
@@ -193,6 +194,15 @@ public:
     explicit Sinker(bool isAtEnd) : isAtEnd_(isAtEnd) {}
 
     std::optional<Operand> operator()(Rewriter& r, const Layer& layer) {
+        std::optional<Operand> result = Sink(r, layer);
+        if (!result && !IsPort(layer)) {
+            std::ranges::for_each(layer.inputs, [&](const Operand& input) { needed_.insert(input.id); });
+        }
+        return result;
+    }
+
+private:
+    std::optional<Operand> Sink(Rewriter& r, const Layer& layer) {
         if (MovesAxes(layer) && KeepsType(layer)) {
             Dims moved = SourceAxesOf(layer);
             std::erase_if(moved, [sizes = SizesOf(layer.inputs[0])](size_t axis) { return sizes[axis] == 1; });
@@ -213,7 +223,6 @@ public:
                                     : SinkPastFirstInput(r, layer, transpose->inputs[0], SourceAxesOf(*transpose));
     }
 
-private:
     Operand JoinTransposes(Rewriter& r, const Layer& layer) {
         const Operand& x = layer.inputs[0];
         Dims axes = SourceAxesOf(layer);
@@ -257,7 +266,11 @@ private:
         size_t balance = 0;
         size_t cost = 0;
         for (const Operand& input : layer.inputs) {
-            (CostsToUndo(r, input, axes) ? cost : balance) += WeightOf(input);
+            if (CostsToUndo(r, input, axes)) {
+                cost += WeightOf(input);
+            } else if (!needed_.contains(input.id)) { // or its transpose runs anyway, as in a transformer's residual
+                balance += WeightOf(input);
+            }
         }
         // One that leaves the last axis alone will meet no convolution's that pays for a new one.
         if (cost > 0 && axes.back() + 1 == axes.size()) {
@@ -329,6 +342,7 @@ private:
     }
 
     bool isAtEnd_;
+    std::set<TensorId> needed_;                          // the tensors that layers so far read as they are
     std::map<std::pair<TensorId, Dims>, Operand> twins_; // the transposes so far, by their source and axes
 };
 
