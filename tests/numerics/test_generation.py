@@ -146,6 +146,20 @@ def test_a_merged_decoder_keeps_its_caches_through_both_branches(backends):
             np.testing.assert_allclose(session.tied(name), past, atol=1e-5)
 
 
+def test_a_stand_in_need_not_have_the_length_of_an_input_that_both_branches_read():
+    model = tenon.load(with_weights("""
+        merged (float[batch, heard] encoded, float[batch, heard] past_encoded, bool[1] use_cache_branch) => (y) {
+            y = If(use_cache_branch) <then_branch = later () => (sum) { sum = Add(encoded, past_encoded) },
+                                      else_branch = first () => (negative) { negative = Neg(encoded) }>
+        }
+    """).SerializeToString())  # fmt: skip
+    encoded = np.float32([[1, 2, 3]])
+    assert model(encoded, np.zeros((1, 0)), [False])[0].tolist() == [[-1, -2, -3]]
+    assert model(encoded, encoded, [True])[0].tolist() == [[2, 4, 6]]
+    with pytest.raises(ValueError, match="heard"):
+        model(encoded, np.zeros((1, 2)), [True])
+
+
 def decoder_of_fixed_length(count, mask, has_counts, attributes):
     further = f", {mask} mask" * bool(mask) + ", int64[2] counts" * has_counts
     optional = ('"mask"' if mask else '""') + ', "", "", counts' * has_counts

@@ -22,9 +22,10 @@ bool IsRepeatedInOneInput(const std::vector<Port>& inputs, const std::string& na
     return std::ranges::any_of(inputs, [&](const Port& port) { return std::ranges::count(port.sizeNames, name) > 1; });
 }
 
-/// The branch to whose inputs a name belongs, or 0 if it is the same size in all.
-uint32_t BranchOfName(const ModelSource& source, size_t input, const std::string& name) {
-    for (size_t other = 0; other < source.inputBranches.size(); ++other) {
+/// The branch to whose inputs the name of an axis belongs, or 0 if it is the same size in all. Of the stand-ins for an
+/// unused input, only the batch is as in the inputs that both branches read.
+uint32_t BranchOfName(const ModelSource& source, size_t input, size_t axis, const std::string& name) {
+    for (size_t other = 0; axis == 0 && other < source.inputBranches.size(); ++other) {
         if (source.inputBranches[other] == 0 && std::ranges::count(source.inputs[other].sizeNames, name) > 0) {
             return 0;
         }
@@ -109,7 +110,7 @@ InputSizes::InputSizes(const ModelSource& source)
         std::vector<std::optional<size_t>>& sizeAt = sizeAt_.emplace_back(DimsOf(port.info).size());
         for (const size_t axis : port.freeAxes) {
             const std::string name = port.sizeNames.empty() ? "" : port.sizeNames[axis];
-            sizeAt[axis] = FindOrAdd({name, input, axis, true, BranchOfName(source, input, name)},
+            sizeAt[axis] = FindOrAdd({name, input, axis, true, BranchOfName(source, input, axis, name)},
                                      !name.empty() && !IsRepeatedInOneInput(inputs_, name));
         }
         for (const size_t axis : port.resizableAxes) {
