@@ -163,3 +163,13 @@ def test_bernoulli_and_multinomial_follow_their_probabilities():
     ):
         for ours in loaded(model):
             np.testing.assert_allclose(np.bincount(ours(logits)[0][0]) / 10000, chances[:3], atol=0.015)
+
+
+@pytest.mark.parametrize("reduction", ["none", "add", "max"])
+@pytest.mark.parametrize("inner", [(), (3,)])
+def test_a_scatter_whose_places_follow_each_other_in_runs(reduction, inner):
+    again = [] if reduction == "none" else [*range(10, 90), 7, 7]
+    places = np.int64([*range(5, 150), 2, 0, 1, *range(151, 200), *again])
+    indices = np.stack([places // 50, places % 50], axis=1)
+    inputs = [Fed(reals(4, 50, *inner)), Fed(indices), Fed(reals(len(places), *inner, seed=1))]
+    check_node("ScatterND", inputs, atol=1e-6, reduction=reduction)

@@ -10,6 +10,23 @@
 
 // Gather, GatherNd and ScatterNd.
 namespace tenon::neon {
+namespace {
+
+/// For any number of a ScatterNd's updates. Nothing if they replace what is there.
+std::optional<Program> JoinOfScatter(const Kernels& kernels, const Layer& scatter) {
+    std::optional<Layer> join = ScatterOperation(scatter);
+    if (!join) {
+        return std::nullopt;
+    }
+    for (std::vector<Operand>* operands : {&join->inputs, &join->outputs}) {
+        for (Operand& operand : *operands) {
+            operand.info.SetShape(ShapeOf({scatter.Input(2).GetNumElements()}));
+        }
+    }
+    return BuildProgram(kernels, {&*join, 1}, join->inputs, join->outputs);
+}
+
+} // namespace
 
 void ResolvePlaces(const Kernels& kernels, const Indexing& shape, const void* indices, uint32_t* places) {
     const bool suitsKernel = !shape.limits.empty() && std::ranges::max(shape.limits) <= INT32_MAX;
@@ -63,10 +80,7 @@ Workload MakeGather(const Engine& engine, const Layer& layer) {
 
 Workload MakeScatter(const Engine& engine, const Layer& layer) {
     const Indexing shape(layer);
-    std::optional<Program> join;
-    if (const std::optional<Layer> operation = ScatterOperation(layer)) {
-        join = BuildProgram(*engine.kernels, {&*operation, 1}, operation->inputs, operation->outputs);
-    }
+    const std::optional<Program> join = JoinOfScatter(*engine.kernels, layer);
 
     const size_t all = layer.Output().GetNumBytes();
     const Split bytes(all, engine.scheduler->Engage(static_cast<double>(all) / machine::kCopiedBytesPerNanosecond),
@@ -81,17 +95,24 @@ Workload MakeScatter(const Engine& engine, const Layer& layer) {
                                       .rows = 1,
                                       .rowBytes = bytes.End(task) - bytes.Begin(task)});
         });
-        for (size_t entry = 0; entry < shape.count; ++entry) {
-            void* target = pack.Output<std::byte>(0) + shape.Resolve(pack.inputs[1], entry) * rowBytes;
-            const void* operands[] = {target, pack.Input<std::byte>(2) + entry * rowBytes};
+
+        // PyTorch assigns to a slice element by element, so entries often follow each other, and then go together.
+        auto* const places = static_cast<uint32_t*>(pack.scratch);
+        ResolvePlaces(*engine.kernels, shape, pack.inputs[1], places);
+        for (size_t first = 0, end = 1; first < shape.count; first = end++) {
+            while (end < shape.count && places[end] == places[end - 1] + 1) {
+                ++end;
+            }
+            void* target = pack.Output<std::byte>(0) + places[first] * rowBytes;
+            const void* operands[] = {target, pack.Input<std::byte>(2) + first * rowBytes};
             if (join) {
-                join->Run(operands, &target, 0, shape.inner);
+                join->Run(operands, &target, 0, (end - first) * shape.inner);
             } else {
-                std::memcpy(target, operands[1], rowBytes);
+                std::memcpy(target, operands[1], (end - first) * rowBytes);
             }
         }
     };
-    return {WorkloadName("Neon", layer), run};
+    return {WorkloadName("Neon", layer), run, shape.count * sizeof(uint32_t)};
 }
 
 } // namespace tenon::neon
