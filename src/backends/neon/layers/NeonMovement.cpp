@@ -42,7 +42,7 @@ public:
             isTransposed_ = contiguous < planes_.sizes.size();
             rows_ = isTransposed_ ? Take(contiguous) : std::exchange(columns_, {});
         } else {
-            rows_ = Take(AxisOfRows(count));
+            rows_ = Take(AxisOfRows());
         }
         constexpr double kBytesPerNanosecond = 30;
         const double nanoseconds = static_cast<double>(count * elementBytes_) / kBytesPerNanosecond;
@@ -117,17 +117,21 @@ private:
         return planes_.sizes.size();
     }
 
-    /// The last, so that the output is written in order. Where that is short and all stays in the cache anyway, the
-    /// longest, since it takes a while to locate a plane.
-    size_t AxisOfRows(size_t count) const {
+    /// The last, so that the output is written in order. It takes a while to locate a plane, so if that axis is short,
+    /// it is the longest of those that stay in the cache together.
+    size_t AxisOfRows() const {
         constexpr size_t kFewestRows = 8;
         const Dims& sizes = planes_.sizes;
         if (sizes.empty()) {
             return 0;
         }
-        const bool takesLongest =
-            !fill_ && sizes.back() < kFewestRows && count * elementBytes_ <= machine::L2Bytes() / 4;
-        return takesLongest ? static_cast<size_t>(std::ranges::max_element(sizes) - sizes.begin()) : sizes.size() - 1;
+        size_t best = sizes.size() - 1;
+        size_t bytes = columns_.size * elementBytes_;
+        for (size_t axis = sizes.size(); axis-- > 0 && !fill_ && sizes[best] < kFewestRows;) {
+            bytes *= sizes[axis];
+            best = sizes[axis] > sizes[best] && bytes <= machine::L2Bytes() / 4 ? axis : best;
+        }
+        return best;
     }
 
     /// Removes an axis from those that count planes.
