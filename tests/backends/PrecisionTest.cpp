@@ -162,6 +162,20 @@ TEST_CASE("The product before a depthwise filter with large weights is exact") {
     }
 }
 
+TEST_CASE("Errors grow in a product with large weights and in all that lead to it, but in no other") {
+    Matrices net;
+    const Slot shared = net.Dense(net.Floats32());
+    const Slot magnified = net.Dense(net.Dense(net.Activate(ActivationFunction::TanH, shared), 0.5F), -5);
+    net.Output(net.Dense(magnified, 4)).Output(net.Dense(shared, 0.7F));
+    std::vector<float> firstWeights;
+    for (const tenon::Layer& layer : MarkedLayers(net, At(Precision::Fast))) {
+        if (layer.type == LayerType::FullyConnected && layer.errorsGrow) {
+            firstWeights.push_back(*static_cast<const float*>(layer.inputs[1].constant.get()));
+        }
+    }
+    CHECK(firstWeights == std::vector{0.3F, 0.5F, -5.0F});
+}
+
 TEST_CASE("The floats inside a quantized layer are exact") {
     for (const DataType type : {DataType::QAsymmS8, DataType::QSymmS16}) {
         Net net;

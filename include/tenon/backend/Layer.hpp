@@ -52,6 +52,10 @@ struct Layer {
     /// round both of its factors to Float16. Sums stay fp32.
     Precision precision = Precision::Exact;
 
+    /// Whether large weights, its own or those of later layers, magnify a product's rounding errors. Its factors must
+    /// then keep 11 bits, as TF32 and Float16 do, and may not be bfloat16.
+    bool errorsGrow = false;
+
     /// The descriptor. Throws std::bad_cast if it is of another type.
     template <typename Descriptor>
     const Descriptor& Parameters() const {

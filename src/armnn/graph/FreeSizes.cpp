@@ -208,6 +208,7 @@ std::string DefinitionOf(const Layer& layer) {
     std::string text;
     AppendRaw(text, layer.type);
     AppendRaw(text, layer.precision);
+    AppendRaw(text, layer.errorsGrow);
     for (const auto& [name, value] : layer.descriptor->GetFields()) {
         const Sizes* free = FindFreeField(*layer.descriptor, name);
         AppendSizes(text, free != nullptr ? *free : Sizes());

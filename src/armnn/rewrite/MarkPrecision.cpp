@@ -56,6 +56,7 @@ struct TensorFacts {
     Holds holds = Holds::Activations;
     Needs needs = Needs::Factors;
     ExactFrom exactFrom = ExactFrom::Nowhere;
+    bool errorsGrow = false;      ///< a layer with large weights writes it, or something that is computed from it
     bool isFromQuantized = false; ///< all that it is computed from was quantized
     bool isToQuantized = false;   ///< a quantized tensor is computed from it
     bool isOutput = false;
@@ -67,6 +68,10 @@ constexpr float kLargestOrdinary = 0x1p8F;
 
 /// A weight beyond this takes 3 of the 11 bits that TF32 and Float16 keep of what it multiplies.
 constexpr float kLargestHarmlessTap = 8;
+
+/// The same for the 8 bits of bfloat16. Trained networks with such weights are close to that limit in each layer before
+/// them, and not only in the last.
+constexpr float kLargestWeightForBrainFloats = 4;
 
 bool IsNarrowFloat(const Operand& operand) {
     const DataType type = operand.info.GetDataType();
@@ -174,22 +179,34 @@ bool AllElements(const Operand& constant, Test test) {
     return true;
 }
 
-bool HasOrdinaryMagnitude(const Operand& constant) {
-    // The bits of magnitudes are in their order, and this is a loop that compilers vectorize.
+/// Of a float constant. It is NaN if an element is.
+float LargestMagnitudeOf(const Operand& constant) {
+    // The bits of magnitudes are in their order, and the first loop is one that compilers vectorize.
+    int32_t largestBits = 0;
     if (constant.info.GetDataType() == DataType::Float32 && !constant.HasFreeSize()) {
-        int32_t largestBits = 0;
         for (const float value :
              std::span(static_cast<const float*>(constant.constant.get()), constant.info.GetNumElements())) {
             largestBits = std::max(largestBits, std::bit_cast<int32_t>(value) & INT32_MAX);
         }
-        return IsOrdinary(std::bit_cast<float>(largestBits));
+    } else {
+        AllElements(constant, [&](float value) {
+            largestBits = std::max(largestBits, std::bit_cast<int32_t>(value) & INT32_MAX);
+            return true;
+        });
     }
-    float largest = 0;
-    const bool isBounded = AllElements(constant, [&](float value) {
-        largest = std::max(largest, std::abs(value));
-        return largest <= kLargestOrdinary;
-    });
-    return isBounded && IsOrdinary(largest);
+    return std::bit_cast<float>(largestBits);
+}
+
+bool HasOrdinaryMagnitude(const Operand& constant) { return IsOrdinary(LargestMagnitudeOf(constant)); }
+
+/// Whether a product's weights or a norm's scale are too large for errors of bfloat16. A batch norm leaves such on a
+/// faint channel, and a transformer has them on the few channels that dwarf its others.
+bool HasLargeWeights(const Layer& layer) {
+    if (RoleOf(layer) != Role::Product && layer.type != LayerType::LayerNorm) {
+        return false;
+    }
+    const Operand& weights = layer.inputs[1];
+    return weights.constant && IsNarrowFloat(weights) && LargestMagnitudeOf(weights) > kLargestWeightForBrainFloats;
 }
 
 /// Of the numbers that a layer brings with it, in constant inputs and in its descriptor.
@@ -238,8 +255,7 @@ ExactFrom ExactFromOfInputs(const Layer& layer, ExactFrom passed) {
     }
     const Operand& weights = layer.inputs[1];
     const bool magnifies = layer.type == LayerType::DepthwiseConvolution2d && weights.constant &&
-                           IsNarrowFloat(weights) &&
-                           !AllElements(weights, [](float tap) { return std::abs(tap) <= kLargestHarmlessTap; });
+                           IsNarrowFloat(weights) && LargestMagnitudeOf(weights) > kLargestHarmlessTap;
     return magnifies ? ExactFrom::LastProduct : ExactFrom::Nowhere;
 }
 
@@ -249,8 +265,10 @@ public:
 
     void Run() {
         std::ranges::for_each(graph_.layers, [&](const Layer& layer) { FindWhatOutputsHold(layer); });
-        std::for_each(graph_.layers.rbegin(), graph_.layers.rend(),
-                      [&](const Layer& layer) { FindWhatInputsNeed(layer); });
+        std::for_each(graph_.layers.rbegin(), graph_.layers.rend(), [&](const Layer& layer) {
+            FindWhatInputsNeed(layer);
+            FindWhereErrorsGrow(layer);
+        });
 
         std::vector<bool> mayBeHalf(graph_.tensorCount);
         for (Layer& layer : graph_.layers) {
@@ -264,6 +282,7 @@ public:
                 output.mayBeHalf = mayBeHalf[output.id] = MayBeHalf(output);
             }
             layer.precision = std::min(allowed_, PrecisionOf(layer));
+            layer.errorsGrow = facts_[layer.outputs[0].id].errorsGrow;
         }
     }
 
@@ -376,6 +395,17 @@ private:
                 facts.needs = std::max(facts.needs, Needs::Float32);
             }
             facts.isToQuantized = facts.isToQuantized || isToQuantized;
+        }
+    }
+
+    void FindWhereErrorsGrow(const Layer& layer) {
+        const auto grows = [&](const Operand& output) { return facts_[output.id].errorsGrow; };
+        if (std::ranges::any_of(layer.outputs, grows) || (!IsPort(layer) && HasLargeWeights(layer))) {
+            for (const std::vector<Operand>* tensors : {&layer.inputs, &layer.outputs}) {
+                for (const Operand& tensor : *tensors) {
+                    facts_[tensor.id].errorsGrow = true;
+                }
+            }
         }
     }
 
