@@ -31,14 +31,19 @@ struct ModelUnit {
     }
 
     template <int Tile>
-    static void Load(const std::byte* first, size_t stride) {
+    static void Load(const std::byte* first, ptrdiff_t stride) {
         for (size_t row = 0; row < Rows(Tile); ++row) {
-            const std::span<const std::byte> bytes(first + row * stride, RowBytes(Tile));
+            const std::span<const std::byte> bytes(first + static_cast<ptrdiff_t>(row) * stride, RowBytes(Tile));
             Expect(std::ranges::any_of(readable, [&](std::span<const std::byte> buffer) {
                 return bytes.data() >= buffer.data() && bytes.data() + bytes.size() <= buffer.data() + buffer.size();
             }));
             std::ranges::copy(bytes, tiles[Tile][row].begin());
         }
+    }
+
+    template <int Tile>
+    static void Stream(const std::byte* first, ptrdiff_t stride) {
+        Load<Tile>(first, stride);
     }
 
     template <int Tile>
@@ -184,15 +189,16 @@ TEST_CASE("AMX tiles give a convolution's bytes for any spacing of pixels, and r
     CHECK(taken >= 50);
 }
 
-/// Planes and panels of small whole numbers, as bytes or as bfloat16, with a gap after each sixth row.
+/// Planes and panels of small whole numbers, as bytes or as bfloat16. With an even seed a gap follows each sixth row,
+/// and with an odd one nothing follows the last.
 struct RandomSquares {
-    RandomSquares(uint32_t seed, size_t itsValueBytes) : random(seed), valueBytes(itsValueBytes) {
+    RandomSquares(uint32_t seed, size_t itsValueBytes)
+        : random(seed), valueBytes(itsValueBytes), endsFlush(seed % 2 != 0) {
         for (size_t& step : steps) {
-            step = random() % 50 * kPlaneRowBytes;
+            step = (kAmxRows + random() % 34) * kPlaneRowBytes;
         }
-        for (size_t row = 0; row < rows; ++row) {
-            pixels.push_back(row % 7 == 6 ? kNoPixel : static_cast<uint32_t>(row - row / 7));
-        }
+        const size_t readRows = endsFlush ? rows : rows + kSquareSide;
+        inputs = Numbers(std::ranges::max(steps) + readRows * kPlaneRowBytes, 0);
         for (size_t channel = 0; channel < channels; ++channel) {
             MatrixHeader& header = headers[channel / kSquareSide];
             header.biases[channel % kSquareSide] = static_cast<float>(channel);
@@ -212,61 +218,112 @@ struct RandomSquares {
         return numbers;
     }
 
-    float Expected(size_t row, size_t channel) const {
+    /// With `areSplit`, each input also meets the weight in the mirrored lane.
+    float Expected(size_t row, size_t channel, bool areSplit) const {
         const auto read = [&](const std::byte& number) {
             return valueBytes == 1 ? static_cast<float>(static_cast<int8_t>(number)) : ModelUnit::BrainFloatAt(&number);
         };
         auto sum = static_cast<float>(channel);
         for (size_t step = 0; step < steps.size(); ++step) {
             const size_t first =
-                (channel / kSquareSide * steps.size() + step) * kPanelStepBytes + channel % kSquareSide * 4;
+                (channel / kHalfPanel * steps.size() + step) * kHalfPanelStepBytes + channel % kHalfPanel * 4;
             for (size_t term = 0; term < kPlaneRowBytes; term += valueBytes) {
+                const auto weight = [&](size_t lane) { return read(weights[first + lane * kAmxRowBytes + term % 4]); };
                 sum += read(inputs[steps[step] + row * kPlaneRowBytes + term]) *
-                       read(weights[first + term / 4 * 4 * kSquareSide + term % 4]);
+                       (weight(term / 4) + (areSplit ? weight(kAmxRows - 1 - term / 4) : 0));
             }
         }
         return std::clamp(sum, -10.0F, 90.0F);
     }
 
-    template <typename Output>
-    void Check(void (*multiply)(const MatrixTask&)) const {
-        std::vector<Output> actual((rows - rows / 7) * channels);
-        multiply({.inputs = inputs.data(),
-                  .steps = steps,
-                  .rows = rows,
-                  .pixels = pixels.data(),
-                  .weights = weights.data(),
-                  .headers = headers.data(),
-                  .channels = channels,
-                  .output = reinterpret_cast<std::byte*>(actual.data()),
-                  .outputStride = channels * sizeof(Output),
-                  .stage = {.lowest = -10, .highest = 90, .isSigned = true}});
-        std::vector<Output> expected;
+    MatrixTask Task(void* output, const MatrixLayout& layout) const {
+        return {.inputs = inputs.data(),
+                .steps = steps,
+                .rows = rows,
+                .width = 6,
+                .gap = endsFlush ? 0U : 1U,
+                .endsFlush = endsFlush,
+                .streamsInputs = rows % 2 == 0,
+                .weights = weights.data(),
+                .headers = headers.data(),
+                .channels = channels,
+                .output = static_cast<std::byte*>(output),
+                .outputLayout = layout,
+                .stage = {.lowest = -10, .highest = 90, .isSigned = true}};
+    }
+
+    std::vector<float> AllExpected(bool areSplit) const {
+        std::vector<float> expected;
         for (size_t row = 0; row < rows; ++row) {
-            for (size_t channel = 0; pixels[row] != kNoPixel && channel < channels; ++channel) {
-                expected.push_back(static_cast<Output>(Expected(row, channel)));
+            for (size_t channel = 0; (endsFlush || row % 7 != 6) && channel < channels; ++channel) {
+                expected.push_back(Expected(row, channel, areSplit));
             }
         }
-        CHECK(actual == expected);
+        return expected;
+    }
+
+    template <typename Output, TileNumbers Numbers, RowWriter Write>
+    void Check() const {
+        const std::vector<float> expected = AllExpected(Numbers == TileNumbers::SplitFloats);
+        std::vector<Output> actual(expected.size());
+        MultiplySquares<AmxSummer<ModelUnit, Numbers>, Write>(
+            Task(actual.data(), {.pixelStride = channels * sizeof(Output)}));
+        CHECK(std::vector<float>(actual.begin(), actual.end()) == expected);
         CHECK(!ModelUnit::configuration);
     }
 
     std::mt19937 random;
     size_t valueBytes;
+    bool endsFlush;
     size_t rows = 1 + random() % 80;
     size_t channels = 1 + random() % 80;
     std::vector<size_t> steps = std::vector<size_t>(1 + random() % 5);
-    std::vector<uint32_t> pixels;
     std::vector<MatrixHeader> headers = std::vector<MatrixHeader>((channels - 1) / kSquareSide + 1);
-    std::vector<std::byte> inputs = Numbers((50 + rows + kSquareSide) * kPlaneRowBytes, 0);
+    std::vector<std::byte> inputs;
     std::vector<std::byte> weights = Numbers(headers.size() * steps.size() * kPanelStepBytes, -1);
 };
 
-TEST_CASE("AMX tiles give the squares of bytes and of bfloat16 for any count of rows, channels and steps") {
+TEST_CASE("AMX tiles give the squares of each kind of number for any count of rows, channels and steps") {
     for (uint32_t seed = 0; seed < 30; ++seed) {
         CAPTURE(seed);
-        RandomSquares(seed, 1).Check<int8_t>(MultiplySquares<AmxSummer<ModelUnit, true>, ByteOutputs>);
-        RandomSquares(seed, 2).Check<float>(MultiplySquares<AmxSummer<ModelUnit, false>, FloatOutputs<false>>);
+        RandomSquares(seed, 1).Check<int8_t, TileNumbers::Bytes, WriteBytes>();
+        RandomSquares(seed, 2).Check<float, TileNumbers::BrainFloats, WriteFloats<ToBrainFloats>>();
+        RandomSquares(seed, 2).Check<float, TileNumbers::SplitFloats, WriteFloats<ToBrainFloats>>();
+    }
+}
+
+TEST_CASE("AMX's squares of bytes are added to others with the roundings of two layers, and written in planes") {
+    for (uint32_t seed = 0; seed < 12; ++seed) {
+        CAPTURE(seed);
+        RandomSquares squares(seed, 1);
+        const std::vector<float> products = squares.AllExpected(false);
+        const size_t channels = squares.channels;
+        const size_t planeStride = products.size() / channels * kPlaneRowBytes;
+        const MatrixLayout planes{.pixelStride = kPlaneRowBytes, .planeStride = planeStride, .isInPlanes = true};
+        const std::vector<std::byte> addends = RandomBytes(squares.random, products.size());
+        std::vector<uint8_t> actual(2 * planeStride);
+
+        const bool isSigned = seed % 3 == 0;
+        MatrixTask task = squares.Task(actual.data(), planes);
+        task.addend = addends.data();
+        task.addendLayout = {.pixelStride = channels};
+        task.byteAddition = {.productStage = task.stage,
+                             .productScale = 0.3F,
+                             .addend = {0.17F, 9},
+                             .isAddendSigned = isSigned,
+                             .inverseScale = 3.7F};
+        task.stage = {.lowest = -100, .highest = 140, .offset = 105, .isSigned = false};
+        MultiplySquares<AmxSummer<ModelUnit, TileNumbers::Bytes>, WriteBytes>(task);
+
+        std::vector<uint8_t> expected(actual.size());
+        for (size_t index = 0; index < products.size(); ++index) {
+            const int stored =
+                isSigned ? int{static_cast<int8_t>(addends[index])} : static_cast<uint8_t>(addends[index]);
+            const float sum = products[index] * 0.3F + static_cast<float>(stored - 9) * 0.17F;
+            expected[index / channels * kPlaneRowBytes + planes.OffsetOf(index % channels)] =
+                static_cast<uint8_t>(std::clamp(std::nearbyint(sum * 3.7F), -100.0F, 140.0F) + 105);
+        }
+        CHECK(actual == expected);
     }
 }
 

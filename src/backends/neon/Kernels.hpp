@@ -316,6 +316,8 @@ struct Kernels {
 
     // In MatrixKernels.hpp. Each is null without the instructions for it.
     const MatrixKernels* brainMatrices;   ///< floats, rounded to bfloat16
+    const MatrixKernels* splitMatrices;   ///< floats, each as the sum of two bfloat16
+    const MatrixKernels* halfMatrices;    ///< floats, rounded to Float16, as are short runs of their sums
     const MatrixKernels* byteMatrices;    ///< quantized layers of 8 bits
     const MatrixKernels* dynamicMatrices; ///< floats, quantized as they are read, by int8 weights
 

@@ -6,7 +6,7 @@
 #include "neon/layers/Patterns.hpp"
 #include "neon/products/AbsorbMoves.hpp"
 #include "neon/products/Chain.hpp"
-#include "neon/products/MatrixStage.hpp"
+#include "neon/products/MatrixProducts.hpp"
 #include "neon/products/NarrowProduct.hpp"
 
 #include <tenon/backend/Elementwise.hpp>
@@ -40,7 +40,7 @@ StagedStep PlanProduct(const Engine& engine, const WeightStore& store, Precision
     planned.step.workload = DescribeWorkload(engine, group);
     planned.stage = onMatrices ? onMatrices : MakeStage(engine, store, allowed, group);
     if (onMatrices) {
-        planned.step.workload.floor = RooflineOnMatrices(engine, group.anchor.value());
+        planned.step.workload.floor = RooflineOnMatrices(*onMatrices);
     }
     planned.stage->isNarrow = isNarrow;
     if (std::ranges::any_of(group.inputs, &Operand::HasFreeSize) || group.outputs[0].HasFreeSize()) {
@@ -84,6 +84,7 @@ std::vector<Step> FuseAndChain(const Engine& engine, const WeightStore& store, P
         staged[index].step = std::move(steps[index]);
     }
     AbsorbMoves(staged, subgraph);
+    KeepInPlanes(staged, subgraph, allowed);
     return JoinIntoChains(std::move(staged), subgraph);
 }
 
@@ -159,7 +160,7 @@ Backend MakeBackend(BackendSettings& settings) {
     factory.Add(LayerType::CumulativeSum, {Float32, Signed32, Signed64}, alike(MakeCumulativeSum));
     factory.Add(LayerType::LayerNorm, {Float32}, alike(MakeLayerNorm));
     factory.Add(LayerType::Rotary, {Float32}, alike(MakeRotary));
-    factory.Add(LayerType::Attention, {Float32}, alike(MakeAttention));
+    factory.Add(LayerType::Attention, {Float32}, alike(std::bind_front(MakeAttention, settings.precision)));
     std::vector<DataType> cached = any; // the layer makes each true Boolean 1, which a copy doesn't
     std::erase(cached, Boolean);
     factory.Add(LayerType::CacheUpdate, cached, alike(MakeCacheUpdate));

@@ -1,4 +1,5 @@
 #include "neon/kernels/AmxSquares.hpp"
+#include "neon/kernels/BrainPairs.hpp"
 
 namespace tenon::neon::TENON_ISA {
 namespace {
@@ -18,8 +19,14 @@ struct AmxUnit {
     }
 
     template <int Tile>
-    static HWY_INLINE void Load(const std::byte* rows, size_t stride) {
+    static HWY_INLINE void Load(const std::byte* rows, ptrdiff_t stride) {
         asm volatile("tileloadd (%0,%1,1), %%tmm%c2" : : "r"(rows), "r"(stride), "i"(Tile) : "memory");
+    }
+
+    /// For rows that are not needed again soon.
+    template <int Tile>
+    static HWY_INLINE void Stream(const std::byte* rows, size_t stride) {
+        asm volatile("tileloaddt1 (%0,%1,1), %%tmm%c2" : : "r"(rows), "r"(stride), "i"(Tile) : "memory");
     }
 
     template <int Tile>
@@ -63,14 +70,13 @@ void InstallAmx(Kernels& kernels) {
     kernels.quantized.tryGemmOnTiles = TryGemmOnTiles<AmxUnit>;
     kernels.quantized.spin = SpinTiles;
     kernels.trySumOnTiles = TrySumOnTiles<AmxUnit>;
-    static constexpr MatrixKernels kBrainTiles = [] {
-        MatrixKernels row = kAmxMatrices<AmxUnit, 2, ToBrainFloats, FloatOutputs<false>>;
-        row.packColumns = PackColumnsInPairs;
-        return row;
-    }();
+    using enum TileNumbers;
+    static constexpr MatrixKernels kBrainTiles =
+        WithBrainPairs<AmxSummer<AmxUnit, BrainFloats>>(kAmxMatrices<AmxUnit, BrainFloats, ToBrainFloats>);
     kernels.brainMatrices = &kBrainTiles;
-    kernels.byteMatrices = &kAmxMatrices<AmxUnit, 1, ToUnsignedBytes, ByteOutputs>;
-    kernels.dynamicMatrices = &kAmxMatrices<AmxUnit, 1, ToQuantizedBytes<false>, FloatOutputs<true>>;
+    kernels.splitMatrices = &kAmxMatrices<AmxUnit, SplitFloats, ToSplitFloats, WriteFloats<ToBrainFloats>>;
+    kernels.byteMatrices = &kAmxMatrices<AmxUnit, Bytes, ToUnsignedBytes, WriteBytes>;
+    kernels.dynamicMatrices = &kAmxMatrices<AmxUnit, Bytes, ToQuantizedBytes<false>>;
 }
 
 } // namespace tenon::neon

@@ -107,10 +107,12 @@ private:
                     constexpr int kRow = index / Width;
                     constexpr int kColumn = index % Width;
                     if constexpr (kColumn == 0) {
-                        Unit::template Load<kAmxInputs + kRow>(pixels[kRow].inputs + offset, panel.pixelStride);
+                        Unit::template Load<kAmxInputs + kRow>(pixels[kRow].inputs + offset,
+                                                               static_cast<ptrdiff_t>(panel.pixelStride));
                     }
                     if constexpr (kRow == 0) {
-                        Unit::template Load<kAmxWeights + kColumn>(weights + kColumn * kAmxRowBytes, stepBytes);
+                        Unit::template Load<kAmxWeights + kColumn>(weights + kColumn * kAmxRowBytes,
+                                                                   static_cast<ptrdiff_t>(stepBytes));
                     }
                     Unit::template Multiply<SignedInputs, kAmxSums + index, kAmxInputs + kRow, kAmxWeights + kColumn>();
                 });

@@ -1,15 +1,25 @@
 #pragma once
 
 #include "neon/kernels/Amx.hpp"
+#include "neon/kernels/ByteOutputs.hpp"
 #include "neon/kernels/Matrix.hpp"
 
-// Matrix.hpp's squares on Intel's matrix unit. `Unit` is that of Amx.hpp, and also has MultiplyBrainFloats.
+// Matrix.hpp's squares on Intel's matrix unit. `Unit` is that of Amx.hpp, and also has Stream and
+// MultiplyBrainFloats.
 namespace tenon::neon::TENON_ISA {
 
-/// Has the tiles set up for as long as it lives. Its inputs are unsigned bytes, or else bfloat16.
-template <typename Unit, bool OfBytes>
+enum class TileNumbers {
+    Bytes, ///< unsigned inputs by signed weights
+    BrainFloats,
+    SplitFloats, ///< as ToSplitFloats makes them
+};
+
+/// Has the tiles set up for as long as it lives.
+template <typename Unit, TileNumbers Numbers>
 class AmxSummer {
 public:
+    static constexpr bool kHasTiles = true;
+
     AmxSummer() {
         static constexpr AmxConfiguration kWholeTiles = {.rowBytes = {64, 64, 64, 64, 64, 64, 64, 64},
                                                          .rows = {16, 16, 16, 16, 16, 16, 16, 16}};
@@ -19,10 +29,10 @@ public:
     AmxSummer& operator=(const AmxSummer&) = delete;
     ~AmxSummer() { Unit::Release(); }
 
-    template <typename Fetch, typename Pending>
-    HWY_INLINE void Sum(const Square& square, const Fetch& fetch, Pending& pending) const {
+    template <typename Meanwhile>
+    HWY_INLINE void Sum(const Square& square, Meanwhile& meanwhile) const {
         const bool isTall = square.rows > kAmxRows;
-        const bool isWide = square.channels > kSquareSide / 2;
+        const bool isWide = square.channels > kHalfPanel;
         const auto forEachTile = [&](const auto& body) {
             Unroll<4>([&](auto tile) {
                 if ((tile < 2 || isTall) && (tile % 2 == 0 || isWide)) {
@@ -32,12 +42,15 @@ public:
         };
 
         forEachTile([](auto tile) { Unit::template Zero<kAmxSums + tile>(); });
-        const std::byte* weights = square.weights;
+        size_t done = 0; // of each half of the panel
         for (const size_t step : square.steps) {
-            forEachTile([&](auto tile) { AddStep<tile / 2, tile % 2>(square.inputs + step, weights); });
-            weights += kPanelStepBytes;
-            fetch(kSquareSide);
-            pending.WriteSome();
+            forEachTile([&](auto tile) { AddStep<tile / 2, tile % 2>(square, step, done); });
+            if constexpr (Numbers == TileNumbers::SplitFloats) {
+                forEachTile([&](auto tile) { AddCrossTerms<tile / 2, tile % 2>(square, done); });
+            }
+            done += kHalfPanelStepBytes;
+            meanwhile.Fetch(kSquareSide);
+            meanwhile.WriteSome();
         }
         forEachTile([&](auto tile) {
             Unit::template Store<kAmxSums + tile>(
@@ -48,63 +61,68 @@ public:
 private:
     /// The first product that needs a tile of inputs or of weights loads it.
     template <int Row, int Column>
-    static HWY_INLINE void AddStep(const std::byte* inputs, const std::byte* weights) {
+    static HWY_INLINE void AddStep(const Square& square, size_t step, size_t weightsDone) {
         constexpr int kSums = kAmxSums + 2 * Row + Column;
         if constexpr (Column == 0) {
-            Unit::template Load<kAmxInputs + Row>(inputs + Row * kAmxRows * kPlaneRowBytes, kPlaneRowBytes);
+            const std::byte* inputs = square.inputs + step + Row * kAmxRows * kPlaneRowBytes;
+            if (square.streamsInputs) {
+                Unit::template Stream<kAmxInputs + Row>(inputs, kPlaneRowBytes);
+            } else {
+                Unit::template Load<kAmxInputs + Row>(inputs, kPlaneRowBytes);
+            }
         }
         if constexpr (Row == 0) {
-            Unit::template Load<kAmxWeights + Column>(weights + Column * kAmxRowBytes, 2 * kAmxRowBytes);
+            Unit::template Load<kAmxWeights + Column>(HalfOfPanel(square, Column) + weightsDone, kAmxRowBytes);
         }
-        if constexpr (OfBytes) {
+        if constexpr (Numbers == TileNumbers::Bytes) {
             Unit::template Multiply<false, kSums, kAmxInputs + Row, kAmxWeights + Column>();
         } else {
             Unit::template MultiplyBrainFloats<kSums, kAmxInputs + Row, kAmxWeights + Column>();
         }
     }
-};
 
-/// Requantizes as the vector kernels do. Two rows of a square fill one vector of bytes.
-struct ByteOutputs {
-    static constexpr size_t kRowsAtOnce = 2;
-
-    explicit ByteOutputs(const OutputStage& stage) : packer(stage) {}
-
-    HWY_INLINE void Write(const MatrixTask& task, const SummedSquare& square, size_t row) const {
-        const size_t rows[] = {row, AtMost(row + 1, square.rows - 1)};
-        Vec<int32_t> steps[4];
-        Unroll<4>([&](auto part) {
-            constexpr size_t kChannel = part % 2 * kLanes<int32_t>;
-            const std::byte* own = square.sums + rows[part / 2] * kSquareSumsStride + kChannel * sizeof(int32_t);
-            auto sums = hn::Add(Load(kTag<int32_t>, own), hn::LoadU(kTag<int32_t>, square.header->integers + kChannel));
-            if (task.corrections != nullptr) {
-                sums = hn::Add(sums, hn::Set(kTag<int32_t>, task.corrections[square.firstRow + rows[part / 2]]));
-            }
-            steps[part] = packer.Steps(sums, hn::LoadU(kTag<float>, square.header->multipliers + kChannel));
-        });
-        const Vec<int8_t> bytes = packer.Pack(steps);
-        const hn::Full256<int8_t> half;
-        Unroll<2>([&](auto index) {
-            if (const uint32_t pixel = task.pixels[square.firstRow + rows[index]]; pixel != kNoPixel) {
-                std::byte* output = task.output + pixel * task.outputStride + square.firstChannel;
-                FetchNextPanelsRow<2 * kSquareSide>(output);
-                StoreFirst(index == 0 ? hn::LowerHalf(half, bytes) : hn::UpperHalf(half, bytes), output,
-                           square.channels);
-            }
-        });
+    /// With its rows in reverse, a tile of weights has each leading part where the inputs have their rest.
+    template <int Row, int Column>
+    static HWY_INLINE void AddCrossTerms(const Square& square, size_t weightsDone) {
+        if constexpr (Row == 0) {
+            const std::byte* lastRow = HalfOfPanel(square, Column) + weightsDone + kHalfPanelStepBytes - kAmxRowBytes;
+            Unit::template Load<kAmxWeights + Column>(lastRow, -static_cast<ptrdiff_t>(kAmxRowBytes));
+        }
+        Unit::template MultiplyBrainFloats<kAmxSums + 2 * Row + Column, kAmxInputs + Row, kAmxWeights + Column>();
     }
 
-    BytePacker packer;
+    static HWY_INLINE const std::byte* HalfOfPanel(const Square& square, size_t half) {
+        return square.weights + half * square.steps.size() * kHalfPanelStepBytes;
+    }
 };
 
-template <typename Unit, size_t ValueBytes, typename Conversion, typename Outputs>
-constexpr MatrixKernels kAmxMatrices = {.valueBytes = ValueBytes,
+/// Each of 16 floats as two bfloat16, which together have 16 bits of precision. The leading parts are in the first
+/// eight lanes, and the rests in the others, in reverse.
+struct ToSplitFloats {
+    static constexpr size_t kSourceBytes = sizeof(float);
+    static constexpr size_t kValues = kLanes<float>;
+
+    explicit ToSplitFloats(const StagingTask& /*task*/) {}
+
+    HWY_INLINE Vec<uint8_t> operator()(const std::byte* source, size_t count) const {
+        alignas(64) static constexpr int32_t kOrder[] = {0, 1, 2, 3, 4, 5, 6, 7, 15, 14, 13, 12, 11, 10, 9, 8};
+        const Vec<float> floats = LoadVectorOf(source, count, 0);
+        const Vec<float> leading = hn::And(floats, hn::BitCast(kTag<float>, hn::Set(kTag<uint32_t>, 0xFFFF0000)));
+        const auto lanes = hn::BitCast(kTag<int32_t>, ToBrainFloats::Round(leading, hn::Sub(floats, leading)));
+        return hn::BitCast(kTag<uint8_t>, hn::TableLookupLanes(lanes, hn::SetTableIndices(kTag<int32_t>, kOrder)));
+    }
+};
+
+template <typename Unit, TileNumbers Numbers, typename Conversion, RowWriter Write = WriteFloats<Conversion>>
+constexpr MatrixKernels kAmxMatrices = {.valueBytes = kVectorBytes / Conversion::kValues,
                                         .groupBytes = kAmxLaneBytes,
                                         .takesSigned = false,
                                         .hasTiles = true,
-                                        .lanes = kSquareSide / 2,
+                                        .writesPlanes =
+                                            !kQuantizesFloats<Conversion> && Numbers != TileNumbers::SplitFloats,
+                                        .lanes = kHalfPanel,
                                         .stage = StageRows<Conversion>,
                                         .gather = GatherRows,
-                                        .multiply = MultiplySquares<AmxSummer<Unit, ValueBytes == 1>, Outputs>};
+                                        .multiply = MultiplySquares<AmxSummer<Unit, Numbers>, Write>};
 
 } // namespace tenon::neon::TENON_ISA

@@ -1,4 +1,4 @@
-#include "neon/kernels/FloatLines.hpp"
+#include "neon/kernels/AttentionScores.hpp"
 #include "neon/kernels/VectorMath.hpp"
 
 // One step of a softmax that is under way: a block of queries takes in a block of keys. Keys and values are read where
@@ -9,29 +9,8 @@ namespace {
 constexpr size_t kQueryVectors = kHas32Registers ? 4 : 3;
 static_assert(kQueryVectors * kFloatLanes <= kMostQueries && kKeyBlock % kFloatLanes == 0);
 
-constexpr size_t kFloatsPerCacheLine = 16;
-
-HWY_INLINE Vec<float> MinusInfinity() { return hn::Neg(hn::Inf(kFloatTag)); }
-
-/// A hidden key's score is -infinity, even if it was NaN.
-HWY_INLINE Vec<float> WithTerms(Vec<float> scores, Vec<float> terms) {
-    return hn::IfThenElse(hn::Eq(terms, MinusInfinity()), terms, hn::Add(scores, terms));
-}
-
-/// What is taken from scores to keep exp from overflowing. While all are -infinity that would leave NaN.
-HWY_INLINE Vec<float> ShiftFor(Vec<float> highest) {
-    return hn::IfThenZeroElse(hn::Eq(highest, MinusInfinity()), highest);
-}
-
 HWY_INLINE Vec<float> WeightOf(Vec<float> scores, Vec<float> shift) {
     return RealMath<float>::ExpOfNegative(hn::Sub(scores, shift));
-}
-
-/// Fetches one of `shares` parts of a key or a value, so that a pass over the block doesn't ask for all lines at once.
-HWY_INLINE void FetchShare(const float* row, size_t length, size_t share, size_t shares) {
-    for (size_t index = share * kFloatsPerCacheLine; index < length; index += shares * kFloatsPerCacheLine) {
-        __builtin_prefetch(row + index);
-    }
 }
 
 HWY_NOINLINE void CapScores(float* scores, size_t count, float cap) {
@@ -111,22 +90,7 @@ void MultiplyPanel(const PanelProduct& product, size_t width) {
     float* scores = queries.scores + lane;
 
     const auto before = LoadFloats(queries.highest + lane);
-    auto highest = before;
-    size_t done = 0;
-    for (; keys.terms == nullptr && done + 4 <= keys.count; done += 4) {
-        const auto score = [&](size_t next) { return LoadFloats(scores + (done + next) * width); };
-        highest = hn::Max(highest, hn::Max(hn::Max(score(0), score(1)), hn::Max(score(2), score(3))));
-    }
-    for (size_t key = done; key < keys.count; ++key) {
-        auto score = LoadFloats(scores + key * width);
-        if (keys.terms != nullptr) {
-            score = WithTerms(score, keys.areTermsShared ? hn::Set(kFloatTag, keys.terms[key])
-                                                         : LoadFloats(keys.terms + key * width + lane));
-            hn::StoreU(score, kFloatTag, scores + key * width);
-        }
-        highest = hn::Max(highest, score);
-    }
-
+    const auto highest = AddTermsAcross(queries, keys, lane, scores, width);
     const auto shift = ShiftFor(highest);
     auto total = hn::Zero(kFloatTag);
     for (size_t key = 0; key < keys.count; ++key) {

@@ -1,27 +1,19 @@
+#include "neon/kernels/BrainPairs.hpp"
 #include "neon/kernels/VectorSquares.hpp"
 
 namespace tenon::neon::TENON_ISA {
 namespace {
 
 #if HWY_ARCH_ARM
-/// Two rows by two channels, of four bfloat16 each. So two vectors of sums hold two rows in halves, until Unpair.
-struct BrainDot : Sums<float, float> {
+/// Four bfloat16 by four.
+struct BrainDot : PairsOfPixels<float, float> {
     static constexpr size_t kGroup = 4;
     static constexpr size_t kValueBytes = 2;
-    static constexpr bool kPairsPixels = true;
 
-    static HWY_INLINE int8x16_t Broadcast(const std::byte* inputs) {
-        return IntegerDot::LoadPair(inputs, inputs + kPlaneRowBytes);
-    }
     static HWY_INLINE Vec<int8_t> LoadWeights(const std::byte* weights) { return Load(kTag<int8_t>, weights); }
     static HWY_INLINE Vec<float> Add(Vec<float> sums, int8x16_t inputs, Vec<int8_t> weights) {
         asm("bfmmla %0.4s, %1.8h, %2.8h" : "+w"(sums.raw) : "w"(inputs), "w"(weights.raw));
         return sums;
-    }
-    static HWY_INLINE void Unpair(Vec<float>& first, Vec<float>& second) {
-        const Vec<float> lower = hn::ConcatLowerLower(kTag<float>, second, first);
-        second = hn::ConcatUpperUpper(kTag<float>, second, first);
-        first = lower;
     }
 };
 #else
@@ -45,13 +37,12 @@ namespace tenon::neon {
 template <InstructionSet>
 void InstallBrainMatrices(Kernels& kernels) {
     using namespace TENON_ISA;
-    static constexpr MatrixKernels kBrainVectors = [] {
-        MatrixKernels row = kVectorMatrices<BrainDot, ToBrainFloats, FloatOutputs<false>>;
 #if HWY_ARCH_X86
-        row.packColumns = PackColumnsInPairs;
+    static constexpr MatrixKernels kBrainVectors =
+        WithBrainPairs<VectorSummer<BrainDot>>(kVectorMatrices<VectorSummer<BrainDot>, ToBrainFloats>);
+#else
+    static constexpr MatrixKernels kBrainVectors = kVectorMatrices<VectorSummer<BrainDot>, ToBrainFloats>;
 #endif
-        return row;
-    }();
     kernels.brainMatrices = &kBrainVectors;
 }
 

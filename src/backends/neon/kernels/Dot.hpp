@@ -136,28 +136,34 @@ struct IntegerDot : WholeLaneGroup<2> {
 
 #elif defined(__ARM_FEATURE_MATMUL_INT8)
 
-/// Two pixels by two channels, of eight int8 each. So two vectors of sums hold two pixels in halves, until Unpair.
-struct IntegerDot : Sums<int32_t, uint8_t> {
-    static constexpr size_t kGroup = 8;
-    static constexpr size_t kValueBytes = 1;
-    static constexpr size_t kWeightBytes = 1;
-    static constexpr bool kTakesSigned = true;
+/// Eight bytes of two pixels by those of two channels. So two vectors of sums hold two pixels in halves, until Unpair.
+template <typename Sum, typename Output>
+struct PairsOfPixels : Sums<Sum, Output> {
     static constexpr bool kPairsPixels = true;
-    static constexpr uint32_t kOneWeightMask = 0xFFFFFFFF;
 
     static HWY_INLINE int8x16_t LoadPair(const std::byte* first, const std::byte* second) {
         return vcombine_s8(vld1_s8(reinterpret_cast<const int8_t*>(first)),
                            vld1_s8(reinterpret_cast<const int8_t*>(second)));
     }
+    /// It is its own inverse.
+    static HWY_INLINE void Unpair(Vec<Sum>& first, Vec<Sum>& second) {
+        const Vec<Sum> lower = hn::ConcatLowerLower(kTag<Sum>, second, first);
+        second = hn::ConcatUpperUpper(kTag<Sum>, second, first);
+        first = lower;
+    }
+};
+
+/// Eight int8 by eight int8.
+struct IntegerDot : PairsOfPixels<int32_t, uint8_t> {
+    static constexpr size_t kGroup = 8;
+    static constexpr size_t kValueBytes = 1;
+    static constexpr size_t kWeightBytes = 1;
+    static constexpr bool kTakesSigned = true;
+    static constexpr uint32_t kOneWeightMask = 0xFFFFFFFF;
+
     static HWY_INLINE Vec<int32_t> AddPair(Vec<int32_t> sums, int8x16_t inputs, Vec<int8_t> weights) {
         asm("smmla %0.4s, %1.16b, %2.16b" : "+w"(sums.raw) : "w"(inputs), "w"(weights.raw));
         return sums;
-    }
-    /// It is its own inverse.
-    static HWY_INLINE void Unpair(Vec<int32_t>& first, Vec<int32_t>& second) {
-        const Vec<int32_t> lower = hn::ConcatLowerLower(kTag<int32_t>, second, first);
-        second = hn::ConcatUpperUpper(kTag<int32_t>, second, first);
-        first = lower;
     }
     static HWY_INLINE Vec<int32_t> AddOne(Vec<int32_t> sums, Vec<int32_t> inputs, Vec<int32_t> weights) {
         return Vec<int32_t>(vmlaq_s32(sums.raw, inputs.raw, weights.raw));

@@ -5,8 +5,7 @@ namespace tenon::neon {
 template <InstructionSet>
 void InstallDynamicMatrices(Kernels& kernels) {
     using namespace TENON_ISA;
-    constexpr bool kSigned = IntegerDot::kTakesSigned;
-    kernels.dynamicMatrices = &kVectorMatrices<IntegerDot, ToQuantizedBytes<kSigned>, FloatOutputs<true, kSigned>>;
+    kernels.dynamicMatrices = &kVectorMatrices<VectorSummer<IntegerDot>, ToQuantizedBytes<IntegerDot::kTakesSigned>>;
 }
 
 template void InstallDynamicMatrices<TENON_ISA::kInstructionSet>(Kernels&);

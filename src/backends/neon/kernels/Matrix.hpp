@@ -1,178 +1,190 @@
 #pragma once
 
-#include "neon/kernels/MatrixStaging.hpp"
+#include "neon/kernels/MatrixOutputs.hpp"
+
+#include <algorithm>
+#include <bit>
 
 // The one loop of MatrixKernels::multiply. A Summer adds up a square on some hardware, and leaves its sums in memory.
-// Outputs turn those of the square before into results, for which a matrix unit leaves the vector units free.
+// Between its steps it turns to a Meanwhile, which fetches what is needed
+// next and, since a matrix unit leaves the vector units free, writes the outputs of the square before.
 namespace tenon::neon::TENON_ISA {
 
-/// Between the rows of a square's sums.
-constexpr size_t kSquareSumsStride = kSquareSide * sizeof(float);
+/// For rows that follow each other.
+constexpr auto kAdjacentRows = [] {
+    std::array<size_t, kSquareSide> offsets{};
+    for (size_t row = 0; row < kSquareSide; ++row) {
+        offsets[row] = row * kPlaneRowBytes;
+    }
+    return offsets;
+}();
 
+/// The fields are MatrixTask's.
 struct Square {
     const std::byte* inputs;
     Span<const size_t> steps;
-    const std::byte* weights;
-    size_t rows;
-    size_t channels;
-    std::byte* sums;
+    const std::byte* weights = nullptr;
+    size_t rows = 0;
+    size_t channels = 0;
+    std::byte* sums = nullptr;
+    bool streamsInputs = false;
+    const size_t* rowOffsets = kAdjacentRows.data();
+    const uint32_t* liveGroups = nullptr;
 };
 
-/// Fetches bytes into the L2 cache evenly over some steps, since a core stalls if many lines are on their way.
+/// Fetches bytes into the L2 cache evenly over some steps, since a core stalls if many lines are on their way. It
+/// takes four stretches of them side by side, which a Xeon's memory delivers a quarter faster than one.
 class EvenFetcher {
 public:
     EvenFetcher(Span<const std::byte> bytes, size_t steps)
-        : bytes_(bytes), pace_(AtMost(bytes.size() / steps + 1, kPanelStepBytes)) {}
+        : bytes_(bytes.data()),
+          stretch_(bytes.size() / kStretches),
+          pace_(AtMost(stretch_ / steps + 1, kPanelStepBytes / kStretches)) {}
 
     /// For one step of so many of a square's rows.
-    HWY_INLINE void Advance(size_t rows = kSquareSide) {
+    HWY_INLINE void Advance(size_t rows) {
         constexpr size_t kCacheLine = 64;
-        due_ = AtMost(due_ + (pace_ * rows + kSquareSide - 1) / kSquareSide, bytes_.size());
+        due_ = AtMost(due_ + (pace_ * rows + kSquareSide - 1) / kSquareSide, stretch_);
         for (; done_ < due_; done_ += kCacheLine) {
-            __builtin_prefetch(bytes_.data() + done_, 0, 2);
+            Unroll<kStretches>([&](auto index) {
+                __builtin_prefetch(bytes_ + index * stretch_ + done_, 0, kLocality);
+                asm volatile(""); // as in FetchAhead
+            });
         }
     }
 
 private:
-    Span<const std::byte> bytes_;
+    static constexpr size_t kStretches = 4;
+    static constexpr int kLocality = HWY_ARCH_X86 ? 1 : 2; // on Arm, 1 is the L3 cache
+
+    const std::byte* bytes_;
+    size_t stretch_;
     size_t pace_;
     size_t due_ = 0;
     size_t done_ = 0;
 };
 
-/// A square whose sums are complete.
-struct SummedSquare {
-    const std::byte* sums = nullptr;
-    const MatrixHeader* header = nullptr;
-    size_t firstRow = 0;
-    size_t rows = 0;
-    size_t firstChannel = 0;
-    size_t channels = 0;
-};
-
-/// Asks for the lines that the next panel has in this row. They may lie past the buffer, which a fetch ignores.
-template <size_t Bytes>
-HWY_INLINE void FetchNextPanelsRow(const std::byte* row) {
-    Unroll<(Bytes + 63) / 64>([&](auto line) {
-        const uintptr_t address = reinterpret_cast<uintptr_t>(row) + Bytes + 64 * line;
-        __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2); // NOLINT(performance-no-int-to-ptr)
-        asm volatile("");                                                 // as in FetchAhead
-    });
-}
-
-/// From sums of floats or, if `Dequantizes`, of quantized floats that are int8 if `Signed`.
-template <bool Dequantizes, bool Signed = false>
-struct FloatOutputs {
-    static constexpr size_t kRowsAtOnce = 1;
-
-    explicit FloatOutputs(const OutputStage& stage) : finisher(stage) {}
-
-    HWY_INLINE void Write(const MatrixTask& task, const SummedSquare& square, size_t row) const {
-        const uint32_t pixel = task.pixels[square.firstRow + row];
-        if (pixel == kNoPixel) {
-            return;
-        }
-        const size_t start = pixel * task.outputStride + square.firstChannel * sizeof(float);
-        FetchNextPanelsRow<kSquareSumsStride>(task.output + start);
-        if (task.addend != nullptr) {
-            FetchNextPanelsRow<kSquareSumsStride>(task.addend + start);
-        }
-        const auto write = [&](size_t channel, size_t count) {
-            const size_t offset = start + channel * sizeof(float);
-            Vec<float> reals = RealsOf(task, square, row, channel);
-            if (task.addend != nullptr) {
-                reals = hn::Add(reals, LoadWidened<float, float>(task.addend + offset, count));
-            }
-            finisher.Store(reals, task.output + offset, count);
-        };
-        if (square.channels == kSquareSide) {
-            Unroll<kSquareSide / kLanes<float>>([&](auto vector) { write(vector * kLanes<float>, kLanes<float>); });
-        } else {
-            ForEachVector<float, false>(0, square.channels, write);
-        }
-    }
-
-    static HWY_INLINE Vec<float> RealsOf(const MatrixTask& task, const SummedSquare& square, size_t row,
-                                         size_t channel) {
-        const MatrixHeader& header = *square.header;
-        const std::byte* sums = square.sums + row * kSquareSumsStride + channel * sizeof(float);
-        const auto biases = hn::LoadU(kTag<float>, header.biases + channel);
-        if constexpr (Dequantizes) {
-            const Quantization input = task.quantizations[(square.firstRow + row) * task.quantizationStep];
-            const auto zeros = hn::Mul(hn::LoadU(kTag<int32_t>, header.integers + channel),
-                                       hn::Set(kTag<int32_t>, input.offset - (Signed ? 0x80 : 0)));
-            const auto scales =
-                hn::Mul(hn::LoadU(kTag<float>, header.multipliers + channel), hn::Set(kTag<float>, input.scale));
-            return hn::MulAdd(hn::ConvertTo(kTag<float>, hn::Sub(Load(kTag<int32_t>, sums), zeros)), scales, biases);
-        } else {
-            return hn::Add(Load(kTag<float>, sums), biases);
-        }
-    }
-
-    Finisher finisher;
-};
-
-/// Writes a square's outputs a few rows at a time.
-template <typename Outputs>
-class PendingOutputs {
+/// The Meanwhile of MultiplySquares.
+template <RowWriter Write>
+class SideWork {
 public:
-    explicit PendingOutputs(const MatrixTask& task)
-        : task_(task), outputs_(task.stage), rowsInStep_(kSquareSide / (task.steps.size() + 1) + 1) {}
+    SideWork(const MatrixTask& task, size_t stepsInTask)
+        : task_(task),
+          rowsInStep_(std::max<size_t>(kSquareSide / 2 / (task.steps.size() + 1) * 2 + 2, kFewestRows)),
+          nextWeights_({}, 1),
+          nextInputs_(task.nextInputs, stepsInTask) {}
 
-    /// The share of one step.
-    HWY_INLINE void WriteSome() { WriteUpTo(AtMost(next_ + rowsInStep_, square_.rows)); }
+    void StartPanel(Span<const std::byte> nextWeights, size_t steps) { nextWeights_ = EvenFetcher(nextWeights, steps); }
+
+    HWY_INLINE void Fetch(size_t rows) {
+        nextWeights_.Advance(rows);
+        nextInputs_.Advance(rows);
+    }
+
+    /// One step's share of the outputs.
+    HWY_INLINE void WriteSome() { WriteUpTo(rowsInStep_); }
 
     /// Writes the rest, and turns to another square.
-    HWY_INLINE void Replace(const SummedSquare& square) {
-        WriteUpTo(square_.rows);
-        square_ = square;
-        next_ = 0;
+    HWY_INLINE void TurnTo(const SummedRows& square) {
+        WriteUpTo(kSquareSide);
+        pending_ = square;
     }
 
 private:
-    HWY_INLINE void WriteUpTo(size_t end) {
-        for (; next_ < end; next_ += Outputs::kRowsAtOnce) {
-            outputs_.Write(task_, square_, next_);
+    static constexpr size_t kFewestRows = 4; // that are worth a call
+
+    HWY_INLINE void WriteUpTo(size_t rows) {
+        if (pending_.rows == 0) {
+            return;
         }
+        SummedRows some = pending_;
+        some.rows = AtMost(rows, pending_.rows);
+        pending_.sums += some.rows * kSquareSumsStride;
+        pending_.firstRow += some.rows;
+        pending_.rows -= some.rows;
+        Write(task_, some);
     }
 
     const MatrixTask& task_;
-    Outputs outputs_;
-    size_t rowsInStep_;
-    SummedSquare square_;
-    size_t next_ = 0;
+    size_t rowsInStep_; // even
+    EvenFetcher nextWeights_;
+    EvenFetcher nextInputs_;
+    SummedRows pending_;
 };
 
+/// The groups of each step that a task has to multiply.
+template <size_t GroupBytes>
+HWY_NOINLINE const uint32_t* FindLiveGroups(const MatrixTask& task) {
+    if (task.nonzeroGroups == nullptr) {
+        return task.liveGroups;
+    }
+    constexpr size_t kVectors = kPlaneRowBytes / kVectorBytes;
+    for (size_t step = 0; step < task.steps.size(); ++step) {
+        Vec<uint8_t> any[kVectors];
+        Unroll<kVectors>([&](auto vector) { any[vector] = hn::Zero(kTag<uint8_t>); });
+        for (size_t row = 0; row < task.rows; ++row) {
+            const std::byte* inputs = task.inputs + task.steps[step] + task.rowOffsets[row];
+            Unroll<kVectors>([&](auto vector) {
+                any[vector] = hn::Or(any[vector], Load(kTag<uint8_t>, inputs + vector * kVectorBytes));
+            });
+        }
+        hwy::UnsignedFromSize<GroupBytes> groups[kPlaneRowBytes / GroupBytes];
+        Unroll<kVectors>(
+            [&](auto vector) { Store(any[vector], reinterpret_cast<std::byte*>(groups) + vector * kVectorBytes); });
+        uint32_t live = 0;
+        for (size_t group = 0; group < std::size(groups); ++group) {
+            live |= static_cast<uint32_t>(groups[group] != 0) << group;
+        }
+        task.nonzeroGroups[step] = std::max(live, 1U);
+    }
+    return task.nonzeroGroups;
+}
+
 /// MatrixKernels::multiply. A panel stays in the nearest cache that holds it while all rows pass.
-template <typename Summer, typename Outputs>
-[[gnu::flatten]] void MultiplySquares(const MatrixTask& given) {
-    const MatrixTask task = given; // a copy, which the stores can't alias
+template <typename Summer, RowWriter Write>
+[[gnu::flatten]] void MultiplySquares(const MatrixTask& task) {
     const size_t panelBytes = task.steps.size() * kPanelStepBytes;
     const size_t panels = (task.channels + kSquareSide - 1) / kSquareSide;
     const size_t stepsInPanel = (task.rows + kSquareSide - 1) / kSquareSide * task.steps.size();
-    alignas(kWidestVector) std::byte sums[2][kSquareSide * kSquareSumsStride];
+    alignas(kWidestVector) std::byte sums[2][(kSquareSide + 1) * kSquareSumsStride];
+    if (task.activation != nullptr) {
+        std::memset(sums, 0, sizeof(sums)); // it also takes the lanes that have no sums
+    }
+
+    Square square{.inputs = task.inputs, .steps = task.steps, .streamsInputs = task.streamsInputs};
+    if constexpr (!Summer::kHasTiles) {
+        square.liveGroups = FindLiveGroups<Summer::kGroupBytes>(task);
+    }
 
     const Summer summer;
-    PendingOutputs<Outputs> pending(task);
-    EvenFetcher nextInputs(task.nextInputs, panels * stepsInPanel);
+    SideWork<Write> meanwhile(task, panels * stepsInPanel);
     size_t turn = 0;
     for (size_t panel = 0; panel < panels; ++panel) {
-        const std::byte* weights = task.weights + panel * panelBytes;
-        const Span<const std::byte> nextPanel(weights + panelBytes, panelBytes);
-        EvenFetcher nextWeights(panel + 1 < panels ? nextPanel : task.nextWeights, stepsInPanel);
-        const auto fetch = [&](size_t rows) {
-            nextWeights.Advance(rows);
-            nextInputs.Advance(rows);
-        };
-        const size_t channels = AtMost(task.channels - panel * kSquareSide, kSquareSide);
+        square.weights = task.weights + panel * panelBytes;
+        square.channels = AtMost(task.channels - panel * kSquareSide, kSquareSide);
+        const Span<const std::byte> nextPanel(square.weights + panelBytes, panelBytes);
+        meanwhile.StartPanel(panel + 1 < panels ? nextPanel : task.nextWeights, stepsInPanel);
         for (size_t row = 0; row < task.rows; row += kSquareSide, turn ^= 1) {
             const size_t rows = AtMost(task.rows - row, kSquareSide);
-            summer.Sum({task.inputs + row * kPlaneRowBytes, task.steps, weights, rows, channels, sums[turn]}, fetch,
-                       pending);
-            pending.Replace({sums[turn], task.headers + panel, row, rows, panel * kSquareSide, channels});
+            size_t repeated = 0;
+            if constexpr (Summer::kHasTiles) {
+                repeated = task.endsFlush ? (kSquareSide - rows) % (kSquareSide / 2) : 0;
+                square.inputs = task.inputs + row * kPlaneRowBytes - repeated * kPlaneRowBytes;
+            } else {
+                square.rowOffsets = task.rowOffsets + row;
+            }
+            square.rows = repeated + rows;
+            square.sums = sums[turn];
+            summer.Sum(square, meanwhile);
+            meanwhile.TurnTo({.sums = sums[turn] + repeated * kSquareSumsStride,
+                              .header = task.headers + panel,
+                              .firstRow = row,
+                              .rows = rows,
+                              .firstChannel = task.firstChannel + panel * kSquareSide,
+                              .channels = square.channels});
         }
     }
-    pending.Replace({});
+    meanwhile.TurnTo({});
 }
 
 } // namespace tenon::neon::TENON_ISA

@@ -1,18 +1,21 @@
 #pragma once
 
 #include "neon/MatrixKernels.hpp"
+#include "neon/kernels/Halves.hpp"
 #include "neon/kernels/Narrow.hpp"
 
 // Brings inputs into the planes that MatrixKernels.hpp describes. A Conversion makes one vector of a plane's row from
-// up to kValues values of kSourceBytes each.
+// up to kValues values of kSourceBytes each. One to 16-bit floats also has Round, for two vectors, and Widen.
 namespace tenon::neon::TENON_ISA {
 
 /// Vector `index` of `count` floats, with zeros past their end.
 HWY_INLINE Vec<float> LoadVectorOf(const std::byte* floats, size_t count, size_t index) {
     const size_t first = index * kLanes<float>;
-    return first < count
-               ? LoadWidened<float, float>(floats + first * sizeof(float), AtMost(count - first, kLanes<float>))
-               : hn::Zero(kTag<float>);
+    const size_t own = AtMost(count - AtMost(first, count), kLanes<float>);
+    if (__builtin_constant_p(own) != 0 && own == kLanes<float>) {
+        return Load(kTag<float>, floats + first * sizeof(float));
+    }
+    return LoadFirst(kTag<float>, floats + first * sizeof(float), own);
 }
 
 #if defined(__AVX512F__) || defined(__ARM_FEATURE_BF16_VECTOR_ARITHMETIC)
@@ -36,34 +39,9 @@ struct ToBrainFloats {
 #endif
         return both;
     }
-};
-#endif
 
-#if defined(__AVX512F__)
-/// MatrixKernels::packColumns, for groups of two.
-[[gnu::flatten]] inline void PackColumnsInPairs(const ColumnsTask& given) {
-    alignas(64) static constexpr uint16_t kPairs[] = {0, 16, 1, 17, 2,  18, 3,  19, 4,  20, 5,  21, 6,  22, 7,  23,
-                                                      8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31};
-    const ColumnsTask task = given; // a copy, which the stores can't alias
-    const auto order = hn::Load(kTag<uint16_t>, kPairs);
-    const size_t paddedDepth = (task.depth + kLanes<uint16_t> - 1) / kLanes<uint16_t> * kLanes<uint16_t>;
-    for (size_t first = 0; first < task.channels; first += kSquareSide) {
-        std::byte* target = task.target + first / kSquareSide * task.panelStride;
-        const size_t count = AtMost(task.channels - first, kSquareSide);
-        for (size_t row = 0; row < paddedDepth; row += 2, target += 2 * kVectorBytes) {
-            Unroll<2>([&](auto half) {
-                const auto load = [&](size_t index) {
-                    return index < task.depth
-                               ? LoadVectorOf(task.source + index * task.sourceStride + first * sizeof(float), count,
-                                              half)
-                               : hn::Zero(kTag<float>);
-                };
-                const Vec<uint8_t> rows = ToBrainFloats::Round(load(row), load(row + 1));
-                Store(Vec<uint8_t>{_mm512_permutexvar_epi16(order.raw, rows.raw)}, target + half * kVectorBytes);
-            });
-        }
-    }
-}
+    static HWY_INLINE Vec<float> Widen(const std::byte* address) { return LoadBrainFloats(address); }
+};
 #endif
 
 struct ToUnsignedBytes {
@@ -73,7 +51,7 @@ struct ToUnsignedBytes {
     explicit ToUnsignedBytes(const StagingTask& task) : flip(hn::Set(kTag<uint8_t>, task.isSigned ? 0x80 : 0)) {}
 
     HWY_INLINE Vec<uint8_t> operator()(const std::byte* source, size_t count) const {
-        return hn::Xor(LoadWidened<uint8_t, uint8_t>(source, count), flip);
+        return hn::Xor(LoadFirst(kTag<uint8_t>, source, count), flip);
     }
 
     Vec<uint8_t> flip;
@@ -83,6 +61,7 @@ template <bool Signed>
 struct ToQuantizedBytes {
     static constexpr size_t kSourceBytes = sizeof(float);
     static constexpr size_t kValues = kVectorBytes;
+    static constexpr int32_t kShift = Signed ? 0x80 : 0; ///< what is taken from each unsigned byte
 
     explicit ToQuantizedBytes(const StagingTask& task)
         : inverse(hn::Set(kTag<float>, 1 / task.quantization.scale)),
@@ -92,51 +71,83 @@ struct ToQuantizedBytes {
         Vec<int32_t> steps[4];
         Unroll<4>([&](auto part) { steps[part] = RoundToInt(hn::Mul(LoadVectorOf(source, count, part), inverse)); });
         return hn::Xor(hn::BitCast(kTag<uint8_t>, InOrder(PackBlocks(steps, offset))),
-                       hn::Set(kTag<uint8_t>, Signed ? 0 : 0x80));
+                       hn::Set(kTag<uint8_t>, 0x80 - kShift));
     }
 
     Vec<float> inverse;
     Vec<int16_t> offset;
 };
 
-/// MatrixKernels::stage.
+/// Fills some rows of a staging task's planes with its padding.
+inline void PadRows(const StagingTask& task, size_t planes, size_t firstRow, size_t rows) {
+    const auto padding = hn::Set(kTag<uint8_t>, task.padding);
+    const size_t planeStride = task.planeStride;
+    std::byte* target = task.target + firstRow * kPlaneRowBytes;
+    for (size_t plane = 0; rows > 0 && plane < planes; ++plane, target += planeStride) {
+        for (size_t offset = 0; offset < rows * kPlaneRowBytes; offset += kVectorBytes) {
+            Store(padding, target + offset);
+        }
+    }
+}
+
+/// The pixels of a staging task whose source is in planes.
+inline void CopyPlanes(const StagingTask& given, size_t planes) {
+    const StagingTask task = given; // a copy, which the stores can't alias
+    for (size_t plane = 0; plane < planes; ++plane) {
+        const std::byte* source = task.source + plane * task.sourcePlaneStride;
+        std::byte* target = task.target + plane * task.planeStride + task.before * kPlaneRowBytes;
+        for (size_t pixel = 0; pixel < task.pixels; ++pixel) {
+            Unroll<kPlaneRowBytes / kVectorBytes>([&](auto vector) {
+                Store(Load(kTag<uint8_t>, source + pixel * task.sourceStride + vector * kVectorBytes),
+                      target + pixel * kPlaneRowBytes + vector * kVectorBytes);
+            });
+        }
+    }
+}
+
+/// The pixels of any other. A last plane that is not full has a loop of its own, whose masks don't change.
 template <typename Conversion>
-[[gnu::flatten]] void StageRows(const StagingTask& given) {
+HWY_INLINE void ConvertPixels(const StagingTask& given) {
     constexpr size_t kVectors = kPlaneRowBytes / kVectorBytes;
     constexpr size_t kRowValues = kVectors * Conversion::kValues;
     const StagingTask task = given; // a copy, which the stores can't alias
     const Conversion convert(task);
-    std::byte* row = task.target;
+    const size_t fullPlanes = task.values / kRowValues;
+    std::byte* const rows = task.target + task.before * kPlaneRowBytes;
 
-    const auto pad = [&](size_t count) {
-        for (; count > 0; --count, row += kPlaneRowBytes) {
-            for (size_t plane = 0; plane * kRowValues < task.values; ++plane) {
-                Unroll<kVectors>([&](auto vector) {
-                    Store(hn::Set(kTag<uint8_t>, task.padding), row + plane * task.planeStride + vector * kVectorBytes);
-                });
-            }
-        }
-    };
-    pad(task.before);
-    for (size_t pixel = 0; pixel < task.pixels; ++pixel, row += kPlaneRowBytes) {
+    for (size_t pixel = 0; fullPlanes > 0 && pixel < task.pixels; ++pixel) {
         const std::byte* source = task.source + pixel * task.sourceStride;
-        std::byte* target = row;
-        size_t done = 0;
-        for (; done + kRowValues <= task.values; done += kRowValues, target += task.planeStride) {
+        for (size_t plane = 0; plane < fullPlanes; ++plane) {
             Unroll<kVectors>([&](auto vector) {
-                const size_t first = done + vector * Conversion::kValues;
+                const size_t first = plane * kRowValues + vector * Conversion::kValues;
                 Store(convert(source + first * Conversion::kSourceBytes, Conversion::kValues),
-                      target + vector * kVectorBytes);
+                      rows + plane * task.planeStride + pixel * kPlaneRowBytes + vector * kVectorBytes);
             });
         }
-        for (size_t vector = 0; done < task.values && vector < kVectors; ++vector) {
-            const size_t first = AtMost(done + vector * Conversion::kValues, task.values);
-            const size_t count = AtMost(task.values - first, Conversion::kValues);
-            Store(count == 0 ? hn::Zero(kTag<uint8_t>) : convert(source + first * Conversion::kSourceBytes, count),
-                  target + vector * kVectorBytes);
+    }
+    for (size_t vector = 0; task.values % kRowValues != 0 && vector < kVectors; ++vector) {
+        const size_t first = AtMost(fullPlanes * kRowValues + vector * Conversion::kValues, task.values);
+        const size_t count = AtMost(task.values - first, Conversion::kValues);
+        const std::byte* source = task.source + first * Conversion::kSourceBytes;
+        std::byte* target = rows + fullPlanes * task.planeStride + vector * kVectorBytes;
+        for (size_t pixel = 0; pixel < task.pixels; ++pixel) {
+            Store(convert(source + pixel * task.sourceStride, count), target + pixel * kPlaneRowBytes);
         }
     }
-    pad(task.after);
+}
+
+/// MatrixKernels::stage.
+template <typename Conversion>
+[[gnu::flatten]] void StageRows(const StagingTask& task) {
+    constexpr size_t kRowValues = kPlaneRowBytes / kVectorBytes * Conversion::kValues;
+    const size_t planes = (task.values + kRowValues - 1) / kRowValues;
+    PadRows(task, planes, 0, task.before);
+    if (task.sourcePlaneStride != 0) {
+        CopyPlanes(task, planes);
+    } else {
+        ConvertPixels<Conversion>(task);
+    }
+    PadRows(task, planes, task.before + task.pixels, task.after);
 }
 
 /// MatrixKernels::gather.

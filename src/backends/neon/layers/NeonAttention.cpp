@@ -1,6 +1,8 @@
 #include "neon/Machine.hpp"
+#include "neon/MatrixKernels.hpp"
 #include "neon/TransformerKernels.hpp"
 #include "neon/layers/NeonTransformer.hpp"
+#include "neon/products/MatrixProducts.hpp"
 
 #include <tenon/backend/Transformer.hpp>
 
@@ -26,7 +28,7 @@ constexpr size_t kKeyBlockOfFewRows = kKeyBlock / 2;
 
 /// How a layer is cut into tasks, and where those have their arrays. Sizes and offsets count floats.
 struct AttentionTiling {
-    AttentionTiling(Engine itsEngine, const Layer& layer)
+    AttentionTiling(Engine itsEngine, const Layer& layer, Precision allowed)
         : engine(std::move(itsEngine)), kernels(*engine.kernels->transformer), shape(layer) {
         const size_t storedKeys = shape.past.tokens + shape.current.tokens;
         rows = shape.queryTokens * shape.GroupSize();
@@ -58,6 +60,23 @@ struct AttentionTiling {
             termColumns = place(kKeyBlock * width);
             sumColumns = place(RoundUp(shape.valueDepth, kTallestTile) * width);
         }
+        if (MayUseBrainFloats(allowed, layer) && GainsByRounding()) {
+            rounding = engine.kernels->brainMatrices;
+            roundedQueries = place(RoundUp(shape.depth, kSquareSide) * RoundUp(width, kSquareSide) / 2);
+            roundedKeys = place(RoundUp(shape.depth, kSquareSide) * kKeyBlock / 2);
+            roundedValues = place(sumStride * kKeyBlock / 2);
+        }
+    }
+
+    /// Each block of rows rounds the keys and values again, and their depth is padded to whole steps.
+    bool GainsByRounding() const {
+        const MatrixKernels* matrices = engine.kernels->brainMatrices;
+        if (matrices == nullptr || matrices->attend == nullptr || shape.descriptor.softcap > 0) {
+            return false;
+        }
+        const size_t least = matrices->hasTiles ? kSquareSide / 2 : kSquareSide;
+        return width >= 2 * least && std::min(shape.depth, shape.past.tokens + shape.current.tokens) >= least &&
+               std::max(shape.depth, shape.valueDepth) <= kDeepestRoundedHead;
     }
 
     /// The results of stretches follow the threads' own arrays.
@@ -70,6 +89,7 @@ struct AttentionTiling {
     Engine engine;
     const TransformerKernels& kernels;
     Attention shape;
+    const MatrixKernels* rounding = nullptr; ///< if the products are in bfloat16
 
     size_t rows = 0; ///< of each head of the keys
     bool isAcross = false;
@@ -90,6 +110,9 @@ struct AttentionTiling {
     size_t queryColumns = 0;
     size_t termColumns = 0;
     size_t sumColumns = 0;
+    size_t roundedQueries = 0;
+    size_t roundedKeys = 0;
+    size_t roundedValues = 0;
 };
 
 /// A softmax over some of the keys, for each row of a block. The fields are those of a QueryBlock along the lanes.
@@ -227,7 +250,29 @@ private:
         }
         std::fill(packed + count_ * stride, packed + width_ * stride, 0.0F);
         Transpose(packed, width_, shape_.depth, stride, scratch_ + tiling_.queryColumns, width_);
+        if (tiling_.rounding != nullptr) {
+            tiling_.rounding->packColumns({.source = BytesAt(tiling_.queryColumns),
+                                           .sourceStride = width_ * sizeof(float),
+                                           .depth = shape_.depth,
+                                           .channels = width_,
+                                           .target = BytesAt(tiling_.roundedQueries)});
+        }
         return scratch_ + tiling_.queryColumns;
+    }
+
+    std::byte* BytesAt(size_t offset) const { return reinterpret_cast<std::byte*>(scratch_ + offset); }
+
+    void TakeIn(const QueryBlock& queries, const KeyBlock& keys) const {
+        if (tiling_.rounding != nullptr) {
+            tiling_.rounding->attend(queries, keys,
+                                     {.queries = BytesAt(tiling_.roundedQueries),
+                                      .keys = BytesAt(tiling_.roundedKeys),
+                                      .values = BytesAt(tiling_.roundedValues)});
+        } else if (tiling_.isAcross) {
+            tiling_.kernels.attendAcross(queries, keys);
+        } else {
+            tiling_.kernels.attendAlong(queries, keys);
+        }
     }
 
     void AttendTo(const QueryBlock& queries, const Keys& keys, int64_t firstStored, int64_t endStored) const {
@@ -248,7 +293,7 @@ private:
                            .count = count,
                            .following = left - count};
             if (SetTerms(queries, block, static_cast<size_t>(keys.firstStored + first), keys.firstPosition + first)) {
-                (tiling_.isAcross ? tiling_.kernels.attendAcross : tiling_.kernels.attendAlong)(queries, block);
+                TakeIn(queries, block);
             }
         }
     }
@@ -388,8 +433,8 @@ void RunAttention(const AttentionTiling& tiling, const TensorPack& pack) {
 
 } // namespace
 
-Workload MakeAttention(const Engine& engine, const Layer& layer) {
-    const AttentionTiling tiling(engine, layer);
+Workload MakeAttention(Precision allowed, const Engine& engine, const Layer& layer) {
+    const AttentionTiling tiling(engine, layer, allowed);
     return {.name = WorkloadName("Neon", layer),
             .run = [tiling](const TensorPack& pack) { RunAttention(tiling, pack); },
             .scratchBytes = tiling.ScratchFloats() * sizeof(float)};

@@ -10,6 +10,6 @@ namespace tenon::neon {
 Workload MakeLayerNorm(const Engine& engine, const Layer& layer);
 Workload MakeRotary(const Engine& engine, const Layer& layer);
 Workload MakeCacheUpdate(const Engine& engine, const Layer& layer);
-Workload MakeAttention(const Engine& engine, const Layer& layer);
+Workload MakeAttention(Precision allowed, const Engine& engine, const Layer& layer);
 
 } // namespace tenon::neon

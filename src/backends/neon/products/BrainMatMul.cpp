@@ -1,11 +1,11 @@
 #include "neon/Machine.hpp"
 #include "neon/MatrixKernels.hpp"
 #include "neon/NeonWorkloads.hpp"
+#include "neon/products/MatrixProducts.hpp"
 #include "neon/products/Roofline.hpp"
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 // BatchMatMul in bfloat16. A task stages a band of the left matrix, and packs some columns of the right one.
 namespace tenon::neon {
@@ -26,8 +26,7 @@ Workload MakeMatMulAtPrecision(Precision allowed, const Engine& engine, const La
 
     // Each factor must be used often enough to pay for its rounding. Vectors gain less than tiles do.
     const MatrixKernels* kernels = engine.kernels->brainMatrices;
-    const bool mayRound = std::min(allowed, layer.precision) != Precision::Exact;
-    if (!mayRound || kernels == nullptr || kernels->packColumns == nullptr ||
+    if (!MayUseBrainFloats(allowed, layer) || kernels == nullptr || kernels->packColumns == nullptr ||
         std::min({height, width, depth}) < (kernels->hasTiles ? 1 : 3) * kSquareSide) {
         return MakeMatMul(engine, layer);
     }
@@ -42,8 +41,10 @@ Workload MakeMatMulAtPrecision(Precision allowed, const Engine& engine, const La
     const size_t bandRows = RoundUp(DivideUp(height, leastBands), kSquareSide);
     const size_t bands = DivideUp(height, bandRows);
 
-    std::vector<uint32_t> rowsInOrder(bandRows);
-    std::iota(rowsInOrder.begin(), rowsInOrder.end(), 0);
+    std::vector<size_t> rowOffsets(bandRows);
+    for (size_t row = 0; row < bandRows; ++row) {
+        rowOffsets[row] = row * kPlaneRowBytes;
+    }
     const size_t planeStride = (bandRows + 1) * kPlaneRowBytes; // an odd count of lines, for the cache's sets
     std::vector<size_t> planeOffsets(steps);
     for (size_t step = 0; step < steps; ++step) {
@@ -70,17 +71,16 @@ Workload MakeMatMulAtPrecision(Precision allowed, const Engine& engine, const La
                                   .sourceStride = width * sizeof(float),
                                   .depth = depth,
                                   .channels = columns,
-                                  .target = panels,
-                                  .panelStride = steps * kPanelStepBytes});
+                                  .target = panels});
             kernels->multiply({.inputs = planes,
                                .steps = planeOffsets,
                                .rows = rows,
-                               .pixels = rowsInOrder.data(),
+                               .rowOffsets = rowOffsets.data(),
                                .weights = panels,
                                .headers = kHeadersWithoutBias,
                                .channels = columns,
                                .output = pack.Output<std::byte>(0) + (top * width + left) * sizeof(float),
-                               .outputStride = width * sizeof(float),
+                               .outputLayout = {.pixelStride = width * sizeof(float)},
                                .stage = {.lowest = -INFINITY, .highest = INFINITY}});
         });
     };

@@ -1,7 +1,10 @@
 #include "neon/products/MatrixInputs.hpp"
 
+#include "neon/Machine.hpp"
+
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 namespace tenon::neon {
 namespace {
@@ -43,23 +46,52 @@ constexpr size_t kLastSquareBytes = kSquareSide * kPlaneRowBytes;
 
 } // namespace
 
+bool ReadsOwnPixel(const Convolution& shape) {
+    const auto isSingle = [](const Window& window) {
+        return window.taps == 1 && window.stride == 1 && window.input == window.output;
+    };
+    return isSingle(shape.y) && isSingle(shape.x);
+}
+
 MatrixInputs::MatrixInputs(const MatrixWeights& weights, const Convolution& shape, const ElementType& input,
-                           size_t blockHeight, size_t blockWidth)
+                           bool isInPlanes, size_t blockHeight, size_t blockWidth)
     : weights_(weights),
       shape_(shape),
       isSigned_(LaneOf(input.type) == Lane::S8),
-      pixelBytes_(shape.inputChannels * input.Size()) {
-    if (weights.panels->steps.gathers) {
+      pixelBytes_(isInPlanes ? kPlaneRowBytes : shape.inputChannels * input.Size()),
+      inputPlaneStride_(isInPlanes ? shape.batch * shape.y.input * shape.x.input * kPlaneRowBytes : 0) {
+    if (isInPlanes && CanReadInPlace(blockWidth)) {
+        readsInPlace_ = true;
+        pitch_ = blockWidth;
+        for (size_t plane = 0; plane < weights.panels->steps.list.size(); ++plane) {
+            steps.push_back(plane * inputPlaneStride_);
+        }
+    } else if (weights.panels->steps.gathers) {
         LayOutPieces(blockHeight, blockWidth);
     } else {
         LayOutPlanes(blockHeight, blockWidth);
     }
-    pixels.assign(blockHeight * pitch_, kNoPixel);
-    for (size_t y = 0; y < blockHeight; ++y) {
-        for (size_t x = 0; x < blockWidth; ++x) {
-            pixels[y * pitch_ + x] = static_cast<uint32_t>(y * blockWidth + x);
+    gap = weights.kernels.hasTiles ? pitch_ - blockWidth : 0;
+    if (!weights.kernels.hasTiles || weights.panels->zeroPoint != 0) {
+        rowOffsets.reserve(blockHeight * (blockWidth + gap));
+        for (size_t y = 0; y < blockHeight; ++y) {
+            for (size_t x = 0; x < blockWidth + gap; ++x) {
+                rowOffsets.push_back((y * pitch_ + x) * kPlaneRowBytes);
+            }
         }
     }
+}
+
+bool MatrixInputs::CanReadInPlace(size_t blockWidth) const {
+    // The last tile must have room to move back.
+    if (!ReadsOwnPixel(shape_) || (weights_.kernels.hasTiles && shape_.x.input < 2 * kSquareSide)) {
+        return false;
+    }
+    // A block's parts of planes that are a large power of two apart would all fall into a few of the cache's sets.
+    constexpr size_t kWays = 16;
+    const size_t period = std::gcd(inputPlaneStride_, machine::L2Bytes() / kWays);
+    return 2 * blockWidth * kPlaneRowBytes >= period ||
+           weights_.panels->steps.list.size() * period <= machine::L2Bytes() / 2;
 }
 
 void MatrixInputs::LayOutPlanes(size_t blockHeight, size_t blockWidth) {
@@ -119,11 +151,15 @@ void MatrixInputs::LayOutPieces(size_t blockHeight, size_t blockWidth) {
     }
 }
 
-void MatrixInputs::Stage(const std::byte* images, const PixelBlock& block, const Quantization* quantizations,
+void MatrixInputs::Stage(const std::byte* images, const Block& block, const Quantization* quantizations,
                          size_t quantizationStep, std::byte* scratch) const {
+    if (readsInPlace_) {
+        return;
+    }
     const std::byte* image = Displaced(images, block.image * shape_.y.input * shape_.x.input * pixelBytes_);
     StagingTask task{.source = nullptr,
                      .sourceStride = shape_.x.stride * pixelBytes_,
+                     .sourcePlaneStride = inputPlaneStride_,
                      .pixels = 1,
                      .values = shape_.inputChannels,
                      .target = scratch,
@@ -149,7 +185,7 @@ void MatrixInputs::Stage(const std::byte* images, const PixelBlock& block, const
     }
 }
 
-void MatrixInputs::StagePlanes(const std::byte* image, const PixelBlock& block, StagingTask task) const {
+void MatrixInputs::StagePlanes(const std::byte* image, const Block& block, StagingTask task) const {
     const Window& y = shape_.y;
     const Window& x = shape_.x;
     const size_t height = block.height + HaloOf(y);
@@ -172,7 +208,7 @@ void MatrixInputs::StagePlanes(const std::byte* image, const PixelBlock& block, 
     }
 }
 
-void MatrixInputs::StagePieces(const std::byte* image, const PixelBlock& block, StagingTask task) const {
+void MatrixInputs::StagePieces(const std::byte* image, const Block& block, StagingTask task) const {
     const Window& y = shape_.y;
     const Window& x = shape_.x;
     const size_t tapBytes = shape_.inputChannels * weights_.kernels.valueBytes;

@@ -69,20 +69,26 @@ MatrixSteps::MatrixSteps(const MatrixKernels& kernels, const Convolution& shape)
     const size_t channels = shape.inputChannels;
     const size_t depth = DepthOfFilter(shape);
 
-    // Gathering costs about as much as a third of the steps.
-    gathers = 3 * DivideUp(depth, inRow) <= 2 * taps * DivideUp(channels, inRow);
-    if (gathers) {
-        for (size_t first = 0; first < depth; first += inRow) {
-            list.push_back({first, std::min(inRow, depth - first)});
-        }
-        return;
+    // Gathering costs about as much as a third of the steps. Vectors skip the padding of a step, and only gain if
+    // their groups are fuller, or steps are very short.
+    const size_t ungathered = taps * DivideUp(channels, inRow);
+    const size_t inGroup = kernels.groupBytes / kernels.valueBytes;
+    gathers = kernels.hasTiles ? 3 * DivideUp(depth, inRow) <= 2 * ungathered : taps > 1 && channels < 3 * inGroup;
+    for (size_t first = 0; gathers && first < depth; first += inRow) {
+        list.push_back({first, std::min(inRow, depth - first)});
     }
 
     // The taps of a plane follow each other, while its rows are in the L1 cache.
-    for (size_t channel = 0; channel < channels; channel += inRow) {
+    for (size_t channel = 0; !gathers && channel < channels; channel += inRow) {
         for (size_t tap = 0; tap < taps; ++tap) {
             list.push_back({tap * channels + channel, std::min(inRow, channels - channel)});
         }
+    }
+
+    for (const Step& step : list) {
+        const size_t groups = DivideUp(kernels.hasTiles ? inRow : step.count, inGroup);
+        liveGroups.push_back(static_cast<uint32_t>((uint64_t{1} << groups) - 1));
+        multipliedBytes += groups * kernels.groupBytes;
     }
 }
 
@@ -95,7 +101,7 @@ MatrixPanels::MatrixPanels(const Kernels& all, const MatrixKernels& kernels, con
       type_(filter.Type()) {
     bytes = PackedBytes(Count() * PanelBytes());
 
-    // A panel is the transpose of its channels' rows. A dense layer may store the transpose of those.
+    // Half a panel is the transpose of its channels' rows. A dense layer may store the transpose of those.
     const size_t depth = DepthOfFilter(shape);
     const size_t storedBytes = depth * type_.Size();
     const size_t rowBytes = steps.list.size() * kPlaneRowBytes;
@@ -127,13 +133,15 @@ MatrixPanels::MatrixPanels(const Kernels& all, const MatrixKernels& kernels, con
             WriteRow(narrowed.empty() ? own : narrowed.data(), reals, &rows[channel * rowBytes]);
         }
         std::memset(rows.data() + channels * rowBytes, 0, (kSquareSide - channels) * rowBytes);
-        all.transpose({.source = rows.data(),
-                       .sourceStride = static_cast<ptrdiff_t>(rowBytes),
-                       .target = bytes.Data() + panel * PanelBytes(),
-                       .targetStride = kSquareSide * kernels.groupBytes,
-                       .rows = kSquareSide,
-                       .columns = rowBytes / kernels.groupBytes,
-                       .elementBytes = kernels.groupBytes});
+        for (size_t half = 0; half < 2; ++half) {
+            all.transpose({.source = rows.data() + half * kHalfPanel * rowBytes,
+                           .sourceStride = static_cast<ptrdiff_t>(rowBytes),
+                           .target = bytes.Data() + panel * PanelBytes() + half * PanelBytes() / 2,
+                           .targetStride = kHalfPanel * kernels.groupBytes,
+                           .rows = kHalfPanel,
+                           .columns = rowBytes / kernels.groupBytes,
+                           .elementBytes = kernels.groupBytes});
+        }
     }
 }
 
@@ -171,15 +179,15 @@ void MatrixPanels::WriteRow(const std::byte* stored, std::vector<float>& reals, 
 void MatrixPanels::Unpack(void* elements) const {
     const size_t group = kernels_->groupBytes;
     for (size_t channel = 0; channel < shape_.outputChannels; ++channel) {
-        const std::byte* packed = Panel(channel / kSquareSide).data() + channel % kSquareSide * group;
+        const std::byte* packed = bytes.Data() + channel / kHalfPanel * PanelBytes() / 2 + channel % kHalfPanel * group;
         for (const MatrixSteps::Step& step : steps.list) {
             for (size_t index = 0; index < step.count; ++index) {
-                const auto weight = static_cast<int>(packed[index / group * group * kSquareSide + index % group]);
+                const auto weight = static_cast<int>(packed[index / group * group * kHalfPanel + index % group]);
                 static_cast<uint8_t*>(
                     elements)[channel * shape_.outputStride + (step.first + index) * shape_.inputStride] =
                     static_cast<uint8_t>(weight + zeroPoint + type_.offset);
             }
-            packed += kPanelStepBytes;
+            packed += kHalfPanelStepBytes;
         }
     }
 }
@@ -189,7 +197,8 @@ std::shared_ptr<const MatrixWeights> MatrixWeights::Of(const MatrixKernels& kern
     const Product& product = request.product;
     const ProductConstants& constants = request.constants;
     return constants.WithBias<MatrixWeights>(
-        kernels.valueBytes == 1 ? "squares of bytes" : "squares", [&](const Filter& filter) {
+        "squares of " + std::to_string(kernels.valueBytes) + " by " + std::to_string(kernels.groupBytes),
+        [&](const Filter& filter) {
             const std::shared_ptr<const void> reading = constants.Read();
             const auto pack = [&] {
                 return MatrixPanels(*product.engine.kernels, kernels, product.shape, filter, scales);

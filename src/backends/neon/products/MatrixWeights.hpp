@@ -18,6 +18,9 @@ struct MatrixSteps {
     /// channels of one tap, and all taps read the same planes.
     bool gathers;
     std::vector<Step> list;
+
+    std::vector<uint32_t> liveGroups; ///< as in MatrixTask
+    size_t multipliedBytes = 0;       ///< of each row, with the padding that the kernels can't skip
 };
 
 /// Readers turn a convolution's int8 weights into floats if its input is of floats. This finds each channel's scale

@@ -1,0 +1,65 @@
+#include "neon/products/MatrixCuts.hpp"
+
+#include "neon/Machine.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tenon::neon {
+namespace {
+
+/// Threads form a grid of pixels by shares, in which each reads the fewest bytes and all have about as much to do.
+size_t ChooseShares(size_t pixels, size_t inputBytes, const MatrixPanels& panels, size_t threads) {
+    // In bytes of weights, which are fetched ahead. Inputs are waited for, from the cores that have just written
+    // them, and cost 3 to 10 times as much on a Xeon with AMX.
+    constexpr double kCostOfInput = 8;
+    constexpr double kBytesForStep = 400;
+    double least = INFINITY;
+    size_t shares = 1;
+    for (size_t candidate = 1; candidate <= std::min(threads, panels.Count()); ++candidate) {
+        const size_t parts = threads / candidate;
+        const auto panelsEach = static_cast<double>(DivideUp(panels.Count(), candidate));
+        const double squares = panelsEach * static_cast<double>(DivideUp(DivideUp(pixels, parts), 16)) / 2;
+        const double cost = static_cast<double>(DivideUp(inputBytes, parts)) * kCostOfInput +
+                            panelsEach * static_cast<double>(panels.PanelBytes()) +
+                            squares * static_cast<double>(panels.steps.list.size()) * kBytesForStep;
+        if (cost < least) {
+            least = cost;
+            shares = candidate;
+        }
+    }
+    return shares;
+}
+
+} // namespace
+
+MatrixCuts::MatrixCuts(const Convolution& grid, const MatrixPanels& panels, size_t valueBytes, bool isInputInPlanes,
+                       size_t threads) {
+    const size_t pixels = grid.batch * grid.y.output * grid.x.output;
+    const size_t taps = grid.y.taps * grid.x.taps;
+    const size_t inputsEach = std::min(grid.y.stride, grid.y.taps) * std::min(grid.x.stride, grid.x.taps);
+    shares = ChooseShares(pixels, pixels * inputsEach * grid.inputChannels * valueBytes, panels, threads);
+
+    // Each block reads its share of the weights. If that stays in the L2 cache, a block may be small enough to be
+    // staged into the L1 cache. Planes are better read in long runs.
+    const MatrixSteps& steps = panels.steps;
+    const size_t pixelBytes =
+        (steps.gathers ? steps.list.size() : steps.list.size() / taps * inputsEach) * kPlaneRowBytes;
+    const bool areWeightsCached = panels.bytes.Size() / shares <= machine::L2Bytes() / 4;
+    const bool hasHalo = !steps.gathers && grid.y.taps > 1;
+    const size_t room = areWeightsCached ? machine::L1Bytes() / 2 : machine::L2Bytes() * 5 / 8;
+    const size_t fewestWithoutHalo = isInputInPlanes ? 8 * kSquareSide : 3 * kSquareSide;
+    const size_t fewest = hasHalo ? 16 * kSquareSide : fewestWithoutHalo;
+    const size_t most = areWeightsCached && !hasHalo ? 8 * kSquareSide : 32 * kSquareSide;
+    const size_t blocks = RoundUp(DivideUp(pixels, std::clamp(room / pixelBytes, fewest, most)), threads / shares);
+
+    const size_t inImage = DivideUp(blocks, grid.batch);
+    height = DivideUp(grid.y.output, inImage);
+    width = grid.x.output;
+    if (inImage >= 2 * grid.y.output) {
+        width = std::min(RoundUp(DivideUp(width, inImage / grid.y.output), kSquareSide / 2), width);
+    }
+    streamsInputs = (steps.gathers || taps == 1) && height * width * pixelBytes > machine::L1Bytes() * 3 / 4;
+}
+
+} // namespace tenon::neon
