@@ -179,6 +179,11 @@ def test_norms_of_the_last_axes(axis):
     check_node("SimplifiedLayerNormalization", [x, scale], "y inverse", axis=axis, epsilon=0.5)
 
 
+def test_batch_normalization_by_the_batchs_own_statistics():
+    inputs = [reals(2, 3, 37) + 5, reals(3), reals(3), reals(3), reals(3) + 2]
+    check_node("BatchNormalization", inputs, "y mean variance", training_mode=1, momentum=0.7)
+
+
 @pytest.mark.parametrize("skip", [(2, 3, 40), (3, 40)])
 def test_norms_of_a_residual_sum(skip):
     inputs = [reals(2, 3, 40), reals(*skip), reals(40), reals(40)]

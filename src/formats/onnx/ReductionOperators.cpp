@@ -138,10 +138,32 @@ Operand ScaledByChannel(Importer& in, const Operand& x) {
     return in.Plus(in.Times(x, Along(in, in.Input(1), 1, rank)), Along(in, in.Input(2), 1, rank));
 }
 
+/// With the batch's own mean and variance. PyTorch writes this where a network standardizes its weights, as NFNets do.
+Operand NormalizedAsInTraining(Importer& in) {
+    const Operand x = in.Input();
+    Require(RankOf(x) >= 2, "the input {} has no channels", x);
+    Dims axes = AxesFrom(0, RankOf(x));
+    axes.erase(axes.begin() + 1);
+
+    const float momentum = in.Real("momentum", 0.9F);
+    const auto running = [&](size_t slot, const Operand& current) {
+        const Operand before = in.Input(slot);
+        return in.Plus(in.Times(before, in.Like(before, momentum)),
+                       in.Times(in.Reshape(current, SizesOf(before)), in.Like(current, 1 - momentum)));
+    };
+    const Operand mean = in.Reduce(ReduceOperation::Mean, x, axes);
+    const Operand centred = in.Minus(x, mean);
+    in.SetOutputs(1,
+                  {running(3, mean), running(4, in.Reduce(ReduceOperation::Mean, in.Times(centred, centred), axes))});
+    return ScaledByChannel(in, Standardized(in, x, axes));
+}
+
 Operand ImportBatchNormalization(Importer& in) {
-    in.Ignore("momentum");
     in.Expect("spatial", 1);
-    in.Expect("training_mode", 0);
+    if (in.Flag("training_mode")) {
+        return NormalizedAsInTraining(in);
+    }
+    in.Ignore("momentum");
     BatchNormalizationDescriptor descriptor;
     descriptor.m_Eps = in.Real("epsilon", 1e-5F);
     return LowerBatchNormalization(in, {LayerType::BatchNormalization,
