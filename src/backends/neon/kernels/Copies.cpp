@@ -139,7 +139,7 @@ HWY_INLINE void TransposeBlocks(V (&rows)[Blocks]) {
 }
 
 /// A square of whole vectors of words, which reads each line of the source only once.
-HWY_INLINE void TransposeWords(const TransposeTask& task, size_t row, size_t column) {
+HWY_INLINE void TransposeWordSquare(const TransposeTask& task, size_t row, size_t column) {
     constexpr size_t kBlocks = kVectorBytes / 16;
     const size_t top = AtMost(row, task.rows - kLanes<uint32_t>);
     const size_t left = AtMost(column, task.columns - kLanes<uint32_t>);
@@ -161,13 +161,13 @@ HWY_INLINE void TransposeWords(const TransposeTask& task, size_t row, size_t col
     });
 }
 
-/// In strips, as TransposeTiles takes a tall matrix.
-HWY_INLINE void TransposeTallWords(const TransposeTask& task) {
-    constexpr size_t kStripHeight = 256;
-    for (size_t top = 0; top < task.rows; top += kStripHeight) {
+/// In the order of TransposeTiles.
+HWY_INLINE void TransposeWords(const TransposeTask& task) {
+    const size_t stripHeight = task.rowOffsets != nullptr || task.rows > task.columns ? 256 : kLanes<uint32_t>;
+    for (size_t top = 0; top < task.rows; top += stripHeight) {
         for (size_t column = 0; column < task.columns; column += kLanes<uint32_t>) {
-            for (size_t row = top; row < AtMost(top + kStripHeight, task.rows); row += kLanes<uint32_t>) {
-                TransposeWords(task, row, column);
+            for (size_t row = top; row < AtMost(top + stripHeight, task.rows); row += kLanes<uint32_t>) {
+                TransposeWordSquare(task, row, column);
             }
         }
     }
@@ -238,9 +238,10 @@ template <typename T>
         }
     }
     if constexpr (sizeof(T) == sizeof(uint32_t)) {
-        const bool gains = !isEven || (kVectorBytes == 64 && task.rows > task.columns);
+        constexpr size_t kLongRow = 256; // in shorter ones, the overlap of the last square costs more than is gained
+        const bool gains = !isEven || (kVectorBytes == 64 && (task.rows > task.columns || task.columns >= kLongRow));
         if (gains && task.rows >= kLanes<T> && task.columns >= kLanes<T>) {
-            TransposeTallWords(task);
+            TransposeWords(task);
             return;
         }
     }
