@@ -35,7 +35,7 @@ std::vector<uint8_t> Described(const TensorInfo& info, const std::vector<float>&
     return writer.Finish({tensor}, {tensor});
 }
 
-/// a - b, and then a convolution by a, which CpuAcc refuses.
+/// a - b, and then a convolution by a, which CpuAcc refuses for its vast stride.
 std::vector<uint8_t> Difference() {
     constexpr int kSub = 41;
     constexpr int kDepthwise = 4;
@@ -45,7 +45,8 @@ std::vector<uint8_t> Difference() {
     const std::vector<int> outputs = {writer.Tensor("minus \"\x1b[2J\xff", info), writer.Tensor("size", info)};
     writer.Operator(kSub, inputs, {outputs[0]});
     tflite::DepthwiseConv2DOptionsT options;
-    options.stride_h = options.stride_w = 1;
+    options.stride_h = 1;
+    options.stride_w = 1 << 28;
     options.padding = tflite::Padding::Valid;
     writer.Operator(kDepthwise, {outputs[0], inputs[0]}, {outputs[1]}).options.Set(options);
     return writer.Finish(inputs, outputs);

@@ -47,7 +47,7 @@ def test_no_output_is_left_if_one_cannot_be_written(tenon, tmp_path):
         (["inspect", "a.txt"], 1, "a.txt: not a model"),
         (["inspect", "."], 1, "directory"),
         (["inspect", CLASSIFIER, "-c", "CpuAcc,Npu"], 1, "'Npu' is unknown; the known ones are CpuRef, CpuAcc"),
-        (["inspect", DIFFERENCE, "-c", "CpuAcc"], 1, "CpuAcc needs constant weights"),
+        (["inspect", DIFFERENCE, "-c", "CpuAcc"], 1, "CpuAcc would need too much"),
         (["inspect", CLASSIFIER, "--option", "threads"], 2, "BACKEND.NAME=VALUE"),
         (["inspect", CLASSIFIER, "--option", "CpuAcc.NumberOfThreads=99"], 1, "threads is 99"),
         (["inspect", CLASSIFIER, "--place", "absent=CpuRef"], 1, "no layer that runs is named 'absent'"),
@@ -66,8 +66,8 @@ def test_inspect(tenon, tmp_path):
     assert (first["type"], first["backend"], first["refusals"]) == ("Subtraction", "CpuAcc", [])
     assert first["name"].startswith('minus "\x1b[2J')
     assert (second["name"], second["workload"]) == ("size", "RefDepthwiseConvolution2dFloat32")
-    assert second["refusals"] == [{"backend": "CpuAcc", "reason": "needs constant weights and a constant bias"}]
-    assert "CpuAcc needs constant weights" in tenon("inspect", DIFFERENCE).stdout
+    assert second["refusals"] == [{"backend": "CpuAcc", "reason": "would need too much memory for the padded input"}]
+    assert "CpuAcc would need too much" in tenon("inspect", DIFFERENCE).stdout
     nodes = [
         line for line in (tmp_path / "graph.dot").read_text(errors="replace").splitlines() if 'fillcolor="' in line
     ]
@@ -118,7 +118,7 @@ def test_bench(tenon, tmp_path):
 def test_inspect_and_the_profile_start_with_a_summary_and_fit_100_columns(tenon):
     shown = tenon("inspect", DIFFERENCE).stdout.splitlines()
     assert shown[0] == "layers 1 on CpuAcc, 1 on CpuRef, in 2 steps and 0 copies between memories"
-    assert "1 passed on: CpuAcc needs constant weights" in shown[1]
+    assert "1 passed on: CpuAcc would need too much" in shown[1]
     profile = tenon("bench", CLASSIFIER, "--runs", 5, "--profile").stdout
     parts = ["kind of layer", "Convolution2d", "100.0%", "copies   none", "above their floor", "All steps"]
     assert sorted(parts, key=profile.index) == parts

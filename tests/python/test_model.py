@@ -112,7 +112,7 @@ def test_a_mistake_raises_the_usual_exception(action, error, cause):
 def test_it_shows_placement_and_profile():
     model = load("difference")
     assert [layer.backend for layer in model.placement] == ["CpuAcc", "CpuRef"]
-    assert "constant weights" in model.placement[1].refusals["CpuAcc"]
+    assert "too much memory" in model.placement[1].refusals["CpuAcc"]
     steps = model.profile([1.0, 2], [3.0, 4], runs=3)
     assert [step.workload for step in steps] == [layer.workload for layer in model.placement]
     assert all(step.milliseconds > 0 for step in steps)

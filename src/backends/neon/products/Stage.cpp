@@ -154,8 +154,7 @@ void Stage::Run(const TensorPack& pack) const {
 }
 
 Objection CheckProduct(const WeightStore& store, const Layer& layer) {
-    // For a single sum, packing the weights alone would take longer than CpuRef does.
-    if (HasGivenWeights(layer) && layer.Output().GetNumElements() > 1) {
+    if (HasGivenWeights(layer)) {
         return CheckSizes(layer);
     }
     if (Objection objection = CheckStoredFilter(store, layer)) {
