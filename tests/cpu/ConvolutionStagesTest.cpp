@@ -203,6 +203,25 @@ TEST_CASE("Channels that are 0 in all pixels change no sum, but still make NaN o
     }
 }
 
+TEST_CASE("Inputs of which most are 0 give the sums of CpuRef, with any count of channels") {
+    for (const auto& [inputs, outputs] : {std::pair(64U, 64U), {67, 87}, {150, 104}, {200, 203}, {129, 333}}) {
+        INFO("from ", inputs, " to ", outputs);
+        const Filtering layer{{9, 1, 2}, {23, 1}, inputs, outputs};
+        Array image = Random({layer.Image(), DataType::Float32}, 1);
+        for (size_t index = 0; index < layer.Image().GetNumElements(); ++index) {
+            image.As<float>()[index] *= image.As<float>()[index] > 2 ? 1.0F : 0.0F;
+        }
+        image.As<float>()[inputs - 1] = NAN;
+        image.As<float>()[inputs] = -INFINITY;
+        Net net;
+        const Slot input = net.Input(image);
+        const Slot sums = layer.AddTo(net, {input, net.Constant(Random({layer.Weights(), DataType::Float32}, 2)),
+                                            net.Constant(Random({{outputs}, DataType::Float32}, 3))});
+        net.Output(net.Activate({ActivationFunction::BoundedReLu, 40, -30}, sums));
+        CheckBesideCpuRef(net, {.absolute = 1e-3});
+    }
+}
+
 TEST_CASE("Subnormal weights count where they are all that there is, and the caller keeps its subnormal numbers") {
     const Filtering layer{{4, 1}, {5, 1}, 20, 32};
     for (const bool hasUsualWeights : {false, true}) {

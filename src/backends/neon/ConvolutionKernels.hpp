@@ -90,6 +90,35 @@ struct PlaneTask {
 
 using PlaneKernel = void (*)(const PlaneTask&);
 
+/// Some pixels of floats, of which many are 0, times the weights of some vectors of channels. It rounds as a GemmTask
+/// with one segment does, and the fields of the same names are that one's.
+struct SparseTask {
+    static constexpr size_t kFewestVectors = 6;
+    static constexpr size_t kMostVectors = 12;
+    static constexpr size_t kMostSteps = 64;
+
+    /// The weights of one vector of channels.
+    struct Column {
+        const std::byte* At(size_t step) const { return first + step * stride; }
+
+        const std::byte* first;
+        size_t stride;
+    };
+
+    const std::byte* inputs;
+    const size_t* pixels;
+    size_t pixelCount;
+    size_t steps;
+    size_t stepsAtOnce; ///< up to kMostSteps
+    const std::byte* biases;
+    const Column* weights;
+    std::byte* scratch; ///< for the weights of `stepsAtOnce`
+    size_t channels;
+    std::byte* output;
+    size_t outputStride;
+    OutputStage stage;
+};
+
 struct ConvolutionKernels {
     /// Products of floats with 2 and with 4 lanes for each output channel, for layers whose channels would leave much
     /// of a vector empty. Their one panel has an odd count of vectors.
@@ -100,6 +129,8 @@ struct ConvolutionKernels {
     /// For a task of floats with one segment. Sets the bit of each step in which some pixel's input isn't 0, and clears
     /// the others of DivideUp(steps, 64) words.
     void (*markLiveSteps)(const GemmTask& task, uint64_t* bits);
+    size_t (*countNonzeros)(const std::byte* floats, size_t count);
+    void (*multiplySparse)(const SparseTask&); ///< may be null
 
     void (*combine)(const CombineTask&);
     /// By a tile's products along each axis.

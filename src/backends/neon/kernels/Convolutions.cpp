@@ -1,6 +1,7 @@
 #include "neon/kernels/FewChannels.hpp"
 #include "neon/kernels/Pairs.hpp"
 #include "neon/kernels/Planes.hpp"
+#include "neon/kernels/Sparse.hpp"
 
 namespace tenon::neon::TENON_ISA {
 namespace {
@@ -50,6 +51,8 @@ void InstallConvolutions(Kernels& kernels) {
     static const ConvolutionKernels convolutions{.fewChannels = {FewChannelsKernels<2>(), FewChannelsKernels<4>()},
                                                  .measure = MeasureMagnitudes,
                                                  .markLiveSteps = MarkLiveSteps,
+                                                 .countNonzeros = CountNonzeros,
+                                                 .multiplySparse = SparseKernel(),
                                                  .combine = Combine,
                                                  .findPairs = FindPairs,
                                                  .fillPlane = FillPlane,

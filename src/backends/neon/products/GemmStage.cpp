@@ -1,11 +1,11 @@
-#include "neon/ConvolutionKernels.hpp"
 #include "neon/Machine.hpp"
 #include "neon/products/GemmWeights.hpp"
+#include "neon/products/ZeroSkipping.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <numeric>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -254,11 +254,9 @@ private:
             listBytes_ = RoundUp(pixelOffsets_.size() * sizeof(int32_t), kWidestVector);
         }
 
-        // With less work for each input, looking at the inputs would cost too much of it.
-        skipsZeros_ = &kernels_ == &engine.kernels->floats && traits.areFinite && segmentOffsets_.size() == 1 &&
-                      panels_->steps >= 64 && grid_.outputChannels >= 64;
-        if (skipsZeros_) {
-            listBytes_ = RoundUp(LiveWords() * sizeof(uint64_t) + 2 * panels_->steps * sizeof(size_t), kWidestVector);
+        if (&kernels_ == &engine.kernels->floats && traits.areFinite && segmentOffsets_.size() == 1 &&
+            ZeroSkipping::MayPay(panels_->steps, grid_.outputChannels)) {
+            listBytes_ = zeroSkipping_.emplace(*engine.kernels, panels_).ScratchBytes();
         }
         const size_t stagedBytes = RoundUp(Reach(grid_.y, blockHeight_) * rowBytes_, kWidestVector) + kWidestVector;
         outputsOffset_ = listBytes_ + (isStaged_ ? stagedBytes : 0);
@@ -310,36 +308,6 @@ private:
         return staged;
     }
 
-    size_t LiveWords() const { return DivideUp(panels_->steps, 64); }
-
-    /// After a ReLu, many channels are often 0 in all of a block's pixels. Then this makes a segment of each of the
-    /// others, which leaves every sum as it is.
-    void SkipZeros(GemmTask& gemm, std::byte* scratch) const {
-        auto* live = reinterpret_cast<uint64_t*>(scratch);
-        engine.kernels->convolutions->markLiveSteps(gemm, live);
-        live[0] |= 1; // a kernel needs a step
-        size_t count = 0;
-        for (size_t word = 0; word < LiveWords(); ++word) {
-            count += static_cast<size_t>(std::popcount(live[word]));
-        }
-        if (4 * count > 3 * gemm.steps) {
-            return;
-        }
-        auto* steps = reinterpret_cast<size_t*>(live + LiveWords());
-        size_t* offsets = steps + count;
-        gemm.firstSteps = steps;
-        gemm.segmentOffsets = offsets;
-        gemm.segmentCount = count;
-        gemm.steps = 1;
-        for (size_t word = 0; word < LiveWords(); ++word) {
-            for (uint64_t bits = live[word]; bits != 0; bits &= bits - 1) {
-                const size_t step = 64 * word + static_cast<size_t>(std::countr_zero(bits));
-                *steps++ = step;
-                *offsets++ = step * sizeof(float);
-            }
-        }
-    }
-
     /// Among the grid's.
     size_t FirstPixelOf(const Block& block) const {
         return (block.image * grid_.y.output + block.top) * grid_.x.output + block.left;
@@ -362,13 +330,14 @@ private:
                       .segmentCount = segments_,
                       .steps = panels_->steps,
                       .spareValues = panels_->steps * kernels_.group - panels_->segmentLength,
+                      .output = Displaced(epilogue.Target(pack), start * elementBytes_),
                       .outputStride = grid_.outputChannels * elementBytes_,
                       .stage = outputStage};
         // After the first block, few weights are in the L2 cache already.
         const bool fetchesResidual = epilogue.HasResidual() && start > 0 && panels.size() == panels_->list.size() &&
                                      WeightBytes() <= machine::L2Bytes() / 3;
-        if (skipsZeros_) {
-            SkipZeros(gemm, scratch);
+        if (zeroSkipping_ && zeroSkipping_->TryToMultiply(gemm, panels, scratch)) {
+            return;
         }
         for (const Panels::Panel& panel : panels) {
             if (grid_.groups > 1) {
@@ -432,8 +401,8 @@ private:
     size_t segments_ = 0;
     std::vector<size_t> segmentOffsets_; // [group][segment]
     std::vector<size_t> pixelOffsets_;   // in a block
-    bool skipsZeros_ = false;
-    // A thread's scratch has a list of corrections or of live steps, the staged inputs, and RoomForOutputs.
+    std::optional<ZeroSkipping> zeroSkipping_;
+    // A thread's scratch has the corrections or what ZeroSkipping needs, the staged inputs, and RoomForOutputs.
     size_t listBytes_ = 0;
     size_t outputsOffset_ = 0;
 };
