@@ -1,3 +1,4 @@
+#include "rewrite/GroupNorm.hpp"
 #include "rewrite/Passes.hpp"
 #include "rewrite/Rewriter.hpp"
 
@@ -214,6 +215,11 @@ private:
         if (AsElementwise(layer)) {
             const std::optional<Operand> result = SinkPastAllInputs(r, layer);
             return result ? result : SinkReshape(r, layer);
+        }
+        if (layer.type == LayerType::Reshape && !isAtEnd_) {
+            if (std::optional<Operand> normalized = NormalizeGroupsWithChannelsLast(r, layer)) {
+                return normalized;
+            }
         }
         if (const Layer* reshape = r.Producer(layer.inputs[0], LayerType::Reshape)) {
             return layer.type == LayerType::Reshape ? std::optional(reshape->inputs[0]) : std::nullopt;
