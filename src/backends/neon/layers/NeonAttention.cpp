@@ -43,9 +43,10 @@ struct AttentionTiling {
         // A key that few rows share costs the time that it takes to come from memory.
         const auto floats = static_cast<double>(blocks) * static_cast<double>(storedKeys * (queryStride + sumStride));
         const double vectorsEach = static_cast<double>(std::min(rows, width)) / static_cast<double>(kernels.lanes);
-        threads = engine.scheduler->Engage(floats * std::max(vectorsEach / machine::kVectorProductsPerNanosecond,
-                                                             sizeof(float) / machine::kCopiedBytesPerNanosecond),
-                                           kLeastNanosecondsEach);
+        threads =
+            engine.scheduler->Engage(floats * std::max(machine::NanosecondsOfProducts(*engine.kernels, vectorsEach),
+                                                       sizeof(float) / machine::kCopiedBytesPerNanosecond),
+                                     kLeastNanosecondsEach);
 
         const auto place = [&](size_t count) {
             return std::exchange(threadFloats, threadFloats + RoundUp(count, kWidestVector / sizeof(float)));

@@ -44,8 +44,7 @@ public:
         } else {
             rows_ = Take(AxisOfRows());
         }
-        constexpr double kBytesPerNanosecond = 30;
-        const double nanoseconds = static_cast<double>(count * elementBytes_) / kBytesPerNanosecond;
+        const double nanoseconds = static_cast<double>(count * elementBytes_) / machine::kCopiedBytesPerNanosecond;
         const double leastEach = isTransposed_ ? Scheduler::kLeastEach : Scheduler::kLeastEachOfRows;
         split_ =
             Split(count / columns_.size, engine.scheduler->Engage(nanoseconds, leastEach), isTransposed_ ? kBlock : 1);

@@ -33,7 +33,8 @@ Workload MakeMatMulAtPrecision(Precision allowed, const Engine& engine, const La
 
     const size_t steps = DivideUp(depth, kPlaneRowBytes / kernels->valueBytes);
     const auto products = static_cast<double>(layer.Output().GetNumElements()) * static_cast<double>(depth);
-    const size_t threads = engine.scheduler->Engage(products / kSquareSide / machine::kVectorProductsPerNanosecond);
+    const size_t threads =
+        engine.scheduler->Engage(machine::NanosecondsOfProducts(*engine.kernels, products / kSquareSide));
     const size_t cached = std::clamp(machine::L2Bytes() / 3 / (steps * kPlaneRowBytes), kSquareSide, kWidestBrainTask);
     const size_t side = cached / kSquareSide * kSquareSide;
     const size_t columnParts = DivideUp(width, side);

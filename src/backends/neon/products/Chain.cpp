@@ -11,9 +11,6 @@ namespace {
 
 constexpr size_t kMostStages = 8;
 
-/// What the weights and the rows of a chain may take.
-size_t CacheBudget() { return machine::L2Bytes() * 5 / 8; }
-
 using Reads = StageNeeds::Reads;
 
 /// Each thread takes a stretch of the last stage's rows, and each stage asks the one before it for the rows that it
@@ -210,7 +207,7 @@ private:
 /// What it costs to write a tensor whole and read it again, if it doesn't stay in the threads' L2 caches.
 double TrafficOf(const Operand& tensor, size_t threads) {
     const size_t each = tensor.info.GetNumBytes() / threads;
-    return each > CacheBudget() / 2 ? static_cast<double>(each) / machine::kCopiedBytesPerNanosecond : 0;
+    return each > machine::RoomInL2() / 2 ? static_cast<double>(each) / machine::kCopiedBytesPerNanosecond : 0;
 }
 
 /// Makes `workload`, which has so many inputs, stand for `next` too, but for its function and its scratch.
@@ -252,7 +249,7 @@ Workload RemakeChain(const std::vector<Member>& members, size_t stride, Span<con
         chain.Append(std::move(stage), group.inputs.size());
     }
     // A little past the budget it still beats planning afresh.
-    if (chain.Length() > 1 && !chain.Fits(2 * CacheBudget())) {
+    if (chain.Length() > 1 && !chain.Fits(2 * machine::RoomInL2())) {
         throw armnn::UnimplementedException("the rows no longer stay in the cache");
     }
     const size_t leastStride = chain.Threads() > 1 ? stride : 0;
@@ -272,7 +269,7 @@ struct ChainedStep {
         longer.Append(next.stage, next.step.inputs.size());
         const double apart =
             chain.Nanoseconds() + Chain::Alone(stage) + TrafficOf(next.step.inputs[0], stage.sharing.threads);
-        if (!longer.Fits(CacheBudget()) || longer.Nanoseconds() > apart - machine::kHandOverNanoseconds / 2) {
+        if (!longer.Fits(machine::RoomInL2()) || longer.Nanoseconds() > apart - machine::kHandOverNanoseconds / 2) {
             return false;
         }
 

@@ -1,3 +1,4 @@
+#include "neon/Machine.hpp"
 #include "neon/products/PaddingRows.hpp"
 #include "neon/products/Panels.hpp"
 #include "neon/products/Stage.hpp"
@@ -116,10 +117,12 @@ public:
 
 private:
     static double NanosecondsOf(const Product& product, const ProductKernels& kernels) {
-        constexpr double kPerTapOfVector = 0.25;
+        constexpr double kProductsPerTap = 1.6; // with its share of the loads and the store
         const Convolution& shape = product.shape;
         const size_t vectors = product.Pixels() * DivideUp(shape.outputChannels, kernels.lanes);
-        return static_cast<double>(vectors) * static_cast<double>(shape.y.taps * shape.x.taps) * kPerTapOfVector;
+        return machine::NanosecondsOfProducts(*product.engine.kernels,
+                                              static_cast<double>(vectors) *
+                                                  static_cast<double>(shape.y.taps * shape.x.taps) * kProductsPerTap);
     }
 
     std::shared_ptr<Stage> Like(const Product& product) const override {

@@ -1,3 +1,4 @@
+#include "neon/Machine.hpp"
 #include "neon/products/PaddingRows.hpp"
 #include "neon/products/Panels.hpp"
 #include "neon/products/Stage.hpp"
@@ -174,13 +175,13 @@ public:
 
 private:
     static double NanosecondsOf(const Product& product, size_t parts) {
-        constexpr double kPerVector = 0.5;
-        constexpr double kPerTermOfVector = 0.15; // and as much to interleave each input
+        constexpr size_t kToRequantize = 3; // in multiply-adds. To interleave a vector of inputs takes one
         const Convolution& shape = product.shape;
         const QuadLayout layout(product);
         const size_t terms = parts * layout.planes * shape.x.taps;
-        return static_cast<double>(DivideUp(product.Pixels() * shape.outputChannels, layout.lanes)) *
-               (kPerVector + kPerTermOfVector * static_cast<double>(terms + shape.x.stride));
+        const auto vectors = static_cast<double>(DivideUp(product.Pixels() * shape.outputChannels, layout.lanes));
+        return machine::NanosecondsOfProducts(*product.engine.kernels,
+                                              vectors * static_cast<double>(kToRequantize + terms + shape.x.stride));
     }
 
     std::shared_ptr<Stage> Like(const Product& product) const override {

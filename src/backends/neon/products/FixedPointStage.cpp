@@ -1,3 +1,4 @@
+#include "neon/Machine.hpp"
 #include "neon/products/Panels.hpp"
 #include "neon/products/Stage.hpp"
 
@@ -36,9 +37,10 @@ public:
 
 private:
     static double NanosecondsOf(const Product& product, const PanelsWithHeaders& weights) {
-        constexpr double kPerVectorOfWeights = 0.6; // which is multiplied by each digit
+        constexpr size_t kDigits = 4; // by each of which a vector of weights is multiplied
         const ProductLayout& layout = product.engine.kernels->fixedPoint.layout;
-        return kPerVectorOfWeights * static_cast<double>(DivideUp(weights->bytes.Size(), layout.lanes * layout.group));
+        const auto vectors = static_cast<double>(DivideUp(weights->bytes.Size(), layout.lanes * layout.group));
+        return machine::NanosecondsOfProducts(*product.engine.kernels, kDigits * vectors);
     }
 
     std::shared_ptr<Stage> Like(const Product& product) const override {

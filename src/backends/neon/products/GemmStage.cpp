@@ -156,7 +156,7 @@ private:
 
     /// All weights are read for each block. If they stay in the L2 cache, a block is to stay in L1; else in L2.
     size_t PixelsThatStayCached(size_t shares) const {
-        const size_t blockBytesInL2 = machine::L2Bytes() * 25 / 64;
+        const size_t blockBytesInL2 = machine::RoomInL2() * 5 / 8; // beside a panel and the block's outputs
         if (WeightBytes() > machine::L2Bytes() / 4 || shares > 1) {
             return blockBytesInL2 / (PixelBytes() * (StacksImages(shape) ? grid_.x.stride : 1));
         }
@@ -177,10 +177,9 @@ private:
         }
 
         // More blocks let threads help each other out, but each block reads its share of the weights again.
-        const size_t cachedWeightBytes = machine::L2Bytes() * 75 / 128;
         const size_t sharers = DivideUp(threads, shares);
         const size_t leastPixels = kTileMultiple * (shares > 1 ? 2 : 1);
-        const size_t forHelping = WeightBytes() / shares > cachedWeightBytes
+        const size_t forHelping = WeightBytes() / shares > machine::RoomInL2()
                                       ? 1
                                       : std::min(GridPixels() / leastPixels, threads * sharing.tasksEach / shares);
         const size_t forCaching = DivideUp(GridPixels(), std::max(PixelsThatStayCached(shares), 4 * kTileMultiple));

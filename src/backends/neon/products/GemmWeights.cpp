@@ -93,9 +93,10 @@ double NanosecondsOfGemm(const Product& product, const GemmWeights& weights) {
     const size_t weightVectors =
         DivideUp(weights.panels->bytes.Size(), kernels.lanes * kernels.group * kernels.weightBytes);
     const size_t outputVectors = pixels * DivideUp(weights.mergedPixels * product.shape.outputChannels, kernels.lanes);
-    return static_cast<double>(weightVectors * pixels) / machine::kVectorProductsPerNanosecond +
-           static_cast<double>(weightVectors) * machine::kNanosecondsPerWeightVector +
-           static_cast<double>(outputVectors) * machine::kNanosecondsPerOutputVector;
+    const double products = static_cast<double>(weightVectors * pixels) +
+                            static_cast<double>(outputVectors) * machine::kProductsPerOutputVector;
+    return machine::NanosecondsOfProducts(*product.engine.kernels, products) +
+           static_cast<double>(weights.panels->bytes.Size()) / machine::kL2BytesPerNanosecond;
 }
 
 bool ConvertsInputs(const ProductKernels& kernels, const ElementType& input) {

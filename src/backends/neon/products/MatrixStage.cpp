@@ -29,11 +29,12 @@ double NanosecondsOfSquares(const Product& product, const MatrixWeights& weights
     const MatrixSteps& steps = weights.panels->steps;
     const double productsOfVector = kernels.valueBytes == sizeof(float) ? 2 : 1; // split floats take each step twice
     const double rowOfVector =
-        kernels.hasTiles
-            ? static_cast<double>(steps.list.size()) * productsOfVector * kStepOnTiles / (2 * kSquareSide)
-            : static_cast<double>(steps.multipliedBytes) / sizeof(float) / machine::kVectorProductsPerNanosecond;
+        kernels.hasTiles ? static_cast<double>(steps.list.size()) * productsOfVector * kStepOnTiles / (2 * kSquareSide)
+                         : machine::NanosecondsOfProducts(*product.engine.kernels,
+                                                          static_cast<double>(steps.multipliedBytes) / sizeof(float));
     return static_cast<double>(product.Pixels()) * static_cast<double>(vectors) *
-               (rowOfVector + 3 * machine::kNanosecondsPerOutputVector) +
+               (rowOfVector +
+                machine::NanosecondsOfProducts(*product.engine.kernels, 3 * machine::kProductsPerOutputVector)) +
            static_cast<double>(weights.panels->bytes.Size()) / machine::kCopiedBytesPerNanosecond;
 }
 

@@ -204,10 +204,10 @@ private:
         constexpr size_t kFewestInBand = 96; // rows, to pay for reading and widening the weights once more
         constexpr size_t kMostInBand = 256;  // whose sums stay near the L1 cache
         const ProductKernels& peak = factors_ == Factors::Floats ? engine_.kernels->floats : engine_.kernels->quantized;
-        const double nanoseconds =
-            Products() / static_cast<double>(peak.lanes * peak.group) / machine::kVectorProductsPerNanosecond +
-            static_cast<double>(panels_.Bytes()) / machine::kCopiedBytesPerNanosecond +
-            epilogue_.Nanoseconds() * static_cast<double>(rows_ * panels_.channels);
+        const double nanoseconds = machine::NanosecondsOfProducts(
+                                       *engine_.kernels, Products() / static_cast<double>(peak.lanes * peak.group)) +
+                                   static_cast<double>(panels_.Bytes()) / machine::kCopiedBytesPerNanosecond +
+                                   epilogue_.Nanoseconds() * static_cast<double>(rows_ * panels_.channels);
         threads_ = engine_.scheduler->Engage(nanoseconds, kLeastEach);
 
         // A band's inputs are read for each panel, and are to stay in the L2 cache.

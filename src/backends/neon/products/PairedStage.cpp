@@ -79,8 +79,9 @@ public:
     /// Without `constants`, the weights and any bias are inputs of each run.
     PairedStage(const Product& product, const std::shared_ptr<const PairedFilter>& filter,
                 std::shared_ptr<const PairedConstants> constants)
-        : Stage(product, WorkOf(*filter, product.shape, product.engine.kernels->floats.lanes) /
-                             machine::kVectorProductsPerNanosecond),
+        : Stage(product,
+                machine::NanosecondsOfProducts(*product.engine.kernels,
+                                               WorkOf(*filter, product.shape, product.engine.kernels->floats.lanes))),
           owner_(filter),
           filter_(*filter),
           constants_(std::move(constants)),

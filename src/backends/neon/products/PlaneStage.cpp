@@ -124,9 +124,9 @@ private:
     static double NanosecondsOf(const Product& product) {
         constexpr size_t kToCopyAndStore = 16; // in multiply-adds
         const size_t lanes = product.engine.kernels->floats.lanes;
-        return static_cast<double>(product.Pixels() * CutIntoVectors(product.shape, lanes).size()) *
-               static_cast<double>(DivideUp(FloatsOfVector(product.shape, lanes), lanes) + kToCopyAndStore) /
-               machine::kVectorProductsPerNanosecond;
+        const auto vectors = static_cast<double>(product.Pixels() * CutIntoVectors(product.shape, lanes).size());
+        const auto each = static_cast<double>(DivideUp(FloatsOfVector(product.shape, lanes), lanes) + kToCopyAndStore);
+        return machine::NanosecondsOfProducts(*product.engine.kernels, vectors * each);
     }
 
     std::shared_ptr<Stage> Like(const Product& product) const override {
@@ -135,7 +135,7 @@ private:
 
     /// A plane stays in the L2 cache, and the rows of it that one row of outputs reads stay in L1.
     void ChooseBlocks() {
-        const size_t roomInL1 = machine::L1Bytes() * 3 / 4 / vectorBytes_;
+        const size_t roomInL1 = machine::RoomInL1() / vectorBytes_;
         const size_t room = machine::L2Bytes() / 8 / vectorBytes_;
         const auto fitting = [](const Window& window, size_t inputs) {
             return inputs < window.Extent() ? 1 : (inputs - window.Extent()) / window.stride + 1;

@@ -30,20 +30,19 @@ size_t TilesIn(const Convolution& shape, const WinogradKernels& tile) {
 }
 
 /// For one image, on one thread.
-double NanosecondsOfWinograd(const Convolution& shape, const WinogradKernels& tile, size_t lanes) {
+double NanosecondsOfWinograd(const Convolution& shape, const WinogradKernels& tile, const Kernels& kernels) {
     const size_t transforms = 5 * tile.inputs / 2; // cost as much as so many more input channels
-    const auto vectors = static_cast<double>(tile.values * DivideUp(shape.outputChannels, lanes));
+    const auto vectors = static_cast<double>(tile.values * DivideUp(shape.outputChannels, kernels.floats.lanes));
     const double products =
         vectors * static_cast<double>(TilesIn(shape, tile)) * static_cast<double>(shape.inputChannels + transforms);
-    return products / machine::kVectorProductsPerNanosecond;
+    return machine::NanosecondsOfProducts(kernels, products);
 }
 
 class WinogradStage final : public Stage {
 public:
     WinogradStage(const Product& product, std::shared_ptr<const WinogradConstants> constants)
         : Stage(product, static_cast<double>(product.shape.batch) *
-                             NanosecondsOfWinograd(product.shape, constants->weights->tile,
-                                                   product.engine.kernels->floats.lanes)),
+                             NanosecondsOfWinograd(product.shape, constants->weights->tile, *product.engine.kernels)),
           kernels_(engine.kernels->floats),
           constants_(std::move(constants)),
           weights_(*constants_->weights),
@@ -137,10 +136,10 @@ private:
     /// read again for each block, which is then as large as may be.
     size_t TilesThatFit(bool hasManyWeights) const {
         constexpr size_t kFewestTiles = 14;
-        if (weights_.Bytes() / shares_ > machine::L2Bytes() * 75 / 128) {
+        if (weights_.Bytes() / shares_ > machine::RoomInL2()) {
             return kMostTiles;
         }
-        const size_t room = hasManyWeights ? machine::L2Bytes() / 4 : machine::L1Bytes() * 3 / 4;
+        const size_t room = hasManyWeights ? machine::L2Bytes() / 4 : machine::RoomInL1();
         return std::clamp(room / (tile_.values * tileBytes_), kFewestTiles, kMostTiles);
     }
 
@@ -337,7 +336,7 @@ const WinogradKernels& ChooseTile(const StageRequest& request) {
         // The first weights are fetched ahead, and the products hide about half of the time that the others take.
         const size_t weightBytes = tile.values * usual.inputChannels * usual.outputChannels * sizeof(float);
         const size_t awaitedBytes = (weightBytes - std::min(weightBytes, machine::L2Bytes() / 2)) / 2;
-        return NanosecondsOfWinograd(usual, tile, kernels.floats.lanes) +
+        return NanosecondsOfWinograd(usual, tile, kernels) +
                static_cast<double>(awaitedBytes) / machine::kCopiedBytesPerNanosecond;
     };
     constexpr double kWorthMoreWeights = 0.9;
