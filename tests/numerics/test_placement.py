@@ -93,3 +93,14 @@ def test_a_transposed_convolution_is_one_step_at_any_size() -> None:
         image = graph.feed["input_0"] = values(batch, 19, height, width)
         np.testing.assert_allclose(model(image)[0], graph.in_onnx_runtime(), atol=1e-3, strict=True)
     assert not any(step.startswith("NeonStridedSlice") for step in passes_of(model, values(2, 19, 40, 57)))
+
+
+@pytest.mark.parametrize("mode", ["linear", "cubic"])
+def test_a_segmenter_is_transposed_before_it_is_enlarged(mode: str) -> None:
+    graph = OnnxGraph()
+    scores = graph.node("Conv", graph.input(values(2, 19, 7, 9)), values(21, 19, 1, 1))
+    graph.node("Resize", scores, "", "", [2, 21, 19, 37], mode=mode)
+    for name in INSTRUCTION_SETS:
+        model = load(graph.model(), name, threads=2)
+        np.testing.assert_allclose(model(*graph.feed.values())[0], graph.in_onnx_runtime(), atol=1e-4, strict=True)
+        assert passes_of(model, *graph.feed.values())[-1] == "NeonResampleFloat32"

@@ -137,19 +137,37 @@ private:
     bool hasWeights_ = false;
 };
 
-/// One of the axes may be null.
+/// Copies images with their channels last to `target`, with their channels first.
+void PutChannelsFirst(const Kernels& kernels, const TensorInfo& images, const std::byte* source, std::byte* target) {
+    const armnn::TensorShape& shape = images.GetShape();
+    const size_t pixels = size_t{shape[1]} * shape[2];
+    const size_t elementBytes = ElementType(images).Size();
+    for (size_t image = 0; image < shape[0]; ++image) {
+        const size_t offset = image * pixels * shape[3] * elementBytes;
+        kernels.transpose({.source = source + offset,
+                           .sourceStride = static_cast<ptrdiff_t>(shape[3] * elementBytes),
+                           .target = target + offset,
+                           .targetStride = pixels * elementBytes,
+                           .rows = pixels,
+                           .columns = shape[3],
+                           .elementBytes = elementBytes});
+    }
+}
+
+/// One of the axes may be null. If it `transposes`, the source has its channels last and the output has them first.
 Pattern ResamplingOf(const Engine& engine, const Operand& source, const AxisLayers* downLayers,
-                     const AxisLayers* acrossLayers, const TensorInfo& output) {
+                     const AxisLayers* acrossLayers, const TensorInfo& output, bool transposes = false) {
     Pattern pattern{.layers = {}, .inputs = {source}, .workload = {}};
-    size_t tableBytes = 0;
+    // The scratch has any transposed source, the tables, and each thread's own part.
+    size_t sharedBytes = transposes ? RoundUp(source.info.GetNumBytes(), kWidestVector) : 0;
     size_t pixelBytes = 0;
     const auto tablesOf = [&](const AxisLayers* layers) {
         if (layers == nullptr) {
             return AxisTables(1);
         }
         pattern.layers.insert(pattern.layers.end(), layers->all.begin(), layers->all.end());
-        pixelBytes = Indexing(*layers->gathers[0]).inner * ElementType(output).Size();
-        return AxisTables(*layers, pattern.inputs, tableBytes);
+        pixelBytes = (transposes ? 1 : Indexing(*layers->gathers[0]).inner) * ElementType(output).Size();
+        return AxisTables(*layers, pattern.inputs, sharedBytes);
     };
     const AxisTables down = tablesOf(downLayers);
     const AxisTables across = tablesOf(acrossLayers); // the later call sets the pixel
@@ -165,14 +183,19 @@ Pattern ResamplingOf(const Engine& engine, const Operand& source, const AxisLaye
     const Split rows(output.GetNumBytes() / rowBytes,
                      engine.scheduler->Engage(movedBytes / machine::kCopiedBytesPerNanosecond));
 
-    const auto run = [=, inputBytes = source.info.GetNumBytes()](const TensorPack& pack) {
+    const auto run = [=, images = source.info](const TensorPack& pack) {
+        const auto* input = pack.Input<std::byte>(0);
+        if (transposes) {
+            PutChannelsFirst(*engine.kernels, images, input, static_cast<std::byte*>(pack.scratch));
+            input = static_cast<const std::byte*>(pack.scratch);
+        }
         const float* weights[2][kMostTaps];
         const ResampledAxis downAxis = down.Resolve(*engine.kernels, pack, weights[0]);
         const ResampledAxis acrossAxis = across.Resolve(*engine.kernels, pack, weights[1]);
         engine.scheduler->Run(rows.threads, rows.tasks, [&](size_t task, size_t thread) {
-            std::byte* scratch = static_cast<std::byte*>(pack.scratch) + tableBytes + thread * threadBytes;
-            engine.kernels->resample({.input = pack.Input<std::byte>(0),
-                                      .inputEnd = pack.Input<std::byte>(0) + inputBytes,
+            std::byte* scratch = static_cast<std::byte*>(pack.scratch) + sharedBytes + thread * threadBytes;
+            engine.kernels->resample({.input = input,
+                                      .inputEnd = input + images.GetNumBytes(),
                                       .output = pack.Output<std::byte>(0),
                                       .down = downAxis,
                                       .across = acrossAxis,
@@ -187,11 +210,35 @@ Pattern ResamplingOf(const Engine& engine, const Operand& source, const AxisLaye
     };
     pattern.workload = {.name = std::string("NeonResample") + armnn::NameOf(output.GetDataType()),
                         .run = run,
-                        .scratchBytes = tableBytes + rows.threads * threadBytes};
+                        .scratchBytes = sharedBytes + rows.threads * threadBytes};
     return pattern;
 }
 
 } // namespace
+
+std::optional<Pattern> MatchEnlargingToPlanes(const Engine& engine, const Writers& writers, const Layer& last) {
+    const Layer* sum =
+        IsTransposeOfFloats(&last, {0, 3, 1, 2}) ? writers.Of(last.inputs[0], LayerType::Addition) : nullptr;
+    const std::optional<AxisLayers> down = sum == nullptr ? std::nullopt : MatchAxis(writers, *sum);
+    const std::optional<AxisLayers> across = down ? MatchEarlierAxis(writers, *down) : std::nullopt;
+    if (!down || !across) {
+        return std::nullopt;
+    }
+    const Dims from = DimsOf(across->Source().info);
+    const Dims to = DimsOf(last.Input());
+    const Indexing rows(*down->gathers[0]);
+    const Indexing columns(*across->gathers[0]);
+    const bool resizesImages = from.size() == 4 && from[0] == to[0] && from[3] == to[3] && columns.inner == to[3] &&
+                               columns.count == to[2] && columns.limits[0] == from[2] && rows.count == to[1] &&
+                               rows.limits[0] == from[1] && rows.inner == to[2] * to[3];
+    constexpr size_t kLeastGrowth = 4;
+    if (!resizesImages || ElementCount(to) / kLeastGrowth < ElementCount(from)) {
+        return std::nullopt;
+    }
+    Pattern pattern = ResamplingOf(engine, across->Source(), &*down, &*across, last.Output(), /*transposes=*/true);
+    pattern.layers.push_back(&last);
+    return pattern;
+}
 
 std::optional<Pattern> MatchResampling(const Engine& engine, const Writers& writers, const Layer& last) {
     const std::optional<AxisLayers> later = MatchAxis(writers, last);

@@ -26,12 +26,6 @@ std::vector<float> SharesOfWindows(const Pooling& pooling, const Window& window,
     return shares;
 }
 
-bool IsTransposeOfFloats(const Layer* layer, const Dims& axes) {
-    return layer != nullptr && layer->type == LayerType::Transpose &&
-           layer->Input().GetDataType() == DataType::Float32 &&
-           std::ranges::equal(layer->Parameters<armnn::TransposeDescriptor>().m_DimMappings, axes);
-}
-
 } // namespace
 
 std::optional<Workload> TryToPoolRows(const Engine& engine, const Layer& layer, Pooling pooling) {

@@ -9,7 +9,8 @@ namespace {
 
 using PatternMatcher = std::optional<Pattern> (*)(const Engine&, const Writers&, const Layer&);
 
-constexpr PatternMatcher kPatternMatchers[] = {MatchResampling, MatchPoolingOfPlanes, MatchNormOfPlanes};
+constexpr PatternMatcher kPatternMatchers[] = {MatchResampling, MatchEnlargingToPlanes, MatchPoolingOfPlanes,
+                                               MatchNormOfPlanes};
 
 Step StepOfPattern(const Engine& engine, PatternMatcher match, Pattern pattern, const SubgraphView& subgraph) {
     Step step{
@@ -69,6 +70,12 @@ bool IsOfFloats(const Layer& layer, ElementwiseOp op) {
     }
     const std::optional<Elementwise> operation = AsElementwise(layer);
     return operation && operation->op == op;
+}
+
+bool IsTransposeOfFloats(const Layer* layer, const Dims& axes) {
+    return layer != nullptr && layer->type == LayerType::Transpose &&
+           layer->Input().GetDataType() == DataType::Float32 &&
+           std::ranges::equal(layer->Parameters<armnn::TransposeDescriptor>().m_DimMappings, axes);
 }
 
 PatternSteps FindPatterns(const Engine& engine, const SubgraphView& subgraph) {

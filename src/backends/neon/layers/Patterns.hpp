@@ -34,6 +34,9 @@ private:
 /// Whether it is an elementwise layer of this operator, with Float32 alone.
 bool IsOfFloats(const Layer& layer, ElementwiseOp op);
 
+/// Whether there is a layer, and it is a Transpose of Float32 with these axes.
+bool IsTransposeOfFloats(const Layer* layer, const Dims& axes);
+
 /// Layers that run as one workload. Only the last one's output is read by others.
 struct Pattern {
     std::vector<const Layer*> layers; ///< in any order
@@ -45,6 +48,10 @@ struct Pattern {
 
 /// Gathers along one axis or two neighbouring ones, or weighted sums of those: resizing, and padding by reflection.
 std::optional<Pattern> MatchResampling(const Engine& engine, const Writers& writers, const Layer& last);
+
+/// An interpolation that enlarges images, and then the transpose to channels first, as at the end of a segmenter. It
+/// transposes the small images instead.
+std::optional<Pattern> MatchEnlargingToPlanes(const Engine& engine, const Writers& writers, const Layer& last);
 
 /// A pooling between the transposes to channels last and back.
 std::optional<Pattern> MatchPoolingOfPlanes(const Engine& engine, const Writers& writers, const Layer& last);
