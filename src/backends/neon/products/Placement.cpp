@@ -191,7 +191,7 @@ void Placement::Write(const Kernels& kernels, const std::byte* pixels, size_t fi
             if (outputPlane_ == 0) {
                 Gather(kernels, stretch, output + target * elementBytes_);
             } else {
- ToPlanes(kernels, stretch, target, output);
+                ToPlanes(kernels, stretch, target, output);
             }
         }
     });
@@ -237,7 +237,7 @@ void Placement::ToPlanes(const Kernels& kernels, const Stretch& stretch, size_t 
                            .rows = pixels,
                            .columns = outputChannels_,
                            .elementBytes = elementBytes_,
-.rowOffsets = down_ > 1 ? &spreadOffsets_[skipped] : nullptr});
+                           .rowOffsets = down_ > 1 ? &spreadOffsets_[skipped] : nullptr});
     });
 }
 

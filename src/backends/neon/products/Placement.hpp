@@ -63,7 +63,8 @@ public:
     void ReadChannels(const Kernels& kernels, const std::byte* input, const Extract& extract) const;
 
     /// Puts neighbouring pixels of the product's result where they belong.
-    void Write(const Kernels& kernels, const std::byte* pixels, size_t firstPixel, size_t count, std::byte* output) const;
+    void Write(const Kernels& kernels, const std::byte* pixels, size_t firstPixel, size_t count,
+               std::byte* output) const;
 
 private:
     /// The last kind of layer after the product.
