@@ -84,6 +84,25 @@ def test_a_transposed_convolution_and_its_activation_are_one_step(
     check_one_step(upsampler(image, outputs, taps, **attributes))
 
 
+@pytest.mark.parametrize(
+    ("taps", "attributes"),
+    [
+        ([3, 3], {"strides": [2, 2], "pads": [1] * 4, "output_padding": [1, 1]}),
+        ([5, 7], {"strides": [3, 5], "pads": [4, 6, 0, 3]}),
+        ([3, 2], {"strides": [2, 2]}),
+        ([4, 5], {"strides": [2, 2], "pads": [0, 3, 1, 0]}),
+        ([7], {"strides": [3], "pads": [2, 2]}),
+    ],
+)
+def test_phases_with_different_counts_of_taps_write_one_output(taps: list[int], attributes: dict[str, Any]) -> None:
+    graph = upsampler((2, 19, 13, 23) if len(taps) == 2 else (2, 19, 77), 11, taps, **attributes)
+    expected, feed = graph.in_onnx_runtime(), list(graph.feed.values())
+    for name, threads in [(name, 1) for name in INSTRUCTION_SETS] + [(INSTRUCTION_SETS[-1], 3)]:
+        model = load(graph.model(), name, threads)
+        np.testing.assert_allclose(model(*feed)[0], expected, atol=2e-5 * np.abs(expected).max(), strict=True)
+        assert len(passes_of(model, *feed)) == 3  # it is between the transposes from and to channels first
+
+
 def test_a_transposed_convolution_is_one_step_at_any_size() -> None:
     graph = upsampler((2, 19, 13, 23), 7, [4, 4], strides=[2, 2], pads=[1] * 4)
     for axis, name in {0: "batch", 2: "height", 3: "width"}.items():

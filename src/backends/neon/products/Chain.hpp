@@ -7,6 +7,11 @@ namespace tenon::neon {
 /// A step before it is joined with others. One that is a product has its stage and its group, and has yet to get the
 /// function and the scratch of its workload.
 struct StagedStep {
+    /// Whether its stage may get a Placement that does. The epilogue must leave the only output where the sums were.
+    bool CanMoveOutput() const {
+        return stage->Needs().canMoveOutput && step.outputs.size() == 1 && stage->epilogue.ScratchBytes() == 0;
+    }
+
     Step step;
     std::shared_ptr<Stage> stage = nullptr;
     std::shared_ptr<const FusedGroup> group = nullptr; ///< only if a size is free

@@ -68,8 +68,22 @@ Placement::Placement(const Convolution& shape, size_t elementBytes)
       height_(shape.y.output),
       width_(shape.x.output),
       run_(shape.outputChannels),
+      part_{.phases = 1, .length = run_},
       keptRows_(height_),
       keptLength_(width_ * run_) {}
+
+Placement Placement::OfParts(Convolution shape, size_t elements) {
+    shape.outputChannels = elements;
+    Placement placement(shape, sizeof(float));
+    placement.isOfParts_ = true;
+    return placement;
+}
+
+Placement Placement::Only(const Part& part) const {
+    Placement placement = *this;
+    placement.part_ = part;
+    return placement;
+}
 
 bool Placement::TryToPrepend(const Layer& layer) {
     const std::optional<AxisSwap> swap = AsAxisSwap(layer);
@@ -90,7 +104,7 @@ bool Placement::TryToAppend(const Layer& layer) {
     }
 
     const auto hasWholePixels = [&](size_t elements) { return elements % swap->columns == 0; };
-    if (swap->run == 1 && hasWholePixels(run_) && hasWholePixels(left_) && hasWholePixels(keptLength_)) {
+    if (!isOfParts_ && swap->run == 1 && hasWholePixels(run_) && hasWholePixels(left_) && hasWholePixels(keptLength_)) {
         outputChannels_ = swap->columns;
         outputPlane_ = swap->rows;
         if (done_ == Done::Nothing) { // all pixels are one row then, so that short rows cost nothing
@@ -109,6 +123,7 @@ bool Placement::TryToAppend(const Layer& layer) {
     }
     down_ = swap->columns;
     run_ = swap->run;
+    part_ = {.phases = down_, .length = run_};
     keptRows_ = height_ * down_;
     keptLength_ = width_ * run_;
     done_ = Done::Spreading;
@@ -177,62 +192,66 @@ void Placement::Write(const Kernels& kernels, const std::byte* pixels, size_t fi
     ForEachPeriod(firstPixel, count, width_, [&](size_t first, size_t inRow) {
         const size_t image = first / width_ / height_;
         const size_t y = first / width_ % height_;
-        const size_t x = first % width_;
-        const size_t begin = std::max(x * run_, left_);
-        const size_t end = std::min((x + inRow) * run_, left_ + keptLength_);
-        for (size_t phase = 0; begin < end && phase < down_; ++phase) {
-            const size_t row = y * down_ + phase - top_; // it wraps around above the crop
+        for (size_t phase = 0; phase < part_.phases; ++phase) {
+            const size_t row = y * down_ + part_.firstPhase + phase - top_; // it wraps around above the crop
             if (row >= keptRows_) {
                 continue;
             }
-            const size_t firstRun = (first - firstPixel + begin / run_ - x) * down_ + phase;
-            const Stretch stretch{pixels + firstRun * run_ * elementBytes_, begin % run_, end - begin};
-            const size_t target = (image * keptRows_ + row) * keptLength_ + begin - left_;
+            const Runs runs{.source =
+                                pixels + ((first - firstPixel) * part_.phases + phase) * part_.length * elementBytes_,
+                            .x = first % width_,
+                            .count = inRow,
+                            .row = image * keptRows_ + row};
             if (outputPlane_ == 0) {
-                Gather(kernels, stretch, output + target * elementBytes_);
+                CopyRuns(kernels, runs, output);
             } else {
-                ToPlanes(kernels, stretch, target, output);
+                ToPlanes(kernels, runs, output);
             }
         }
     });
 }
 
-/// Makes a stretch contiguous.
-void Placement::Gather(const Kernels& kernels, Stretch stretch, std::byte* target) const {
-    const size_t pixelBytes = down_ * run_ * elementBytes_;
-    const auto copy = [&](size_t runs, size_t length) {
-        if (runs * length == 0) {
-            return;
+void Placement::CopyRuns(const Kernels& kernels, const Runs& runs, std::byte* output) const {
+    const size_t right = left_ + keptLength_;
+    const size_t pixel = part_.phases * part_.length;
+    // The crop must keep as much of each of these runs as of the first.
+    const auto copy = [&](size_t x, size_t count) {
+        const size_t start = x * run_ + part_.offset;
+        const size_t begin = std::max(start, left_);
+        const size_t end = std::min(start + part_.length, right);
+        if (count > 0 && begin < end) {
+            kernels.copyRows({.source = runs.source + ((x - runs.x) * pixel + begin - start) * elementBytes_,
+                              .sourceStride = static_cast<ptrdiff_t>(pixel * elementBytes_),
+                              .picks = nullptr,
+                              .target = output + (runs.row * keptLength_ + begin - left_) * elementBytes_,
+                              .targetStride = run_ * elementBytes_,
+                              .rows = count,
+                              .rowBytes = (end - begin) * elementBytes_});
         }
-        kernels.copyRows({.source = stretch.source + stretch.skipped * elementBytes_,
-                          .sourceStride = static_cast<ptrdiff_t>(pixelBytes),
-                          .picks = nullptr,
-                          .target = target,
-                          .targetStride = length * elementBytes_,
-                          .rows = runs,
-                          .rowBytes = length * elementBytes_});
-        stretch = {Displaced(stretch.source, runs * pixelBytes), 0, stretch.count - runs * length};
-        target += runs * length * elementBytes_;
     };
-    if (down_ == 1) {
-        copy(1, stretch.count);
-    } else if (stretch.skipped > 0) {
-        copy(1, std::min(run_ - stretch.skipped, stretch.count));
-    }
-    copy(stretch.count / run_, run_);
-    copy(1, stretch.count);
+    const size_t end = runs.x + runs.count;
+    const size_t firstWhole = std::clamp(DivideUp(left_ - std::min(left_, part_.offset), run_), runs.x, end);
+    const size_t endWhole = std::clamp((right + run_ - part_.offset - part_.length) / run_, firstWhole, end);
+    copy(firstWhole - 1, firstWhole > runs.x ? 1 : 0);
+    copy(firstWhole, endWhole - firstWhole);
+    copy(endWhole, endWhole < end ? 1 : 0);
 }
 
-/// `first` is where the elements would start in an output with its channels last.
-void Placement::ToPlanes(const Kernels& kernels, const Stretch& stretch, size_t first, std::byte* output) const {
+void Placement::ToPlanes(const Kernels& kernels, const Runs& runs, std::byte* output) const {
+    // Here pixels are those of the output, and count along the spread row.
     const size_t pixelBytes = outputChannels_ * elementBytes_;
-    const size_t firstPixel = first / outputChannels_;
-    ForEachPeriod(firstPixel, stretch.count / outputChannels_, outputPlane_, [&](size_t pixel, size_t pixels) {
-        const size_t place = pixel % outputPlane_;
-        const size_t skipped = stretch.skipped / outputChannels_ + pixel - firstPixel;
-        kernels.transpose({.source = stretch.source + (down_ > 1 ? 0 : skipped * pixelBytes),
+    const size_t start = runs.x * run_ / outputChannels_;
+    const size_t left = left_ / outputChannels_;
+    const size_t kept = keptLength_ / outputChannels_;
+    const size_t begin = std::max(start, left);
+    const size_t end = std::clamp(start + runs.count * run_ / outputChannels_, begin, std::max(begin, left + kept));
+    const size_t firstTarget = runs.row * kept + begin - left;
+    ForEachPeriod(firstTarget, end - begin, outputPlane_, [&](size_t target, size_t pixels) {
+        const size_t place = target % outputPlane_;
+        const size_t skipped = begin - start + target - firstTarget;
+        kernels.transpose({.source = runs.source + (down_ > 1 ? 0 : skipped * pixelBytes),
                            .sourceStride = static_cast<ptrdiff_t>(pixelBytes),
-                           .target = output + (pixel - place) * pixelBytes + place * elementBytes_,
+                           .target = output + (target - place) * pixelBytes + place * elementBytes_,
                            .targetStride = outputPlane_ * elementBytes_,
                            .rows = pixels,
                            .columns = outputChannels_,

@@ -24,6 +24,23 @@ public:
     /// Each tensor is where the product itself would have it.
     Placement(const Convolution& shape, size_t elementBytes);
 
+    /// What one of several products makes of each pixel: some elements of the runs of some phases.
+    struct Part {
+        size_t firstPhase = 0;
+        size_t phases = 0;
+        size_t offset = 0;
+        size_t length = 0;
+    };
+
+    /// For products of floats like this one, whose pixels have so many elements together. It leaves the channels last.
+    static Placement OfParts(Convolution shape, size_t elements);
+
+    /// Such a placement for one of the products.
+    Placement Only(const Part& part) const;
+
+    /// The rows that each pixel is spread over.
+    size_t PhasesDown() const { return down_; }
+
     /// By its type alone.
     static bool MayTakeOver(const Layer& layer) {
         return layer.type == LayerType::Transpose || layer.type == LayerType::Permute ||
@@ -41,7 +58,7 @@ public:
     void TakeOver(Span<const Layer> layers, LayerType product);
 
     bool MovesInput() const { return inputPlane_ != 0; }
-    bool MovesOutput() const { return done_ != Done::Nothing; }
+    bool MovesOutput() const { return done_ != Done::Nothing || isOfParts_; }
 
     /// What those layers add to a workload's name.
     std::string Suffix() const;
@@ -70,16 +87,17 @@ private:
     /// The last kind of layer after the product.
     enum class Done { Nothing, Spreading, Cropping, Transposing };
 
-    /// Some of the elements of a spread row.
-    struct Stretch {
-        const std::byte* source; ///< of its first run, which has `skipped` elements before it
-        size_t skipped;
+    /// One phase's runs of some neighbouring pixels.
+    struct Runs {
+        const std::byte* source;
+        size_t x; ///< of the first pixel
         size_t count;
+        size_t row; ///< that they go to, among those of all images
     };
 
     bool TryToCrop(const Layer& layer, const StridedCopy& copy);
-    void Gather(const Kernels& kernels, Stretch stretch, std::byte* target) const;
-    void ToPlanes(const Kernels& kernels, const Stretch& stretch, size_t first, std::byte* output) const;
+    void CopyRuns(const Kernels& kernels, const Runs& runs, std::byte* output) const;
+    void ToPlanes(const Kernels& kernels, const Runs& runs, std::byte* output) const;
 
     // Sizes count elements, unless their names say otherwise.
     size_t elementBytes_;
@@ -92,6 +110,8 @@ private:
     size_t width_; // in pixels
     size_t down_ = 1;
     size_t run_;
+    bool isOfParts_ = false;
+    Part part_; // that this product makes
 
     // What the crop keeps of each spread image.
     size_t top_ = 0;
