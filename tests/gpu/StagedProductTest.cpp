@@ -1,6 +1,7 @@
 #include "Buffers.hpp"
 #include "Scoped.hpp"
 
+#include <tenon/Elements.hpp>
 #include <tenon/Files.hpp>
 
 // The kernels that stage tiles or sums in local memory. They are no defaults on a processor, so a tuning file asks for
@@ -89,6 +90,22 @@ TEST_CASE("A staged product of two tensors is right, with whole tiles and with a
         net.Output(net.Binary(BinaryOperation::Add, Net::Then(net->AddBatchMatMulLayer({}), {left, right}), side));
         CheckStaged(net, "BatchMatMul Float32[2,70,37] to [2,70," + std::to_string(columns) + "]", kFourTiles,
                     precision);
+    }
+}
+
+TEST_CASE("With half, each weight is rounded to the nearest Float16, and a tie to the even one") {
+    const std::vector<float> weights = {1 + 0x1p-11F, -1 - 0x3p-11F,       2 - 0x1p-12F, 0x1p-25F, 0x1.1p-25F,
+                                        -0x3p-25F,    0x1p-14F - 0x1p-26F, 0x1p-130F,    0,        255.9F,
+                                        0.1F};
+    const auto count = static_cast<unsigned int>(weights.size());
+    Net net;
+    net.Output(Net::Then(net->AddFullyConnectedLayer({}),
+                         {net.Input(Floats({1, 1}, {1})), net.Constant(Floats({1, count}, weights))}));
+    tenon::ModelOptions options = OnGpu();
+    options.precision = Precision::Half;
+    const Array results = net.Run(options)[0];
+    for (size_t index = 0; index < count; ++index) {
+        CHECK(results.As<float>()[index] == tenon::FloatFromHalf(tenon::HalfFromFloat(weights[index])));
     }
 }
 

@@ -1,45 +1,48 @@
 #include "cl/layers/ProductWeights.hpp"
 
+#include "cl/layers/Narrowing.hpp"
+
 #include <tenon/backend/Filter.hpp>
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cmath>
 #include <cstring>
 
 namespace tenon::opencl {
 namespace {
 
-/// Rounds to the 11 significant bits that a matrix instruction reads of a float.
-float RoundToTf32(float value) {
-    constexpr uint32_t kDropped = (1U << 13) - 1;
-    const uint32_t rounded = (std::bit_cast<uint32_t>(value) + kDropped / 2 + 1) & ~kDropped;
-    return std::isfinite(value) ? std::bit_cast<float>(rounded) : value;
-}
-
 /// Calls `fill` with a function store(position, index) that writes the filter's weight `index` in the array's type.
 template <typename Fill>
-void StoreWeights(Array& packed, const Filter& filter, Fill fill) {
+void StoreWeights(Array& packed, const Convolution& shape, const Filter& filter, Fill fill) {
     const auto fillWith = [&](auto* elements, auto convert) {
         fill([elements, convert](size_t position, size_t index) { elements[position] = convert(index); });
     };
-    const int32_t shift = filter.IsHybrid() ? 0 : filter.Shortfall();
-    switch (packed.Info().GetDataType()) {
-    case DataType::Float32:
-        fillWith(static_cast<float*>(packed.Data()), [&](size_t index) { return filter.Real(index); });
-        break;
-    case DataType::Float16:
+    const auto copyFrom = [&]<typename Element>(const Element* weights) {
+        fillWith(static_cast<Element*>(packed.Data()), [weights](size_t index) { return weights[index]; });
+    };
+    const size_t count = shape.outputChannels * shape.y.taps * shape.x.taps * shape.GroupInputs();
+    const DataType from = filter.Type().type;
+    const DataType to = packed.Info().GetDataType();
+    if (from == DataType::Float32 && to == DataType::Float32) {
+        copyFrom(static_cast<const float*>(filter.Data()));
+    } else if (from == DataType::Float16 && to == DataType::Float16) {
+        copyFrom(static_cast<const uint16_t*>(filter.Data()));
+    } else if (from == DataType::Float32 && to == DataType::Float16) {
+        AlignedVector<uint16_t> halves(count);
+        NarrowToHalves({static_cast<const float*>(filter.Data()), count}, halves.data());
+        copyFrom(halves.data());
+    } else if (to == DataType::Float16) {
         fillWith(static_cast<uint16_t*>(packed.Data()),
                  [&](size_t index) { return HalfFromFloat(filter.Real(index)); });
-        break;
-    case DataType::Int16:
+    } else if (to == DataType::Float32) {
+        fillWith(static_cast<float*>(packed.Data()), [&](size_t index) { return filter.Real(index); });
+    } else if (to == DataType::Int16) {
         fillWith(static_cast<int16_t*>(packed.Data()),
                  [&](size_t index) { return static_cast<int16_t>(filter.Steps(index)); });
-        break;
-    default:
+    } else {
+        const int32_t shift = filter.IsHybrid() ? 0 : filter.Shortfall();
         fillWith(static_cast<int8_t*>(packed.Data()),
                  [&](size_t index) { return static_cast<int8_t>(filter.Steps(index) - shift); });
     }
@@ -68,22 +71,26 @@ const char* FactorName(Factors factors) { return factors.IsTf32() ? "TF32" : Nam
 /// As [channel][tap][input], with each channel padded to a multiple of so many bytes.
 Array RowsOfChannels(const Convolution& shape, const Filter& filter, Factors factors, size_t multipleBytes) {
     const size_t inputs = shape.GroupInputs();
-    const size_t depth = RoundUp(shape.y.taps * shape.x.taps * inputs, multipleBytes / GetDataTypeSize(factors.type));
+    const size_t taps = shape.y.taps * shape.x.taps;
+    const size_t depth = RoundUp(taps * inputs, multipleBytes / GetDataTypeSize(factors.type));
     Array packed({ShapeOf({shape.outputChannels, depth}), factors.type});
-    StoreWeights(packed, filter, [&](auto store) {
-        const auto copy = [&](size_t channel, size_t tap, size_t input) {
-            store(channel * depth + tap * inputs + input, shape.WeightIndex(channel, 0, tap, input));
-        };
+    StoreWeights(packed, shape, filter, [&](auto store) {
         if (shape.inputStride != 1) {
-            ForEachWeight(shape, 0, shape.outputChannels, copy);
+            ForEachWeight(shape, 0, shape.outputChannels, [&](size_t channel, size_t tap, size_t input) {
+                store(channel * depth + tap * inputs + input, shape.WeightIndex(channel, 0, tap, input));
+            });
             return;
         }
-        for (size_t channel = 0; channel < shape.outputChannels; ++channel) {
-            ForEachWeight(shape, channel, channel + 1, copy);
+        for (size_t row = 0; row < shape.outputChannels * taps; ++row) {
+            const size_t position = row / taps * depth + row % taps * inputs;
+            const size_t index = shape.WeightIndex(row / taps, 0, row % taps, 0);
+            for (size_t input = 0; input < inputs; ++input) {
+                store(position + input, index + input);
+            }
         }
     });
     if (factors.IsTf32()) {
-        std::ranges::transform(packed.As<float>(), packed.As<float>().begin(), RoundToTf32);
+        RoundToTf32({packed.As<float>().data(), packed.Count()});
     }
     return packed;
 }
@@ -157,7 +164,7 @@ Packing ProductWeights::ForDirectProduct(DataType word) const {
         const size_t outputs = shape.GroupOutputs();
         const size_t columns = RoundUp(outputs, 4);
         Array packed({ShapeOf({shape.groups * taps * words * columns}), word});
-        StoreWeights(packed, filter, [&](auto store) {
+        StoreWeights(packed, shape, filter, [&](auto store) {
             for (size_t group = 0; group < shape.groups; ++group) {
                 const size_t first = group * outputs;
                 ForEachWeight(shape, first, first + outputs, [&](size_t channel, size_t tap, size_t input) {
@@ -193,7 +200,7 @@ Packing ProductWeights::ForWarpgroupProduct(Factors factors) const {
 Packing ProductWeights::ForDepthwise(DataType type) const {
     const auto pack = [type](const Convolution& shape, const Filter& filter) {
         Array packed({ShapeOf({shape.y.taps, shape.x.taps, shape.outputChannels}), type});
-        StoreWeights(packed, filter, [count = packed.Count()](auto store) {
+        StoreWeights(packed, shape, filter, [count = packed.Count()](auto store) {
             for (size_t index = 0; index < count; ++index) {
                 store(index, index);
             }
