@@ -150,9 +150,9 @@ TEST_CASE("Where a driver refuses warpgroups or gets them wrong, GpuAcc warns an
     const auto beIdle = [&] {
         driver.builtIns += "#define ENABLE_WARPGROUPS() return\n#define RoundFourToTf32 as_uint4\n";
         for (const char* macro :
-             {"START_COPY(a, b, c, d, e)", "ArriveAndExpect(a, b)", "StartBulkCopy(a, b, c, d)",
-              "LoadMatrices(a) (uint4)0", "MakeSignal(a, b)", "PublishSignals()", "END_COPY_BATCH()",
-              "AWAIT_COPY_BATCHES(a)", "MeetInWarp()", "AwaitEndOfRound(a, b)", "BEGIN_PRODUCTS()",
+             {"LocalAddress(a) 0", "DescribeColumns(a) 0", "START_COPY(a, b, c, d, e)", "ArriveAndExpect(a, b)",
+              "StartBulkCopy(a, b, c, d)", "LoadMatrices(a) (uint4)0", "MakeSignal(a, b)", "PublishSignals()",
+              "END_COPY_BATCH()", "AWAIT_COPY_BATCHES(a)", "MeetInWarp()", "AwaitEndOfRound(a, b)", "BEGIN_PRODUCTS()",
               "START_TF32(a, b, c, d)", "END_PRODUCTS()", "AWAIT_PRODUCTS()", "Arrive(a)", "HOLD_SUM(a, b)"}) {
             driver.builtIns += std::string("#define ") + macro + "\n";
         }

@@ -91,6 +91,9 @@ void ExpressionText::Store(const Operand& result, bool mayReplaceInput) {
     const std::string name = writer_.OutputParameter(stored, !mayReplaceInput);
     const std::string pointer = fmt::format("AT({}, {})", StoredType(type), name);
 
+    const std::string value =
+        type == DataType::Float16 ? lane_.Unrounded(values_.at(result.id)) : values_.at(result.id);
+
     std::vector<View> moves;
     std::ranges::transform(transposes, std::back_inserter(moves), TransposedView);
     const bool staysTogether = std::ranges::all_of(moves, [&](const View& move) {
@@ -106,11 +109,11 @@ void ExpressionText::Store(const Operand& result, bool mayReplaceInput) {
         place = moved;
     }
     if (!staysTogether) {
-        statements.push_back(StoreText(type, 1, pointer, place, values_.at(result.id)) + ";");
+        statements.push_back(StoreText(type, 1, pointer, place, value) + ";");
         return;
     }
     before_.push_back(fmt::format("{} {}Values[{}];", RegisterType(type), name, width_));
-    lane_.lines.push_back(fmt::format("{}Values[lane] = {};", name, values_.at(result.id)));
+    lane_.lines.push_back(fmt::format("{}Values[lane] = {};", name, value));
     after_.push_back(StoreText(type, width_, pointer, place, GatherText(width_, name + "Values")) + ";");
 }
 

@@ -50,7 +50,10 @@ public:
     std::string Max(Text a, Text b) { return Let("MAX_OR_NAN({}, {})", a, b); }
     std::string Min(Text a, Text b) { return Let("MIN_OR_NAN({}, {})", a, b); }
 
-    std::string Add(Text a, Text b) { return isInteger_ ? OnLongs("Add", a, b) : Let("{} + {}", a, b); }
+    /// The terms are sorted, so that layers which differ only in their order have one text.
+    std::string Add(Text a, Text b) {
+        return isInteger_ ? OnLongs("Add", a, b) : Let("{} + {}", std::min(a, b), std::max(a, b));
+    }
     std::string Sub(Text a, Text b) { return isInteger_ ? OnLongs("Sub", a, b) : Let("{} - {}", a, b); }
     std::string Mul(Text a, Text b) { return isInteger_ ? OnLongs("Mul", a, b) : Let("{} * {}", a, b); }
     std::string Neg(Text x) { return isInteger_ ? OnLongs("Sub", "0", x) : Let("-{}", x); }
@@ -159,7 +162,17 @@ std::string LaneText::Round(const ElementType& type, const std::string& value, f
     if (std::isfinite(highest)) {
         result = Let("float", fmt::format("{0} > {1} ? {1} : {0}", result, Literal(highest)));
     }
-    return type.type == DataType::Float16 ? Let("float", fmt::format("RoundToHalf({})", result)) : result;
+    if (type.type != DataType::Float16) {
+        return result;
+    }
+    std::string rounded = Let("float", fmt::format("RoundToHalf({})", result));
+    unrounded_[rounded] = result;
+    return rounded;
+}
+
+std::string LaneText::Unrounded(const std::string& value) const {
+    const auto found = unrounded_.find(value);
+    return found == unrounded_.end() ? value : found->second;
 }
 
 std::string LaneText::StoreReal(const Elementwise& operation, const std::string& value) {

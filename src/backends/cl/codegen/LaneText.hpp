@@ -2,6 +2,7 @@
 
 #include <tenon/backend/Elementwise.hpp>
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,11 +22,16 @@ public:
     /// The stored value for a real number or, if the type is quantized, for steps from its offset.
     std::string Round(const ElementType& type, const std::string& value, float lowest, float highest);
 
+    /// What a value was before Round made it a Float16, or else the value itself. A store rounds anyway.
+    std::string Unrounded(const std::string& value) const;
+
     std::vector<std::string> lines;
 
 private:
     std::string StoreReal(const Elementwise& operation, const std::string& value);
     std::string StoreInteger(const ElementType& type, const std::string& value, ConvertPolicy policy);
+
+    std::map<std::string, std::string> unrounded_;
 };
 
 /// Whether the device's result could differ from CpuRef's in its last bit.

@@ -158,7 +158,7 @@ KERNEL {
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint part = slice; part < TILE_PIXELS * TILE_VECTORS; part += SLICES) {
         SUM4 total = 0;
-        for (uint other = 0; other < SLICES; ++other) {
+        _Pragma("unroll 8") for (uint other = 0; other < SLICES; ++other) {
             total += shared[part][item + (other - slice) * ACROSS];
         }
         JOIN(NAME, _storeIfThere)(ARGUMENTS, total, group, firstPixel + part / TILE_VECTORS,

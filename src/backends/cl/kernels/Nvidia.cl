@@ -49,12 +49,23 @@ static uint4 RoundFourToTf32(float4 x) {
 static uint2 PackFourHalves(float4 x) { return (uint2)(PackHalves(x.x, x.y), PackHalves(x.z, x.w)); }
 static uint4 PackEightHalves(float8 x) { return (uint4)(PackFourHalves(x.lo), PackFourHalves(x.hi)); }
 
+// Two at a time, where the prelude's functions convert one by one.
+#define StoreHalf4(values, place) (*(global uint2*)(place) = PackFourHalves(values))
+#define StoreHalf8(values, place) (*(global uint4*)(place) = PackEightHalves(values))
+
+// Instructions take a place in local memory as such a number of bytes. It needs less arithmetic than a pointer does.
+static uint LocalAddress(local const void* place) {
+    uint address;
+    asm("cvt.u32.u64 %0, %1;" : "=r"(address) : "l"(place));
+    return address;
+}
+
 // Loads 4 matrices of 8 lines by one piece. Each work-item names one such piece, and gets one word of each matrix.
-static uint4 LoadMatrices(local const uint4* piece) {
+static uint4 LoadMatrices(uint piece) {
     uint words[4];
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-                 : "l"(piece)
+                 : "r"(piece)
                  : "memory");
     return vload4(0, words);
 }
@@ -82,11 +93,15 @@ DEFINE_MULTIPLY(MultiplyInDoubles, double, "m16n8k8.row.col.f64.f64.f64.f64", "+
 
 static void MeetInWarp(void) { asm volatile("bar.warp.sync -1;" ::: "memory"); }
 
+static void StoreLocalWord(uint target, uint word) {
+    asm volatile("st.shared.u32 [%0], %1;" ::"r"(target), "r"(word) : "memory");
+}
+
 // A work-item's copies to local memory, of 4, 8 or 16 bytes. Zeros take the place of what is not there. It can wait for
 // all but its latest few batches of them.
 #define START_COPY(cache, target, source, bytes, isThere)                                                              \
     asm volatile("cp.async." cache ".shared.global [%0], [%1], %2, %3;"                                                \
-                 :: "l"(target), "l"(source), "n"(bytes), "r"((isThere) ? (uint)(bytes) : 0u) : "memory")
+                 :: "r"(target), "l"(source), "n"(bytes), "r"((isThere) ? (uint)(bytes) : 0u) : "memory")
 #define END_COPY_BATCH() asm volatile("cp.async.commit_group;" ::: "memory")
 #define AWAIT_COPY_BATCHES(butLatest) asm volatile("cp.async.wait_group %0;" ::"n"(butLatest) : "memory")
 
@@ -125,11 +140,10 @@ static void AwaitEndOfRound(local ulong* signal, uint round) {
 // Keeps the compiler from reading a sum any earlier.
 #define HOLD_SUM(inOut, sum) asm volatile("" : inOut(sum) :: "memory")
 
-// Says that columns are lines of 128 bytes, in which piece p of line l is in place p ^ l % 8.
+// Says that columns are lines of 128 bytes, in which piece p of line l is in place p ^ l % 8. Adding to the result
+// moves it on by as many pieces.
 static ulong DescribeColumns(local const uint4* first) {
-    uint address;
-    asm("cvt.u32.u64 %0, %1;" : "=r"(address) : "l"(first));
-    return 1UL << 62 | (1024UL / 16) << 32 | 1UL << 16 | address / 16;
+    return 1UL << 62 | (1024UL / 16) << 32 | 1UL << 16 | LocalAddress(first) / 16;
 }
 
 // By the count of columns: the instruction's sums, its other operands, and the variables for the sums.
@@ -152,11 +166,11 @@ static ulong DescribeColumns(local const uint4* first) {
 #define BIND_96(as, s) BIND_64(as, s), BIND_32(as, s + 32)
 #define BIND_128(as, s) BIND_64(as, s), BIND_64(as, s + 32)
 
-// Each warp has its own rows in `left`, and a row of fragments in `sums`. `right` is the first column's next piece.
+// Each warp has its own rows in `left`, and a row of fragments in `sums`. `right` describes the columns.
 #define START_PRODUCT(columns, form, flags, inOut, sums, left, right)                                                  \
     asm volatile("wgmma.mma_async.sync.aligned.m64n" #columns form " {" SUMS_##columns "}, " FACTORS_##columns flags   \
                  : BIND_##columns(inOut, sums)                                                                         \
-                 : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "l"(DescribeColumns(right)))
+                 : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "l"(right))
 #define START_BYTES(n, sums, left, right) START_PRODUCT(n, "k32.s32.s8.s8", ", 1;", "+r", sums, left, right)
 #define START_HALVES(n, sums, left, right) START_PRODUCT(n, "k16.f32.f16.f16", ", 1, 1, 1, 0;", "+f", sums, left, right)
 #define START_TF32(n, sums, left, right) START_PRODUCT(n, "k8.f32.tf32.tf32", ", 1, 1, 1;", "+f", sums, left, right)

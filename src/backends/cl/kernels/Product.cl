@@ -21,8 +21,9 @@ uint3 JOIN(NAME, _corner)(PARAMETERS, uint group, uint wanted) {
 // Whether a tap of such a window is in the image, and the index of its first input.
 #define DOWN_OF(tap) ((tap) / TAPS_X * DILATION_Y)
 #define ACROSS_OF(tap) ((tap) % TAPS_X * DILATION_X)
-#define IS_INSIDE(corner, tap) (!IS_PADDED || (corner.y + DOWN_OF(tap) < INPUT_Y && corner.x + ACROSS_OF(tap) < INPUT_X))
-#define START_OF(corner, tap) ((corner.z + (DOWN_OF(tap) * INPUT_X + ACROSS_OF(tap)) * GROUPS) * GROUP_INPUTS)
+#define IS_INSIDE(corner, tap) (!IS_PADDED || ((corner.y + DOWN_OF(tap) < INPUT_Y) & (corner.x + ACROSS_OF(tap) < INPUT_X)))
+#define OFFSET_OF(tap) ((DOWN_OF(tap) * INPUT_X + ACROSS_OF(tap)) * GROUPS * GROUP_INPUTS)
+#define START_OF(corner, tap) (corner.z * GROUP_INPUTS + OFFSET_OF(tap))
 
 // Finishes the sums of 4 neighbouring channels, of which at least the first exists.
 void JOIN(NAME, _store)(PARAMETERS, SUM4 sums, uint group, uint pixel, uint vector) {

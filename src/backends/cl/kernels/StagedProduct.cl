@@ -22,6 +22,7 @@
 
 // A stage is [chunk][line][piece], where the lines are the rows and then the columns. The order of a line's pieces and a
 // gap after each chunk spread what 8 neighbouring work-items touch over all banks.
+#define LINE_BYTES 64
 #define CHUNK_STRIDE ((ROWS + COLUMNS) * 4 + 4)
 #define STAGE_SIZE (SLICES * TURNS * CHUNK_STRIDE)
 #define PLACE_OF(line, piece) ((piece) / 4 * CHUNK_STRIDE + (line) * 4 + ((piece) % 4 ^ (line) / 2 % 4))
@@ -48,8 +49,8 @@ void JOIN(NAME, _fetch)(PARAMETERS, uint* words, uint3 corner, uint first) {
         const uint tap = TAPS_Y * TAPS_X == 1 ? 0 : depth / GROUP_INPUTS;
         RUN_TYPE run = (RUN_TYPE)(IS_IN_DEPTH(depth) ? PADDING : SIGN_FLIP);
         if (IS_IN_DEPTH(depth) && IS_INSIDE(corner, tap)) {
-            global const char* start = AT(const char, input) + START_OF(corner, tap) * INPUT_BYTES;
-            run = *(global const RUN_TYPE*)(start + (depth - tap * GROUP_INPUTS) * INPUT_BYTES);
+            const uint withinWindow = OFFSET_OF(tap) + (depth - tap * GROUP_INPUTS);
+            run = *(global const RUN_TYPE*)(AT(const char, input) + (corner.z * GROUP_INPUTS + withinWindow) * INPUT_BYTES);
         }
 #if RUN_BYTES == 16
         vstore4(run, 0, words + byte / 4);
@@ -128,14 +129,16 @@ void JOIN(NAME, _fetchWeights)(PARAMETERS, uint* words, uint group, uint column,
 // lines. After a row's fragments come the sums of its inputs, if WEIGHT_SHIFT needs them.
 void JOIN(NAME, _multiply)(RUNNING_SUM sums[WARP_ROWS][WARP_COLUMNS + 1][4], local const uint4* rows,
                            local const uint4* columns, uint lane) {
+    const uint firstRight = LocalAddress(columns) + PLACE_OF(lane % 8, lane / 8) * 16;
     uint right[WARP_COLUMNS + 1][4];
     UNROLLED for (uint c = 0; c < WARP_COLUMNS; ++c) {
-        vstore4(LoadMatrices(&PIECE_AT(columns, lane % 8, 8 * c, lane / 8)), 0, right[c]);
+        vstore4(LoadMatrices(firstRight + 8 * c * LINE_BYTES), 0, right[c]);
     }
     vstore4((uint4)0x01010101, 0, right[WARP_COLUMNS]);
     UNROLLED for (uint part = 0; part < 4; part += 2) {
+        const uint firstLeft = LocalAddress(rows) + PLACE_OF(lane % 16, part + lane / 16) * 16;
         UNROLLED for (uint r = 0; r < WARP_ROWS; ++r) {
-            const uint4 left = LoadMatrices(&PIECE_AT(rows, lane % 16, 16 * r, part + lane / 16));
+            const uint4 left = LoadMatrices(firstLeft + 16 * r * LINE_BYTES);
             UNROLLED for (uint c = 0; c < WARP_COLUMNS + (WEIGHT_SHIFT != 0); ++c) {
                 MULTIPLY_FRAGMENT(sums[r][c], left, vload2(0, right[c] + part));
             }
@@ -172,6 +175,9 @@ void JOIN(NAME, _multiply)(SUM sums[WARP_ROWS][WARP_COLUMNS + 1][4], local const
 }
 #endif
 
+// Fetching from windows takes much code, and so long to compile. Rather than have it twice, the loop starts a step early.
+#define FETCHES_BEFORE_LOOP (TAPS_Y * TAPS_X == 1)
+
 #define FETCH_STEP(step)                                                                                               \
     UNROLLED for (uint f = 0; f < ROW_FETCHES; ++f) {                                                                  \
         if (IS_AMONG(line + f * LINES_AT_ONCE, ROWS)) {                                                                \
@@ -204,7 +210,9 @@ KERNEL {
     uint nextInputs[ROW_FETCHES][FETCHED_WORDS];
     uint nextWeights[COLUMN_FETCHES][WEIGHT_WORDS];
     AWAIT_GUESTS;
-    FETCH_STEP(0);
+    if (FETCHES_BEFORE_LOOP) {
+        FETCH_STEP(0);
+    }
 
     // And its part in multiplying.
     const uint lane = item % 32;
@@ -218,27 +226,31 @@ KERNEL {
         }
     }
 
-    ROLLED for (uint step = 0; step < STEPS; ++step) {
-        local uint4* stage = shared + step % STAGES * STAGE_SIZE;
-        UNROLLED for (uint f = 0; f < ROW_FETCHES; ++f) {
-            if (IS_AMONG(line + f * LINES_AT_ONCE, ROWS)) {
-                PIECE_AT(stage, line, f * LINES_AT_ONCE, piece) = JOIN(NAME, _convert)(nextInputs[f]);
+    ROLLED for (uint next = FETCHES_BEFORE_LOOP ? 1 : 0; next <= STEPS; ++next) {
+        local uint4* stage = shared + next % STAGES * STAGE_SIZE;
+        if (FETCHES_BEFORE_LOOP || next > 0) {
+            UNROLLED for (uint f = 0; f < ROW_FETCHES; ++f) {
+                if (IS_AMONG(line + f * LINES_AT_ONCE, ROWS)) {
+                    PIECE_AT(stage, line, f * LINES_AT_ONCE, piece) = JOIN(NAME, _convert)(nextInputs[f]);
+                }
             }
-        }
-        UNROLLED for (uint f = 0; f < COLUMN_FETCHES; ++f) {
-            if (HAS_WEIGHT(f)) {
-                PIECE_AT(stage, WEIGHT_LINE, ROWS + WEIGHT_LINES_ON(f), WEIGHT_PIECE(f)) =
-                    CONVERT_WEIGHTS(nextWeights[f]);
+            UNROLLED for (uint f = 0; f < COLUMN_FETCHES; ++f) {
+                if (HAS_WEIGHT(f)) {
+                    PIECE_AT(stage, WEIGHT_LINE, ROWS + WEIGHT_LINES_ON(f), WEIGHT_PIECE(f)) =
+                        CONVERT_WEIGHTS(nextWeights[f]);
+                }
             }
         }
         barrier(CLK_LOCAL_MEM_FENCE);
-        if (step + 1 < STEPS) {
-            FETCH_STEP(step + 1);
+        if (next < STEPS) {
+            FETCH_STEP(next);
         }
-        local const uint4* rows = stage + (slice * TURNS * CHUNK_STRIDE + down * WARP_ROWS * 16 * 4);
-        local const uint4* columns = stage + (slice * TURNS * CHUNK_STRIDE + (ROWS + across * WARP_COLUMNS * 8) * 4);
-        UNROLLED for (uint turn = 0; turn < TURNS; ++turn) {
-            JOIN(NAME, _multiply)(sums, rows + turn * CHUNK_STRIDE, columns + turn * CHUNK_STRIDE, lane);
+        if (FETCHES_BEFORE_LOOP || next > 0) {
+            local const uint4* rows = stage + (slice * TURNS * CHUNK_STRIDE + down * WARP_ROWS * 16 * 4);
+            local const uint4* columns = stage + (slice * TURNS * CHUNK_STRIDE + (ROWS + across * WARP_COLUMNS * 8) * 4);
+            UNROLLED for (uint turn = 0; turn < TURNS; ++turn) {
+                JOIN(NAME, _multiply)(sums, rows + turn * CHUNK_STRIDE, columns + turn * CHUNK_STRIDE, lane);
+            }
         }
 #if STAGES == 1
         barrier(CLK_LOCAL_MEM_FENCE);

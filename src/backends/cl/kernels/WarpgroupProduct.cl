@@ -13,7 +13,7 @@
 
 #define DEPTH (TAPS_Y * TAPS_X * GROUP_INPUTS)
 #define ALL_TURNS ((DEPTH * FACTOR_BYTES + 127) / 128)
-#define STEPS (ALL_TURNS / TURNS / SLICES)
+#define STEPS (STAGES == 1 ? 1u : ALL_TURNS / TURNS / SLICES)
 
 // Sizes are in pieces. A sheet is 8 pieces of each of a warp's pixels. A turn of floats that become halves takes two.
 #define SHEETS (TURNS * INPUT_BYTES / FACTOR_BYTES)
@@ -21,7 +21,11 @@
 #define WEIGHTS_SIZE (TURNS * COLUMNS * 8)
 #define INPUTS_SIZE (SHEETS * 16 * 8)
 #define RING_SIZE (STAGES * (WEIGHTS_SIZE + WARPS * INPUTS_SIZE))
-#define PIECE_OF(sheets, sheet, row, piece) ((sheets) + ((row) * 8 + ((piece) ^ (row) % 8)) + (sheet) * 16 * 8)
+
+// How many bytes into a warp's sheets a piece is. From that, OTHER_PIECE finds the piece `piece ^ more` of the same row.
+#define PLACE_OF(row, piece) ((row) * 128 + ((piece) ^ (row) % 8) * 16)
+#define OTHER_PIECE(place, more) ((place) ^ (more) * 16)
+#define SHEET_BYTES (16 * 128)
 
 // At the end, the stages' memory takes the sums, as [slice][row][column].
 #define SUMS_STRIDE (COLUMNS + 8)
@@ -33,21 +37,27 @@
 #define CACHE_LEVEL "ca"
 #endif
 
-// A work-item has the same piece of every fourth pixel.
-static void JOIN(NAME, _copyInputs)(PARAMETERS, local uint4* sheets, const uint3* corners, uint step, uint lane) {
+// A work-item has the same piece of every fourth pixel. `sheets` is a LocalAddress.
+static void JOIN(NAME, _copyInputs)(PARAMETERS, uint sheets, const uint3* corners, uint step, uint lane) {
+    const uint place = PLACE_OF(lane / 8, lane % 8);
     UNROLLED for (uint run = 0; run < SHEETS * 16; run += RUN_BYTES) {
         const uint depth = (step * SHEETS + run / 16) * SHEET_INPUTS + (lane % 8 * 16 + run % 16) / INPUT_BYTES;
         const uint tap = TAPS_Y * TAPS_X == 1 ? 0 : depth / GROUP_INPUTS;
         const bool isInDepth = DEPTH * FACTOR_BYTES % 128 == 0 || depth < DEPTH;
+        const uint withinWindow = OFFSET_OF(tap) + (depth - tap * GROUP_INPUTS);
         UNROLLED for (uint f = 0; f < 4; ++f) {
-            local char* target = (local char*)PIECE_OF(sheets, run / 16, lane / 8 + 4 * f, lane % 8) + run % 16;
+            const uint target = sheets + OTHER_PIECE(place, f % 2 * 4) + (run / 16 * SHEET_BYTES + 4 * f * 128 + run % 16);
             const bool isThere = isInDepth && IS_INSIDE(corners[f], tap);
-            const uint index = isThere ? START_OF(corners[f], tap) + (depth - tap * GROUP_INPUTS) : 0;
-            if (IS_BYTES && IS_PADDED && !isThere) {
-                *(local RUN_TYPE*)target = (RUN_TYPE)PADDING;
-            } else {
-                START_COPY(CACHE_LEVEL, target, AT(const char, input) + index * INPUT_BYTES, RUN_BYTES, isThere);
+            const uint byte = isThere ? (corners[f].z * GROUP_INPUTS + withinWindow) * INPUT_BYTES : 0;
+#if IS_BYTES && IS_PADDED
+            if (!isThere) {
+                UNROLLED for (uint word = 0; word < RUN_BYTES; word += 4) {
+                    StoreLocalWord(target + word, PADDING);
+                }
+                continue;
             }
+#endif
+            START_COPY(CACHE_LEVEL, target, AT(const char, input) + byte, RUN_BYTES, isThere);
         }
     }
 }
@@ -63,14 +73,15 @@ static void JOIN(NAME, _copyWeights)(PARAMETERS, local uint4* stage, uint first,
 }
 
 // The left factors of a step's instruction number `part`.
-static uint4 JOIN(NAME, _loadLeft)(local const uint4* sheets, uint part, uint lane) {
+static uint4 JOIN(NAME, _loadLeft)(uint sheets, uint part, uint lane) {
+    const uint place = PLACE_OF(lane % 16, lane / 16);
 #if INPUT_BYTES > FACTOR_BYTES
     // The weights are in the order that this gives.
-    const float4 near = as_float4(LoadMatrices(PIECE_OF(sheets, part / 2, lane % 16, part % 2 * 4 + lane / 16)));
-    const float4 far = as_float4(LoadMatrices(PIECE_OF(sheets, part / 2, lane % 16, part % 2 * 4 + 2 + lane / 16)));
+    const float4 near = as_float4(LoadMatrices(sheets + OTHER_PIECE(place, part % 2 * 4) + part / 2 * SHEET_BYTES));
+    const float4 far = as_float4(LoadMatrices(sheets + OTHER_PIECE(place, part % 2 * 4 + 2) + part / 2 * SHEET_BYTES));
     return (uint4)(PackFourHalves(near.xzyw), PackFourHalves(far.xzyw));
 #else
-    const uint4 words = LoadMatrices(PIECE_OF(sheets, part / 4, lane % 16, part % 4 * 2 + lane / 16));
+    const uint4 words = LoadMatrices(sheets + OTHER_PIECE(place, part % 4 * 2) + part / 4 * SHEET_BYTES);
 #if FACTOR_BYTES == 4
     return RoundFourToTf32(as_float4(words));
 #else
@@ -117,7 +128,7 @@ KERNEL {
     const uint firstLine = (group * ALL_TURNS + firstStep * TURNS) * GROUP_OUTPUTS + firstColumn;
     const uint channels = GROUP_OUTPUTS % COLUMNS == 0 ? COLUMNS : min((uint)COLUMNS, GROUP_OUTPUTS - firstColumn);
     local uint4* ring = shared + slice * RING_SIZE;
-    local uint4* ownInputs = ring + STAGES * (WEIGHTS_SIZE + warp * INPUTS_SIZE);
+    const uint ownInputs = LocalAddress(ring + STAGES * (WEIGHTS_SIZE + warp * INPUTS_SIZE));
 
     if (item == 0) {
         UNROLLED for (uint stage = 0; stage < STAGES; ++stage) {
@@ -125,7 +136,7 @@ KERNEL {
             MakeSignal(emptied + stage, WARPS);
         }
         PublishSignals();
-        ROLLED for (uint step = 0; step < STAGES; ++step) {
+        ROLLED for (uint step = 0; step < min((uint)STAGES, STEPS); ++step) {
             JOIN(NAME, _copyWeights)(ARGUMENTS, ring + step * WEIGHTS_SIZE, firstLine, channels, step, filled + step);
         }
     }
@@ -135,7 +146,9 @@ KERNEL {
     }
     AWAIT_GUESTS;
     ROLLED for (uint step = 0; step < STAGES; ++step) {
-        JOIN(NAME, _copyInputs)(ARGUMENTS, ownInputs + step * INPUTS_SIZE, corners, firstStep + step, lane);
+        if (step < STEPS) {
+            JOIN(NAME, _copyInputs)(ARGUMENTS, ownInputs + step * SHEETS * SHEET_BYTES, corners, firstStep + step, lane);
+        }
         END_COPY_BATCH();
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -146,18 +159,20 @@ KERNEL {
     }
     ROLLED for (uint step = 0; step < STEPS; ++step) {
         const uint stage = step % STAGES;
+        const uint sheets = ownInputs + stage * SHEETS * SHEET_BYTES;
+        const ulong firstRight = DescribeColumns(ring + stage * WEIGHTS_SIZE);
         AWAIT_COPY_BATCHES(STAGES - 1);
         MeetInWarp();
         uint4 left[4 * TURNS];
         UNROLLED for (uint part = 0; part < 4 * TURNS; ++part) {
-            left[part] = JOIN(NAME, _loadLeft)(ownInputs + stage * INPUTS_SIZE, part, lane);
+            left[part] = JOIN(NAME, _loadLeft)(sheets, part, lane);
         }
         AwaitEndOfRound(filled + stage, step / STAGES);
         MeetInWarp();
         BEGIN_PRODUCTS();
         UNROLLED for (uint part = 0; part < 4 * TURNS; ++part) {
             UNROLLED for (uint column = 0; column < COLUMNS; column += AT_ONCE) {
-                local const uint4* right = ring + stage * WEIGHTS_SIZE + (part / 4 * COLUMNS + column) * 8 + part % 4 * 2;
+                const ulong right = firstRight + ((part / 4 * COLUMNS + column) * 8 + part % 4 * 2);
                 START_PART(AT_ONCE, sums + column / 2, left[part], right);
             }
         }
@@ -165,7 +180,7 @@ KERNEL {
 
         // This step's inputs are in registers by now, but only the last step's weights are done with.
         if (STEPS > STAGES && step + STAGES < STEPS) {
-            JOIN(NAME, _copyInputs)(ARGUMENTS, ownInputs + stage * INPUTS_SIZE, corners, firstStep + step + STAGES, lane);
+            JOIN(NAME, _copyInputs)(ARGUMENTS, sheets, corners, firstStep + step + STAGES, lane);
         }
         END_COPY_BATCH();
         if (STEPS > STAGES && item == 0 && step > 0 && step - 1 + STAGES < STEPS) {
