@@ -58,7 +58,7 @@ Kernel::Kernel(const Context& context, const FusedGroup& group, const std::vecto
     }
     const std::shared_ptr<const Gpu>& gpu = context.State().gpu;
     const Job job = WriteJob({gpu}, group);
-    KernelRequest request(*gpu, job, job.kernels.at(0));
+    KernelRequest request = RequestFor(*gpu, job);
     WithErrorNames([&] {
         ProgramCache cache;
         built->launcher =

@@ -2,6 +2,7 @@
 
 #include "cl/InParallel.hpp"
 #include "cl/device/DeviceConstant.hpp"
+#include "cl/tuning/Sharing.hpp"
 #include "cl/tuning/WarpgroupTrial.hpp"
 
 #include <tenon/Cancellation.hpp>
@@ -26,7 +27,7 @@ std::vector<std::shared_ptr<const DeviceConstant>> PackAhead(const WeightStore& 
     for (size_t job = 0; job < jobs.size(); ++job) {
         for (size_t kernel = 0; kernel < kernels[job].size(); ++kernel) {
             for (const auto& packingFor : jobs[job].kernels[kernel].packings) {
-                packings.push_back(packingFor(kernels[job][kernel]->workSize));
+                packings.push_back(packingFor(kernels[job][kernel]->ItsWorkSize()));
             }
         }
     }
@@ -37,34 +38,54 @@ std::vector<std::shared_ptr<const DeviceConstant>> PackAhead(const WeightStore& 
 
 } // namespace
 
-std::pair<std::vector<BuiltKernels>, bool> KernelLibrary::FindOrBuild(std::span<const Job> jobs) {
-    const Gpu& gpu = *target_.gpu;
-    const std::scoped_lock lock(mutex_);
+std::vector<KernelRequest> KernelLibrary::RequestsFor(std::span<const Job> jobs) const {
     std::vector<KernelRequest> requests;
-    std::unordered_map<std::string, size_t> requested;
+    std::unordered_map<std::string, size_t> places;
     for (const Job& job : jobs) {
         for (const KernelText& kernel : job.kernels) {
-            const std::string key = TextKey(kernel);
-            if (!kernels_.contains(key) && requested.emplace(key, requests.size()).second) {
-                requests.emplace_back(gpu, job, kernel);
+            std::string key = TextKey(kernel);
+            if (kernels_.contains(key)) {
+                continue;
             }
+            const auto [place, isNew] = places.emplace(std::move(key), requests.size());
+            if (isNew) {
+                requests.push_back({.job = &job, .text = &kernel, .launches = 0});
+            }
+            requests[place->second].launches += job.slices;
         }
     }
+    InParallel(requests.size(),
+               [&](size_t index) { requests[index].choices = ChoicesOn(*target_.gpu, *requests[index].text); });
     for (KernelRequest& request : requests) {
         if (std::ranges::any_of(request.choices, UsesWarpgroups) &&
             !(target_.allowsWarpgroups && WarpgroupsWork(target_.gpu))) {
             std::erase_if(request.choices, UsesWarpgroups);
         }
     }
+    return requests;
+}
+
+void KernelLibrary::Add(std::vector<KernelRequest> requests) {
+    const Gpu& gpu = *target_.gpu;
     tuner_.Tune(gpu, target_.weights, requests);
+    requests = ShareKernels(gpu, std::move(requests));
+
     constexpr std::string_view kBuilding = "GpuAcc builds its kernels";
     CheckCancelled();
     ReportProgress({kBuilding, 0, requests.size()});
     const BuiltKernels built = Build(gpu, cache_, requests);
     ReportProgress({kBuilding, requests.size(), requests.size()});
-    for (const auto& [key, index] : requested) {
-        kernels_.emplace(key, built[index]);
+    for (size_t next = 0; const KernelRequest& request : requests) {
+        for (const KernelText* text : request.Texts()) {
+            kernels_.emplace(TextKey(*text), built[next++]);
+        }
     }
+}
+
+std::pair<std::vector<BuiltKernels>, bool> KernelLibrary::FindOrBuild(std::span<const Job> jobs) {
+    const std::scoped_lock lock(mutex_);
+    const size_t known = kernels_.size();
+    Add(RequestsFor(jobs));
 
     std::vector<BuiltKernels> found(jobs.size());
     for (size_t index = 0; index < jobs.size(); ++index) {
@@ -72,7 +93,7 @@ std::pair<std::vector<BuiltKernels>, bool> KernelLibrary::FindOrBuild(std::span<
             found[index].push_back(kernels_.at(TextKey(kernel)));
         }
     }
-    return {std::move(found), !requests.empty()};
+    return {std::move(found), kernels_.size() > known};
 }
 
 std::vector<std::shared_ptr<const Launcher>> KernelLibrary::Prepare(std::span<const Job> jobs) {

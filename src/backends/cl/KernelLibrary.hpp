@@ -20,6 +20,12 @@ public:
     std::vector<std::shared_ptr<const Launcher>> Prepare(std::span<const Job> jobs);
 
 private:
+    /// One for each text that is new.
+    std::vector<KernelRequest> RequestsFor(std::span<const Job> jobs) const;
+
+    /// Tunes and builds them.
+    void Add(std::vector<KernelRequest> requests);
+
     /// Each job's kernels, and whether any of them is new.
     std::pair<std::vector<BuiltKernels>, bool> FindOrBuild(std::span<const Job> jobs);
 

@@ -84,7 +84,8 @@ private:
             numbers_ += fmt::format("uint4 {}, ", name);
             passed += name + ", ";
         }
-        calls_ += fmt::format(" RUN_GUEST(guestItems.s{}, {}({}HOST_GROUP_ID))", number, GuestName(number), passed);
+        calls_ += fmt::format(" RUN_GUEST(guestItems.s{}, {}({}HOST_GROUP_ID SIZE_ARGUMENTS))", number,
+                              GuestName(number), passed);
         std::ranges::copy(guest.numbers, std::back_inserter(chain_.numbers));
         for (const auto& packing : guest.packings) {
             chain_.packings.emplace_back([packing, size = guest.workSizes.asGuest.value().macros](
@@ -122,15 +123,20 @@ private:
                 mostFixedItems = std::max(mostFixedItems, guest.workSizes.asGuest.value().items);
             }
         }
-        return {.list = [list = host_.workSizes.asHost.value().list, mostFixedItems] { return list(mostFixedItems); },
-                .countGroups =
-                    [ofHost = host_.workSizes.countGroups, items = std::move(items)](const WorkSize& size) {
-                        size_t groups = ofHost(size);
-                        for (const size_t count : items) {
-                            groups += DivideUp(count, GroupSizeOf(size));
-                        }
-                        return groups;
-                    }};
+        const auto countGroups = [ofHost = host_.workSizes.countGroups,
+                                  items = std::move(items)](const WorkSize& size) {
+            size_t groups = ofHost(size);
+            for (const size_t count : items) {
+                groups += DivideUp(count, GroupSizeOf(size));
+            }
+            return groups;
+        };
+        const AsHost& host = host_.workSizes.asHost.value();
+        WorkSizes sizes{.list = std::bind_front(host.list, mostFixedItems), .countGroups = countGroups};
+        if (host.estimate) {
+            sizes.estimate = std::bind_front(host.estimate, mostFixedItems);
+        }
+        return sizes;
     }
 
     std::span<const KernelText> guests_;

@@ -2,6 +2,7 @@
 
 #include "cl/codegen/ClText.hpp"
 #include "cl/codegen/ExpressionText.hpp"
+#include "cl/codegen/SharedText.hpp"
 
 #include <fmt/format.h>
 
@@ -41,12 +42,32 @@ std::vector<std::string> KernelWriter::Numbers(const Extents& numbers) {
     return texts;
 }
 
+std::string KernelWriter::Shareable(const Extent& size) {
+    return size.isFree ? Number(size) : ShareableSize(static_cast<uint32_t>(size.value));
+}
+
+std::string KernelWriter::Offset(const View& view, const std::string& index) {
+    // OffsetText leaves out the terms that a 0 or a 1 makes needless.
+    const auto textsOf = [&](const Extents& numbers) {
+        std::vector<std::string> texts;
+        for (const Extent& number : numbers) {
+            texts.push_back(number.value > 1 ? Shareable(number) : Number(number));
+        }
+        return texts;
+    };
+    const std::vector<std::string> sizes = textsOf(view.sizes);
+    return OffsetText(sizes, textsOf(view.strides), index);
+}
+
 std::string KernelWriter::Real(float value, bool isFree) {
     return isFree ? fmt::format("as_float({})", Number(Extent::Of(std::bit_cast<uint32_t>(value), true)))
                   : Literal(value);
 }
 
-void KernelWriter::DefineWindows(const Layer& layer, const Window& y, const Window& x) {
+void KernelWriter::DefineWindows(const Layer& layer, const Window& y, const Window& x, Strides strides) {
+    const auto defineStep = [&](const std::string& macro, const Extent& number) {
+        Define(macro, strides == Strides::Shareable ? Shareable(number) : Number(number));
+    };
     const auto define = [&](const std::string& suffix, const Window& window, size_t axis) {
         const bool isInputFree = layer.inputs[0].IsFree(axis);
         const bool isOutputFree = layer.outputs[0].IsFree(axis);
@@ -54,13 +75,13 @@ void KernelWriter::DefineWindows(const Layer& layer, const Window& y, const Wind
         // A pooling to a fixed size adapts its window to the image, and "same" padding adapts to what a stride leaves.
         const bool isWindowFree = isInputFree && !isOutputFree;
         const bool isPaddingFree = isWindowFree || (isInputFree && window.stride > 1);
-        Define("INPUT" + suffix, Extent::Of(window.input, isInputFree));
-        Define("OUTPUT" + suffix, Extent::Of(window.output, isOutputFree));
+        DefineShareable("INPUT" + suffix, Extent::Of(window.input, isInputFree));
+        DefineShareable("OUTPUT" + suffix, Extent::Of(window.output, isOutputFree));
         Define("TAPS" + suffix, Extent::Of(window.taps, isWindowFree));
-        Define("STRIDE" + suffix, Extent::Of(window.stride, isWindowFree));
+        defineStep("STRIDE" + suffix, Extent::Of(window.stride, isWindowFree));
         Define("DILATION" + suffix, window.dilation);
-        Define("PAD" + suffix, Extent::Of(window.padBefore, isPaddingFree));
-        Define("PAD_AFTER" + suffix, Extent::Of(window.padAfter, isPaddingFree));
+        defineStep("PAD" + suffix, Extent::Of(window.padBefore, isPaddingFree));
+        defineStep("PAD_AFTER" + suffix, Extent::Of(window.padAfter, isPaddingFree));
     };
     define("_Y", y, 1);
     define("_X", x, 2);
@@ -205,8 +226,8 @@ void KernelWriter::Add(std::string_view body, std::string shape, WorkSizes workS
         kernelDeclarations_.push_back(declarations_.back());
     }
     Define("KERNEL_PARAMETERS", fmt::format("{}", fmt::join(kernelDeclarations_, ", ")));
-    Define("PARAMETERS", fmt::format("{}", fmt::join(declarations_, ", ")));
-    Define("ARGUMENTS", fmt::format("{}", fmt::join(names_, ", ")));
+    Define("PARAMETERS", fmt::format("{} SIZE_PARAMETERS", fmt::join(declarations_, ", ")));
+    Define("ARGUMENTS", fmt::format("{} SIZE_ARGUMENTS", fmt::join(names_, ", ")));
     for (const auto& [macro, replacement] : macros_) {
         kernel_.definitions += fmt::format("#define {} {}\n", macro, replacement);
         kernel_.undefinitions += fmt::format("#undef {}\n", macro.substr(0, macro.find('(')));

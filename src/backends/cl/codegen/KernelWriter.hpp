@@ -38,6 +38,9 @@ public:
     void Define(const std::string& macro, const Extent& number) { Define(macro, Number(number)); }
     void DefineFlag(const std::string& macro, bool isSet) { Define(macro, isSet ? "1" : "0"); }
 
+    /// For a size that costs little as an argument, so that layers which differ in it may share a kernel.
+    void DefineShareable(const std::string& macro, const Extent& size) { Define(macro, Shareable(size)); }
+
     /// An expression of the type uint.
     std::string Number(const Extent& number);
     std::vector<std::string> Numbers(const Extents& numbers);
@@ -46,13 +49,14 @@ public:
     std::string Real(float value, bool isFree);
 
     /// The expression for where the element of the row-major `index` is.
-    std::string Offset(const View& view, const std::string& index = "index") {
-        return OffsetText(Numbers(view.sizes), Numbers(view.strides), index);
-    }
+    std::string Offset(const View& view, const std::string& index = "index");
+
+    /// Whether layers with other strides and padding may share a kernel.
+    enum class Strides { Constant, Shareable };
 
     /// Defines INPUT_, OUTPUT_, TAPS_, STRIDE_, DILATION_, PAD_ and PAD_AFTER_ for the axes Y and X of a layer's NHWC
     /// images.
-    void DefineWindows(const Layer& layer, const Window& y, const Window& x);
+    void DefineWindows(const Layer& layer, const Window& y, const Window& x, Strides strides = Strides::Constant);
 
     /// Adds a parameter, and LOAD_name(index) for `width` of its elements. For "input" it also defines
     /// SPREAD_input(loaded, array).
@@ -99,6 +103,7 @@ public:
     void Add(std::string_view body, std::string shape, WorkSizes workSizes) &&;
 
 private:
+    std::string Shareable(const Extent& size);
     void AddParameter(const std::string& declaration, const std::string& name, Argument argument,
                       bool isRestricted = false);
     void AddFinish(const std::string& name, const FusedGroup& group, size_t width, Anchor anchor);

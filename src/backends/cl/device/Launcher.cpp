@@ -9,19 +9,36 @@ Launcher::Launcher(const Gpu& gpu, const WeightStore& store, const Job& job,
     : failures_(job.failures), stored_(job.stored) {
     for (size_t index = 0; index < kernels.size(); ++index) {
         const KernelText& text = job.kernels[index];
-        const WorkSize& size = kernels[index]->workSize;
+        const WorkSize& size = kernels[index]->ItsWorkSize();
         Launch& launch = launches_.emplace_back(Launch{.built = kernels[index],
                                                        .arguments = text.arguments,
                                                        .packed = {},
                                                        .numbers = text.numbers,
-                                                       .groups = text.workSizes.countGroups(size),
-                                                       .groupSize = GroupSizeOf(size)});
+                                                       .groups = text.workSizes.countGroups(size)});
         std::vector<std::shared_ptr<const DeviceConstant>> constants;
         for (const auto& packingFor : text.packings) {
             constants.push_back(DeviceConstant::Of(store, packingFor(size)));
         }
         launch.packed = DeviceConstant::PlacesOn(gpu, constants);
         stored_.insert(stored_.end(), constants.begin(), constants.end());
+    }
+}
+
+Place Launcher::PlaceOf(const Argument& argument, const Launch& launch, const Stream& stream, Place status,
+                        const Buffers& buffers) {
+    switch (argument.kind) {
+    case Argument::Kind::Input:
+        return buffers.placeOf(buffers.inputs[argument.index]) + buffers.slice * argument.sliceBytes;
+    case Argument::Kind::Output:
+        return buffers.placeOf(buffers.outputs[argument.index]) + buffers.slice * argument.sliceBytes;
+    case Argument::Kind::Scratch:
+        return buffers.placeOf(buffers.scratch) + argument.index;
+    case Argument::Kind::Packed:
+        return launch.packed[argument.index];
+    case Argument::Kind::Counters:
+        return stream.Counters();
+    default:
+        return status + argument.index;
     }
 }
 
@@ -32,39 +49,17 @@ void Launcher::EnqueueOn(const cl::CommandQueue& queue, Stream& stream, Place st
             continue;
         }
         const auto placeOf = [&](const Argument& argument) {
-            switch (argument.kind) {
-            case Argument::Kind::Input:
-                return buffers.placeOf(buffers.inputs[argument.index]);
-            case Argument::Kind::Output:
-                return buffers.placeOf(buffers.outputs[argument.index]);
-            case Argument::Kind::Packed:
-                return launch.packed[argument.index];
-            case Argument::Kind::Counters:
-                return stream.Counters();
-            default:
-                return Place{status.buffer, status.offset + argument.index};
-            }
+            return PlaceOf(argument, launch, stream, status, buffers);
         };
-        const cl::Kernel& kernel = launch.built->kernel;
-        cl_uint slot = 0;
-        const auto pass = [&](const void* value, size_t size) {
-            Check(clSetKernelArg(kernel(), slot++, size, value), "clSetKernelArg");
-        };
-
-        const std::scoped_lock lock(launch.built->mutex);
+        BuiltKernel::Call call(*launch.built);
         for (const Argument& argument : launch.arguments) {
-            Place place = placeOf(argument);
-            if (argument.fallback && place.buffer == placeOf(launch.arguments[*argument.fallback]).buffer) {
-                place.buffer = nullptr;
-            }
-            pass(static_cast<const void*>(&place.buffer), sizeof(cl_mem));
-            pass(&place.offset, sizeof(place.offset));
+            const Place place = placeOf(argument);
+            const bool isRepeated =
+                argument.fallback && place.buffer == placeOf(launch.arguments[*argument.fallback]).buffer;
+            call.PassBuffer(isRepeated ? nullptr : place.buffer, place.offset);
         }
-        for (size_t first = 0; first < launch.numbers.size(); first += kNumbersInParameter) {
-            pass(&launch.numbers[first], kNumbersInParameter * sizeof(cl_uint));
-        }
-        queue.enqueueNDRangeKernel(kernel, cl::NullRange, launch.groups * launch.groupSize, launch.groupSize, nullptr,
-                                   events == nullptr ? nullptr : &events->emplace_back());
+        call.PassNumbers(launch.numbers);
+        call.Enqueue(queue, launch.groups, events == nullptr ? nullptr : &events->emplace_back());
         if (launch.arguments[0].kind == Argument::Kind::Counters) {
             stream.SwapCounters();
         }

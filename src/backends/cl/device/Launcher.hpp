@@ -24,6 +24,8 @@ public:
         Span<const void* const> inputs;
         Span<void* const> outputs;
         Place (*placeOf)(const void*);
+        const void* scratch = nullptr;
+        size_t slice = 0; ///< the one to run, if the job has several
     };
 
     /// Throws cl::Error.
@@ -41,8 +43,10 @@ private:
         std::vector<Place> packed;
         std::vector<uint32_t> numbers;
         size_t groups;
-        size_t groupSize;
     };
+
+    static Place PlaceOf(const Argument& argument, const Launch& launch, const Stream& stream, Place status,
+                         const Buffers& buffers);
 
     /// `status` is where kernels report a failure.
     void EnqueueOn(const cl::CommandQueue& queue, Stream& stream, Place status, const Buffers& buffers,

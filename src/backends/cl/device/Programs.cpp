@@ -2,6 +2,7 @@
 
 #include "KernelFiles.hpp"
 #include "cl/InParallel.hpp"
+#include "cl/codegen/SharedText.hpp"
 
 #include <armnn/Logging.hpp>
 
@@ -84,30 +85,56 @@ cl::Program BuildProgram(const Gpu& gpu, ProgramCache& cache, std::span<KernelRe
     return cache.Build(gpu, SourceOf(requests), OptionsFor(gpu));
 }
 
-void BuildAsOneProgram(const Gpu& gpu, ProgramCache& cache, std::span<KernelRequest> requests,
-                       std::span<std::shared_ptr<const BuiltKernel>> built) {
-    for (bool allFit = requests.empty(); !allFit;) {
-        const cl::Program program = BuildProgram(gpu, cache, requests);
-        allFit = true;
-        for (size_t index = 0; index < requests.size(); ++index) {
-            std::vector<WorkSize>& choices = requests[index].choices;
-            const cl::Kernel kernel(program, KernelName(index).c_str());
-            built[index] = std::shared_ptr<const BuiltKernel>(new BuiltKernel{kernel, choices[0]});
-
-            const size_t limit = LargestGroupOf(gpu, kernel, choices[0]);
-            if (GroupSizeOf(choices[0]) > limit) {
-                allFit = false;
-                DropLargerGroups(choices, limit);
-            }
+/// Drops the work sizes that turn out to be too large for the program's kernels. Returns whether there were none.
+bool AllFit(const Gpu& gpu, const cl::Program& program, std::span<KernelRequest> requests) {
+    bool allFit = true;
+    for (size_t index = 0; index < requests.size(); ++index) {
+        std::vector<WorkSize>& choices = requests[index].choices;
+        const size_t limit = LargestGroupOf(gpu, {program, KernelName(index).c_str()}, choices[0]);
+        if (GroupSizeOf(choices[0]) > limit) {
+            allFit = false;
+            DropLargerGroups(choices, limit);
         }
     }
+    return allFit;
+}
+
+BuiltKernels BuildAsOneProgram(const Gpu& gpu, ProgramCache& cache, std::span<KernelRequest> requests) {
+    cl::Program program = BuildProgram(gpu, cache, requests);
+    while (!AllFit(gpu, program, requests)) {
+        program = BuildProgram(gpu, cache, requests);
+    }
+
+    // Texts that share a kernel each have a handle of their own, which keeps their sizes.
+    BuiltKernels built;
+    for (size_t index = 0; index < requests.size(); ++index) {
+        const std::vector<const KernelText*> texts = requests[index].Texts();
+        const SharedText shared = ShareText(texts);
+        for (size_t text = 0; text < texts.size(); ++text) {
+            built.push_back(std::make_shared<const BuiltKernel>(cl::Kernel(program, KernelName(index).c_str()),
+                                                                requests[index].choices[0], *texts[text],
+                                                                shared.sizes[text]));
+        }
+    }
+    return built;
 }
 
 } // namespace
 
-KernelRequest::KernelRequest(const Gpu& gpu, const Job& itsJob, const KernelText& itsText)
-    : job(&itsJob), text(&itsText), choices(itsText.workSizes.list()) {
+std::vector<WorkSize> ChoicesOn(const Gpu& gpu, const KernelText& text) {
+    std::vector<WorkSize> choices = text.workSizes.list();
     DropLargerGroups(choices, gpu.mostWorkItems);
+    return choices;
+}
+
+KernelRequest RequestFor(const Gpu& gpu, const Job& job) {
+    return {.job = &job, .text = &job.kernels.at(0), .choices = ChoicesOn(gpu, job.kernels[0])};
+}
+
+std::vector<const KernelText*> KernelRequest::Texts() const {
+    std::vector<const KernelText*> texts = {text};
+    texts.insert(texts.end(), sharers.begin(), sharers.end());
+    return texts;
 }
 
 void WarnOfWarpgroups(const std::exception& reason) {
@@ -117,16 +144,17 @@ void WarnOfWarpgroups(const std::exception& reason) {
 std::string SourceOf(std::span<const KernelRequest> requests) {
     std::string source(kPreludeCl);
     for (size_t index = 0; index < requests.size(); ++index) {
-        const auto& [job, text, choices] = requests[index];
-        if (choices.empty()) {
-            throw armnn::RuntimeException(job->label + ": no work size is within the device's limits");
+        const KernelRequest& request = requests[index];
+        if (request.choices.empty()) {
+            throw armnn::RuntimeException(request.job->label + ": no work size is within the device's limits");
         }
         source += fmt::format("\n#define LAUNCH_NAME {}\n#define NAME LAUNCH_NAME\n", KernelName(index));
-        for (const auto& [macro, value] : choices[0]) {
+        for (const auto& [macro, value] : request.choices[0]) {
             source += fmt::format("#define {} {}\n", macro, value);
         }
-        source += fmt::format("{}\n{}\n{}", text->definitions, text->body, text->undefinitions);
-        for (const auto& [macro, value] : choices[0]) {
+        source += fmt::format("{}\n{}\n{}", ShareText(request.Texts()).definitions, request.text->body,
+                              request.text->undefinitions);
+        for (const auto& [macro, value] : request.choices[0]) {
             source += fmt::format("#undef {}\n", macro);
         }
         source += "#undef NAME\n#undef LAUNCH_NAME\n";
@@ -135,18 +163,26 @@ std::string SourceOf(std::span<const KernelRequest> requests) {
 }
 
 BuiltKernels Build(const Gpu& gpu, ProgramCache& cache, std::span<KernelRequest> requests) {
+    if (requests.empty()) {
+        return {};
+    }
+
     // Each program costs about as much as one more kernel. Their count doesn't depend on the cores, so a cached network
     // serves any machine with the device.
-    constexpr size_t kFewestKernelsOfAProgram = 8;
+    constexpr size_t kFewestKernelsOfAProgram = 5;
     constexpr size_t kMostPrograms = 4;
     const size_t programs =
         gpu.buildsInParallel ? std::clamp<size_t>(requests.size() / kFewestKernelsOfAProgram, 1, kMostPrograms) : 1;
-    BuiltKernels built(requests.size());
+    std::vector<BuiltKernels> ofPrograms(programs);
     InParallel(programs, [&](size_t program) {
         const size_t first = requests.size() * program / programs;
         const size_t count = requests.size() * (program + 1) / programs - first;
-        BuildAsOneProgram(gpu, cache, requests.subspan(first, count), std::span(built).subspan(first, count));
+        ofPrograms[program] = BuildAsOneProgram(gpu, cache, requests.subspan(first, count));
     });
+    BuiltKernels built;
+    for (BuiltKernels& kernels : ofPrograms) {
+        std::ranges::move(kernels, std::back_inserter(built));
+    }
     return built;
 }
 

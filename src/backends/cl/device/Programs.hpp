@@ -1,10 +1,8 @@
 #pragma once
 
-#include "cl/codegen/Job.hpp"
+#include "cl/device/BuiltKernel.hpp"
 #include "cl/device/ProgramCache.hpp"
 
-#include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
@@ -12,22 +10,22 @@ namespace tenon::opencl {
 
 /// A kernel that is to be built, at the first of `choices` that turns out to fit the device.
 struct KernelRequest {
-    /// With all of the kernel's work sizes that the device allows.
-    KernelRequest(const Gpu& gpu, const Job& itsJob, const KernelText& itsText);
+    /// `text` and the sharers.
+    std::vector<const KernelText*> Texts() const;
 
     const Job* job;
     const KernelText* text;
-    std::vector<WorkSize> choices;
+    std::vector<WorkSize> choices = {};
+    bool isTuned = false;                        ///< the first choice was found by timing
+    size_t launches = 1;                         ///< in a run
+    std::vector<const KernelText*> sharers = {}; ///< other texts of its family, which the same kernel is to serve
 };
 
-/// It serves every layer and every plan whose kernel has its text.
-struct BuiltKernel {
-    cl::Kernel kernel;
-    WorkSize workSize;
-    mutable std::mutex mutex = {}; ///< its arguments are shared until it is enqueued
-};
+/// All of a kernel's work sizes that the device allows.
+std::vector<WorkSize> ChoicesOn(const Gpu& gpu, const KernelText& text);
 
-using BuiltKernels = std::vector<std::shared_ptr<const BuiltKernel>>;
+/// For a job's first kernel, with all those.
+KernelRequest RequestFor(const Gpu& gpu, const Job& job);
 
 void WarnOfWarpgroups(const std::exception& reason);
 
@@ -35,7 +33,7 @@ void WarnOfWarpgroups(const std::exception& reason);
 std::string SourceOf(std::span<const KernelRequest> requests);
 
 /// Builds the kernels, as one program or, if they are many, as a few in parallel. A work size that turns out to be too
-/// large for its kernel is dropped from the request for the next.
+/// large for its kernel is dropped from the request for the next. The result has one for each of the requests' texts.
 BuiltKernels Build(const Gpu& gpu, ProgramCache& cache, std::span<KernelRequest> requests);
 
 } // namespace tenon::opencl

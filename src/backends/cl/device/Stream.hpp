@@ -13,6 +13,9 @@ namespace tenon::opencl {
 struct Place {
     cl_mem buffer;
     cl_ulong offset = 0; ///< in bytes
+
+    Place operator+(size_t bytes) const { return {buffer, offset + bytes}; }
+    bool operator==(const Place&) const = default;
 };
 
 /// A command queue, with words on the device in which its kernels report a failure and chains count their work-groups.

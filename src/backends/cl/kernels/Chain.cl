@@ -7,14 +7,15 @@
 
 #define LAUNCHED kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void NAME
 
-#define LONE_KERNEL LAUNCHED(KERNEL_PARAMETERS)
+#define LONE_KERNEL LAUNCHED(KERNEL_PARAMETERS SIZE_PARAMETERS)
 #define LONE_GROUP_ID ((uint)get_group_id(0))
 
-#define GUEST_KERNEL static void NAME(KERNEL_PARAMETERS, uint guestGroup)
+#define GUEST_KERNEL static void NAME(KERNEL_PARAMETERS, uint guestGroup SIZE_PARAMETERS)
 #define GUEST_GROUP_ID guestGroup
 
 // `guestItems` has each guest's count of work-items. Where all are 0, the host runs alone.
-#define HOST_KERNEL LAUNCHED(global char* counters, ulong countersAt, GUEST_BUFFERS, KERNEL_PARAMETERS, GUEST_NUMBERS)
+#define HOST_KERNEL                                                                                                    \
+    LAUNCHED(global char* counters, ulong countersAt, GUEST_BUFFERS, KERNEL_PARAMETERS, GUEST_NUMBERS SIZE_PARAMETERS)
 #define HOST_GROUP_ID (ticket - guestGroups)
 
 // Each counter has a cache line. The set for the next chain is 256 bytes before or after this one's.

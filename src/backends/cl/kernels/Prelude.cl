@@ -30,7 +30,9 @@
 #define INTEGER_OR(condition, value, otherwise) (((condition) ? (value) ^ (otherwise) : 0) ^ (otherwise))
 
 // Each kernel defines NAME, KERNEL_PARAMETERS, PARAMETERS for its functions, and ARGUMENTS. Chain.cl makes KERNEL of
-// them. One function finishes WIDTH of its results at a time: it applies the fused expression, and stores the outputs.
+// them. SIZE_PARAMETERS and SIZE_ARGUMENTS are the sizes in which the layers that share the kernel differ.
+//
+// One function finishes WIDTH of a kernel's results at a time: it applies the fused expression, and stores the outputs.
 #define FINISH(index, values) JOIN(NAME, _finish)(ARGUMENTS, index, values)
 
 // A tensor is passed as a buffer and an offset in bytes. Each kernel defines which buffer a name stands for.

@@ -35,8 +35,8 @@ void DefineWindows(KernelWriter& writer, const Layer& layer, const Convolution& 
         DefineNoWindows(writer);
         return;
     }
-    writer.DefineWindows(layer, shape.y, shape.x);
-    writer.DefineFlag("IS_POINTWISE", false);
+    writer.DefineWindows(layer, shape.y, shape.x, KernelWriter::Strides::Shareable);
+    writer.DefineShareable("IS_POINTWISE", 0);
     writer.DefineFlag("IS_PADDED", isPadded(shape.y, 1) || isPadded(shape.x, 2));
 }
 
@@ -194,7 +194,7 @@ void WriteDepthwise(const Target& target, const FusedGroup& group, Job& job) {
     KernelWriter writer(target, job);
     writer.DefineWindows(layer, shape.y, shape.x);
     writer.Define("BATCH", out[0]);
-    writer.Define("CHANNELS", shape.outputChannels);
+    writer.DefineShareable("CHANNELS", shape.outputChannels);
     writer.Define("MULTIPLIER", shape.GroupOutputs());
     writer.DefineFlag("IS_QUANTIZED", input.IsQuantized());
     writer.Define("WORD", VectorOf(RegisterType(input.type), width));

@@ -58,10 +58,10 @@ std::string KeyOf(const Target& target, const Layer& layer) {
 void DefineProduct(KernelWriter& writer, const Layer& layer, const ProductShape& shape) {
     const ElementType input(layer.Input());
     const bool isBytes = IsQuantized8BitType(input.type);
-    writer.Define("PIXELS", shape.pixels);
+    writer.DefineShareable("PIXELS", shape.pixels);
     writer.Define("GROUPS", shape.groups);
-    writer.Define("GROUP_INPUTS", shape.inputs);
-    writer.Define("GROUP_OUTPUTS", shape.outputs);
+    writer.DefineShareable("GROUP_INPUTS", shape.inputs);
+    writer.DefineShareable("GROUP_OUTPUTS", shape.outputs);
     writer.Define("SUM", StoredType(SumTypeOf(layer)));
     writer.DefineFlag("IS_QUANTIZED", input.IsQuantized());
     writer.DefineFlag("IS_BYTES", isBytes);
@@ -74,7 +74,7 @@ void DefineProduct(KernelWriter& writer, const Layer& layer, const ProductShape&
     writer.Define("SIGN_FLIP", fmt::format("(int){}", InEachByte(input.type == DataType::QAsymmU8 ? 0x80 : 0)));
 
     writer.Define("WORD", RegisterType(input.type));
-    writer.Define("WORDS", isBytes ? std::to_string(shape.Words()) : "GROUP_INPUTS");
+    writer.Define("WORDS", isBytes ? "((GROUP_INPUTS + 3) / 4)" : "GROUP_INPUTS");
     writer.Define("CHUNK", shape.ChunkWords());
     const bool readsWords = isBytes && shape.inputs.factor % 4 == 0;
     writer.DefineFlag("READS_WORDS", readsWords);
@@ -95,8 +95,8 @@ void DefineProduct(KernelWriter& writer, const Layer& layer, const ProductShape&
 
 void DefineNoWindows(KernelWriter& writer) {
     const Layer fixed{.inputs = {{}}, .outputs = {{}}};
-    writer.DefineWindows(fixed, {}, {});
-    writer.DefineFlag("IS_POINTWISE", true);
+    writer.DefineWindows(fixed, {}, {}, KernelWriter::Strides::Shareable);
+    writer.DefineShareable("IS_POINTWISE", 1);
     writer.DefineFlag("IS_PADDED", false);
 }
 

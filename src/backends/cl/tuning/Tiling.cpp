@@ -27,17 +27,37 @@ double CyclesOfGuest(const Gpu& gpu, const Tiling& host, size_t guestItems) {
     return kCyclesOfAWave * static_cast<double>(DivideUp(groups, gpu.computeUnits * host.residentGroups));
 }
 
-/// `guestItems` is set for the host of a chain.
-std::vector<WorkSize> ListWorkSizes(const Gpu& gpu, const ProductShape& shape, std::optional<size_t> guestItems) {
-    constexpr double kPenaltyIfUnsuitable = 1000;
+// Below, `guestItems` is set for the host of a chain.
+
+std::vector<Tiling> TilingsWith(const Gpu& gpu, const ProductShape& shape, std::optional<size_t> guestItems) {
     std::vector<Tiling> tilings = AllTilings(gpu, shape);
     if (guestItems) {
         std::erase_if(tilings, [](const Tiling& tiling) { return GroupSizeOf(tiling.size) % kWarp != 0; });
     }
+    return tilings;
+}
+
+double CyclesOf(const Gpu& gpu, const Tiling& tiling, std::optional<size_t> guestItems) {
+    constexpr double kPenaltyIfUnsuitable = 1000;
+    const double cycles = tiling.estimate.Cycles() + CyclesOfGuest(gpu, tiling, guestItems.value_or(0));
+    return cycles * (tiling.suitsDevice ? 1 : kPenaltyIfUnsuitable);
+}
+
+Estimates EstimateWorkSizes(const Gpu& gpu, const ProductShape& shape, std::optional<size_t> guestItems) {
+    Estimates estimates;
+    for (Tiling& tiling : TilingsWith(gpu, shape, guestItems)) {
+        const double cycles = CyclesOf(gpu, tiling, guestItems);
+        estimates.emplace_back(std::move(tiling.size), cycles);
+    }
+    return estimates;
+}
+
+std::vector<WorkSize> ListWorkSizes(const Gpu& gpu, const ProductShape& shape, std::optional<size_t> guestItems) {
+    std::vector<Tiling> tilings = TilingsWith(gpu, shape, guestItems);
+    std::erase_if(tilings, [](const Tiling& tiling) { return tiling.isOnlyForSharing; });
     std::vector<std::pair<double, size_t>> ranking; // cycles, and the tiling's index
     for (const Tiling& tiling : tilings) {
-        const double cycles = tiling.estimate.Cycles() + CyclesOfGuest(gpu, tiling, guestItems.value_or(0));
-        ranking.emplace_back(cycles * (tiling.suitsDevice ? 1 : kPenaltyIfUnsuitable), ranking.size());
+        ranking.emplace_back(CyclesOf(gpu, tiling, guestItems), ranking.size());
     }
     std::ranges::sort(ranking);
 
@@ -99,17 +119,18 @@ Estimate EstimateOfResults(const Gpu& gpu, const ProductShape& shape) {
     return estimate;
 }
 
-WorkSizes ProductWorkSizes(std::shared_ptr<const Gpu> gpu, const ProductShape& shape) {
+WorkSizes ProductWorkSizes(const std::shared_ptr<const Gpu>& gpu, const ProductShape& shape) {
     WorkSizes sizes{.list = [gpu, shape] { return ListWorkSizes(*gpu, shape, std::nullopt); },
                     .countGroups = [shape](const WorkSize& size) { return CountGroups(shape, size); },
-                    .explain = [gpu, shape](const WorkSize& size) { return Explain(*gpu, shape, size); }};
+                    .explain = [gpu, shape](const WorkSize& size) { return Explain(*gpu, shape, size); },
+                    .estimate = [gpu, shape] { return EstimateWorkSizes(*gpu, shape, std::nullopt); }};
 
     // Only the staged template has work sizes of whole warps for every shape.
     if (shape.factors) {
-        sizes.asHost = {
-            .list = [gpu = std::move(gpu), shape](size_t items) { return ListWorkSizes(*gpu, shape, items); },
-            .results = shape.groups.value * shape.pixels.value * shape.outputs.value,
-            .depth = shape.taps * shape.inputs.value};
+        sizes.asHost = {.list = [gpu, shape](size_t items) { return ListWorkSizes(*gpu, shape, items); },
+                        .estimate = [gpu, shape](size_t items) { return EstimateWorkSizes(*gpu, shape, items); },
+                        .results = shape.groups.value * shape.pixels.value * shape.outputs.value,
+                        .depth = shape.taps * shape.inputs.value};
     }
     return sizes;
 }

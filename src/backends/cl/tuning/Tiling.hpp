@@ -56,7 +56,7 @@ struct ProductShape {
 };
 
 /// Those of all templates that the device allows, from the one that is expected to be fastest.
-WorkSizes ProductWorkSizes(std::shared_ptr<const Gpu> gpu, const ProductShape& shape);
+WorkSizes ProductWorkSizes(const std::shared_ptr<const Gpu>& gpu, const ProductShape& shape);
 
 inline bool IsStaged(const WorkSize& size) { return size.contains("WARP_ROWS"); }
 
@@ -64,9 +64,10 @@ inline bool IsStaged(const WorkSize& size) { return size.contains("WARP_ROWS"); 
 struct Tiling {
     WorkSize size;
     Estimate estimate;
-    size_t residentGroups;        ///< how many a compute unit holds at once
-    std::array<size_t, 4> family; ///< tilings of one family mostly run alike. The first number is the template's.
-    bool suitsDevice = true;      ///< if not, the device can run it, but it is no default
+    size_t residentGroups;         ///< how many a compute unit holds at once
+    std::array<size_t, 4> family;  ///< tilings of one family mostly run alike. The first number is the template's.
+    bool suitsDevice = true;       ///< if not, the device can run it, but it is no default
+    bool isOnlyForSharing = false; ///< another serves this product at least as well, but may be wrong for others
 };
 
 /// What all templates have in common: the launch, and the traffic for the results.

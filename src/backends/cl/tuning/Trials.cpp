@@ -28,29 +28,33 @@ WorkSize FindFastest(const Gpu& gpu, const WeightStore& store, const KernelReque
 
     Stream stream(gpu, {gpu.context, gpu.device});
     std::vector<cl::Buffer> buffers;
+    const auto zeros = [&](size_t wanted) -> void* {
+        const size_t bytes = std::max<size_t>(wanted, 1);
+        const cl::Buffer& buffer = buffers.emplace_back(gpu.context, CL_MEM_READ_WRITE, bytes);
+        stream.Queue().enqueueFillBuffer(buffer, cl_uchar{0}, 0, bytes);
+        return buffer();
+    };
     const auto allocate = [&](const std::vector<Operand>& operands) {
-        std::vector<void*> handles;
-        for (const Operand& operand : operands) {
-            const size_t bytes = std::max(operand.info.GetNumBytes(), 1U);
-            const cl::Buffer& buffer = buffers.emplace_back(gpu.context, CL_MEM_READ_WRITE, bytes);
-            stream.Queue().enqueueFillBuffer(buffer, cl_uchar{0}, 0, bytes);
-            handles.push_back(buffer());
-        }
+        std::vector<void*> handles(operands.size());
+        std::ranges::transform(operands, handles.begin(),
+                               [&](const Operand& operand) { return zeros(operand.info.GetNumBytes()); });
         return handles;
     };
     const std::vector<void*> inputs = allocate(job.inputs);
     const std::vector<void*> outputs = allocate(job.outputs);
+    const Launcher::Buffers tensors{
+        .inputs = inputs, .outputs = outputs, .placeOf = AsBuffer, .scratch = zeros(job.scratchBytes)};
 
     constexpr int kRounds = 5;
     std::vector<std::chrono::nanoseconds> times(launchers.size(), std::chrono::nanoseconds::max());
     for (int round = 0; round < kRounds; ++round) {
         for (size_t trial = 0; trial < times.size(); ++trial) {
-            times[trial] = std::min(times[trial], launchers[trial].Time(gpu, stream, {inputs, outputs, AsBuffer}));
+            times[trial] = std::min(times[trial], launchers[trial].Time(gpu, stream, tensors));
         }
     }
     stream.Abandon();
     for (size_t trial = 0; request.text->workSizes.explain && trial < times.size(); ++trial) {
-        const WorkSize& size = kernels[trial]->workSize;
+        const WorkSize& size = kernels[trial]->ItsWorkSize();
         ARMNN_LOG(debug) << "GpuAcc's trial: "
                          << nlohmann::json{{"shape", request.text->shape},
                                            {"size", size},
@@ -58,7 +62,7 @@ WorkSize FindFastest(const Gpu& gpu, const WeightStore& store, const KernelReque
                                            {"terms", nlohmann::json::parse(request.text->workSizes.explain(size))}}
                                 .dump();
     }
-    return kernels[static_cast<size_t>(std::ranges::min_element(times) - times.begin())]->workSize;
+    return kernels[static_cast<size_t>(std::ranges::min_element(times) - times.begin())]->ItsWorkSize();
 }
 
 } // namespace tenon::opencl

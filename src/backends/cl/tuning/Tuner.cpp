@@ -97,6 +97,7 @@ void Tuner::Tune(const Gpu& gpu, const WeightStore& store, std::span<KernelReque
         const auto best = entry == known.end() ? choices.end() : std::ranges::find(choices, entry->second);
         if (best != choices.end()) {
             std::rotate(choices.begin(), best, best + 1);
+            request.isTuned = true;
         }
     }
     if (hasNews) {

@@ -68,10 +68,11 @@ Estimate EstimateOf(const Gpu& gpu, const ProductShape& shape, const WarpgroupTi
 
     const size_t waves = DivideUp(groups, tile.ResidentGroups());
     const size_t stepsAhead = std::max<size_t>(tile.stages - 1, 1);
+    const size_t laterSteps = steps - std::min(steps, tile.stages);
     estimate.Add(Estimate::kLatency, kWarpgroupFirstStep, waves);
     estimate.Add(Estimate::kLatency, kWarpgroupSliceLatency, waves * (tile.slices - 1));
     estimate.Add(Estimate::kLatency, kWarpgroupStep, waves * steps);
-    estimate.Add(Estimate::kLatency, kWarpgroupCopyLatency, DivideUp(waves * (steps - tile.stages), stepsAhead));
+    estimate.Add(Estimate::kLatency, kWarpgroupCopyLatency, DivideUp(waves * laterSteps, stepsAhead));
     estimate.Add(Estimate::kLatency, kWarpgroupTurnLatency, waves * products);
     estimate.Add(Estimate::kLatency, kWarpgroupSheetLatency, waves * copies);
     estimate.Add(Estimate::kLatency, kWarpgroupWindowLatency, waves * windowedCopies);
@@ -80,25 +81,35 @@ Estimate EstimateOf(const Gpu& gpu, const ProductShape& shape, const WarpgroupTi
     return estimate;
 }
 
-/// Adds the tile with as many stages as leave room for one work-group on a unit, for two, and so on.
+Tiling TilingOf(const Gpu& gpu, const ProductShape& shape, const WarpgroupTile& tile) {
+    return {.size = {{"WARPGROUPS", tile.warpgroups},
+                     {"COLUMNS", tile.columns},
+                     {"SLICES", tile.slices},
+                     {"TURNS", tile.turns},
+                     {"STAGES", tile.stages},
+                     {"GROUP_SIZE", tile.Warps() * kWarp}},
+            .estimate = EstimateOf(gpu, shape, tile),
+            .residentGroups = tile.ResidentGroups(),
+            .family = {2, tile.warpgroups, tile.columns, tile.slices}};
+}
+
+/// Adds the tile with each count of stages. A product's own kernel has as many as leave room for one work-group on a
+/// unit, for two, and so on.
 void AddWithStages(const Gpu& gpu, const ProductShape& shape, WarpgroupTile tile, std::vector<Tiling>& tilings) {
     constexpr size_t kMostStages = 8;
     const size_t steps = StepsOf(shape, tile);
     size_t resident = 0;
 
     // The kernel copies a stage's weights again one step after it has used them, so a ring needs two.
-    for (tile.stages = std::min(steps, kMostStages); tile.stages >= std::min<size_t>(steps, 2); --tile.stages) {
-        if (tile.ResidentGroups() > resident && resident < GroupsOfAUnit(gpu, shape, tile)) {
+    for (tile.stages = kMostStages; tile.stages >= std::min<size_t>(steps, 2); --tile.stages) {
+        if (tile.ResidentGroups() == 0) {
+            continue;
+        }
+        Tiling& tiling = tilings.emplace_back(TilingOf(gpu, shape, tile));
+        if (tile.stages <= steps && tile.ResidentGroups() > resident && resident < GroupsOfAUnit(gpu, shape, tile)) {
             resident = tile.ResidentGroups();
-            tilings.push_back({.size = {{"WARPGROUPS", tile.warpgroups},
-                                        {"COLUMNS", tile.columns},
-                                        {"SLICES", tile.slices},
-                                        {"TURNS", tile.turns},
-                                        {"STAGES", tile.stages},
-                                        {"GROUP_SIZE", tile.Warps() * kWarp}},
-                               .estimate = EstimateOf(gpu, shape, tile),
-                               .residentGroups = resident,
-                               .family = {2, tile.warpgroups, tile.columns, tile.slices}});
+        } else {
+            tiling.isOnlyForSharing = true;
         }
     }
 }

@@ -69,7 +69,7 @@ std::pair<size_t, size_t> DemandsOf(const WorkSize& size) {
 /// Throws RuntimeException or cl::Error.
 void TryWarpgroups(const std::shared_ptr<const Gpu>& gpu) {
     const Job job = TrialJob(gpu);
-    KernelRequest request(*gpu, job, job.kernels[0]);
+    KernelRequest request = RequestFor(*gpu, job);
     std::erase_if(request.choices, std::not_fn(UsesWarpgroups));
     std::ranges::sort(request.choices, std::greater(), DemandsOf);
     ProgramCache cache;
