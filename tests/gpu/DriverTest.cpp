@@ -28,10 +28,14 @@ TEST_SUITE_BEGIN("gpu_driver");
 TEST_CASE("On a discrete device, a run has an upload an input, a download an output, and one wait") {
     FakeDriver driver;
     driver.limits[CL_DEVICE_HOST_UNIFIED_MEMORY] = CL_FALSE;
-    CHECK((CallsOfARun(driver, TwoResults()) == Calls{{"clEnqueueWriteBuffer", 2},
-                                                      {"clEnqueueNDRangeKernel", 2},
-                                                      {"clEnqueueReadBuffer", 2},
-                                                      {"clFinish", 1}}));
+    Net net;
+    const Slot a = net.Input(Random({{2, 70}, DataType::Float32}, 1));
+    const Slot b = net.Input(Random({{70}, DataType::Float32}, 2));
+    net.Output(net.Binary(BinaryOperation::Sub, a, b)).Output(net.Activate(ActivationFunction::ReLu, b));
+    CHECK((CallsOfARun(driver, net) == Calls{{"clEnqueueWriteBuffer", 2},
+                                             {"clEnqueueNDRangeKernel", 2},
+                                             {"clEnqueueReadBuffer", 2},
+                                             {"clFinish", 1}}));
 }
 
 TEST_CASE("On a device that shares the host's memory, nothing is copied") {
@@ -112,10 +116,13 @@ TEST_CASE("With cl_khr_fp16, half multiplies in Float16 and carries long sums in
     const Variable noCache("TENON_CACHE_DIR", "");
     FakeDriver driver;
     driver.texts[CL_DEVICE_EXTENSIONS] = "cl_khr_fp16";
+    driver.limits[CL_DEVICE_LOCAL_MEM_TYPE] = CL_GLOBAL; // as on Mali, so one work-item has all terms of a sum
 
-    // Clang has the arithmetic even where the driver has none of the extension's declarations.
+    // Clang has the arithmetic even where the driver has none of the extension's declarations. With `restrict`,
+    // NVIDIA's compiler picks a load for read-only memory that it doesn't have for vectors of Float16.
     driver.builtIns = R"(
         #ifndef cl_khr_fp16
+        #define restrict
         #pragma OPENCL EXTENSION cl_khr_fp16 : begin
         #pragma OPENCL EXTENSION cl_khr_fp16 : enable
         typedef half half4 __attribute__((ext_vector_type(4)));

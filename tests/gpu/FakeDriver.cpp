@@ -60,6 +60,20 @@ bool IsImported(cl_mem buffer) {
     return driver != nullptr && driver->imported.contains(buffer);
 }
 
+/// Imported memory is the host's own. A discrete GPU keeps a copy of what stands in for it, until that is mapped.
+void UpdateImported(cl_command_queue queue) {
+    const test::FakeDriver* driver = active;
+    if (driver == nullptr) {
+        return;
+    }
+    for (const auto& [buffer, size] : driver->imported) {
+        void* address =
+            CallReal<clEnqueueMapBuffer>("clEnqueueMapBuffer", queue, buffer, cl_bool{CL_TRUE},
+                                         cl_map_flags{CL_MAP_READ}, size_t{0}, size, 0U, nullptr, nullptr, nullptr);
+        CallReal<clEnqueueUnmapMemObject>("clEnqueueUnmapMemObject", queue, buffer, address, 0U, nullptr, nullptr);
+    }
+}
+
 cl_mem ImportMemory(cl_context context, cl_mem_flags flags, const cl_import_properties_arm* properties, void* host,
                     size_t size, cl_int* status) {
     if (properties != nullptr && properties[0] == CL_IMPORT_TYPE_ARM && properties[1] == CL_IMPORT_TYPE_DMA_BUF_ARM) {
@@ -80,7 +94,11 @@ cl_mem ImportMemory(cl_context context, cl_mem_flags flags, const cl_import_prop
 
 } // namespace
 
-test::FakeDriver::FakeDriver() { active = this; }
+test::FakeDriver::FakeDriver() {
+    gpu::Context::Default(); // which lasts, and so must see the real device
+    active = this;
+}
+
 test::FakeDriver::~FakeDriver() { active = nullptr; }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
@@ -158,6 +176,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
 }
 
 cl_int clFinish(cl_command_queue queue) {
+    UpdateImported(queue);
     const cl_int status = CallReal<clFinish>(__func__, queue);
     const cl_int error = ErrorFor(__func__);
     hasPendingMap = false;
@@ -236,6 +255,27 @@ cl_kernel clCreateKernel(cl_program program, const char* name, cl_int* status) {
 
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint slot, size_t size, const void* value) {
     return Forward<clSetKernelArg>(__func__, kernel, slot, size, value);
+}
+
+cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem source, cl_mem target, size_t from, size_t to, size_t size,
+                           cl_uint count, const cl_event* after, cl_event* event) {
+    return Forward<clEnqueueCopyBuffer>(__func__, queue, source, target, from, to, size, count, after, event);
+}
+
+cl_int clEnqueueReadBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool blocks, const size_t* origin,
+                               const size_t* hostOrigin, const size_t* region, size_t rowPitch, size_t slicePitch,
+                               size_t hostRowPitch, size_t hostSlicePitch, void* host, cl_uint count,
+                               const cl_event* after, cl_event* event) {
+    return Forward<clEnqueueReadBufferRect>(__func__, queue, buffer, blocks, origin, hostOrigin, region, rowPitch,
+                                            slicePitch, hostRowPitch, hostSlicePitch, host, count, after, event);
+}
+
+cl_int clEnqueueWriteBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool blocks, const size_t* origin,
+                                const size_t* hostOrigin, const size_t* region, size_t rowPitch, size_t slicePitch,
+                                size_t hostRowPitch, size_t hostSlicePitch, const void* host, cl_uint count,
+                                const cl_event* after, cl_event* event) {
+    return Forward<clEnqueueWriteBufferRect>(__func__, queue, buffer, blocks, origin, hostOrigin, region, rowPitch,
+                                             slicePitch, hostRowPitch, hostSlicePitch, host, count, after, event);
 }
 
 cl_int clRetainCommandQueue(cl_command_queue queue) { return Count<clRetainCommandQueue>(__func__, queue, 1); }

@@ -22,8 +22,20 @@ private:
         bool fusionEnabled;
     };
 
-    /// The step that stands for the steps of some parts, with no workload yet but a view's.
-    Step StepOf(std::vector<Step> members, std::shared_ptr<const Setting> setting);
+    /// The parts that one step stands for.
+    struct Members {
+        std::vector<Step> steps;
+
+        /// Set if they run in slices: the tensors that no other step reads.
+        std::optional<std::set<TensorId>> scratchOfSlices = std::nullopt;
+    };
+
+    /// A job for each chain, for the parts that run in slices, and for each other part that is no view.
+    std::vector<std::pair<Members, Job>> WriteJobs(const SubgraphView& subgraph, std::vector<Part> parts,
+                                                   const ViewSources& views) const;
+
+    /// It has no workload yet, unless it is a view.
+    Step StepOf(Members members, std::shared_ptr<const Setting> setting);
 
     /// One for each job.
     std::vector<Workload> WorkloadsOf(std::span<const Job> jobs);
@@ -32,7 +44,7 @@ private:
     Part Reoutline(const Step& first, std::span<const Layer> layers, bool fusionEnabled) const;
 
     /// The workload for such a step at other free sizes. `layers` are those of each member in turn.
-    Workload Remake(std::span<const Step> members, std::span<const Layer> layers, const Setting& setting);
+    Workload Remake(const Members& members, std::span<const Layer> layers, const Setting& setting);
 
     Target target_;
     WorkloadFactory factory_;

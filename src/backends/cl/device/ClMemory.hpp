@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cl/device/Stream.hpp"
+#include "cl/device/Transfers.hpp"
 
 #include <tenon/backend/Device.hpp>
 
@@ -14,8 +14,16 @@ std::shared_ptr<Device> MakeDevice(std::shared_ptr<const Gpu> gpu);
 /// Checks a buffer that a caller has made. Throws InvalidArgumentException.
 cl::Buffer CallersBuffer(const Gpu& gpu, cl_mem handle, size_t bytes);
 
+/// An allocation's way to the device.
+struct Channel {
+    explicit Channel(const Gpu& gpu) : stream(gpu, {gpu.context, gpu.device}), transfers(gpu, stream) {}
+
+    Stream stream;
+    Transfers transfers;
+};
+
 // What a workload needs of a region in its TensorPack.
 Place PlaceOf(const void* region);
-Stream& StreamOf(const void* region);
+Channel& ChannelOf(const void* region);
 
 } // namespace tenon::opencl

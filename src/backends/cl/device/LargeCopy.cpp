@@ -12,9 +12,7 @@
 namespace tenon::opencl {
 namespace {
 
-/// Waking a thread takes about as long as copying a part.
-constexpr size_t kCopyPartBytes = 256 << 10;
-constexpr size_t kFewestPartsToShare = 4;
+constexpr size_t kCopyPartBytes = LargeCopy::kFewestBytesToShare / 4;
 constexpr unsigned int kMostCopyThreads = 8;
 
 /// Long enough for the next part of the same upload.
@@ -22,27 +20,37 @@ constexpr std::chrono::microseconds kTimeAwake(200);
 
 class CopyThreads {
 public:
-    void Copy(void* target, const void* source, size_t bytes) {
-        const std::unique_lock turn(callerMutex_, std::try_to_lock);
-        if (!turn) {
-            std::memcpy(target, source, bytes);
-            return;
+    static CopyThreads& Instance() {
+        static CopyThreads& threads = *new CopyThreads(); // never destroyed, since its threads never end
+        return threads;
+    }
+
+    /// Returns false if they are serving another caller. Otherwise Finish must follow.
+    bool Start(void* target, const void* source, size_t bytes) {
+        const std::scoped_lock lock(mutex_);
+        if (hasCaller_) {
+            return false;
         }
         for (; threads_ < std::min(kMostCopyThreads, std::thread::hardware_concurrency() / 2); ++threads_) {
             std::thread([this] { Help(); }).detach();
         }
-
-        std::unique_lock lock(mutex_);
+        hasCaller_ = true;
         target_ = static_cast<std::byte*>(target);
         source_ = static_cast<const std::byte*>(source);
         untaken_ = bytes;
         unfinished_ = bytes;
         hasWork_.notify_all();
+        return true;
+    }
+
+    void Finish() {
+        std::unique_lock lock(mutex_);
         CopyParts(lock);
         lock.unlock();
         while (unfinished_ > 0) {
             std::this_thread::yield();
         }
+        hasCaller_ = false;
     }
 
 private:
@@ -73,12 +81,12 @@ private:
         }
     }
 
-    std::mutex callerMutex_;
-    unsigned int threads_ = 1; // with the caller's
+    std::atomic<bool> hasCaller_ = false;
     std::atomic<size_t> unfinished_ = 0;
 
     std::mutex mutex_; // for all that follows
     std::condition_variable hasWork_;
+    unsigned int threads_ = 1; // with the caller's
     std::byte* target_ = nullptr;
     const std::byte* source_ = nullptr;
     std::atomic<size_t> untaken_ = 0; // also read without it
@@ -86,13 +94,18 @@ private:
 
 } // namespace
 
-void CopyLarge(void* target, const void* source, size_t bytes) {
-    if (bytes < kFewestPartsToShare * kCopyPartBytes) {
-        std::memcpy(target, source, bytes);
-        return;
+LargeCopy::LargeCopy(void* target, const void* source, size_t bytes)
+    : target_(target),
+      source_(source),
+      bytes_(bytes),
+      isShared_(bytes >= kFewestBytesToShare && CopyThreads::Instance().Start(target, source, bytes)) {}
+
+LargeCopy::~LargeCopy() {
+    if (isShared_) {
+        CopyThreads::Instance().Finish();
+    } else {
+        std::memcpy(target_, source_, bytes_);
     }
-    static CopyThreads& threads = *new CopyThreads(); // never destroyed, since its threads never end
-    threads.Copy(target, source, bytes);
 }
 
 } // namespace tenon::opencl

@@ -184,6 +184,31 @@ cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool block
                                             event);
 }
 
+cl_int clEnqueueReadBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool blocks, const size_t* origin,
+                               const size_t* hostOrigin, const size_t* region, size_t rowPitch, size_t slicePitch,
+                               size_t hostRowPitch, size_t hostSlicePitch, void* host, cl_uint waitCount,
+                               const cl_event* waitList, cl_event* event) {
+    return CallDriver<clEnqueueReadBufferRect>(__func__, queue, buffer, blocks, origin, hostOrigin, region, rowPitch,
+                                               slicePitch, hostRowPitch, hostSlicePitch, host, waitCount, waitList,
+                                               event);
+}
+
+cl_int clEnqueueWriteBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool blocks, const size_t* origin,
+                                const size_t* hostOrigin, const size_t* region, size_t rowPitch, size_t slicePitch,
+                                size_t hostRowPitch, size_t hostSlicePitch, const void* host, cl_uint waitCount,
+                                const cl_event* waitList, cl_event* event) {
+    return CallDriver<clEnqueueWriteBufferRect>(__func__, queue, buffer, blocks, origin, hostOrigin, region, rowPitch,
+                                                slicePitch, hostRowPitch, hostSlicePitch, host, waitCount, waitList,
+                                                event);
+}
+
+cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem source, cl_mem target, size_t sourceOffset,
+                           size_t targetOffset, size_t size, cl_uint waitCount, const cl_event* waitList,
+                           cl_event* event) {
+    return CallDriver<clEnqueueCopyBuffer>(__func__, queue, source, target, sourceOffset, targetOffset, size, waitCount,
+                                           waitList, event);
+}
+
 cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const void* pattern, size_t patternSize,
                            size_t offset, size_t size, cl_uint waitCount, const cl_event* waitList, cl_event* event) {
     return CallDriver<clEnqueueFillBuffer>(__func__, queue, buffer, pattern, patternSize, offset, size, waitCount,
@@ -207,6 +232,8 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
     return CallDriver<clEnqueueNDRangeKernel>(__func__, queue, kernel, rank, offset, global, local, waitCount, waitList,
                                               event);
 }
+
+cl_int clFlush(cl_command_queue queue) { return CallDriver<clFlush>(__func__, queue); }
 
 cl_int clFinish(cl_command_queue queue) { return CallDriver<clFinish>(__func__, queue); }
 

@@ -46,30 +46,12 @@ std::set<TensorId> FindHalves(const SubgraphView& subgraph, const std::vector<Pa
 }
 
 void StoreAsHalves(const std::set<TensorId>& halves, std::vector<Part>& parts) {
-    const auto narrow = [&](auto& user) {
-        for (std::vector<Operand>* operands : {&user.inputs, &user.outputs}) {
-            for (Operand& operand : *operands) {
-                if (halves.contains(operand.id)) {
-                    operand.info.SetDataType(DataType::Float16);
-                }
-            }
-        }
-    };
     for (Part& part : parts) {
-        narrow(part.step);
-        for (auto& [result, layers] : part.transposes) {
-            std::ranges::for_each(layers, narrow);
-        }
-        for (auto& [slot, read] : part.reads) {
-            read.tensor = part.step.inputs[slot];
-        }
-        for (FusedGroup& group : part.groups) {
-            narrow(group);
-            if (group.anchor) {
-                narrow(*group.anchor);
+        ForEachOperand(part, [&](Operand& operand) {
+            if (halves.contains(operand.id)) {
+                operand.info.SetDataType(DataType::Float16);
             }
-            std::ranges::for_each(group.expression, narrow);
-        }
+        });
     }
 }
 

@@ -29,9 +29,7 @@ bool IsSmall(const Gpu& gpu, const KernelText& kernel) {
 void Append(Job& joined, Job& job, const ViewSources& views) {
     std::vector<Argument> inputs;
     for (const Operand& input : job.inputs) {
-        const auto view = views.find(input.id);
-        const auto written =
-            std::ranges::find(joined.outputs, view == views.end() ? input.id : view->second, &Operand::id);
+        const auto written = std::ranges::find(joined.outputs, SourceOf(views, input.id), &Operand::id);
         if (input.constant || written == joined.outputs.end()) {
             inputs.push_back({Argument::Kind::Input, joined.inputs.size()});
             joined.inputs.push_back(input);
@@ -60,6 +58,19 @@ void Append(Job& joined, Job& job, const ViewSources& views) {
 
 } // namespace
 
+TensorId SourceOf(const ViewSources& views, TensorId tensor) {
+    const auto view = views.find(tensor);
+    return view == views.end() ? tensor : view->second;
+}
+
+Job Concatenate(std::span<Job> jobs, const ViewSources& views) {
+    Job joined = std::move(jobs[0]);
+    for (Job& job : jobs.subspan(1)) {
+        Append(joined, job, views);
+    }
+    return joined;
+}
+
 size_t CountChainedJobs(const Gpu& gpu, std::span<const Job> jobs) {
     size_t guests = 0;
     size_t arguments = 0;
@@ -82,12 +93,9 @@ size_t CountChainedJobs(const Gpu& gpu, std::span<const Job> jobs) {
 }
 
 Job JoinLaunches(const Gpu& gpu, std::span<Job> jobs, const ViewSources& views) {
-    Job joined = std::move(jobs[0]);
+    Job joined = Concatenate(jobs, views);
     if (jobs.size() == 1) {
         return joined;
-    }
-    for (Job& job : jobs.subspan(1)) {
-        Append(joined, job, views);
     }
 
     // With free sizes the guests are built alone too, for the plans in which any kernel is large.

@@ -12,6 +12,12 @@ namespace tenon::opencl {
 /// For the output of each view, the tensor whose bytes it has.
 using ViewSources = std::unordered_map<TensorId, TensorId>;
 
+/// The tensor whose bytes this one has.
+TensorId SourceOf(const ViewSources& views, TensorId tensor);
+
+/// One job that launches the kernels of these in turn, and has the outputs of all.
+Job Concatenate(std::span<Job> jobs, const ViewSources& views);
+
 /// How many of the first jobs become one chain, or else 1. Free sizes have no say in that.
 size_t CountChainedJobs(const Gpu& gpu, std::span<const Job> jobs);
 

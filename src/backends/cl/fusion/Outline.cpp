@@ -57,6 +57,27 @@ std::vector<Part> InOrder(std::vector<Part> parts) {
 
 } // namespace
 
+void ForEachOperand(Part& part, const std::function<void(Operand&)>& change) {
+    const auto changeAll = [&](auto& user) {
+        std::ranges::for_each(user.inputs, change);
+        std::ranges::for_each(user.outputs, change);
+    };
+    changeAll(part.step);
+    for (auto& [result, layers] : part.transposes) {
+        std::ranges::for_each(layers, changeAll);
+    }
+    for (auto& [slot, read] : part.reads) {
+        change(read.tensor);
+    }
+    for (FusedGroup& group : part.groups) {
+        changeAll(group);
+        if (group.anchor) {
+            changeAll(*group.anchor);
+        }
+        std::ranges::for_each(group.expression, changeAll);
+    }
+}
+
 std::unordered_map<TensorId, size_t> CountReads(const SubgraphView& subgraph, const std::vector<Part>& parts) {
     std::unordered_map<TensorId, size_t> reads;
     for (const Part& part : parts) {

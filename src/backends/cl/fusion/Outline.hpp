@@ -28,6 +28,9 @@ struct Part {
 
 bool IsAttention(const Part& part);
 
+/// Calls `change` for each mention of a tensor in a part.
+void ForEachOperand(Part& part, const std::function<void(Operand&)>& change);
+
 /// Each part follows those that it reads from.
 std::vector<Part> OutlineOf(const Target& target, const SubgraphView& subgraph);
 
