@@ -90,8 +90,9 @@ tenon::ModelOptions OnCpuAcc(const std::string& instructionSet, unsigned int thr
 
 const std::vector<std::string>& InstructionSets() {
     static const std::vector<std::string> present = [] {
-        std::vector<std::string> names = {"sse4",        "avx2", "avx-vnni", "avx512",   "avx512-vnni", "avx512-vbmi",
-                                          "avx512-bf16", "amx",  "neon",     "neon-dot", "neon-i8mm",   "neon-bf16"};
+        std::vector<std::string> names = {"sse4",        "avx2",        "avx-vnni", "avx512", "avx512-vnni",
+                                          "avx512-vbmi", "avx512-bf16", "amx",      "neon",   "neon-dot",
+                                          "neon-fp16",   "neon-i8mm",   "neon-bf16"};
         std::erase_if(names, [](const std::string& name) {
             tenon::ModelOptions options = OnCpuAcc(name);
             options.backendOptions.push_back({"GpuAcc", {{"TuningLevel", -1}}}); // refused before OpenCL starts

@@ -22,7 +22,7 @@ if(CMAKE_SIZEOF_VOID_P EQUAL 4 AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(arm|aarch64
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
     # Highway 1.0.3 marks all its NEON code as needing AES. We use none of it, and compilers emit none unasked.
     tenon_add_kernels(Neon ${all} FLAGS -march=armv8-a+crypto)
-    tenon_add_kernels(NeonDot ${byteDot} FLAGS -march=armv8.2-a+crypto+dotprod)
+    tenon_add_kernels(NeonDot ${byteDot} HalfMatrices FLAGS -march=armv8.2-a+crypto+dotprod+fp16)
     tenon_add_kernels(NeonI8mm QuantizedProducts BrainMatrices FLAGS -march=armv8.2-a+crypto+dotprod+i8mm+bf16)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
     set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mf16c)

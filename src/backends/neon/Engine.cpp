@@ -109,6 +109,7 @@ std::vector<Tier> ListTiers() {
     return {
         {"neon", true, InstallAll<InstructionSet::Neon>},
         {"neon-dot", (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0, InstallByteDot<InstructionSet::NeonDot>},
+        {"neon-fp16", (getauxval(AT_HWCAP) & HWCAP_ASIMDHP) != 0, InstallHalfMatrices},
         {"neon-i8mm", (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0, InstallQuantizedProducts<InstructionSet::NeonI8mm>},
         {"neon-bf16", (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0, InstallBrainMatrices<InstructionSet::NeonI8mm>}};
 #elif defined(__arm__)
