@@ -138,10 +138,10 @@ private:
         window.m_PadBottom = (taps - 1) / 2;
         window.m_PadTop = taps / 2;
         const unsigned int across = taps == 3 ? 3 : 1;
-        const unsigned int inputs = channels_.contains(x) ? channels_.at(x) : 64;
-        const TensorShape shape{outputs, taps, across, inputs};
+        const unsigned int channels = channels_.contains(x) ? channels_.at(x) : 64;
+        const TensorShape shape{outputs, taps, across, channels};
         const Array weights = type_ == Float32
-                                  ? SmallNumbers(shape, taps * across * inputs / 2)
+                                  ? SmallNumbers(shape, taps * across * channels / 2)
                                   : Random({shape, type_, 0x1p-10F, type_ == QAsymmU8 ? 131 : 0}, random_());
         const Slot result = Then((*this)->AddConvolution2dLayer(window), {x, Constant(weights)}, NextResult());
         channels_[result] = outputs;
