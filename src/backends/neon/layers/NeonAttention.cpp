@@ -45,8 +45,7 @@ struct AttentionTiling {
         const double vectorsEach = static_cast<double>(std::min(rows, width)) / static_cast<double>(kernels.lanes);
         threads =
             engine.scheduler->Engage(floats * std::max(machine::NanosecondsOfProducts(*engine.kernels, vectorsEach),
-                                                       sizeof(float) / machine::kCopiedBytesPerNanosecond),
-                                     kLeastNanosecondsEach);
+                                                       sizeof(float) / machine::kCopiedBytesPerNanosecond));
 
         const auto place = [&](size_t count) {
             return std::exchange(threadFloats, threadFloats + RoundUp(count, kWidestVector / sizeof(float)));
@@ -84,8 +83,6 @@ struct AttentionTiling {
     size_t ScratchFloats() const {
         return threads * threadFloats + (stretches > 1 ? blocks * stretches * resultFloats : 0);
     }
-
-    static constexpr double kLeastNanosecondsEach = 2500;
 
     Engine engine;
     const TransformerKernels& kernels;

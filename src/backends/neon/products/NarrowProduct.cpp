@@ -200,7 +200,6 @@ private:
     }
 
     void ShareOut() {
-        constexpr double kLeastEach = 2000;  // nanoseconds: threads pass little data to each other
         constexpr size_t kFewestInBand = 96; // rows, to pay for reading and widening the weights once more
         constexpr size_t kMostInBand = 256;  // whose sums stay near the L1 cache
         const ProductKernels& peak = factors_ == Factors::Floats ? engine_.kernels->floats : engine_.kernels->quantized;
@@ -208,7 +207,7 @@ private:
                                        *engine_.kernels, Products() / static_cast<double>(peak.lanes * peak.group)) +
                                    static_cast<double>(panels_.Bytes()) / machine::kCopiedBytesPerNanosecond +
                                    epilogue_.Nanoseconds() * static_cast<double>(rows_ * panels_.channels);
-        threads_ = engine_.scheduler->Engage(nanoseconds, kLeastEach);
+        threads_ = engine_.scheduler->Engage(nanoseconds);
 
         // A band's inputs are read for each panel, and are to stay in the L2 cache.
         const size_t cached = machine::L2Bytes() / 2 / (stagedRowBytes_ > 0 ? stagedRowBytes_ : InputRowBytes());

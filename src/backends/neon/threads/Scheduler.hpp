@@ -21,8 +21,8 @@ class Scheduler {
 public:
     static constexpr size_t kMostThreads = 64;
 
-    /// Handing work over, and moving its data between cores, costs a few microseconds.
-    static constexpr double kLeastEach = 8000;
+    /// The nanoseconds of work that pay for handing it to a thread, and for moving its data between cores.
+    static constexpr double kLeastEach = 2000;
     /// Less is enough where each thread goes on with the rows that it has just made.
     static constexpr double kLeastEachOfRows = 900;
 
