@@ -16,7 +16,7 @@ cl::Buffer CallersBuffer(const Gpu& gpu, cl_mem handle, size_t bytes);
 
 /// An allocation's way to the device.
 struct Channel {
-    explicit Channel(const Gpu& gpu) : stream(gpu, {gpu.context, gpu.device}), transfers(gpu, stream) {}
+    explicit Channel(const Gpu& gpu) : stream(gpu, gpu.QueueForRuns()), transfers(gpu, stream) {}
 
     Stream stream;
     Transfers transfers;

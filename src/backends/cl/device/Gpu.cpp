@@ -181,4 +181,12 @@ Gpu::Gpu(cl::Context itsContext, cl::Device itsDevice)
 
 bool Gpu::Has(const std::string& extension) const { return HasExtension(extensions, extension); }
 
+cl::CommandQueue Gpu::QueueForRuns() const {
+    // PoCL 3.1 aborts if one kernel is running with two global sizes at once: it miscounts the users of its code.
+    if (!isGpu && driver.find("PoCL") != std::string::npos) {
+        return timedQueue;
+    }
+    return {context, device};
+}
+
 } // namespace tenon::opencl

@@ -26,6 +26,9 @@ struct Gpu {
 
     bool Has(const std::string& extension) const;
 
+    /// An in-order queue for one run at a time. On some drivers all are the same. Throws cl::Error.
+    cl::CommandQueue QueueForRuns() const;
+
     /// Whether it has NVIDIA's matrix instructions for bytes, Float16 and TF32.
     bool HasMatrixUnit() const { return computeCapability >= 80; }
 
