@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
+#include <cstdint>
 #include <cstring>
-#include <mutex>
 #include <thread>
-#include <utility>
 
 namespace tenon::opencl {
 namespace {
@@ -15,9 +13,10 @@ namespace {
 constexpr size_t kCopyPartBytes = LargeCopy::kFewestBytesToShare / 4;
 constexpr unsigned int kMostCopyThreads = 8;
 
-/// Long enough for the next part of the same upload.
-constexpr std::chrono::microseconds kTimeAwake(200);
+/// As long as CpuAcc's threads stay awake. In a virtual machine, waking takes a good part of that.
+constexpr std::chrono::milliseconds kTimeAwake(1);
 
+/// They hold no lock, since a thread that met one would fall asleep in the middle of a copy.
 class CopyThreads {
 public:
     static CopyThreads& Instance() {
@@ -25,28 +24,27 @@ public:
         return threads;
     }
 
+    void Wake() {
+        ++alarms_;
+        alarms_.notify_all();
+    }
+
     /// Returns false if they are serving another caller. Otherwise Finish must follow.
     bool Start(void* target, const void* source, size_t bytes) {
-        const std::scoped_lock lock(mutex_);
-        if (hasCaller_) {
+        if (hasCaller_.exchange(true)) {
             return false;
         }
-        for (; threads_ < std::min(kMostCopyThreads, std::thread::hardware_concurrency() / 2); ++threads_) {
-            std::thread([this] { Help(); }).detach();
-        }
-        hasCaller_ = true;
         target_ = static_cast<std::byte*>(target);
         source_ = static_cast<const std::byte*>(source);
-        untaken_ = bytes;
+        bytes_ = bytes;
         unfinished_ = bytes;
-        hasWork_.notify_all();
+        untaken_ = bytes;
+        Wake();
         return true;
     }
 
     void Finish() {
-        std::unique_lock lock(mutex_);
-        CopyParts(lock);
-        lock.unlock();
+        CopyParts();
         while (unfinished_ > 0) {
             std::this_thread::yield();
         }
@@ -54,42 +52,47 @@ public:
     }
 
 private:
+    CopyThreads() {
+        const unsigned int threads = std::min(kMostCopyThreads, std::thread::hardware_concurrency() / 2);
+        try {
+            for (unsigned int started = 1; started < threads; ++started) {
+                std::thread([this] { Help(); }).detach();
+            }
+        } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): those that there are do the work
+        }
+    }
+
     [[noreturn]] void Help() {
-        std::unique_lock lock(mutex_);
         while (true) {
-            hasWork_.wait(lock, [this] { return untaken_ > 0; });
-            CopyParts(lock);
-            lock.unlock();
+            const uint32_t heard = alarms_;
             const auto bedtime = std::chrono::steady_clock::now() + kTimeAwake;
-            while (untaken_ == 0 && std::chrono::steady_clock::now() < bedtime) {
+            while (alarms_ == heard && std::chrono::steady_clock::now() < bedtime) {
+                CopyParts();
                 std::this_thread::yield();
             }
-            lock.lock();
+            alarms_.wait(heard);
         }
     }
 
-    void CopyParts(std::unique_lock<std::mutex>& lock) {
-        while (untaken_ > 0) {
-            const size_t part = std::min(untaken_.load(), kCopyPartBytes);
-            std::byte* target = std::exchange(target_, target_ + part);
-            const std::byte* source = std::exchange(source_, source_ + part);
-            untaken_ -= part;
-            lock.unlock();
-            std::memcpy(target, source, part);
-            unfinished_ -= part;
-            lock.lock();
+    void CopyParts() {
+        for (size_t left = untaken_; left > 0; left = untaken_) {
+            const size_t part = std::min(left, kCopyPartBytes);
+            if (untaken_.compare_exchange_strong(left, left - part)) {
+                std::memcpy(target_ + (bytes_ - left), source_ + (bytes_ - left), part);
+                unfinished_ -= part;
+            }
         }
     }
 
+    std::atomic<uint32_t> alarms_ = 0;
     std::atomic<bool> hasCaller_ = false;
+    std::atomic<size_t> untaken_ = 0; // bytes, at the copy's end
     std::atomic<size_t> unfinished_ = 0;
 
-    std::mutex mutex_; // for all that follows
-    std::condition_variable hasWork_;
-    unsigned int threads_ = 1; // with the caller's
+    // The copy. Only a thread that has taken a part of it reads these.
     std::byte* target_ = nullptr;
     const std::byte* source_ = nullptr;
-    std::atomic<size_t> untaken_ = 0; // also read without it
+    size_t bytes_ = 0;
 };
 
 } // namespace
@@ -99,6 +102,12 @@ LargeCopy::LargeCopy(void* target, const void* source, size_t bytes)
       source_(source),
       bytes_(bytes),
       isShared_(bytes >= kFewestBytesToShare && CopyThreads::Instance().Start(target, source, bytes)) {}
+
+void LargeCopy::Announce(size_t bytes) {
+    if (bytes >= kFewestBytesToShare) {
+        CopyThreads::Instance().Wake();
+    }
+}
 
 LargeCopy::~LargeCopy() {
     if (isShared_) {

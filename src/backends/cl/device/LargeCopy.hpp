@@ -12,6 +12,9 @@ public:
     /// Waking a thread takes about as long as copying a quarter of this.
     static constexpr size_t kFewestBytesToShare = 1 << 20;
 
+    /// Wakes the threads for a copy that may come within a millisecond.
+    static void Announce(size_t bytes);
+
     LargeCopy(void* target, const void* source, size_t bytes);
     ~LargeCopy();
     LargeCopy(const LargeCopy&) = delete;

@@ -112,6 +112,9 @@ void Transfers::RunInSlices(Place input, size_t slices, const std::function<void
 
 void Transfers::Wait() {
     Send();
+    for (const Arrival& arrival : arrivals_) {
+        LargeCopy::Announce(arrival.bytes);
+    }
     stream_.Wait(stream_.ExpectsFailures() ? reinterpret_cast<cl_uint*>(staging_.Take(sizeof(cl_uint))) : nullptr);
     for (const Arrival& arrival : arrivals_) {
         CopyLarge(arrival.host, arrival.staged, arrival.bytes);
