@@ -40,18 +40,18 @@ MatrixCuts::MatrixCuts(const Convolution& grid, const MatrixPanels& panels, size
     const size_t inputsEach = std::min(grid.y.stride, grid.y.taps) * std::min(grid.x.stride, grid.x.taps);
     shares = ChooseShares(pixels, pixels * inputsEach * grid.inputChannels * valueBytes, panels, threads);
 
-    // Each block reads its share of the weights. If that stays in the L2 cache, a block may be small enough to be
-    // staged into the L1 cache. Planes are better read in long runs.
+    // Each block reads its share of the weights. If that stays in the L2 cache, a block may be small, so that it is
+    // staged into the L1 cache and its outputs are still in the L2 cache for a fused program.
     const MatrixSteps& steps = panels.steps;
     const size_t pixelBytes =
         (steps.gathers ? steps.list.size() : steps.list.size() / taps * inputsEach) * kPlaneRowBytes;
     const bool areWeightsCached = panels.bytes.Size() / shares <= machine::L2Bytes() / 4;
-    const bool hasHalo = !steps.gathers && grid.y.taps > 1;
-    const size_t room = areWeightsCached ? machine::L1Bytes() / 2 : machine::L2Bytes() * 5 / 8;
-    const size_t fewestWithoutHalo = isInputInPlanes ? 8 * kSquareSide : 3 * kSquareSide;
-    const size_t fewest = hasHalo ? 16 * kSquareSide : fewestWithoutHalo;
-    const size_t most = areWeightsCached && !hasHalo ? 8 * kSquareSide : 32 * kSquareSide;
-    const size_t blocks = RoundUp(DivideUp(pixels, std::clamp(room / pixelBytes, fewest, most)), threads / shares);
+    const bool hasLongRuns = isInputInPlanes || (!steps.gathers && grid.y.taps > 1); // or a halo to stage again
+    const size_t mostCached = hasLongRuns ? 16 * kSquareSide : 8 * kSquareSide;
+    const size_t rows = areWeightsCached
+                            ? mostCached
+                            : std::clamp(machine::L2Bytes() * 5 / 8 / pixelBytes, 3 * kSquareSide, 32 * kSquareSide);
+    const size_t blocks = RoundUp(DivideUp(pixels, rows), threads / shares);
 
     const size_t inImage = DivideUp(blocks, grid.batch);
     height = DivideUp(grid.y.output, inImage);
