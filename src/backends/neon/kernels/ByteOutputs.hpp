@@ -14,8 +14,9 @@ public:
         : lowest_(hn::Set(kTag<float>, task.byteAddition.productStage.lowest)),
           highest_(hn::Set(kTag<float>, task.byteAddition.productStage.highest)),
           productScale_(hn::Set(kTag<float>, task.byteAddition.productScale)),
-          addendOffset_(hn::Set(kTag<float>, static_cast<float>(task.byteAddition.addend.offset +
-                                                                (task.byteAddition.isAddendSigned ? 0x80 : 0)))),
+          addendOffset_(hn::Set(kTag<float>, kUnitsInLowestBits +
+                                                 static_cast<float>(task.byteAddition.addend.offset +
+                                                                    (task.byteAddition.isAddendSigned ? 0x80 : 0)))),
           addendScale_(hn::Set(kTag<float>, task.byteAddition.addend.scale)),
           inverseScale_(hn::Set(kTag<float>, task.byteAddition.inverseScale)),
           highestOfSum_(hn::Set(kTag<float>, task.stage.highest)) {}
@@ -23,11 +24,24 @@ public:
     /// `product` is in steps, before it is rounded. The addend's bytes have been made unsigned.
     HWY_INLINE Vec<int32_t> Add(Vec<float> product, const std::byte* addend) const {
         const auto own = hn::Mul(hn::Round(hn::Min(hn::Max(product, lowest_), highest_)), productScale_);
-        const auto other = hn::Mul(hn::Sub(LoadWidened<float, uint8_t>(addend), addendOffset_), addendScale_);
+        const auto other = hn::Mul(hn::Sub(ShiftedBytesAt(addend), addendOffset_), addendScale_);
         return RoundToInt(hn::Min(hn::Mul(hn::Add(own, other), inverseScale_), highestOfSum_));
     }
 
 private:
+    static constexpr float kUnitsInLowestBits = 0x1p23F;
+
+    /// Sixteen bytes plus kUnitsInLowestBits, which takes one instruction where widening and converting take two.
+    static HWY_INLINE Vec<float> ShiftedBytesAt(const std::byte* address) {
+        alignas(64) static constexpr uint32_t kOrder[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+        constexpr __mmask64 kLowestOfEachLane = 0x1111111111111111;
+        const auto bytes = hn::LoadDup128(kTag<uint8_t>, reinterpret_cast<const uint8_t*>(address));
+        const auto shift = hn::BitCast(kTag<uint8_t>, hn::Set(kTag<float>, kUnitsInLowestBits));
+        const auto order = hn::Load(kTag<uint32_t>, kOrder);
+        return hn::BitCast(kTag<float>,
+                           Vec<uint8_t>{_mm512_mask_shuffle_epi8(shift.raw, kLowestOfEachLane, bytes.raw, order.raw)});
+    }
+
     Vec<float> lowest_;
     Vec<float> highest_;
     Vec<float> productScale_;
@@ -48,15 +62,20 @@ inline void CorrectInPlace(const int32_t* corrections, const SummedRows& summed)
     }
 }
 
-/// Copies the addends of neighbouring pixels as unsigned bytes, with kSquareSide for each.
-HWY_INLINE void CopyAddends(const MatrixTask& task, const SummedRows& summed, size_t pixel, size_t count,
-                            std::byte* target) {
+/// The addends of neighbouring pixels, as unsigned bytes for all channels of a square. Unless their tensor has them so,
+/// they are copied to `room`.
+HWY_INLINE PixelCursor<const std::byte> FindAddends(const MatrixTask& task, const SummedRows& summed, size_t pixel,
+                                                    size_t count, std::byte* room) {
+    PixelCursor stored(task.addend, task.addendLayout, pixel, summed.firstChannel, 1);
+    if (!task.byteAddition.isAddendSigned && summed.channels == kSquareSide) {
+        return stored;
+    }
     const FirstLanes<RowOfBytes> lanes(summed.channels);
     const auto flip = hn::Set(RowOfBytes(), task.byteAddition.isAddendSigned ? INT8_MIN : 0);
-    PixelCursor addends(task.addend, task.addendLayout, pixel, summed.firstChannel, 1);
     for (size_t row = 0; row < count; ++row) {
-        Store(hn::Xor(lanes.Load(addends.Next()), flip), target + row * kSquareSide);
+        Store(hn::Xor(lanes.Load(stored.Next()), flip), room + row * kSquareSide);
     }
+    return {room, {.pixelStride = kSquareSide}, 0, 0, 1};
 }
 
 template <bool Adds>
@@ -72,27 +91,31 @@ HWY_INLINE void WriteRowPairs(const MatrixTask& task, const SummedRows& summed) 
     });
 
     ForEachRunOfPixels(task, summed, [&](const std::byte* sums, size_t pixel, size_t count) {
-        alignas(kWidestVector) std::byte addends[kSquareSide * kSquareSide];
-        if constexpr (Adds) {
-            CopyAddends(task, summed, pixel, count, addends);
-        }
-        // After an odd count comes a row that is computed for nothing.
+        alignas(kWidestVector) std::byte room[kSquareSide * kSquareSide];
+        auto addends = Adds ? FindAddends(task, summed, pixel, count, room) : PixelCursor<const std::byte>();
         PixelCursor outputs(task.output, task.outputLayout, pixel, summed.firstChannel, 1);
         for (size_t row = 0; row < count; row += 2) {
+            // After an odd count comes a row that is computed for nothing.
+            const bool hasSecond = row + 1 < count;
+            const std::byte* addendRows[2] = {};
+            if constexpr (Adds) {
+                addendRows[0] = addends.Next();
+                addendRows[1] = hasSecond ? addends.Next() : addendRows[0];
+            }
             Vec<int32_t> steps[4];
             Unroll<4>([&](auto part) {
                 const auto own = hn::Add(Load(kTag<int32_t>, sums + row * kSquareSumsStride + part * kVectorBytes),
                                          biases[part % 2]);
                 if constexpr (Adds) {
                     steps[part] = adder.Add(hn::Mul(hn::ConvertTo(kTag<float>, own), multipliers[part % 2]),
-                                            addends + row * kSquareSide + part * kHalfPanel);
+                                            addendRows[part / 2] + part % 2 * kHalfPanel);
                 } else {
                     steps[part] = packer.Steps(own, multipliers[part % 2]);
                 }
             });
             const Vec<int8_t> bytes = packer.Pack(steps);
             lanes.Store(hn::LowerHalf(RowOfBytes(), bytes), outputs.Next());
-            if (row + 1 < count) {
+            if (hasSecond) {
                 lanes.Store(hn::UpperHalf(RowOfBytes(), bytes), outputs.Next());
             }
         }

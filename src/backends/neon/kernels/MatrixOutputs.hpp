@@ -38,6 +38,7 @@ HWY_INLINE void ForEachRunOfPixels(const MatrixTask& task, const SummedRows& sum
 template <typename Byte>
 class PixelCursor {
 public:
+    PixelCursor() = default;
     PixelCursor(Byte* tensor, const MatrixLayout& layout, size_t pixel, size_t channel, size_t valueBytes)
         : address_(tensor + pixel * layout.pixelStride + layout.OffsetOf(channel * valueBytes)),
           stride_(layout.pixelStride),
@@ -56,9 +57,9 @@ public:
     }
 
 private:
-    Byte* address_;
-    size_t stride_;
-    size_t ahead_;
+    Byte* address_ = nullptr;
+    size_t stride_ = 0;
+    size_t ahead_ = 0;
 };
 
 /// Loads and stores the first lanes of vectors. Where there are masks, it makes its own only once.
