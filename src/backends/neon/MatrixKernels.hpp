@@ -75,7 +75,7 @@ struct MatrixTask {
     MatrixLayout outputLayout;
     OutputStage stage; ///< comes last
 
-    /// For floats, a function of one operand that follows the bias, or null.
+    /// For sums of floats, a function of one operand that follows the bias, or null.
     MapKernel activation = nullptr;
     MapParameters activationParameters = {};
 

@@ -90,7 +90,8 @@ HWY_INLINE void WriteRowPairs(const MatrixTask& task, const SummedRows& summed) 
         multipliers[half] = hn::LoadU(kTag<float>, summed.header->multipliers + half * kHalfPanel);
     });
 
-    ForEachRunOfPixels(task, summed, [&](const std::byte* sums, size_t pixel, size_t count) {
+    ForEachRunOfPixels(task, summed, [&](size_t firstRow, size_t pixel, size_t count) {
+        const std::byte* sums = summed.sums + firstRow * kSquareSumsStride;
         alignas(kWidestVector) std::byte room[kSquareSide * kSquareSide];
         auto addends = Adds ? FindAddends(task, summed, pixel, count, room) : PixelCursor<const std::byte>();
         PixelCursor outputs(task.output, task.outputLayout, pixel, summed.firstChannel, 1);

@@ -70,7 +70,7 @@ class SideWork {
 public:
     SideWork(const MatrixTask& task, size_t stepsInTask)
         : task_(task),
-          rowsInStep_(std::max<size_t>(kSquareSide / 2 / (task.steps.size() + 1) * 2 + 2, kFewestRows)),
+          rowsInStep_(task.steps.size() < kManySteps ? kSquareSide : kSquareSide / 2),
           nextWeights_({}, 1),
           nextInputs_(task.nextInputs, stepsInTask) {}
 
@@ -91,7 +91,8 @@ public:
     }
 
 private:
-    static constexpr size_t kFewestRows = 4; // that are worth a call
+    /// Fewer rows at a time would keep a matrix unit busier, but each call costs as much as several rows.
+    static constexpr size_t kManySteps = 12;
 
     HWY_INLINE void WriteUpTo(size_t rows) {
         if (pending_.rows == 0) {

@@ -20,10 +20,14 @@ bool KeepsOnlyItsEnd(const FusedGroup& group) {
 
 } // namespace
 
-MatrixFusion::MatrixFusion(const Kernels& kernels, const FusedGroup& group)
+MatrixFusion::MatrixFusion(const Kernels& kernels, const MatrixKernels& matrices, const FusedGroup& group)
     : stage(StageOf(ElementType(group.anchor.value().Output()), group.clamp)) {
-    takesAll = group.expression.empty() ||
-               (KeepsOnlyItsEnd(group) && (TryToTakeActivation(kernels, group) || TryToTakeSum(group)));
+    if (group.expression.empty()) {
+        takesAll = true;
+    } else if (KeepsOnlyItsEnd(group)) {
+        const bool sumsFloats = matrices.valueBytes > 1;
+        takesAll = (sumsFloats && TryToTakeActivation(kernels, group)) || TryToTakeSum(group);
+    }
 }
 
 bool MatrixFusion::TryToTakeActivation(const Kernels& kernels, const FusedGroup& group) {

@@ -118,7 +118,7 @@ std::shared_ptr<Stage> MakeMatrixStage(const Engine& engine, const WeightStore& 
     const Product product(engine, group);
     const ProductConstants constants(store, layer);
     MatrixStage::Recipe recipe{.weights = MatrixWeights::Of(*kernels, {layer, product, constants}, scales),
-                               .fusion = MatrixFusion(*engine.kernels, group),
+                               .fusion = MatrixFusion(*engine.kernels, *kernels, group),
                                .scales = MatrixStage::Scales::None,
                                .skipsZeros = SkipsZeros(engine, store, *kernels, layer),
                                .inPlanes = {}};
