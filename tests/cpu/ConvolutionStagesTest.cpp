@@ -129,7 +129,7 @@ TEST_CASE("Dilated filters that are mostly in the padding equal CpuRef's") {
     }
 }
 
-TEST_CASE("A quantized transposed convolution is one step, in either layout, and has CpuRef's bytes") {
+TEST_CASE("A quantized transposed convolution has CpuRef's bytes in either layout, and is one step but on AMX") {
     for (const DataLayout layout : {DataLayout::NHWC, DataLayout::NCHW}) {
         for (const auto& [inputs, outputs, taps] : {std::tuple(3U, 2U, 2U), {65, 21, 3}, {4, 17, 4}}) {
             INFO("from ", inputs, " to ", outputs, " channels");
@@ -150,10 +150,14 @@ TEST_CASE("A quantized transposed convolution is one step, in either layout, and
                 Net::Then(net->AddTransposeConvolution2dLayer(descriptor, {filter, weights.Data()}, EmptyOptional()),
                           {input}, {{1}, DataType::QAsymmS8, 0.05F, 3}));
             CheckBesideCpuRef(net, {});
-            const Model model = net.Load(OnCpuAcc(""));
-            CHECK(std::ranges::count_if(model.Report().steps, [](const tenon::StepReport& step) {
-                      return step.workload.find("+DepthToSpace") != std::string::npos;
-                  }) == 1);
+            for (const std::string& name : InstructionSets()) {
+                CAPTURE(name);
+                const bool isOnTiles = name == "amx" && inputs > 16; // whose stage has no placement
+                const Model model = net.Load(OnCpuAcc(name));
+                CHECK(std::ranges::count_if(model.Report().steps, [](const tenon::StepReport& step) {
+                          return step.workload.find("+DepthToSpace") != std::string::npos;
+                      }) == (isOnTiles ? 0 : 1));
+            }
         }
     }
 }
