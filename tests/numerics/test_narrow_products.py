@@ -128,6 +128,20 @@ def test_matmul_nbits(random, rows, bits, block, zeros):
     check_sums(graph, graph.in_onnx_runtime())
 
 
+@pytest.mark.parametrize("quant_type", [0, 1])
+@pytest.mark.parametrize(("depth", "channels", "block"), [(128, 24, 64), (45, 7, 16)])
+def test_matmul_bnb4(random, quant_type, depth, channels, block):
+    graph, count = OnnxGraph(), depth * channels
+    graph.node(
+        "MatMulBnb4",
+        graph.input(random.normal(size=(2, 3, depth)).astype(np.float32)),
+        random_bytes(random, (-(-count // 2),)),
+        random.uniform(0.1, 2, -(-count // block)).astype(np.float32),
+        **{"K": depth, "N": channels, "block_size": block, "quant_type": quant_type, "domain": MICROSOFT},
+    )
+    check_sums(graph, graph.in_onnx_runtime())
+
+
 @pytest.mark.parametrize("zeros", ["none", "packed"])
 @pytest.mark.parametrize("bits", [4, 8])
 def test_accuracy_level_4_rounds_each_block_of_the_input_to_bytes(bits, zeros):

@@ -87,6 +87,50 @@ Operand ImportMatMulNBits(Importer& in) {
                                       : product;
 }
 
+/// What the 16 codes of bitsandbytes' FP4 or NF4 stand for, in a block whose largest magnitude is 1.
+std::vector<float> RealsOfCodes(int64_t quantType) {
+    Require(quantType == 0 || quantType == 1, "quant_type is {}, but must be 0 for FP4 or 1 for NF4", quantType);
+    if (quantType == 1) {
+        return {-1.0F,      -0.6961928F, -0.52507305F, -0.3949175F, -0.28444138F, -0.18477343F, -0.091050036F, 0.0F,
+                0.0795803F, 0.1609302F,  0.2461123F,   0.33791524F, 0.44070983F,  0.562617F,    0.72295684F,   1.0F};
+    }
+    std::vector<float> reals;
+    for (const float sign : {1.0F, -1.0F}) {
+        for (const float twelfths : {0.0F, 0.0625F, 8.0F, 12.0F, 4.0F, 6.0F, 2.0F, 3.0F}) {
+            reals.push_back(sign * twelfths / 12);
+        }
+    }
+    return reals;
+}
+
+/// Its codes are not evenly spaced, so the weights become floats. Blocks run on from one row into the next.
+Operand ImportMatMulBnb4(Importer& in) {
+    in.Expect("training_mode", 0);
+    in.Expect("transB", 1);
+    const size_t rows = Unsigned(in.Int("N"), "N");
+    const size_t depth = Unsigned(in.Int("K"), "K");
+    const size_t blockSize = SizeOfBlocks(in, {});
+    const std::vector<float> reals = RealsOfCodes(in.Int("quant_type"));
+    const Operand x = in.Input();
+    const Operand packed = in.Input(1);
+    Require(packed.info.GetDataType() == DataType::UInt8, "the weights are {}, but must be UInt8", packed);
+
+    std::vector<float> pairs; // for each byte, whose high half comes first
+    for (const float first : reals) {
+        for (const float second : reals) {
+            pairs.insert(pairs.end(), {first, second});
+        }
+    }
+    const Size count = Size(rows) * depth;
+    const size_t bytes = DivideUp(Unsigned(count.Number(), "the count of weights"), 2);
+    const size_t blocks = DivideUp(bytes * 2, blockSize);
+    const Operand padded = in.PadAxis(in.Reshape(packed, {bytes}), 0, 0, blocks * blockSize / 2 - bytes);
+    const Operand decoded = in.Gather(in.Floats({256, 2}, pairs), 0, in.Cast(padded, {{1}, DataType::Signed32}));
+    const Operand scaled = in.Times(in.Reshape(decoded, {blocks, blockSize}), in.Reshape(in.Input(2), {blocks, 1}));
+    const Operand weights = in.SliceAxis(in.Reshape(scaled, {blocks * blockSize}), 0, 0, count);
+    return in.Dense(x, in.Reshape(weights, {rows, depth}));
+}
+
 /// A table of UInt8, whose levels are packed along the last axis.
 Operand RealsOfPacked(Importer& in, const BlockedBytes& table, unsigned int bits) {
     Sizes sizes = SizesOf(table.values);
@@ -119,6 +163,7 @@ Operand ImportGatherBlockQuantized(Importer& in) {
 
 constexpr Operator kBlock[] = {
     {"com.microsoft.GatherBlockQuantized", ImportGatherBlockQuantized},
+    {"com.microsoft.MatMulBnb4", ImportMatMulBnb4},
     {"com.microsoft.MatMulNBits", ImportMatMulNBits},
 };
 
