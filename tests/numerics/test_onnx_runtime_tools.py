@@ -17,7 +17,6 @@ def check_file(path, feed, operators, atol):
     assert operators <= {node.op_type for node in model.graph.node}
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.add_session_config_entry("session.x64quantprecision", "1")  # or else sums may saturate without VNNI
     options.intra_op_num_threads = 1
     expected = onnxruntime.InferenceSession(path, options).run(None, feed)[0]
     check(in_tenon(path.read_bytes(), list(feed.values())), expected, atol=atol * np.abs(expected).max())
@@ -62,7 +61,9 @@ QLinearMatMul QLinearMul QLinearSigmoid QLinearSoftmax QLinearWhere"""
 def test_the_qoperator_format(name, kind, tmp_path):
     graph, path = quantizable(name), tmp_path / "model.onnx"
     forced = {"ForceQuantizeNoInputCheck": True}  # or else Where stays in floats
-    quantize(graph, path, quant_format=quantization.QuantFormat.QOperator, activation_type=kind, extra_options=forced)
+    # Without VNNI, ONNX Runtime saturates sums of uint8 times int8, unless the weights have only 7 bits.
+    options = {"activation_type": kind, "reduce_range": kind == quantization.QuantType.QUInt8, "extra_options": forced}
+    quantize(graph, path, quant_format=quantization.QuantFormat.QOperator, **options)
     check_file(path, graph.feed, {name.split()[0]}, atol=2.1 / 255)
 
 
