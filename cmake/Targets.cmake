@@ -38,7 +38,7 @@ function(tenon_add_part name)
     target_link_libraries(tenon_${name} PRIVATE ${part_USES} fmt::fmt)
     # The linker drops what nothing uses, a section at a time.
     target_compile_options(tenon_${name} PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-ffunction-sections;-fdata-sections>")
-    if(TENON_BUILD_FUZZER AND name MATCHES "neon|reference")
+    if(TENON_BUILD_FUZZER AND CMAKE_CURRENT_SOURCE_DIR MATCHES "/backends(/neon)?$")
         # Tracing comparisons would make the kernels' loops many times slower.
         target_compile_options(tenon_${name} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
     elseif(TENON_BUILD_FUZZER)
