@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Tenon VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "An inference runtime with Arm NN's API")
 
 option(TENON_WITH_CPUACC "Build CpuAcc" ON)
+option(TENON_WITH_AVX512 "On x86-64: build CpuAcc's kernels for AVX-512 and AMX" ON)
 option(TENON_WITH_OPENCL "Build GpuAcc and the operators of include/tenon/gpu" ON)
 option(TENON_WITH_ARMNN "Read what Arm NN's serializer wrote" ON)
 option(TENON_WITH_ONNX "Read ONNX models, with protobuf" ON)

@@ -1,4 +1,5 @@
 tenon_add_part(neon *.cpp elementwise/*.cpp layers/*.cpp products/*.cpp threads/*.cpp)
+tenon_define_options(tenon_neon TENON_WITH_AVX512)
 
 # Compiles files of kernels/ for one instruction set. The linker keeps the first copy of an inline function that
 # several objects have, so the sets are added from the oldest to the newest.
@@ -26,11 +27,13 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
     tenon_add_kernels(NeonI8mm QuantizedProducts BrainMatrices FLAGS -march=armv8.2-a+crypto+dotprod+i8mm+bf16)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
     set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mf16c)
-    set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mno-avxvnni)
     tenon_add_kernels(Sse4 ${all} FixedPoint FLAGS -msse4.2 -mno-avx)
     tenon_add_kernels(Avx2 ${all} FixedPoint FLAGS ${avx2} -mno-avxvnni -mno-avx512f)
     tenon_add_kernels(AvxVnni ${byteDot} FLAGS ${avx2} -mavxvnni -mno-avx512f)
-    tenon_add_kernels(Avx512 ${all} FixedPoint FLAGS ${avx512} -mno-avx512vnni -mno-avx512vbmi)
-    tenon_add_kernels(Avx512Vnni ${byteDot} Amx BrainMatrices FLAGS ${avx512} -mavx512vnni -mno-avx512vbmi)
-    tenon_add_kernels(Avx512Vbmi Lookups FLAGS ${avx512} -mavx512vbmi -mno-avx512vnni)
+    if(TENON_WITH_AVX512)
+        set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mno-avxvnni)
+        tenon_add_kernels(Avx512 ${all} FixedPoint FLAGS ${avx512} -mno-avx512vnni -mno-avx512vbmi)
+        tenon_add_kernels(Avx512Vnni ${byteDot} Amx BrainMatrices FLAGS ${avx512} -mavx512vnni -mno-avx512vbmi)
+        tenon_add_kernels(Avx512Vbmi Lookups FLAGS ${avx512} -mavx512vbmi -mno-avx512vnni)
+    endif()
 endif()

@@ -19,6 +19,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
+#include <iterator>
 #include <vector>
 
 namespace tenon::neon {
@@ -70,7 +71,7 @@ void InstallByteDot(Kernels& kernels) {
     InstallFixedPoint<Set>(kernels);
 }
 
-#if defined(__x86_64__)
+#if defined(__x86_64__) && TENON_WITH_AVX512
 /// Linux lets a process use the tiles once it has asked, since they make each signal's frame 8 KiB larger.
 bool ObtainAmx() {
     constexpr unsigned int kTilesInt8AndBf16 = 3U << 24 | 1U << 22;
@@ -81,6 +82,20 @@ bool ObtainAmx() {
     return (leaf[3] & kTilesInt8AndBf16) == kTilesInt8AndBf16 &&
            syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
 }
+
+std::vector<Tier> ListAvx512Tiers(bool hasBf16) {
+    const bool hasAvx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    // On Intel's cores, products of bfloat16 vectors are no faster than those of floats.
+    const bool hasFastBf16 = hasBf16 && __builtin_cpu_is("amd");
+    return {{"avx512", hasAvx512, InstallAll<InstructionSet::Avx512>},
+            {"avx512-vnni", static_cast<bool>(__builtin_cpu_supports("avx512vnni")),
+             InstallByteDot<InstructionSet::Avx512Vnni>},
+            {"avx512-vbmi", static_cast<bool>(__builtin_cpu_supports("avx512vbmi")),
+             InstallLookups<InstructionSet::Avx512Vbmi>},
+            {"avx512-bf16", hasFastBf16, InstallBrainMatrices<InstructionSet::Avx512Vnni>, true},
+            {"amx", ObtainAmx(), InstallAmx}};
+}
 #endif
 
 std::vector<Tier> ListTiers() {
@@ -89,22 +104,16 @@ std::vector<Tier> ListTiers() {
     __builtin_cpu_init();
     const bool hasAvx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
                          __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
-    const bool hasAvx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
     unsigned int leaf[4] = {}; // the builtin of Clang 14 doesn't know AVX-VNNI
     __get_cpuid_count(7, 1, &leaf[0], &leaf[1], &leaf[2], &leaf[3]);
-    // On Intel's cores, products of bfloat16 vectors are no faster than those of floats.
-    const bool hasFastBf16 = (leaf[0] & bit_AVX512BF16) != 0 && __builtin_cpu_is("amd");
-    return {{"sse4", static_cast<bool>(__builtin_cpu_supports("sse4.2")), InstallAll<InstructionSet::Sse4>},
-            {"avx2", hasAvx2, InstallAll<InstructionSet::Avx2>},
-            {"avx-vnni", (leaf[0] & bit_AVXVNNI) != 0, InstallByteDot<InstructionSet::AvxVnni>, true},
-            {"avx512", hasAvx512, InstallAll<InstructionSet::Avx512>},
-            {"avx512-vnni", static_cast<bool>(__builtin_cpu_supports("avx512vnni")),
-             InstallByteDot<InstructionSet::Avx512Vnni>},
-            {"avx512-vbmi", static_cast<bool>(__builtin_cpu_supports("avx512vbmi")),
-             InstallLookups<InstructionSet::Avx512Vbmi>},
-            {"avx512-bf16", hasFastBf16, InstallBrainMatrices<InstructionSet::Avx512Vnni>, true},
-            {"amx", ObtainAmx(), InstallAmx}};
+    std::vector<Tier> tiers = {
+        {"sse4", static_cast<bool>(__builtin_cpu_supports("sse4.2")), InstallAll<InstructionSet::Sse4>},
+        {"avx2", hasAvx2, InstallAll<InstructionSet::Avx2>},
+        {"avx-vnni", (leaf[0] & bit_AVXVNNI) != 0, InstallByteDot<InstructionSet::AvxVnni>, true}};
+#if TENON_WITH_AVX512
+    std::ranges::copy(ListAvx512Tiers((leaf[0] & bit_AVX512BF16) != 0), std::back_inserter(tiers));
+#endif
+    return tiers;
 #elif defined(__aarch64__)
     return {
         {"neon", true, InstallAll<InstructionSet::Neon>},
