@@ -37,7 +37,8 @@ def test_fetch_content_brings_the_library_and_nothing_else(tmp_path):
         f"cmake_minimum_required(VERSION 3.25)\nproject(App CXX)\nenable_testing()\n{block}"
     )
     head = call("git", "-C", SOURCE, "rev-parse", "HEAD").stdout.strip()
-    options = [f"-DTENON_URL={SOURCE.resolve().as_uri()}", f"-DTENON_TAG={head}", "-DTENON_WITH_ONNX=OFF"]
+    options = [f"-DTENON_URL={SOURCE.resolve().as_uri()}", f"-DTENON_TAG={head}"]
+    options += ["-DTENON_WITH_CPUACC=OFF", "-DTENON_WITH_ONNX=OFF"]  # ccache can't help here
     call("cmake", "-B", "build", "-G", "Ninja", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *options, cwd=tmp_path)
     call("cmake", "--build", "build", "--parallel", os.cpu_count(), cwd=tmp_path)
     assert "sum: 11 2 -7" in call(tmp_path / "build/app").stdout
@@ -46,7 +47,14 @@ def test_fetch_content_brings_the_library_and_nothing_else(tmp_path):
     [own] = [entry["command"] for entry in commands if entry["file"].endswith("/main.cpp")]
     assert not re.search(r" -(W|f|O|D|std=c\+\+20)", own)
     assert "Total Tests: 0" in call("ctest", "--show-only", cwd=tmp_path / "build").stdout
-    call("strip", "-o", tmp_path / "stripped", next(tmp_path.rglob("libtenon.so")))
+
+
+def test_the_library_without_onnx_is_under_6_mb(tmp_path):
+    build = SOURCE / "build/no-onnx"  # beside the release build, whose objects ccache has in CI
+    options = ["-DCMAKE_COMPILE_WARNING_AS_ERROR=ON", "-DTENON_WITH_ONNX=OFF"]
+    call("cmake", "--preset", "release", "-B", build, *options, cwd=SOURCE)
+    call("cmake", "--build", build, "--target", "tenon", "--parallel", os.cpu_count())
+    call("strip", "-o", tmp_path / "stripped", build / "lib/libtenon.so")
     assert (tmp_path / "stripped").stat().st_size < 6e6
 
 

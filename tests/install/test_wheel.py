@@ -17,9 +17,12 @@ RUN_ONNX = "print(tenon.load('twice.onnx')(numpy.float32([1, 2]))[0])"
 
 @pytest.fixture(scope="module")
 def local_wheel(tmp_path_factory):
-    """As pip install makes it from a git URL."""
+    """As pip install makes it from a git URL. Its paths and flags are like CI's, so that ccache has its objects."""
     folder = tmp_path_factory.mktemp("local")
-    call(sys.executable, "-m", "pip", "wheel", "--no-deps", f"git+{SOURCE.resolve().as_uri()}", cwd=folder)
+    options = ["--no-deps", "--config-settings=build-dir=build/wheel"]
+    options += ["--config-settings=cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON"]
+    variables = os.environ | {"CXX": "c++", "TMPDIR": str(folder), "CCACHE_BASEDIR": str(folder)}
+    call(sys.executable, "-m", "pip", "wheel", *options, f"git+{SOURCE.resolve().as_uri()}", cwd=folder, env=variables)
     return next(folder.glob("tenon_nn-*.whl"))
 
 
