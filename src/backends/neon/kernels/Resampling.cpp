@@ -80,22 +80,35 @@ size_t PlanShuffles(const ResampledAxis& axis, uint32_t* starts) {
     return shuffles <= kMostShuffles ? shuffles : 0;
 }
 
+/// Loads the lanes one by one, which on AMD's cores is quicker than the gather of AVX2.
+HWY_INLINE Vec<float> GatherFloats(const float* input, const uint32_t* places, size_t count) {
+#if HWY_TARGET == HWY_AVX2
+    if (count == kFloatLanes) {
+        __m256 lanes = _mm256_broadcast_ss(input + places[0]);
+        Unroll<kFloatLanes - 1>([&](auto before) {
+            constexpr int kLane = decltype(before)::value + 1;
+            lanes = _mm256_blend_ps(lanes, _mm256_broadcast_ss(input + places[kLane]), 1 << kLane);
+        });
+        return {lanes};
+    }
+#endif
+    return hn::GatherIndex(kFloatTag, input, LoadPlaces(places, count));
+}
+
 /// For Count taps from `tap` on, the inputs of a vector of outputs. With no shuffles it gathers.
 template <size_t Count>
 HWY_INLINE void PickTaps(const ResampleTask& task, auto shuffles, const float* input, size_t tap, size_t first,
                          size_t count, Vec<float> (&picked)[Count]) {
     constexpr auto kD = kTag<int32_t>;
-    Vec<int32_t> places[Count];
-    Unroll<Count>([&](auto next) {
-        places[next] = LoadPlaces(task.across.places + (tap + next) * task.across.to + first, count);
-    });
+    const auto placesOf = [&](size_t next) { return task.across.places + (tap + next) * task.across.to + first; };
     if (shuffles == 0) {
-        Unroll<Count>([&](auto next) { picked[next] = hn::GatherIndex(kFloatTag, input, places[next]); });
+        Unroll<Count>([&](auto next) { picked[next] = GatherFloats(input, placesOf(next), count); });
         return;
     }
     const uint32_t start = task.starts[first / kFloatLanes];
+    Vec<int32_t> places[Count];
     Unroll<Count>([&](auto next) {
-        places[next] = hn::Sub(places[next], hn::Set(kD, static_cast<int32_t>(start)));
+        places[next] = hn::Sub(LoadPlaces(placesOf(next), count), hn::Set(kD, static_cast<int32_t>(start)));
         picked[next] = PickFromWindow(input + start, places[next]);
     });
     for (size_t done = kShuffleWindow; done < shuffles * kShuffleWindow; done += kShuffleWindow) {
