@@ -185,6 +185,15 @@ def test_sums_of_the_most_extreme_bytes_are_exact(dtype, instruction_set):
     np.testing.assert_array_equal(load(graph, instruction_set, threads=2)(x)[0], expected)
 
 
+@pytest.mark.parametrize("instruction_set", INSTRUCTION_SETS)
+def test_sums_of_nibbles_are_right_for_the_largest_inputs_with_any_signs(instruction_set):
+    signs = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32) * 2 - 1
+    x = np.tile(signs, DEPTH)[:, :DEPTH]
+    graph = OnnxGraph()
+    compute = block_dense(np.random.default_rng(7), graph, graph.input(x), bits=4, block=32, accuracy=4)
+    check_close(load(graph, instruction_set)(x)[0], compute(x))
+
+
 def test_dynamically_quantized_convolutions_keep_their_channels_last():
     random, graph = np.random.default_rng(7), OnnxGraph()
     image = random.normal(size=(1, 8, 9, 9)).astype(np.float32)

@@ -162,7 +162,7 @@ void StageBlocksFor(const NarrowLayout& given, const float* inputs, std::byte* s
             });
             // It wraps around only where the scale is NaN.
             const auto sum = static_cast<uint32_t>(hn::GetLane(hn::SumOfLanes(kTag<int32_t>, sums)));
-            facts[run++] = {scale, static_cast<int32_t>(0 - sum * kMiddle), static_cast<int32_t>(sum)};
+            facts[run++] = {scale, Dot::PackStart(0 - sum * kMiddle), static_cast<int32_t>(sum)};
         }
     }
     Arrange(row, staged);
@@ -195,7 +195,7 @@ public:
     template <typename Fetch>
     HWY_INLINE void Sum(size_t count, Fetch fetch) {
         TENON_UNROLLED for (size_t index = 0; index < kSums; ++index) {
-            sums_[index] = Pinned(Dot::Start(FactsOf(index / Vectors).start));
+            sums_[index] = Pinned(hn::Set(kTag<int32_t>, FactsOf(index / Vectors).start));
         }
         const std::byte* end = weights + count / Dot::kLevels * kNarrowRowBytes;
         do {
@@ -212,9 +212,7 @@ public:
     }
 
     /// Sums are numbered row by row.
-    HWY_INLINE Vec<int32_t> Result(size_t index) const {
-        return Dot::End(sums_[index], FactsOf(index / Vectors).start);
-    }
+    HWY_INLINE Vec<int32_t> Result(size_t index) const { return Dot::End(sums_[index]); }
 
     const std::byte* weights;
 

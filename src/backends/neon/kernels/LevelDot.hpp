@@ -5,8 +5,8 @@
 // The product of a word of levels, as NarrowLayout has them, and staged inputs.
 //
 // A word is multiplied in kParts parts, each by the next four bytes of staged inputs. With two parts, the first has the
-// word's even levels and the second its odd ones, and staging puts the inputs in that order. Sums go from Start to End,
-// over up to kLongestRun levels.
+// word's even levels and the second its odd ones, and staging puts the inputs in that order. A lane of sums starts as
+// PackStart says, takes up to kLongestRun levels, and is an int32 after End.
 namespace tenon::neon::TENON_ISA {
 
 template <size_t Part>
@@ -18,8 +18,8 @@ HWY_INLINE Vec<int32_t> NibblesOf(Vec<int32_t> word) {
 struct WholeSums {
     static constexpr size_t kLongestRun = SIZE_MAX;
 
-    static HWY_INLINE Vec<int32_t> Start(int32_t start) { return hn::Set(kTag<int32_t>, start); }
-    static HWY_INLINE Vec<int32_t> End(Vec<int32_t> sums, int32_t /*start*/) { return sums; }
+    static HWY_INLINE int32_t PackStart(uint32_t start) { return static_cast<int32_t>(start); }
+    static HWY_INLINE Vec<int32_t> End(Vec<int32_t> sums) { return sums; }
     static HWY_INLINE Vec<int32_t> Broadcast(const std::byte* inputs) {
         return hn::Set(kTag<int32_t>, ReadScalar<int32_t>(inputs));
     }
@@ -61,7 +61,10 @@ using ByteDot = QuadDot<Stored::Bytes>;
 struct NibbleDot : QuadDot<Stored::Nibbles> {
     static constexpr size_t kLongestRun = 32;
 
-    static HWY_INLINE Vec<int32_t> Start(int32_t /*start*/) { return hn::Zero(kTag<int32_t>); }
+    /// Half in each 16-bit sum. The start is -8 times the sum of the run's inputs, so both end within 15 × 16 × 127.
+    static HWY_INLINE int32_t PackStart(uint32_t start) {
+        return static_cast<int32_t>((start >> 1 & 0xFFFF) * 0x10001);
+    }
 
     static HWY_INLINE Vec<int32_t> Add(Vec<int32_t> sums, Vec<int32_t> levels, Vec<int32_t> inputs) {
 #if HWY_TARGET == HWY_SSE4
@@ -75,8 +78,8 @@ struct NibbleDot : QuadDot<Stored::Nibbles> {
         return sums;
     }
 
-    static HWY_INLINE Vec<int32_t> End(Vec<int32_t> sums, int32_t start) {
-        return IntegerDot::Add(hn::Set(kTag<int32_t>, start), sums, hn::Set(kTag<int32_t>, 0x00010001));
+    static HWY_INLINE Vec<int32_t> End(Vec<int32_t> sums) {
+        return IntegerDot::Add(hn::Zero(kTag<int32_t>), sums, hn::Set(kTag<int32_t>, 0x00010001));
     }
 };
 
