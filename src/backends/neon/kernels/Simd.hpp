@@ -125,6 +125,19 @@ HWY_INLINE void CopyFew(void* target, const void* source, size_t bytes) {
     }
 }
 
+/// Loads fewer lanes than a vector has, half by half. A load of the whole from a copy would wait for the copy's stores.
+template <typename D>
+HWY_INLINE hn::Vec<D> LoadInHalves(D d, const std::byte* address, size_t count) {
+    if constexpr (hn::MaxLanes(D()) == 1) {
+        return hn::Zero(d);
+    } else {
+        constexpr hn::Half<D> kHalf;
+        const size_t rest = count % hn::MaxLanes(kHalf);
+        const auto last = LoadInHalves(kHalf, address + (count - rest) * sizeof(hn::TFromD<D>), rest);
+        return count == rest ? hn::ZeroExtendVector(d, last) : hn::Combine(d, last, Load(kHalf, address));
+    }
+}
+
 /// Touches only the first `count` lanes' memory, which is aligned to their type. The other lanes are 0.
 template <typename D>
 HWY_INLINE hn::Vec<D> LoadFirst(D d, const std::byte* address, size_t count) {
@@ -135,9 +148,13 @@ HWY_INLINE hn::Vec<D> LoadFirst(D d, const std::byte* address, size_t count) {
         if (HWY_LIKELY(count == hn::MaxLanes(d))) {
             return Load(d, address);
         }
-        T lanes[hn::MaxLanes(d)] = {};
-        CopyFew<sizeof(lanes)>(lanes, address, count * sizeof(T));
-        return hn::LoadU(d, lanes);
+        if constexpr (sizeof(T) >= sizeof(float)) {
+            return LoadInHalves(d, address, count);
+        } else {
+            T lanes[hn::MaxLanes(d)] = {};
+            CopyFew<sizeof(lanes)>(lanes, address, count * sizeof(T));
+            return hn::LoadU(d, lanes);
+        }
     }
 }
 
