@@ -148,7 +148,7 @@ HWY_INLINE hn::Vec<D> LoadFirst(D d, const std::byte* address, size_t count) {
         if (HWY_LIKELY(count == hn::MaxLanes(d))) {
             return Load(d, address);
         }
-        if constexpr (sizeof(T) >= sizeof(float)) {
+        if constexpr (sizeof(T) == sizeof(float)) {
             return LoadInHalves(d, address, count);
         } else {
             T lanes[hn::MaxLanes(d)] = {};
