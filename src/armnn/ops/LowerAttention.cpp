@@ -108,7 +108,7 @@ Operand HiddenUnless(Builder& b, const Operand& isSeen, const Operand& x) {
 }
 
 Operand AttentionCall::WholeMask(Builder& b) const {
-    const Operand given = mask ? *mask : b.Filled({1, 1, 1, 1}, {{1}, DataType::Boolean}, 1);
+    Operand given = mask ? *mask : b.Filled({1, 1, 1, 1}, {{1}, DataType::Boolean}, 1);
     if (!counts && !descriptor.LimitsSight()) {
         return given;
     }

@@ -39,12 +39,12 @@ WinogradWeights::WinogradWeights(const Kernels& kernels, const WinogradKernels& 
     }
 }
 
-float WinogradWeights::WeightAt(size_t panel, size_t channel, size_t tap, size_t inputChannel) const {
+float WinogradWeights::WeightAt(size_t panel, size_t lane, size_t tap, size_t inputChannel) const {
     const auto untransform = [](const WinogradTap& recipe, const auto& value) {
         return recipe.factor *
                (recipe.subtracted ? value(recipe.value) - value(*recipe.subtracted) : value(recipe.value));
     };
-    const size_t place = inputChannel * WidthOf(panel) + channel;
+    const size_t place = inputChannel * WidthOf(panel) + lane;
     return untransform(tile.taps[tap / 3], [&](size_t row) {
         return untransform(tile.taps[tap % 3], [&](size_t column) {
             return reinterpret_cast<const float*>(WeightsOf(panel, tile.inputs * row + column))[place];

@@ -25,7 +25,7 @@ public:
     }
 
     /// One of the layer's weights, from the transformed ones. Taps count along the rows.
-    float WeightAt(size_t panel, size_t channel, size_t tap, size_t inputChannel) const;
+    float WeightAt(size_t panel, size_t lane, size_t tap, size_t inputChannel) const;
 
     /// The middle taps come back with the rounding that the transform has given them.
     void Unpack(void* elements) const;
